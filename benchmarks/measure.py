@@ -1,0 +1,45 @@
+"""What every benchmark shares: a timer, and a row of the table."""
+
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    peer: str
+    measured: str
+    ratio: float
+    target: float | None = None  # None: reported, with nothing to reach
+    at_most: bool = False
+
+    @property
+    def met(self):
+        if self.target is None:
+            return True
+        return self.ratio <= self.target if self.at_most else self.ratio >= self.target
+
+
+def best_seconds(work, repeats=5):
+    """The least time of several runs, which is the one least disturbed."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def duration(seconds):
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def speedup(work, peer, ours, theirs, target=None):
+    """How many times faster we are, from both times in seconds."""
+    return Row(work, peer, f"{duration(ours)} against {duration(theirs)}", theirs / ours, target)
+
+
+def cost(work, baseline, seconds, baseline_seconds, limit):
+    """How many times the baseline's time the work takes."""
+    measured = f"{duration(seconds)} against {duration(baseline_seconds)}"
+    return Row(work, baseline, measured, seconds / baseline_seconds, limit, at_most=True)

@@ -1,0 +1,1 @@
+"""Regression as an HTTP service."""

@@ -1,0 +1,52 @@
+"""The one representation in which JSON and files meet: named columns, typed on demand."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from fitline.data.columns import Column, ColumnType
+from fitline.data.names import name_key
+from fitline.errors import InvalidInputError, excerpt, listing
+
+
+class Place(NamedTuple):
+    """Where a cell is, for a program and for a person."""
+
+    pointer: str  # /x/3/1; in a file, /<row>/<column index>
+    words: str  # "x[3][1]"; in a file, "line 5, column 'area'"
+
+
+class Table(ABC):
+    """Columns are typed only when asked for, so one that nobody uses cannot cause an error."""
+
+    names: Sequence[str]
+    named: bool  # False when the names are ours (x1, x2, ...), so that only position counts
+    n_rows: int
+
+    @abstractmethod
+    def column(self, index: int, expected: ColumnType | None) -> Column:
+        """Read a column as `expected`, or with None as numbers or times, whichever it holds."""
+
+    @abstractmethod
+    def place(self, row: int, index: int) -> Place: ...
+
+    def find(self, name: str, pointer: str) -> int:
+        """The index of the column that a request, at `pointer`, calls `name`."""
+        found = self._indices_by_key.get(name_key(name), [])
+        if not found:
+            raise InvalidInputError(
+                f"There is no column {excerpt(name)}. The columns are {listing(self.names)}.",
+                pointer,
+            )
+        if len(found) > 1:
+            twins = listing([self.names[index] for index in found])
+            raise InvalidInputError(f"Duplicate column names: {twins}. Rename one.", pointer)
+        return found[0]
+
+    @cached_property
+    def _indices_by_key(self) -> dict[str, list[int]]:
+        indices: dict[str, list[int]] = {}
+        for index, name in enumerate(self.names):
+            indices.setdefault(name_key(name), []).append(index)
+        return indices

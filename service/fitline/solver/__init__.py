@@ -1,0 +1,1 @@
+"""Numerical methods: float64 arrays in, frozen results out."""

@@ -1,0 +1,1 @@
+"""Least squares and its relatives, on a polynomial basis."""
