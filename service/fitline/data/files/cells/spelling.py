@@ -1,0 +1,68 @@
+"""How numbers, dates and gaps are written. The patterns suit both `re` and Arrow's RE2."""
+
+import re
+from typing import Literal
+
+Mark = Literal[".", ","]
+CellKind = Literal["empty", "gap", "number", "time", "text"]
+
+# A dash is not here: accountants write it for zero.
+MISSING = r"(?i:|na|n/a|n\.a\.|[+-]?nan|nat|null|none|<na>)"
+SPREADSHEET_ERROR = (
+    r"#(?:N/A|NV|DIV/0!|NAME\?|GETTING_DATA|###+"
+    r"|(?:VALUE|REF|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|WERT|BEZUG)!)"
+)
+
+# Unicode normalisation would also turn 10² into 102.
+TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u2212\u2013\u00a0\u2009\u202f\u3000\u2019", "--    '"
+)
+
+
+def _number_pattern(decimal: str, group: str) -> str:
+    plain = f"(?:[0-9]+(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    wholes = [f"[1-9][0-9]{{0,2}}(?:[{separator}][0-9]{{3}})+" for separator in (group, " ", "'")]
+    if group == ",":
+        wholes.append("[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # lakhs and crores
+    return f"[+-]?(?:{plain}|(?:{'|'.join(wholes)})(?:[{decimal}][0-9]*)?)"
+
+
+NUMBER_WITH: dict[Mark, str] = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
+_BREAK = "[-/., ]+"
+_DATE = "|".join(
+    [
+        "[0-9]{1,4}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{1,4}",
+        f"[0-9]{{1,4}}(?:st|nd|rd|th)?{_BREAK}{_MONTH}{_BREAK}[0-9]{{1,4}}",
+        f"{_MONTH}{_BREAK}(?:{_DAY}{_BREAK})?[0-9]{{2,4}}",
+        "[0-9]{4}[-/](?:0[1-9]|1[0-2])",
+        "[0-9]{4}年[0-9]{1,2}月(?:[0-9]{1,2}日)?",
+    ]
+)
+DATE = f"(?i:{_DATE})"
+
+_missing = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|(?i:[+-]?inf(?:inity)?)")
+_number = re.compile("|".join(NUMBER_WITH.values()))
+_time = re.compile(f"{DATE}(?:[Tt, ]+[0-9].*)?")
+
+
+def to_ascii(text: str) -> str:
+    return text if text.isascii() else text.translate(TO_ASCII)
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is a number with either decimal mark."""
+    return _number.fullmatch(to_ascii(text)) is not None
+
+
+def kind_of(text: str) -> CellKind:
+    """What a trimmed cell looks like. A gap stands where a value should be: n/a, #REF!, inf."""
+    if not text:
+        return "empty"
+    if is_number(text):
+        return "number"
+    if _missing.fullmatch(text):
+        return "gap"
+    return "time" if _time.fullmatch(to_ascii(text)) else "text"

@@ -1,0 +1,1 @@
+"""Each kind of file becomes the same grid of cells."""

@@ -1,0 +1,59 @@
+"""Delimited text: CSV, TSV and their kin."""
+
+import re
+
+from fitline.data.files.arrow import map_on_two_threads
+from fitline.data.files.cells.column import Cells
+from fitline.data.files.formats.decoding import to_utf8
+from fitline.data.files.formats.delimiters import split_head, usual_width
+from fitline.data.files.formats.splitting import RowShape, split_body
+from fitline.data.files.grid import Grid, Reading, tidy_grid
+from fitline.data.files.layout import Layout, find_layout
+from fitline.data.files.options import ReadOptions
+from fitline.errors import UnreadableTableError
+from fitline.limits import Limits
+
+_JSON_OR_MARKUP = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.I)
+_SNIFFED_BYTES = 4096
+_END_OF_FILE = b"\x1a"  # as DOS programs mark it
+
+
+def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+    text, encoding = to_utf8(data, options.encoding)
+    text = text.removesuffix(_END_OF_FILE)
+    _refuse_other_content(text[:_SNIFFED_BYTES])
+
+    delimiter, head = split_head(text, options)
+    layout = find_layout(head, options.header)
+    body = split_body(text, layout.data[0].line, _row_shape(layout, delimiter), limits)
+
+    reading = Reading(
+        "csv",
+        encoding=encoding,
+        delimiter=delimiter,
+        header_line=layout.header.line if layout.header else None,
+        skipped_lines=(*(row.line for row in layout.titles), *body.comment_lines),
+    )
+    columns = map_on_two_threads(Cells, body.columns, len(body.columns) * len(body.lines))
+    return tidy_grid(layout.names, columns, body.lines, reading)
+
+
+def _row_shape(layout: Layout, delimiter: str) -> RowShape:
+    if layout.header:
+        return RowShape(delimiter, len(layout.header.cells), layout.header.extent)
+    width = usual_width(layout.data)
+    needed = max(row.extent for row in layout.data if len(row.cells) == width)
+    return RowShape(delimiter, width, needed)
+
+
+def _refuse_other_content(start: bytes) -> None:
+    if start.count(0) > len(start) / 20:
+        raise UnreadableTableError(
+            "The file is binary, or UTF-16 without a byte order mark. Send delimited text, xlsx "
+            "or Parquet, or set `encoding` to utf-16-le or utf-16-be."
+        )
+    if _JSON_OR_MARKUP.match(start):
+        raise UnreadableTableError(
+            "The file is JSON, HTML or XML. Send delimited text, xlsx or Parquet; JSON goes to "
+            "the routes without /table."
+        )

@@ -1,0 +1,120 @@
+"""What a user may say about a file, where the file does not say it itself."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from fitline.errors import InvalidInputError
+
+FileFormat = Literal["csv", "xlsx", "parquet"]
+
+# A raw semicolon or tab is awkward in a URL.
+_DELIMITER_WORDS = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "\\t": "\t",
+    "pipe": "|",
+    "space": " ",
+}
+_NOT_FOR: dict[FileFormat, tuple[str, ...]] = {
+    "csv": ("sheet",),
+    "xlsx": ("delimiter", "encoding"),
+    "parquet": ("header", "delimiter", "encoding", "sheet"),
+}
+
+
+class ReadOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    header: bool | int | None = Field(
+        default=None,
+        description="Whether the table has a row of names (true, false), or the line that they "
+        "are on, counted from 1. Text and xlsx.",
+    )
+    delimiter: str | None = Field(
+        default=None,
+        description="What separates the cells of a text file: one character, or comma, "
+        "semicolon, tab, pipe or space.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of numbers written as text."
+    )
+    date_format: str | None = Field(
+        default=None,
+        max_length=100,
+        description="The strptime format of dates written as text, such as %d/%m/%Y.",
+    )
+    encoding: str | None = Field(
+        default=None,
+        max_length=100,
+        description="The encoding of a text file, such as gbk. UTF-8, cp1252 and UTF-16 with a "
+        "byte order mark need none.",
+    )
+    sheet: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The sheet of an xlsx file: its name, or its position counted from 1.",
+    )
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _flag_or_line(cls, header: object) -> object:
+        if header is None or isinstance(header, bool):
+            return header
+        text = str(header).lower()
+        if text in ("true", "false"):
+            return text == "true"
+        # 0 is refused: it means "the first line" to pandas, and "no" to others.
+        if re.fullmatch("[1-9][0-9]{0,8}", text):
+            return int(text)
+        raise ValueError("header must be true, false, or a line number counted from 1")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter is None:
+            return None
+        character = _DELIMITER_WORDS.get(delimiter.lower(), delimiter)
+        if not re.fullmatch(r"[\t\x1f -~]", character) or re.match(r'["A-Za-z0-9.+-]', character):
+            raise ValueError(
+                "delimiter must be comma, semicolon, tab, pipe, space, or one ASCII character "
+                "that is no letter, no quote and no part of a number"
+            )
+        return character
+
+    @field_validator("date_format")
+    @classmethod
+    def _reads_what_it_writes(cls, date_format: str | None) -> str | None:
+        if date_format is None:
+            return None
+        moment = datetime(2024, 1, 31, tzinfo=UTC)
+        try:
+            usable = datetime.strptime(moment.strftime(date_format), date_format).year == 2024
+        except (ValueError, re.error):
+            usable = False
+        if not usable:
+            raise ValueError("date_format must be a strptime format with a year, such as %d/%m/%Y")
+        if "%Z" in date_format:  # strptime accepts a zone's name and then ignores it
+            raise ValueError("date_format cannot use %Z: write offsets, and read them with %z")
+        return date_format
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_codec(cls, encoding: str | None) -> str | None:
+        if encoding is not None:
+            try:
+                b"text".decode(encoding, "ignore")
+            except (LookupError, ValueError):
+                raise ValueError("encoding must name a text encoding, such as gbk") from None
+        return encoding
+
+    def check_applies_to(self, file_format: FileFormat) -> None:
+        for name in _NOT_FOR[file_format]:
+            if getattr(self, name) is not None:
+                raise InvalidInputError(
+                    f"The option `{name}` does not apply to {file_format} files. Leave it out.",
+                    f"/{name}",
+                )

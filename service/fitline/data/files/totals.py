@@ -1,0 +1,125 @@
+"""Refusing a totals row, which would pass for one more observation and pull the fit to itself.
+
+A label alone proves nothing, since a company may be called Total: the numbers must add up too.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fitline.data.columns import Numbers
+from fitline.data.files.arrow import matches
+from fitline.data.files.table import FileTable
+from fitline.errors import UnreadableTableError, excerpt
+from fitline.solver.arrays import Floats, Indices, Mask
+
+_SUM_WORDS = (
+    "totals?|sub-? ?totals?|sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|zwischensumme"
+    "|totale|totaal|totalt|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計|総計|합계"
+)
+_MEAN_WORDS = "mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均"
+_SUM_LABEL = f"(?i:(?:.*[ (])?(?:{_SUM_WORDS}|all|overall)(?:[ :.()].*)?)"
+_MEAN_LABEL = f"(?i:(?:.*[ (])?(?:{_MEAN_WORDS})(?:[ :.()].*)?)"
+_BARE_LABEL = f"(?i:(?:grand )?(?:{_SUM_WORDS}|{_MEAN_WORDS}) ?:?)"
+_UNMISTAKABLE_LABEL = "(?i:grand total:?|totals? ?:)"
+
+_ROUNDING = 0.005  # cells shown rounded do not add up exactly
+_EXACT = 1e-6
+
+
+def refuse_totals(table: FileTable) -> None:
+    for index, cells in enumerate(table.cells):
+        if cells.plain_numbers is None and len(rows := _labelled_totals(table, index)):
+            row = int(rows[0])
+            pointer, words = table.place(row, index)
+            raise UnreadableTableError(
+                f"At {words}, {excerpt(cells.text(row))} marks a totals row, which is not an "
+                "observation. Delete that row.",
+                pointer,
+            )
+    if (summed := _last_row_sums_column(table)) is not None:
+        pointer, words = table.place(table.n_rows - 1, summed)
+        raise UnreadableTableError(
+            f"At {words}, the last row is the sum of the rows above, as in a totals row. Delete "
+            "that row, or move it up if it is an observation.",
+            pointer,
+        )
+
+
+def _labelled_totals(table: FileTable, index: int) -> Indices:
+    texts = table.cells[index].texts
+    labelled = matches(texts, f"{_SUM_LABEL}|{_MEAN_LABEL}")
+    rows = np.flatnonzero(labelled)
+    if not len(rows):
+        return rows
+    labels = texts.filter(labelled)
+    # Among numbers or dates, the word cannot be a name.
+    is_text = table.guess_type(index) == "category"
+    if (certain := matches(labels, _UNMISTAKABLE_LABEL if is_text else _BARE_LABEL)).any():
+        return rows[certain]
+
+    is_mean = matches(labels, _MEAN_LABEL)
+    columns = [values for _, values in _number_columns(table)]
+    blocks = np.searchsorted(rows, np.arange(table.n_rows))  # each ends in a labelled row
+    subtotals = _add_up(columns, labelled, blocks, np.arange(len(rows)), is_mean)
+    if 2 * subtotals.sum() > len(rows):  # among many honest rows, a few add up by chance
+        return rows[subtotals]
+    totals = _add_up(columns, labelled, np.zeros_like(blocks), np.zeros_like(rows), is_mean)
+    # Totals stand first, last, or in a run of summary rows that reaches the end.
+    at_edge = (rows == 0) | (rows == np.arange(table.n_rows - len(rows), table.n_rows))
+    return rows[totals] if len(rows) == 1 else rows[totals & at_edge]
+
+
+def _add_up(
+    columns: list[Floats], labelled: Mask, blocks: Indices, summarised: Indices, is_mean: Mask
+) -> Mask:
+    """Which labelled rows hold the sum or the mean of the block that each would summarise."""
+    convincing = np.zeros(len(summarised), bool)
+    agreeing, differing = convincing.copy(), convincing.copy()
+    for values in columns:
+        counted = ~labelled & ~np.isnan(values)
+        addends = np.where(counted, values, 0)
+        sums, counts, nonzero = (
+            np.bincount(blocks, weights)[summarised] for weights in (addends, counted, addends != 0)
+        )
+        stated = values[labelled]
+        expected = np.where(is_mean, sums / np.maximum(counts, 1), sums)
+        agrees = (nonzero >= 2) & _close(stated, expected, _ROUNDING)
+        # One column is enough, unless it is as short as 1 + 2 = 3; any year is near the mean year.
+        convincing |= agrees & (nonzero >= 3) & ~is_mean
+        agreeing |= agrees
+        differing |= ~agrees & ~np.isnan(stated)
+    return convincing | (agreeing & ~differing)
+
+
+def _last_row_sums_column(table: FileTable) -> int | None:
+    """A column that the last row adds up, if every number in that row is such a sum."""
+    summed = []
+    for index, values in _number_columns(table):
+        if np.isnan(values[-1]):
+            continue
+        above = values[:-1][~np.isnan(values[:-1])]
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.count_nonzero(above) < 4 or not _close(values[-1:], above.sum(), _EXACT)[0]:
+                return None
+        summed.append(index)
+    lacks_a_cell = any(not cells.text(table.n_rows - 1) for cells in table.cells)
+    # Values on both sides of zero, such as -2, -1, 1, 2, 0, add up to zero by design.
+    convincing = [i for i in summed if table.cells[i].text(table.n_rows - 1).strip("-0.,")]
+    return convincing[0] if len(convincing) >= (1 if lacks_a_cell else 2) else None
+
+
+def _close(stated: Floats, expected: Floats | np.float64, tolerance: float) -> Mask:
+    return np.abs(stated / 2 - expected / 2) <= tolerance / 2 * np.abs(stated)
+
+
+def _number_columns(table: FileTable) -> Iterator[tuple[int, Floats]]:
+    for index in range(len(table.names)):
+        if table.guess_type(index) != "number":
+            continue
+        try:
+            column = table.column(index, "number")
+        except UnreadableTableError:
+            continue  # reported if the column is used
+        assert isinstance(column, Numbers)
+        yield index, column.values
