@@ -16,7 +16,6 @@ Array: TypeAlias = Any  # an Arrow array, chunked or not
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_CELLS_WORTH_A_THREAD = 100_000
 
 
 def to_mask(flags: Array) -> Mask:
@@ -35,11 +34,9 @@ def distinct(texts: Array) -> tuple[list[str], Indices]:
     return different.to_pylist(), np.asarray(codes.to_numpy(), dtype=np.intp)
 
 
-def map_on_two_threads(
-    work: Callable[[_Item], _Result], items: Sequence[_Item], n_cells: int
-) -> list[_Result]:
+def map_on_two_threads(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """Arrow's own pool would take every core, from the other requests too."""
-    if n_cells < _CELLS_WORTH_A_THREAD:
+    if len(items) < 2:
         return [work(item) for item in items]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(work, items))

@@ -1,43 +1,20 @@
 """Where the table starts: which of the first rows are titles, the header and data."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 
-from fitline.data.files.cells.spelling import CellKind, kind_of
+from fitline.data.files.cells.spelling import CellKind
+from fitline.data.files.head import Row, lower_half
 from fitline.errors import UnreadableTableError, excerpt
 
-MAX_COLUMNS = 16_384  # as many as a spreadsheet has
-_HEAD_ROWS = 200
-_HEAD_CELLS = 20_000
-_FEWEST_HEAD_ROWS = 20
-_VALUES = ("number", "time")
-
-
-@dataclass(frozen=True)
-class Row:
-    line: int
-    cells: list[str]  # trimmed
-
-    @cached_property
-    def kinds(self) -> list[CellKind]:
-        return [kind_of(cell) for cell in self.cells]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def extent(self) -> int:
-        """How many cells there are up to the last filled one."""
-        return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
-
-    @property
-    def is_comment(self) -> bool:
-        first = self.cells[0]
-        lone = self.filled == 1 and first.startswith("#") and kind_of(first) == "text"
-        return lone or first.startswith("# ")
+# In a table of two columns, only its words tell "Exported by,Ann" from a header.
+_ABOUT_THE_EXPORT = re.compile(
+    r"(?:export(?:ed)?|generated|created|printed|downloaded|report|source|author)(?: .*)?", re.I
+)
+_NAME_OF_A_FIGURE = re.compile(r"date|rows|records|version", re.I)
 
 
 @dataclass(frozen=True)
@@ -53,37 +30,6 @@ class Layout:
         first, *others = self.header.cells
         is_commented_out = self.header.is_comment and not first.startswith("# of ")
         return [first[1:].strip() if is_commented_out else first, *others]
-
-
-def take_head(rows: Iterable[Row], header: bool | int | None) -> list[Row]:
-    """Enough of the first filled rows to tell titles from data."""
-    head = []
-    n_rows = n_cells = 0
-    for row in rows:
-        check_width(len(row.cells))
-        if not row.filled:
-            continue
-        head.append(row)
-        if row.line >= (header or 0) and not row.is_comment:
-            n_rows += 1
-            n_cells += len(row.cells)
-        if n_rows >= (_HEAD_ROWS if n_cells < _HEAD_CELLS else _FEWEST_HEAD_ROWS):
-            break
-    return head
-
-
-def check_width(n_columns: int) -> None:
-    if n_columns > MAX_COLUMNS:
-        raise UnreadableTableError(
-            f"A row has {n_columns:,} cells, and a table may have {MAX_COLUMNS:,} columns. "
-            "Put each observation in a row of its own."
-        )
-
-
-def lower_half(head: Sequence[Row]) -> list[Row]:
-    """The rows least likely to be titles."""
-    rows = [row for row in head if not row.is_comment] or list(head)
-    return rows[len(rows) // 2 :]
 
 
 def find_layout(head: list[Row], header: bool | int | None) -> Layout:
@@ -112,33 +58,40 @@ class _Shape:
 
     def __init__(self, rows: Sequence[Row]):
         tally = Counter((index, kind) for row in rows for index, kind in enumerate(row.kinds))
-        self.extent = max(row.extent for row in rows)
-        self.width = len({index for index, kind in tally if kind != "empty"})
-        self.value_columns = {
-            index
-            for index in range(self.extent)
+        filled_columns = {index for index, kind in tally if kind != "empty"}
+        self.width = len(filled_columns)
+        self.spacing = min((b.line - a.line for a, b in pairwise(rows)), default=1)
+        self.value_columns: dict[int, CellKind] = {
+            index: "number" if tally[index, "number"] >= tally[index, "time"] else "time"
+            for index in filled_columns
             if tally[index, "number"] + tally[index, "time"] >= max(tally[index, "text"], 1)
         }
 
     def count(self, row: Row) -> tuple[int, int]:
-        """How many values and how many texts a row has in the columns of values."""
-        kinds = [kind for index, kind in enumerate(row.kinds) if index in self.value_columns]
-        return sum(kind in _VALUES for kind in kinds), kinds.count("text")
+        """In the columns of numbers and times, how many of a row's cells fit and do not fit."""
+        fits = [
+            kind == self.value_columns[index]
+            for index, kind in enumerate(row.kinds)
+            if index in self.value_columns and kind not in ("empty", "gap")
+        ]
+        return sum(fits), len(fits) - sum(fits)
 
     def is_data(self, row: Row) -> bool:
-        values, texts = self.count(row)
-        well_filled = values == len(self.value_columns) or 2 * row.filled > self.width
-        return values > 0 and not texts and well_filled and not _is_note(row)
+        fits, misfits = self.count(row)
+        well_filled = fits == len(self.value_columns) or 2 * row.filled > self.width
+        return fits > 0 and not misfits and well_filled and not (_is_note(row) or _is_detail(row))
 
     def is_title(self, row: Row) -> bool:
-        return _is_note(row) or (row.filled == 1 < self.width and "text" in row.kinds)
+        if _is_note(row) or _is_detail(row):
+            return row.is_comment or self.count(row)[1] > 0
+        return row.filled == 1 < self.width and "text" in row.kinds
 
     def could_name(self, row: Row) -> bool:
-        values, texts = self.count(row)
-        if self.value_columns and texts <= values:
+        fits, misfits = self.count(row)
+        if self.value_columns and misfits <= fits:
             return False
-        if _is_note(row):  # NumPy writes its header as a comment
-            return row.filled == self.width and not values
+        if _is_note(row) or _is_detail(row):  # NumPy writes its header as a comment
+            return row.filled >= self.width and not row.has_values
         return row.filled > 1 or self.width == 1 or (self.width == 2 and not row.cells[0])
 
 
@@ -146,10 +99,17 @@ def _is_note(row: Row) -> bool:
     return row.is_comment or row.cells[0].endswith(":")
 
 
+def _is_detail(row: Row) -> bool:
+    label = row.cells[0]
+    is_figure = _NAME_OF_A_FIGURE.fullmatch(label) and row.has_values
+    return row.filled == 2 and bool(is_figure or _ABOUT_THE_EXPORT.fullmatch(label))
+
+
 def _likeliest_header(rows: Sequence[Row], shape: _Shape) -> Row | None:
-    def merit(row: Row) -> tuple[bool, bool, int]:
+    def merit(row: Row) -> tuple[int, ...]:
         # Names may run past the data, over columns that are still empty.
-        return row.filled >= shape.width, not _is_note(row), min(row.filled, shape.width)
+        reach = min(row.filled + (not row.cells[0]), shape.width)
+        return reach, not row.is_comment, not _is_note(row), not _is_detail(row), not row.has_values
 
     candidates = [row for row in rows if shape.could_name(row)]
     if not candidates:
@@ -161,10 +121,11 @@ def _likeliest_header(rows: Sequence[Row], shape: _Shape) -> Row | None:
     # Export details end at an empty line or a line of another shape. Of rows that touch, the
     # first holds the names; the next is a row of units, refused when its column is read.
     chosen = finalists.pop()
-    while finalists and finalists[-1].line == chosen.line - 1 and not _is_note(chosen):
-        if len(finalists[-1].cells) != len(chosen.cells):
+    for row in reversed(finalists):
+        touches = chosen.line - row.line <= shape.spacing
+        if not touches or len(row.cells) != len(chosen.cells) or chosen.is_comment:
             break
-        chosen = finalists.pop()
+        chosen = row
     return chosen
 
 

@@ -68,9 +68,9 @@ class ReadOptions(BaseModel):
         if text in ("true", "false"):
             return text == "true"
         # 0 is refused: it means "the first line" to pandas, and "no" to others.
-        if re.fullmatch("[1-9][0-9]{0,8}", text):
+        if re.fullmatch("[1-9][0-9]{0,3}", text):
             return int(text)
-        raise ValueError("header must be true, false, or a line number counted from 1")
+        raise ValueError("header must be true, false, or a line number from 1 to 9999")
 
     @field_validator("delimiter")
     @classmethod

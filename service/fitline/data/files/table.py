@@ -7,7 +7,7 @@ from fitline.data.files.cells.categories import read_categories
 from fitline.data.files.cells.column import BadCellsError
 from fitline.data.files.cells.guessing import guess_type
 from fitline.data.files.cells.numbers import DecimalMarks, read_numbers
-from fitline.data.files.cells.spelling import SPREADSHEET_ERROR, kind_of
+from fitline.data.files.cells.spelling import NOT_PLAIN, SPREADSHEET_ERROR, kind_of
 from fitline.data.files.cells.times import read_times
 from fitline.data.files.formulas import restore
 from fitline.data.files.grid import Grid
@@ -15,6 +15,8 @@ from fitline.data.files.options import ReadOptions
 from fitline.data.names import default_names, name_key
 from fitline.data.table import Place, Table
 from fitline.errors import MAX_FAULTS, Fault, UnreadableTableError, excerpt
+
+_LONGEST_PREAMBLE = 20  # rows of export details that may have passed for data
 
 
 class FileTable(Table):
@@ -80,15 +82,19 @@ class FileTable(Table):
         text, cause, remedy = self.cells[index].text(row), bad.cause, bad.remedy
         if re.fullmatch(SPREADSHEET_ERROR, text):
             cause, remedy = "is a spreadsheet error", "Mend the formula, or empty the cell."
+        elif text == NOT_PLAIN:
+            cause, remedy = "stands for lists, structures or bytes", "Leave the column out."
         elif self.named and name_key(text) == name_key(self.names[index]):
             cause, remedy = "repeats the column's name", "Delete the repeated header."
-        elif row == 0 and self.n_rows > 1 and self._holds_only_words(row):
-            cause = "is text, in what looks like a row of units or a second header"
+        elif self._looks_like_a_header(row):
+            cause += ", in what looks like a row of units or of names"
             remedy = f"Delete that row, or set `header` to {self.line(row)} if it has the names."
         pointer, words = self.place(row, index)
         return Fault(pointer, f"At {words}, {excerpt(text)} {cause}. {remedy}")
 
-    def _holds_only_words(self, row: int) -> bool:
+    def _looks_like_a_header(self, row: int) -> bool:
+        if self.reading.format == "parquet" or row > (0 if self.named else _LONGEST_PREAMBLE):
+            return False
         kinds = {kind_of(cells.text(row)) for cells in self.cells}
         return "text" in kinds and not kinds & {"number", "time"}
 

@@ -25,8 +25,10 @@ _UNMISTAKABLE_LABEL = "(?i:grand total:?|totals? ?:)"
 
 _ROUNDING = 0.005  # cells shown rounded do not add up exactly
 _EXACT = 1e-6
+_FEWEST_ADDENDS = 6  # without a label; 1, 2, 3, 4, 10 is honest
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a sum that overflows matches nothing
 def refuse_totals(table: FileTable) -> None:
     for index, cells in enumerate(table.cells):
         if cells.plain_numbers is None and len(rows := _labelled_totals(table, index)):
@@ -64,7 +66,11 @@ def _labelled_totals(table: FileTable, index: int) -> Indices:
     subtotals = _add_up(columns, labelled, blocks, np.arange(len(rows)), is_mean)
     if 2 * subtotals.sum() > len(rows):  # among many honest rows, a few add up by chance
         return rows[subtotals]
-    totals = _add_up(columns, labelled, np.zeros_like(blocks), np.zeros_like(rows), is_mean)
+    whole = np.zeros_like(blocks)
+    totals = _add_up(columns, labelled, whole, np.zeros_like(rows), is_mean)
+    # The last label may total a table in which the other labels are honest names.
+    only_last = np.arange(table.n_rows) == rows[-1]
+    totals[-1:] |= _add_up(columns, only_last, whole, whole[:1], is_mean[-1:])
     # Totals stand first, last, or in a run of summary rows that reaches the end.
     at_edge = (rows == 0) | (rows == np.arange(table.n_rows - len(rows), table.n_rows))
     return rows[totals] if len(rows) == 1 else rows[totals & at_edge]
@@ -99,9 +105,10 @@ def _last_row_sums_column(table: FileTable) -> int | None:
         if np.isnan(values[-1]):
             continue
         above = values[:-1][~np.isnan(values[:-1])]
-        with np.errstate(over="ignore", invalid="ignore"):
-            if np.count_nonzero(above) < 4 or not _close(values[-1:], above.sum(), _EXACT)[0]:
-                return None
+        if np.count_nonzero(above) < _FEWEST_ADDENDS:
+            return None
+        if not _close(values[-1:], above.sum(), _EXACT)[0]:
+            return None
         summed.append(index)
     lacks_a_cell = any(not cells.text(table.n_rows - 1) for cells in table.cells)
     # Values on both sides of zero, such as -2, -1, 1, 2, 0, add up to zero by design.
@@ -110,7 +117,7 @@ def _last_row_sums_column(table: FileTable) -> int | None:
 
 
 def _close(stated: Floats, expected: Floats | np.float64, tolerance: float) -> Mask:
-    return np.abs(stated / 2 - expected / 2) <= tolerance / 2 * np.abs(stated)
+    return np.abs(stated - expected) <= tolerance * np.abs(stated)
 
 
 def _number_columns(table: FileTable) -> Iterator[tuple[int, Floats]]:

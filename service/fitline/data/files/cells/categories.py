@@ -3,13 +3,14 @@
 from fitline.data.columns import Categories
 from fitline.data.files.arrow import distinct, matches
 from fitline.data.files.cells.column import BadCellsError, Cells
-from fitline.data.files.cells.spelling import SPREADSHEET_ERROR
+from fitline.data.files.cells.spelling import NOT_PLAIN, SPREADSHEET_ERROR
 from fitline.data.files.formulas import restore
 
 
 def read_categories(cells: Cells) -> Categories:
-    if (errors := matches(cells.texts, SPREADSHEET_ERROR)).any():
+    if (errors := matches(cells.texts, f"{SPREADSHEET_ERROR}|{NOT_PLAIN}")).any():
         raise BadCellsError(errors, "is not a category", "Correct the cell.")
     texts, codes = distinct(cells.texts)
-    spellings = Categories.of([restore(text) for text in texts])
+    # Fixed-width exports pad with NUL.
+    spellings = Categories.of([restore(text.rstrip("\0")) for text in texts])
     return Categories(spellings.levels, spellings.codes[codes])

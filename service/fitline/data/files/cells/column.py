@@ -1,14 +1,16 @@
 """One column as the file holds it, before anyone has said what it means."""
 
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
-from fitline.data.files.arrow import Array, matches, pa, pc, to_mask
+from fitline.data.files.arrow import Array, map_on_two_threads, matches, pa, pc, to_mask
 from fitline.data.files.cells.spelling import MISSING, to_ascii
 from fitline.solver.arrays import Floats, Mask
 
 _SAMPLE_SIZE = 200
+_ROWS_WORTH_A_THREAD = 50_000
 
 
 class BadCellsError(Exception):
@@ -72,7 +74,9 @@ class Cells:
         rows = np.flatnonzero(~self.missing if among is None else among & ~self.missing)
         if len(rows) > _SAMPLE_SIZE:
             rows = rows[np.linspace(0, len(rows) - 1, _SAMPLE_SIZE).astype(np.intp)]
-        return [to_ascii(text) for text in _as_text(self.values.take(rows)).to_pylist()]
+        # Arrow's `take` would first copy the whole column into one chunk.
+        picked = pa.array([self.values[row].as_py() for row in rows.tolist()], self.values.type)
+        return [to_ascii(text) for text in _as_text(picked).to_pylist()]
 
 
 def _as_text(values: Array) -> Array:
@@ -81,11 +85,19 @@ def _as_text(values: Array) -> Array:
 
 def _plain_numbers(values: Array) -> Floats | None:
     """The column's numbers, if all are finite and written as a program would: -1.5e3."""
+    numbers = np.empty(len(values))
+    is_text = pa.types.is_string(values.type)
+
+    def convert(job: tuple[Array, int]) -> bool:
+        chunk, start = job
+        part = chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        numbers[start : start + len(part)] = part
+        return bool(np.isfinite(part).all() if is_text else not np.isinf(part).any())
+
+    starts = accumulate(map(len, values.chunks), initial=0)
+    jobs = list(zip(values.chunks, starts, strict=False))
+    run = map_on_two_threads if len(values) >= _ROWS_WORTH_A_THREAD else map
     try:
-        chunks = values.cast(pa.float64(), safe=False).chunks
+        return numbers if all(run(convert, jobs)) else None
     except pa.ArrowInvalid:
         return None
-    numbers = np.concatenate([[], *(chunk.to_numpy(zero_copy_only=False) for chunk in chunks)])
-    if pa.types.is_string(values.type):
-        return numbers if np.isfinite(numbers).all() else None
-    return None if np.isinf(numbers).any() else numbers

@@ -6,7 +6,7 @@ from datetime import date
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
-_MONTHS = {
+MONTHS = {
     spelling: number
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3])
@@ -26,15 +26,15 @@ def day_readings(text: str) -> tuple[date | None, date | None]:
     year = years[0]
     first, second = [*(part for part in parts if part != year), "1", "1"][:2]  # no day: the 1st
     day_first, month_first = _date(year, second, first), _date(year, first, second)
-    if second in _MONTHS:
+    if second in MONTHS:
         return day_first, day_first
-    if first in _MONTHS or parts[0] == year:
+    if first in MONTHS or parts[0] == year:
         return month_first, month_first
     return day_first, month_first
 
 
 def _date(year: str, month: str, day: str) -> date | None:
     try:
-        return date(int(year), _MONTHS.get(month) or int(month), int(day))
+        return date(int(year), MONTHS.get(month) or int(month), int(day))
     except ValueError:
         return None

@@ -36,8 +36,8 @@ class DecimalMarks:
         """The mark that the file's author most likely uses."""
         if self.given:
             return self.given
-        if marks := {mark for mark, _ in self._evidence}:
-            return "," if "," in marks else "."
+        if len(marks := {mark for mark, _ in self._evidence}) == 1:
+            return marks.pop()
         return "," if self._delimiter == ";" else "."
 
     @cached_property

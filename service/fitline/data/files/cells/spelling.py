@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from fitline.data.files.cells.days import MONTHS
+
 Mark = Literal[".", ","]
 CellKind = Literal["empty", "gap", "number", "time", "text"]
 
@@ -12,6 +14,7 @@ SPREADSHEET_ERROR = (
     r"#(?:N/A|NV|DIV/0!|NAME\?|GETTING_DATA|###+"
     r"|(?:VALUE|REF|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|WERT|BEZUG)!)"
 )
+NOT_PLAIN = "<not a plain value>"  # stands for a cell of Parquet that has no text
 
 # Unicode normalisation would also turn 10² into 102.
 TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -29,7 +32,7 @@ def _number_pattern(decimal: str, group: str) -> str:
 
 NUMBER_WITH: dict[Mark, str] = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = f"(?:{'|'.join(MONTHS)})"
 _DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
 _BREAK = "[-/., ]+"
 _DATE = "|".join(
@@ -41,11 +44,13 @@ _DATE = "|".join(
         "[0-9]{4}年[0-9]{1,2}月(?:[0-9]{1,2}日)?",
     ]
 )
-DATE = f"(?i:{_DATE})"
+_CLOCK = "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?"
+_ZONE = "Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?"
+MOMENT = f"(?i:(?P<day>{_DATE})(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?)"
 
 _missing = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|(?i:[+-]?inf(?:inity)?)")
 _number = re.compile("|".join(NUMBER_WITH.values()))
-_time = re.compile(f"{DATE}(?:[Tt, ]+[0-9].*)?")
+_time = re.compile(MOMENT)
 
 
 def to_ascii(text: str) -> str:

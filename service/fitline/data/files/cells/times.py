@@ -5,29 +5,24 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitline.data.columns import Instants
 from fitline.data.files.arrow import Array, distinct, matches, pa, pc, to_mask
 from fitline.data.files.cells.column import BadCellsError, Cells
 from fitline.data.files.cells.days import day_readings
-from fitline.data.files.cells.spelling import DATE
+from fitline.data.files.cells.spelling import MOMENT
 from fitline.solver.arrays import Mask
 
-_MOMENT = (
-    f"(?i)^(?P<day>{DATE})"
-    "(?:(?:T|,? +)(?P<clock>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?(?: ?[ap]m)?"
-    "|[0-9]{1,2}:[0-9]{2}:[0-9]{2}[.,][0-9]+(?: ?[ap]m)?)"
-    " ?(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?)?)?$"
-)
 _ISO_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 _NO_TIME = np.datetime64("NaT", "us")
 
 
 def read_times(cells: Cells, date_format: str | None) -> Instants:
-    texts, present = cells.ascii_texts, ~cells.missing
+    present = ~cells.missing
     if date_format is None:
-        instants, zoned = _read_known_forms(texts, present)
+        instants, zoned = _read_known_forms(cells.ascii_texts, present)
     else:
         instants, zoned = _read_with_format(cells, date_format)
 
@@ -81,7 +76,7 @@ def _read_known_forms(texts: Array, present: Mask) -> tuple[Instants, Mask]:
             continue
         return np.array(instants.to_numpy(), "M8[us]"), np.full(len(texts), zone is not None)
 
-    parts = pc.extract_regex(texts, _MOMENT)
+    parts = pc.extract_regex(texts, f"^{MOMENT}$")
     day, clock, zone = (
         pc.fill_null(pc.struct_field(parts, name), "") for name in ("day", "clock", "zone")
     )
@@ -115,14 +110,13 @@ def _read_days(day: Array, present: Mask, bad_clock: Mask) -> Instants:
         raise BadCellsError(
             differs,
             "has two readings, day first and month first, and no cell of the column settles which",
-            f"Set `date_format`, such as %d{sign}%m{sign}%Y or %m{sign}%d{sign}%Y.",
+            f"Set `date_format`, such as %d{sign}%m{sign}%Y or %m{sign}%d{sign}%Y, followed by "
+            "%H:%M or the like if there is a time of day.",
         )
     return np.asarray(day_first)
 
 
-def _durations(
-    texts: Array, parse: Callable[[str], timedelta | None]
-) -> np.typing.NDArray[np.timedelta64]:
+def _durations(texts: Array, parse: Callable[[str], timedelta | None]) -> NDArray[np.timedelta64]:
     different, codes = distinct(texts)
     parsed = [parse(text.lower()) if text else timedelta() for text in different]
     return np.asarray(pa.array(parsed, pa.duration("us")).to_numpy(zero_copy_only=False)[codes])

@@ -22,7 +22,8 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     found, text = decoded.original_encoding, decoded.unicode_markup
-    if text is None or found not in _UNAIDED or decoded.contains_replacement_characters:
+    # Past the encodings that it was given, the library guesses, and then replaces characters.
+    if text is None or found not in _UNAIDED or (text and decoded.contains_replacement_characters):
         raise UnreadableTableError(
             "The file is not text in UTF-8, UTF-16 or cp1252. Set `encoding`, such as gbk, or "
             "save the file as UTF-8."

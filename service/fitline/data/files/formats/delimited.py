@@ -2,7 +2,6 @@
 
 import re
 
-from fitline.data.files.arrow import map_on_two_threads
 from fitline.data.files.cells.column import Cells
 from fitline.data.files.formats.decoding import to_utf8
 from fitline.data.files.formats.delimiters import split_head, usual_width
@@ -34,7 +33,7 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         header_line=layout.header.line if layout.header else None,
         skipped_lines=(*(row.line for row in layout.titles), *body.comment_lines),
     )
-    columns = map_on_two_threads(Cells, body.columns, len(body.columns) * len(body.lines))
+    columns = [Cells(texts) for texts in body.columns]
     return tidy_grid(layout.names, columns, body.lines, reading)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from fitline.data.files.cells.spelling import is_number, kind_of
 from fitline.data.files.formats.records import records
-from fitline.data.files.layout import Row, lower_half, take_head
+from fitline.data.files.head import Row, lower_half, take_head
 from fitline.data.files.options import ReadOptions
 from fitline.errors import UnreadableTableError, excerpt
 
@@ -69,7 +69,8 @@ def _splits_into_columns(head: list[Row], delimiter: str, options: ReadOptions) 
         return False  # words, or a date and its time
 
     # Commas and spaces also stand inside the numbers and dates of a lone column.
-    has_lone_name = len(head[0].cells) == 1 and options.header is not False
+    first = next((row for row in head if not row.is_comment), head[0])
+    has_lone_name = len(first.cells) == 1 and options.header is not False
     if has_lone_name and all(kind_of(line) == "time" for line in lines):
         return False
     if not all(map(is_number, lines)):
@@ -82,7 +83,7 @@ def _splits_into_columns(head: list[Row], delimiter: str, options: ReadOptions) 
         word = "comma" if delimiter == "," else "space"
         raise UnreadableTableError(
             f"Line {rows[0].line}, {excerpt(lines[0])}, could be one number or several. Set "
-            f"`delimiter` to {word} for several columns, or to semicolon for one."
+            f"`delimiter` to {word} for several columns, or to semicolon for one column."
         )
     return True
 

@@ -7,8 +7,9 @@ import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
 from fitline.data.files.arrow import Array, pa, pc
 from fitline.data.files.cells.column import Cells
+from fitline.data.files.cells.spelling import NOT_PLAIN
 from fitline.data.files.grid import Grid, Reading
-from fitline.data.files.layout import check_width
+from fitline.data.files.head import check_width
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
 
@@ -85,5 +86,5 @@ def _to_cells(values: Array) -> Cells:
     try:
         texts = pc.fill_null(values.cast(pa.string()), "")
     except pa.ArrowException:  # lists, structures and bytes are an error only if they are used
-        texts = pa.chunked_array([pa.repeat("(not a plain value)", len(values))])
+        texts = pa.chunked_array([pa.repeat(NOT_PLAIN, len(values))])
     return Cells(texts, everywhere if pa.types.is_date(kind) or pa.types.is_decimal(kind) else None)

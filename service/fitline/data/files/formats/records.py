@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from fitline.errors import UnreadableTableError
 
+_LONGEST_LINE = 2**22
+
 
 def records(text: bytes, delimiter: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
     """Each row of UTF-8 text, with the line that it starts on."""
@@ -13,6 +15,10 @@ def records(text: bytes, delimiter: str, first_line: int = 1) -> Iterator[tuple[
 
     def lines() -> Iterator[str]:
         for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):
+            if len(line) > _LONGEST_LINE:
+                raise UnreadableTableError(
+                    f"A line has over {_LONGEST_LINE:,} characters. End each row with a line break."
+                )
             source.append(line)
             yield line
         source.append("")  # so that a quote left open on the last line spans two

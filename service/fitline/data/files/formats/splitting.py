@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv  # type: ignore[import-untyped]
 
 from fitline.data.files.arrow import Array, map_on_two_threads, matches, pa
 from fitline.data.files.formats.records import records
-from fitline.data.files.layout import Row
+from fitline.data.files.head import Row
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.limits import Limits
 from fitline.solver.arrays import Indices
@@ -41,11 +41,10 @@ def split_body(text: bytes, first_line: int, shape: RowShape, limits: Limits) ->
     for _, line_end in zip(range(first_line - 1), _LINE_END.finditer(text), strict=False):
         start = line_end.end()
     pieces = _pieces(text, start)
-    line_ends = b"\n\r" if b"\r" in text else b"\n"
-    n_lines = max(_count(pieces, byte) for byte in line_ends) + 1
+    n_lines = 1 + sum(map_on_two_threads(_count_line_ends, pieces))
     limits.check("max_values", n_lines * shape.width, "The number of cells in the file")
 
-    if columns := _split_regular(pieces, shape, b'"' in text, n_lines * shape.width):
+    if columns := _split_regular(pieces, shape):
         return Body(columns, np.arange(first_line, first_line + len(columns[0])), [])
     return _split_row_by_row(text[start:], first_line, shape)
 
@@ -60,14 +59,16 @@ def _pieces(text: bytes, start: int) -> list[memoryview]:
     return [memoryview(text)[begin:end] for begin, end in pairwise([*cuts, stop])]
 
 
-def _count(pieces: list[memoryview], byte: int) -> int:
-    return sum(int(np.count_nonzero(np.frombuffer(piece, np.uint8) == byte)) for piece in pieces)
+def _count(piece: memoryview, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord(character)))
 
 
-def _split_regular(
-    pieces: list[memoryview], shape: RowShape, has_quotes: bool, n_cells: int
-) -> list[Array] | None:
-    if shape.delimiter == " " or (has_quotes and not _quotes_are_plain(pieces, shape.delimiter)):
+def _count_line_ends(piece: memoryview) -> int:
+    return max(_count(piece, "\n"), _count(piece, "\r"))
+
+
+def _split_regular(pieces: list[memoryview], shape: RowShape) -> list[Array] | None:
+    if shape.delimiter == " ":  # Arrow cannot take a run of spaces for one
         return None
     names = [str(index) for index in range(shape.width)]
     parsing = arrow_csv.ParseOptions(delimiter=shape.delimiter, ignore_empty_lines=False)
@@ -76,22 +77,24 @@ def _split_regular(
     )
 
     def split(piece: memoryview) -> Array:
+        if _count(piece, '"') and not _quotes_are_plain(piece, shape.delimiter):
+            raise pa.ArrowInvalid("a cell may span lines")
         reading = arrow_csv.ReadOptions(
             column_names=names, use_threads=False, block_size=len(piece) + 1
         )
         return arrow_csv.read_csv(pa.BufferReader(piece), reading, parsing, as_text)
 
     try:
-        return list(pa.concat_tables(map_on_two_threads(split, pieces, n_cells)).columns)
-    except pa.ArrowInvalid:  # a row of another length
+        return list(pa.concat_tables(map_on_two_threads(split, pieces)).columns)
+    except pa.ArrowInvalid:  # also for a row of another length
         return None
 
 
-def _quotes_are_plain(pieces: list[memoryview], delimiter: str) -> bool:
+def _quotes_are_plain(piece: memoryview, delimiter: str) -> bool:
     """Whether each quote wraps a whole cell on one line, or is doubled inside such a cell."""
     ends = rf"\x{ord(delimiter):02x}\r\n"
     cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{ends}]*)'
-    return bool(matches(pa.array(pieces, pa.binary()), f"(?:{cell}[{ends}])*{cell}").all())
+    return bool(matches(pa.array([piece], pa.binary()), f"(?:{cell}[{ends}])*{cell}").all())
 
 
 def _split_row_by_row(text: bytes, first_line: int, shape: RowShape) -> Body:

@@ -21,7 +21,8 @@ from fitline.data.files.arrow import pa
 from fitline.data.files.cells.column import Cells
 from fitline.data.files.formats.xlsx_size import check_workbook_size
 from fitline.data.files.grid import Grid, Reading, tidy_grid
-from fitline.data.files.layout import Row, find_layout, lower_half, take_head
+from fitline.data.files.head import Row, lower_half, take_head
+from fitline.data.files.layout import find_layout
 from fitline.data.files.options import ReadOptions
 from fitline.data.names import name_key
 from fitline.errors import UnreadableTableError, excerpt, listing
@@ -107,7 +108,7 @@ def _find_name(names: list[str], wanted: str) -> str:
 def _holds_values(head: list[Row]) -> bool:
     """Tell a table from a cover sheet or notes."""
     rows = lower_half(head)
-    with_values = sum("number" in row.kinds or "time" in row.kinds for row in rows)
+    with_values = sum(row.has_values for row in rows)
     return len(head) > 1 and 2 * with_values > len(rows)
 
 
