@@ -1,0 +1,23 @@
+"""Student's t and Fisher's F, from scipy.special: scipy.stats takes half a second to import."""
+
+import numpy as np
+from scipy import special
+
+from fitline.solver.arrays import Floats
+
+
+def t_multiplier(level: float, df: float) -> float:
+    """Standard errors on each side of an interval; NaN without degrees of freedom."""
+    return float(-special.stdtrit(df, (1 - level) / 2))
+
+
+def t_p_values(t: Floats, df: float) -> Floats:
+    return np.asarray(2 * special.stdtr(df, -np.abs(t)), np.float64)
+
+
+def f_p_value(f: float, df_model: int, df_residual: int) -> float:
+    return float(special.fdtrc(df_model, df_residual, f))
+
+
+def normal_quantiles(shares: Floats) -> Floats:
+    return special.ndtri(shares)

@@ -1,0 +1,123 @@
+"""Factorise the design once, and judge its rank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitline.solver.arrays import Floats
+from fitline.solver.linear import double_double as dd
+from fitline.solver.linear.basis import Basis
+from fitline.solver.linear.double_double import Wide
+from fitline.solver.linear.problem import Problem
+
+EPSILON = float(np.finfo(np.float64).eps)
+_GRAM_CONDITION = 30.0  # the Gram matrix squares it, and standard errors then keep 13 digits
+_FLOAT_CONDITION = 1e3  # past it, sums over the terms are made in double-double
+_LEAST_INDEPENDENCE = 1e-12
+
+
+class DependentTermsError(Exception):
+    """Term `term` is, to rounding, a combination of the earlier terms `others`."""
+
+    def __init__(self, term: int, others: list[int]):
+        super().__init__(term, others)
+        self.term, self.others = term, others
+
+
+@dataclass(frozen=True)
+class Factor:
+    root: Wide  # upper triangular: design @ root is orthonormal, once whitened
+    projection: Floats  # y in that orthonormal basis
+    y_norm: float
+    condition: float  # the root of the largest variance inflation factor
+
+    @property
+    def cancels(self) -> bool:
+        return self.condition > _FLOAT_CONDITION
+
+
+def factorise(problem: Problem) -> Factor:
+    """By Cholesky where that costs no digits, else by Householder QR."""
+    gram = np.zeros((problem.n_terms + 1,) * 2)
+    for rows, block in problem.augmented_blocks():
+        whitened = problem.noise.whiten(block, rows)
+        gram += whitened @ whitened.T
+    return factorise_gram(problem.basis, gram) or _factorise_rows(problem, np.sqrt(gram.diagonal()))
+
+
+def factorise_gram(basis: Basis, gram: Floats) -> Factor | None:
+    """From the Gram matrix of the design with y beside it; None if that would cost digits."""
+    norms = np.sqrt(gram.diagonal())
+    upper, failed = lapack.dpotrf(gram[:-1, :-1])
+    if failed:
+        return None
+    root = _invert(upper)
+    condition = _condition(root, norms)
+    if not (condition <= _GRAM_CONDITION and _dependence(basis, root, norms).max() < 1):
+        return None
+    return Factor(dd.widen(root), gram[-1, :-1] @ root, norms[-1], condition)
+
+
+def _factorise_rows(problem: Problem, norms: Floats) -> Factor:
+    triangle = _householder(problem)
+    root = _full_rank_root(problem.basis, triangle[:-1, :-1], norms)
+    upper = np.linalg.cholesky(_nearly_identity(problem, root)).T.astype(np.float64)
+    polished = dd.matmul(dd.widen(root), dd.widen(_invert(upper)))
+    return Factor(polished, upper @ triangle[:-1, -1], norms[-1], _condition(root, norms))
+
+
+def _invert(upper: Floats) -> Floats:
+    inverse: Floats = lapack.dtrtri(upper)[0]
+    return inverse
+
+
+def _condition(root: Floats, norms: Floats) -> float:
+    return float((np.linalg.norm(root, axis=1) * norms[:-1]).max())
+
+
+def _householder(problem: Problem) -> Floats:
+    """R of the design with y beside it, a block at a time so that memory stays small."""
+    triangle = np.zeros((problem.n_terms + 1,) * 2)
+    for rows, block in problem.augmented_blocks():
+        stacked = np.hstack([triangle.T, problem.noise.whiten(block, rows)])
+        triangle[:] = np.linalg.qr(stacked.T, mode="r")
+    return triangle
+
+
+def _dependence(basis: Basis, root: Floats, norms: Floats) -> Floats:
+    """For each term, the rounding in its inputs over the part that earlier terms leave of it.
+
+    Kelvin beside Celsius differs from a dependent column only by the rounding of its values,
+    which centring magnifies.
+    """
+    rounding = _LEAST_INDEPENDENCE * norms[:-1]
+    if basis.has_intercept:
+        rounding[1 : 1 + len(basis.centre)] += 2 * EPSILON * np.abs(basis.shift[:, 0]) * norms[0]
+    dependence: Floats = rounding @ np.abs(root)
+    return dependence
+
+
+def _full_rank_root(basis: Basis, upper: Floats, norms: Floats) -> Floats:
+    sound = np.abs(upper.diagonal()) > EPSILON * norms[:-1]
+    size = len(sound) if sound.all() else int(sound.argmin())
+    root = np.zeros_like(upper)
+    if size:
+        root[:size, :size] = _invert(upper[:size, :size])
+    with np.errstate(invalid="ignore", over="ignore"):
+        sound &= _dependence(basis, root, norms) < 1
+    if sound.all():
+        return root
+    term = int(sound.argmin())
+    shares = np.abs(root[:term, :term] @ upper[:term, term]) * norms[:term]
+    raise DependentTermsError(term, np.flatnonzero(shares > 1e-6 * norms[term]).tolist())
+
+
+def _nearly_identity(problem: Problem, root: Floats) -> Floats:
+    """The Gram matrix of design @ root, which shows what QR lost: condition × epsilon."""
+    gram = np.zeros_like(root)
+    for rows in problem.blocks():
+        nearly = dd.matmul(dd.widen(root.T), problem.basis.wide_columns(problem.x[rows])).hi
+        whitened = problem.noise.whiten(nearly, rows)
+        gram += whitened @ whitened.T
+    return gram

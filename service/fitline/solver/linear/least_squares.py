@@ -1,0 +1,26 @@
+"""Least squares, by the quickest method that costs no digits."""
+
+from fitline.solver.arrays import Floats
+from fitline.solver.linear.careful import solve_carefully
+from fitline.solver.linear.noise import Independent, Noise
+from fitline.solver.linear.problem import Problem
+from fitline.solver.linear.quick import solve_quickly
+from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.terms import Term
+
+_ALWAYS_CAREFUL_CELLS = 200_000
+
+
+def least_squares(
+    x: Floats, y: Floats, terms: tuple[Term, ...], noise: Noise, *, with_leverage: bool = False
+) -> Solution:
+    """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError.
+
+    `with_leverage` says that the leverages will be read, which saves them a pass of their own.
+    """
+    has_products = len(terms[-1]) > 1  # raw powers magnify the rounding of centred ones
+    is_large = len(y) * len(terms) > _ALWAYS_CAREFUL_CELLS
+    quick = None
+    if is_large and not has_products and isinstance(noise, Independent):
+        quick = solve_quickly(x, y, terms, noise, with_leverage)
+    return quick or solve_carefully(Problem.of(x, y, terms, noise))

@@ -1,0 +1,72 @@
+"""A solved least squares problem: what inference and the other losses start from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.linear import double_double as dd
+from fitline.solver.linear.curve import Curve, combine
+from fitline.solver.linear.double_double import WIDE_NOISE, Wide
+from fitline.solver.linear.factor import EPSILON, Factor
+from fitline.solver.linear.problem import Problem
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Everything is in the problem's scaled units."""
+
+    problem: Problem
+    factor: Factor
+    coefficients: Wide  # for centred y
+    residuals: Floats
+    ss_residual: float
+    ss_regression: float  # about the mean if there is an intercept, else about 0
+    known_leverage: Floats | None = None
+
+    @property
+    def df_residual(self) -> int:
+        return self.problem.n_rows - self.problem.n_terms
+
+    @property
+    def ss_total(self) -> float:
+        return self.ss_regression + self.ss_residual
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are no more than the rounding of the data themselves."""
+        problem, basis = self.problem, self.problem.basis
+        size = abs(problem.y_shift)
+        if basis.has_intercept:
+            slopes = self.coefficients.hi[1 : 1 + len(basis.centre)]
+            size += float(np.abs(slopes) @ np.abs(basis.shift[:, 0]))
+        weights = problem.noise.weights
+        total_weight = problem.n_rows if weights is None else weights.sum()
+        rounding = EPSILON * (size * np.sqrt(total_weight) + 2 * self.factor.y_norm)
+        return bool(np.sqrt(self.ss_residual) <= rounding)
+
+    def orthonormal(self, rows: slice | Indices) -> Floats:
+        """The transposed design of some rows, in the basis that whitening makes orthonormal."""
+        problem, factor = self.problem, self.factor
+        return combine(problem.basis, factor.root.transposed(), problem.x[rows], factor.cancels)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        if self.known_leverage is not None:
+            return self.known_leverage
+        leverage = np.empty(self.problem.n_rows)
+        for rows in self.problem.blocks():
+            block = self.problem.noise.standardise(self.orthonormal(rows), rows)
+            leverage[rows] = np.einsum("ij,ij->j", block, block)
+        return leverage
+
+    def curve(self, coefficients: Wide) -> Curve:
+        problem = self.problem
+        reach = np.linalg.norm(self.factor.root.hi, axis=1) * self.factor.y_norm
+        is_zero = np.abs(coefficients.hi) <= WIDE_NOISE * reach
+        cleaned = Wide(*(np.where(is_zero, 0.0, part) for part in coefficients))
+        shift = np.zeros(problem.n_terms)
+        shift[0] = problem.y_shift
+        uncentred = dd.add(cleaned, dd.widen(shift))
+        return Curve(problem.basis, uncentred, problem.y_exponent, self.factor.cancels)

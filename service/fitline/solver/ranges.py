@@ -1,0 +1,23 @@
+"""The least and greatest value of each column."""
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+
+_BLOCK_CELLS = 2**16
+
+
+def column_ranges(x: Floats) -> tuple[Floats, Floats]:
+    """For x (n, d). A column with a NaN has NaN for both."""
+    n_rows, n_columns = x.shape
+    fold = 64
+    if not x.flags.c_contiguous or n_rows < fold * 16:
+        return x.min(axis=0), x.max(axis=0)
+    # NumPy reduces long rows ten times faster than short ones, so lay rows side by side.
+    folded = x[: n_rows - n_rows % fold].reshape(-1, fold * n_columns)
+    step = max(_BLOCK_CELLS // folded.shape[1], 16)
+    lows, highs = x[-fold:].ravel().copy(), x[-fold:].ravel().copy()
+    for start in range(0, len(folded), step):
+        np.minimum(lows, folded[start : start + step].min(axis=0), out=lows)
+        np.maximum(highs, folded[start : start + step].max(axis=0), out=highs)
+    return lows.reshape(fold, -1).min(axis=0), highs.reshape(fold, -1).max(axis=0)

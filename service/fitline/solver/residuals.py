@@ -1,0 +1,76 @@
+"""What residuals say of any fit. NaN stands for undefined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+
+_LEAST_FREEDOM = 1e-9  # below it, 1 - leverage is mostly rounding
+
+
+def freedom(leverage: Floats) -> Floats:
+    """1 - leverage, or NaN for a row that alone decides its own fitted value."""
+    free = 1 - leverage
+    free[free < _LEAST_FREEDOM] = np.nan
+    return free
+
+
+def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
+    """Safe from overflow and underflow in the squares."""
+    size = float(max(values.max(), -values.min()))
+    if not size > 0:
+        return size
+    unit = 1.0 if 1e-100 < size < 1e100 else size
+    scaled = values if unit == 1 else values / unit
+    mean = (
+        scaled @ scaled / len(values) if weights is None else np.average(scaled**2, weights=weights)
+    )
+    return unit * float(np.sqrt(mean))
+
+
+def mean_absolute(values: Floats, weights: Floats | None = None) -> float:
+    return float(np.average(np.abs(values), weights=weights))
+
+
+def r_squared(y: Floats, residuals: Floats, weights: Floats | None = None) -> float:
+    """About the mean of y."""
+    shifted = y - y[0]  # exactly zero throughout for a constant y
+    spread = root_mean_square(shifted - np.average(shifted, weights=weights), weights)
+    unexplained = root_mean_square(residuals, weights) / spread if spread else np.nan
+    return 1 - unexplained * unexplained
+
+
+@dataclass(frozen=True)
+class Influence:
+    studentized: Floats
+    cooks_distance: Floats
+
+
+def influence(
+    standardised: Floats, leverage: Floats, df_residual: float, df_model: float
+) -> Influence:
+    """R's rstudent and cooks.distance, from residuals in units of the error's deviation."""
+    free = freedom(leverage)
+    internal = standardised / np.sqrt(free)
+    variance_without = (
+        (df_residual - internal**2) / (df_residual - 1) if df_residual > 1 else free * np.nan
+    )
+    variance_without[variance_without < _LEAST_FREEDOM] = np.nan
+    return Influence(
+        internal / np.sqrt(variance_without), internal**2 * leverage / (free * df_model)
+    )
+
+
+def correlation_along(x: Floats, residuals: Floats) -> float | None:
+    """The correlation of neighbours along x, if it is both strong and beyond chance.
+
+    Rows that share an x count as one, since their order among themselves means nothing.
+    """
+    if not (x[1:] > x[:-1]).all():
+        _, group, counts = np.unique(x, return_inverse=True, return_counts=True)
+        residuals = np.bincount(group, residuals) / np.sqrt(counts)
+    centred = residuals - residuals.mean()
+    squares = centred @ centred
+    correlation = float(centred[1:] @ centred[:-1] / squares) if squares else 0.0
+    return correlation if correlation > max(0.3, 2.5 / np.sqrt(len(centred))) else None
