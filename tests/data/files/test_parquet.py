@@ -1,4 +1,5 @@
 import io
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -6,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from fitline.errors import TooLargeError, UnreadableTableError
+from fitline.errors import FitlineError, TooLargeError, UnreadableTableError
 from fitline.limits import Limits
 from tests.data.files.samples import CONTENT, assert_mentions, content, parquet, read, refusal
 
@@ -60,6 +61,18 @@ def test_refusals():
     assert_mentions(refusal(parquet({"y": [1.0, float("inf")]})), "row 2", "'inf'")
     assert_mentions(refusal(parquet({"y": pa.array([], pa.float64())})), "empty")
     assert_mentions(refusal(parquet(COLUMNS)[:-20]), "damaged")
+
+
+def test_duplicate_and_dotted_names():
+    assert_mentions(refusal(parquet(pa.table([[1], [2]], names=["a", "a"]))), "Duplicate")
+    assert content(parquet({"a.b": [1], "a": [2]})) == {"a.b": [1], "a": [2]}
+
+
+def test_a_damaged_byte_never_crashes_the_reader():
+    data = parquet(COLUMNS, compression="none", store_schema=False)
+    for position in range(4, len(data) - 8):
+        with suppress(FitlineError):
+            content(data[:position] + b"\x00" + data[position + 1 :])
 
 
 def test_limits_hold_for_what_is_unpacked():

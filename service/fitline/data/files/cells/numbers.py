@@ -53,7 +53,7 @@ class DecimalMarks:
 
 
 def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
-    if cells.plain_numbers is not None and (cells.stored.all() or marks.settle(".") == "."):
+    if cells.plain_numbers is not None and _points_are_decimal(cells, marks):
         return cells.plain_numbers
 
     written = ~cells.missing & ~cells.stored
@@ -83,6 +83,14 @@ def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
     if np.isinf(numbers).any():
         raise BadCellsError(np.isinf(numbers), "is too large a number", "Rescale the column.")
     return numbers
+
+
+def _points_are_decimal(cells: Cells, marks: DecimalMarks) -> bool:
+    """A quick yes for a column of plain numbers, without a look at each cell."""
+    if cells.stored.all():
+        return True
+    first_settles = not cells.stored[0] and not _NUMBER_WITH[","].fullmatch(cells.text(0))
+    return (first_settles and not marks.given) or marks.settle(".") == "."
 
 
 def _choose_between_readings(cells: Cells, written: Mask, marks: DecimalMarks) -> Mark:

@@ -19,18 +19,22 @@ _PANDAS_ROW_LABELS = re.compile(r"__index_level_\d+__")
 
 def read_parquet(data: bytes, limits: Limits) -> Grid:
     try:
-        table = _read_within_limits(data, limits)
+        file = pq.ParquetFile(pa.BufferReader(data))
+        _check_declared_size(file, limits)
+        table = _read_flat_columns(data, file, limits)
         # pandas stores its row labels last, where they would be taken for y.
-        order = sorted(range(table.num_columns), key=lambda i: not _is_row_label(table.field(i)))
-        order = [i for i in order if not _is_row_number(table.field(i))]
-        names = [table.field(index).name.strip() for index in order]
-        columns = [_to_cells(table.column(index)) for index in order]
+        fields = [field for field in file.schema_arrow if not _is_row_number(field)]
+        names = [field.name for field in sorted(fields, key=_is_row_label, reverse=True)]
+        flat = dict(zip(table.column_names, table.columns, strict=True))
+        n_rows = table.num_rows if flat else 0
+        columns = [_to_cells(flat[name]) if name in flat else _not_plain(n_rows) for name in names]
     except (pa.ArrowException, OSError, ValueError):
         raise UnreadableTableError(
             "The Parquet file is damaged, cut short or encrypted. Write it again; with curl, "
             "send it with --data-binary."
         ) from None
-    return Grid(names, columns, np.arange(1, table.num_rows + 1), Reading("parquet"))
+    names = [name.strip() for name in names]
+    return Grid(names, columns, np.arange(1, n_rows + 1), Reading("parquet"))
 
 
 def _is_row_label(field: Array) -> bool:
@@ -41,26 +45,39 @@ def _is_row_number(field: Array) -> bool:
     return _is_row_label(field) and pa.types.is_integer(field.type)
 
 
-def _read_within_limits(data: bytes, limits: Limits) -> Array:
-    metadata = pq.read_metadata(pa.BufferReader(data))
-    check_width(metadata.num_columns)
-    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    n_cells = max(metadata.num_rows * metadata.num_columns, sum(c.num_values for c in chunks))
-    limits.check("max_values", n_cells, "The number of cells in the file")
-    limits.check("max_body_bytes", sum(c.total_uncompressed_size for c in chunks), _UNPACKED_SIZE)
+def _check_declared_size(file: Array, limits: Limits) -> None:
+    # A group's `column()` knows more, but on a damaged footer it aborts the process.
+    groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+    n_rows = sum(group.num_rows for group in groups)
+    check_width(len(file.schema))
+    limits.check("max_values", n_rows * len(file.schema), "The number of cells in the file")
+    fixed_size = n_rows * sum(max(leaf.length, 0) for leaf in file.schema)
+    size = max(fixed_size, sum(group.total_byte_size for group in groups))
+    limits.check("max_body_bytes", size, _UNPACKED_SIZE)
 
+
+def _read_flat_columns(data: bytes, file: Array, limits: Limits) -> Array:
+    """Lists and structures are of no use to a fit, and stay packed."""
+    names = set(file.schema_arrow.names)
+    flat = [leaf for leaf in file.schema if leaf.path in names and not leaf.max_repetition_level]
+    paths = list(dict.fromkeys(leaf.path for leaf in flat))
     # A text stored once may stand in every row, so it stays a dictionary until it is measured.
-    # Arrow cannot do that for the delta encodings.
-    delta = {c.path_in_schema for c in chunks if any("DELTA" in name for name in c.encodings)}
-    texts = {c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"} - delta
-    file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=list(texts))
+    texts = [leaf.path for leaf in flat if leaf.physical_type == "BYTE_ARRAY"]
+    try:
+        packed = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
+        return _read_in_batches(packed, paths, 65_536, limits)
+    except OSError:  # Arrow cannot do that for the delta encodings
+        return _read_in_batches(file, paths, 256, limits)
+
+
+def _read_in_batches(file: Array, paths: list[str], batch_rows: int, limits: Limits) -> Array:
     batches, size = [], 0
-    for batch in file.iter_batches(batch_size=1024 if delta else 65_536, use_threads=False):
+    for batch in file.iter_batches(batch_rows, columns=paths, use_threads=False):
+        batch.validate(full=True)
         size += sum(map(_unpacked_size, batch.columns))
         limits.check("max_body_bytes", size, _UNPACKED_SIZE)
         batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow)
+    return pa.Table.from_batches(batches) if batches else pa.table({})
 
 
 def _unpacked_size(values: Array) -> int:
@@ -68,6 +85,11 @@ def _unpacked_size(values: Array) -> int:
         lengths = pc.binary_length(values.dictionary).take(values.indices)
         return int(pc.sum(lengths).as_py() or 0)
     return int(values.nbytes)
+
+
+def _not_plain(n_rows: int) -> Cells:
+    """A column that is an error only if it is used."""
+    return Cells(pa.chunked_array([pa.repeat(NOT_PLAIN, n_rows)]))
 
 
 def _to_cells(values: Array) -> Cells:
@@ -85,6 +107,6 @@ def _to_cells(values: Array) -> Cells:
         return Cells(pc.fill_null(texts, ""), everywhere)
     try:
         texts = pc.fill_null(values.cast(pa.string()), "")
-    except pa.ArrowException:  # lists, structures and bytes are an error only if they are used
-        texts = pa.chunked_array([pa.repeat(NOT_PLAIN, len(values))])
+    except pa.ArrowException:  # bytes that are not text
+        return _not_plain(len(values))
     return Cells(texts, everywhere if pa.types.is_date(kind) or pa.types.is_decimal(kind) else None)
