@@ -18,7 +18,7 @@ from fitline.errors import UnreadableTableError, excerpt
 from fitline.limits import Limits
 from fitline.solver.arrays import Indices
 
-_PIECE_BYTES = 2**21
+_PIECE_BYTES = 2**22
 _BATCH_CELLS = 100_000
 _LINE_END = re.compile(rb"\r\n?|\n")
 
