@@ -69,6 +69,10 @@ class TimedOutError(FitlineError):
     code = "timed_out"
 
 
+class JobFailedError(FitlineError):
+    code = "job_failed"
+
+
 class StoreUnavailableError(FitlineError):
     code = "store_unavailable"
 
@@ -92,3 +96,9 @@ def listing(texts: Sequence[str]) -> str:
     """Names or levels as a message lists them: quoted, and never more than a screenful."""
     shown = ", ".join(excerpt(text) for text in texts[:MAX_FAULTS])
     return shown if len(texts) <= MAX_FAULTS else f"{shown} and {len(texts) - MAX_FAULTS:,} more"
+
+
+def pointer_to(*path: str | int) -> str:
+    """A JSON pointer (RFC 6901)."""
+    steps = (shorten(str(step)).replace("~", "~0").replace("/", "~1") for step in path)
+    return "".join(f"/{step}" for step in steps)

@@ -58,3 +58,8 @@ class Categories:
 
 
 Column = Numbers | Times | Categories
+
+
+def iso_text(instant: np.datetime64 | int) -> str:
+    """An instant, or microseconds from 1970, in ISO 8601."""
+    return str(np.array(instant, "datetime64[us]")).removesuffix(".000000") + "Z"

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fitline.data.columns import Column, ColumnType
 from fitline.data.names import name_key
 from fitline.errors import InvalidInputError, excerpt, listing
+from fitline.solver.arrays import Floats
 
 
 class Place(NamedTuple):
@@ -23,6 +24,8 @@ class Table(ABC):
     names: Sequence[str]
     named: bool  # False when the names are ours (x1, x2, ...), so that only position counts
     n_rows: int
+    matrix: Floats | None = None  # all the columns at once, if they came as finite numbers
+    shape: Literal["flat", "rows", "records", "columns"] = "columns"  # as JSON had it
 
     @abstractmethod
     def column(self, index: int, expected: ColumnType | None) -> Column:
@@ -30,6 +33,9 @@ class Table(ABC):
 
     @abstractmethod
     def place(self, row: int, index: int) -> Place: ...
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in self._indices_by_key
 
     def find(self, name: str, pointer: str) -> int:
         """The index of the column that a request, at `pointer`, calls `name`."""

@@ -6,3 +6,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+
+def any_in_row(mask: Mask) -> Mask:
+    return np.asarray(mask.any(axis=1))

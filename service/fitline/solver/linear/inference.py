@@ -13,7 +13,7 @@ from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.double_double import Wide
 from fitline.solver.linear.noise import ALL_ROWS
 from fitline.solver.linear.solution import Solution
-from fitline.solver.residuals import freedom, mean_absolute, root_mean_square
+from fitline.solver.residuals import Influence, freedom, influence, mean_absolute, root_mean_square
 
 StandardErrors = Literal["classical", "hc3", "hac"]
 
@@ -53,6 +53,13 @@ def infer(solution: Solution, standard_errors: StandardErrors) -> Estimate:
         "durbin_watson": _durbin_watson(solution),
     }
     return Estimate(solution.curve(solution.coefficients), root, solution.residuals, statistics)
+
+
+def row_influence(solution: Solution) -> Influence:
+    df = solution.df_residual
+    sigma = math.nan if solution.is_exact else math.sqrt(solution.ss_residual / df)
+    standardised = solution.problem.noise.standardise(solution.residuals) / sigma
+    return influence(standardised, solution.leverage, df, solution.problem.n_terms)
 
 
 def error_sizes(solution: Solution, residuals: Floats) -> dict[str, float]:

@@ -138,9 +138,9 @@ def _real_parts_of_roots(polynomials: Floats) -> Floats:
 
 def _in_powers(curve: Curve, coefficients: Floats) -> Floats:
     """Coefficients of the basis, as those of rising powers of scaled, centred x."""
-    if curve.basis.has_intercept:
-        return coefficients
-    return np.asarray(np.convolve(coefficients, [curve.basis.shift[0, 0], 1.0]), np.float64)
+    leading = [1.0] if curve.basis.has_intercept else [curve.basis.shift[0, 0], 1.0]
+    powers: Floats = np.convolve(coefficients, leading)
+    return powers
 
 
 def _to_x(curve: Curve, scaled: Floats) -> Floats:

@@ -1,0 +1,72 @@
+"""The application: routes inside their middleware, around one service."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from fitline.api.contract import build_document
+from fitline.api.guard import Guard
+from fitline.api.observer import Observer
+from fitline.api.problems import handle_error
+from fitline.api.routes import models, operations, predict, tables
+from fitline.api.service import Service
+from fitline.errors import FitlineError
+from fitline.settings import Settings
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings.load()
+    app = FastAPIOffline(
+        title="fitline",
+        summary="Linear, polynomial and locally weighted regression. An answer is right, or it "
+        "says why it cannot be.",
+        version=version("fitline"),
+        redoc_url=None,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+        exception_handlers={FitlineError: handle_error, HTTPException: handle_error},
+    )
+    service = app.state.service = Service(settings)
+    for routes in (predict, models, tables, operations):
+        app.include_router(routes.router)
+    app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
+
+    app.add_middleware(Guard, settings.api_key, settings.origins)
+    if settings.origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "Content-Type", "X-Request-ID"],
+            expose_headers=["Location", "Retry-After", "X-Request-ID", "Fitline-Warnings"],
+        )
+    app.add_middleware(Observer, service.metrics)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    service: Service = app.state.service
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
+    service.pool.start()
+    yield
+    await service.pool.close()
+    service.store.close()
+
+
+def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:
+    """uvicorn's workers would outlive a supervisor that was killed. They end as it did."""
+    supervisor.join()
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))

@@ -1,0 +1,91 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from typing_extensions import TypedDict
+
+from fitline.errors import Fault, FitlineError, excerpt
+from fitline.models.answers import to_json
+from fitline.models.notices import sent_as
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES = {
+    "malformed_json": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "model_not_found": 404,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "too_large": 413,
+    "invalid_input": 422,
+    "singular": 422,
+    "unreadable_table": 422,
+    "unreadable_model": 422,
+    "internal_error": 500,
+    "busy": 503,
+    "timed_out": 503,
+    "job_failed": 503,
+    "store_unavailable": 503,
+    "store_full": 507,
+}
+_HEADERS = {
+    "unauthorized": {"WWW-Authenticate": "Bearer"},
+    "busy": {"Retry-After": "2"},
+    "store_unavailable": {"Retry-After": "2"},
+}
+
+
+class ProblemPlace(TypedDict):
+    pointer: Annotated[str, Field(description="A JSON pointer; in a file, /row/column from 0.")]
+    detail: str
+
+
+class Problem(TypedDict):
+    """Why a request was refused."""
+
+    title: str
+    status: int
+    code: Annotated[str, sent_as(Literal[tuple(STATUSES)])]
+    detail: Annotated[str, Field(description="The cause, and the remedy.")]
+    errors: NotRequired[list[ProblemPlace]]
+
+
+def problem(code: str, detail: str, faults: Sequence[Fault] = ()) -> Problem:
+    status = STATUSES[code]
+    document: Problem = {
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": code,
+        "detail": detail,
+    }
+    if faults:
+        document["errors"] = [{"pointer": pointer, "detail": text} for pointer, text in faults]
+    return document
+
+
+def problem_response(
+    code: str, detail: str, faults: Sequence[Fault] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    content = to_json(problem(code, detail, faults))
+    return Response(content, STATUSES[code], headers or _HEADERS.get(code), MEDIA_TYPE)
+
+
+def refusal(error: FitlineError) -> Response:
+    return problem_response(error.code, error.detail, error.faults)
+
+
+async def handle_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, FitlineError):
+        return refusal(error)
+    assert isinstance(error, HTTPException)
+    path = excerpt(request.scope["path"])
+    if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        detail = f"{path} does not take {request.method}. /docs lists what it takes."
+        return problem_response("method_not_allowed", detail, headers=error.headers)
+    return problem_response("not_found", f"There is nothing at {path}. /docs lists the paths.")

@@ -1,0 +1,84 @@
+"""The life of a stored model: fit or import it, list, read and export it, delete it."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from fitline.api import tasks
+from fitline.api.contract import operation
+from fitline.api.replies import ModelListing, ModelPage
+from fitline.api.schemas import FitRequest, PageQuery
+from fitline.api.service import Exchange, fit_answer, json_response
+from fitline.api.validation import from_query
+from fitline.data.columns import iso_text
+from fitline.models.answers import FitAnswer
+from fitline.models.documents.schema import ModelDocument
+from fitline.store.entries import Record
+
+router = APIRouter(tags=["models"])
+
+
+@router.post("/fit", **operation(FitAnswer, 201, body=FitRequest))
+async def fit(request: Request) -> Response:
+    """Fit a linear, polynomial or local model, and store it."""
+    exchange = Exchange(request)
+    async with exchange as body:
+        return await exchange.create(partial(tasks.fit, body), body.parse_seconds)
+
+
+@router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument))
+async def import_model(request: Request) -> Response:
+    """Store an exported model under a new ID."""
+    exchange = Exchange(request)
+    async with exchange as body:
+        return await exchange.create(partial(tasks.import_model, body), body.parse_seconds)
+
+
+@router.get("/models", **operation(ModelPage, query=PageQuery))
+async def list_models(request: Request) -> Response:
+    """List the stored models, oldest first, a page at a time."""
+    query = from_query(PageQuery, request.scope["query_string"])
+    created_at, _, model_id = (query.cursor or "").partition("-")
+    after = (int(created_at), model_id) if query.cursor else None
+    records = await Exchange(request).service.store.page(after, query.limit + 1)
+    last = records[query.limit - 1] if len(records) > query.limit else None
+    page: ModelPage = {
+        "models": [_listing(record) for record in records[: query.limit]],
+        "next_cursor": f"{last.created_at}-{last.id}" if last else None,
+        "warnings": [],
+    }
+    return json_response(page)
+
+
+@router.get("/models/{model_id}", **operation(FitAnswer, names_model=True))
+async def get_model(request: Request, model_id: str) -> Response:
+    """Read what /fit answered for this model."""
+    return json_response(fit_answer(await Exchange(request).service.store.get(model_id)))
+
+
+@router.delete("/models/{model_id}", **operation(None, 204, names_model=True))
+async def delete_model(request: Request, model_id: str) -> Response:
+    """Delete a model, with the data that it keeps."""
+    await Exchange(request).service.store.delete(model_id)
+    return Response(status_code=204)
+
+
+@router.get("/models/{model_id}/export", **operation(ModelDocument, names_model=True))
+async def export_model(request: Request, model_id: str) -> Response:
+    """The whole model as one document, which predicts bit for bit the same once imported."""
+    exchange = Exchange(request)
+    entry = await exchange.service.store.get(model_id)
+    return json_response(
+        await exchange.run(partial(tasks.export_model, entry.model), holds_model=True)
+    )
+
+
+def _listing(record: Record) -> ModelListing:
+    return {
+        "model_id": record.id,
+        "model": record.kind,
+        "name": record.name,
+        "n_used": record.n_used,
+        "created_at": iso_text(record.created_at),
+        "expires_at": None if record.expires_at is None else iso_text(record.expires_at),
+    }

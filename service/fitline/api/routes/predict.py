@@ -1,0 +1,53 @@
+"""Predictions, from a stored model or straight from data."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from fitline.api import tasks
+from fitline.api.contract import operation
+from fitline.api.schemas import (
+    InverseRequest,
+    LoessRequest,
+    LwlrRequest,
+    PredictRequest,
+    SmoothRequest,
+)
+from fitline.api.service import Exchange, json_response
+from fitline.jobs.runner import IN_A_PROCESS
+from fitline.models.answers import InversePrediction, Prediction, Smoothed
+
+router = APIRouter(tags=["predict"])
+
+
+@router.post("/predict", **operation(Prediction, body=PredictRequest, names_model=True))
+async def predict(request: Request) -> Response:
+    """Predict y for new rows with a stored model, with intervals on request."""
+    return await Exchange(request).ask_model(PredictRequest, tasks.predict)
+
+
+@router.post(
+    "/predict/inverse", **operation(InversePrediction, body=InverseRequest, names_model=True)
+)
+async def predict_inverse(request: Request) -> Response:
+    """Read x back from measured y on a calibration curve, with an interval."""
+    return await Exchange(request).ask_model(InverseRequest, tasks.predict_inverse)
+
+
+@router.post("/lwlr/predict", **operation(Smoothed, body=LwlrRequest))
+async def predict_lwlr(request: Request) -> Response:
+    """Smooth with a Gaussian kernel of width k. Nothing is stored."""
+    return await _smooth(request, LwlrRequest)
+
+
+@router.post("/loess/predict", **operation(Smoothed, body=LoessRequest))
+async def predict_loess(request: Request) -> Response:
+    """Smooth with LOESS over a share of the rows. Nothing is stored."""
+    return await _smooth(request, LoessRequest)
+
+
+async def _smooth(request: Request, schema: type[SmoothRequest]) -> Response:
+    exchange = Exchange(request)
+    async with exchange as body:
+        task = partial(tasks.smooth, schema, body)
+        return json_response(await exchange.run(task, body.parse_seconds or IN_A_PROCESS))

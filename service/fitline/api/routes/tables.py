@@ -1,0 +1,84 @@
+"""Routes whose body is a file: delimited text, xlsx or Parquet."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from fitline.api import table_tasks
+from fitline.api.contract import operation
+from fitline.api.replies import Preview
+from fitline.api.schemas import FitTableQuery, PredictTableQuery
+from fitline.api.service import Exchange, json_response
+from fitline.api.table_tasks import Upload
+from fitline.api.validation import from_query
+from fitline.data.files.options import ReadOptions
+from fitline.jobs.body import Body
+from fitline.jobs.runner import IN_A_PROCESS
+from fitline.models.answers import FitAnswer, Prediction
+
+router = APIRouter(tags=["tables"])
+
+
+@router.post("/fit/table", **operation(FitAnswer, 201, query=FitTableQuery, takes_file=True))
+async def fit_table(request: Request) -> Response:
+    """As /fit, on the columns of a file. The options go in the query string."""
+    query, exchange = from_query(FitTableQuery, request.scope["query_string"]), Exchange(request)
+    async with exchange as body:
+        return await exchange.create(
+            partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
+        )
+
+
+@router.post(
+    "/predict/table",
+    **operation(
+        Prediction, query=PredictTableQuery, takes_file=True, names_model=True, media=["text/csv"]
+    ),
+)
+async def predict_table(request: Request) -> Response:
+    """As /predict, on the rows of a file.
+
+    With `Accept: text/csv` the answer is the table with the predictions appended, and the
+    header Fitline-Warnings has the codes of the warnings.
+    """
+    query, exchange = (
+        from_query(PredictTableQuery, request.scope["query_string"]),
+        Exchange(request),
+    )
+    predictor = (await exchange.service.store.get(query.model_id)).model.predictor
+    async with exchange as body:
+        arguments = predictor, _upload(request, body), query
+        if not _prefers_csv(request.headers.get("accept", "")):
+            return json_response(
+                await exchange.run(partial(table_tasks.predict, *arguments), _seconds(body))
+            )
+        table, codes = await exchange.run(
+            partial(table_tasks.predict_as_csv, *arguments), _seconds(body)
+        )
+    return Response(table, headers={"Fitline-Warnings": ", ".join(codes)}, media_type="text/csv")
+
+
+@router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
+async def preview_table(request: Request) -> Response:
+    """Show how a file is read: its columns, their types and its first rows."""
+    options, exchange = from_query(ReadOptions, request.scope["query_string"]), Exchange(request)
+    async with exchange as body:
+        task = partial(table_tasks.preview, _upload(request, body), options)
+        return json_response(await exchange.run(task, _seconds(body)))
+
+
+def _upload(request: Request, body: Body) -> Upload:
+    return Upload(body, request.headers.get("content-type", ""))
+
+
+def _seconds(body: Body) -> float:
+    """A compressed file holds more than its size suggests."""
+    return IN_A_PROCESS + body.size * 2e-7
+
+
+def _prefers_csv(accept: str) -> bool:
+    offered = [offer.partition(";")[0].strip().lower() for offer in accept.split(",")]
+    return (
+        next((kind for kind in offered if kind in ("text/csv", "application/json")), "")
+        == "text/csv"
+    )

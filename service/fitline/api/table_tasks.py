@@ -1,0 +1,131 @@
+"""The work behind the routes that take a file. It always runs in a job process.
+
+So the server never loads the file libraries, and a file that crashes one harms nothing else.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fitline.api.replies import Preview, PreviewColumn
+from fitline.api.schemas import FitTableQuery, PredictTableQuery
+from fitline.api.tasks import NewModel
+from fitline.data.columns import Categories, Column, Numbers, iso_text
+from fitline.data.files.options import ReadOptions
+from fitline.data.sources import file_source, named_series
+from fitline.errors import UnreadableTableError
+from fitline.jobs.body import Body
+from fitline.models import fitting, prediction
+from fitline.models.answers import Prediction, to_json
+from fitline.models.budget import Budget
+from fitline.models.model import Predictor
+from fitline.models.notices import Notice, notice
+from fitline.models.prediction import Query
+
+if TYPE_CHECKING:
+    from fitline.data.files.table import FileTable
+
+_PREVIEW_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Upload:
+    body: Body
+    content_type: str
+
+    def table(self, options: ReadOptions, budget: Budget) -> "FileTable":
+        from fitline.api.multipart import file_in
+        from fitline.data.files.reader import read_table
+
+        return read_table(file_in(self.body.read(), self.content_type), options, budget.limits)
+
+
+def fit(upload: Upload, query: FitTableQuery, is_durable: bool, budget: Budget) -> NewModel:
+    table = upload.table(query, budget)
+    source = file_source(table, query.x, query.y, query.weights)
+    model = fitting.fit(source, query, budget, _skipped_lines(table))
+    return NewModel.of(model, is_durable, query.ttl_seconds)
+
+
+def predict(
+    predictor: Predictor, upload: Upload, query: PredictTableQuery, budget: Budget
+) -> bytes:
+    return to_json(_predict(predictor, upload.table(query, budget), query, budget))
+
+
+def predict_as_csv(
+    predictor: Predictor, upload: Upload, query: PredictTableQuery, budget: Budget
+) -> tuple[bytes, list[str]]:
+    """The table with its answers appended, and the codes of the warnings."""
+    from fitline.data.files.writer import append_columns
+
+    table = upload.table(query, budget)
+    answer = _predict(predictor, table, query, budget)
+    columns = {"prediction": answer["predictions"]}
+    if query.interval:
+        columns |= {name: answer[name] for name in ("lower", "upper", "std_error")}
+    columns |= {f"slope_{name}": values for name, values in answer.get("slopes", {}).items()}
+    codes = dict.fromkeys(str(warning["code"]) for warning in answer["warnings"])
+    return append_columns(table, columns), list(codes)
+
+
+def preview(upload: Upload, options: ReadOptions, budget: Budget) -> bytes:
+    table = upload.table(options, budget)
+    budget.limits.check("max_terms", len(table.names) - 2, "The number of predictor columns")
+    columns: list[PreviewColumn] = []
+    cells: list[list[float | str | None]] = []
+    warnings = _skipped_lines(table)
+    for index, name in enumerate(table.names):
+        described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
+        try:
+            column = table.column(index, described["type"])
+        except UnreadableTableError as error:
+            described["problem"] = error.detail
+            warnings += notice("undetermined", error.detail)
+            cells.append(list(table.texts(index, _PREVIEW_ROWS)))
+        else:
+            described["n_missing"] = int(np.count_nonzero(column.missing()))
+            cells.append(_first_cells(column))
+        columns.append(described)
+    answer: Preview = {
+        "columns": columns,
+        "n_rows": table.n_rows,
+        "rows": [list(row) for row in zip(*cells, strict=True)],
+        "reading": asdict(table.reading),
+        "warnings": warnings,
+    }
+    return to_json(answer)
+
+
+def _predict(
+    predictor: Predictor, table: "FileTable", query: PredictTableQuery, budget: Budget
+) -> Prediction:
+    y, weights = (
+        named_series(table, query.y, "y"),
+        named_series(table, query.query_weights, "query_weights"),
+    )
+    answer = prediction.predict(predictor, Query(table, "x", query, y, weights), budget)
+    answer["warnings"][:0] = _skipped_lines(table)
+    return answer
+
+
+def _skipped_lines(table: "FileTable") -> list[Notice]:
+    """Titles above a header are no rows. Any other line left out might have been one."""
+    lines = [
+        line for line in table.reading.skipped_lines if line > (table.reading.header_line or 0)
+    ]
+    if not lines:
+        return []
+    return notice(
+        "rows_dropped",
+        f"These lines were left out as titles or comments: {', '.join(map(str, lines))}.",
+    )
+
+
+def _first_cells(column: Column) -> list[float | str | None]:
+    if isinstance(column, Categories):
+        return [column.levels[code] if code >= 0 else None for code in column.codes[:_PREVIEW_ROWS]]
+    if isinstance(column, Numbers):
+        return list(column.values[:_PREVIEW_ROWS].tolist())
+    return [None if np.isnat(time) else iso_text(time) for time in column.values[:_PREVIEW_ROWS]]

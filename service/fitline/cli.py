@@ -1,0 +1,113 @@
+"""The `fitline` command."""
+
+import argparse
+import math
+import os
+import sys
+import tempfile
+from contextlib import nullcontext
+from importlib.metadata import version
+
+from pydantic import ValidationError
+
+from fitline.errors import FitlineError
+from fitline.settings import Settings, data_directory, is_loopback, variable_for
+
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+
+
+def main() -> None:
+    flags = vars(_parser().parse_args())
+    command = flags.pop("command")
+    # Before NumPy loads. Processes share the cores, and one thread keeps results reproducible.
+    for variable in _BLAS_THREADS:
+        os.environ.setdefault(variable, "1")
+    try:
+        command(Settings.load(flags))
+    except ValidationError as error:
+        sys.exit("\n".join(_explain(problem["loc"], problem["msg"]) for problem in error.errors()))
+    except FitlineError as error:
+        sys.exit(f"fitline: {error.detail}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="fitline", description="Regression as an HTTP service.")
+    parser.add_argument("--version", action="version", version=version("fitline"))
+    commands = parser.add_subparsers(required=True, metavar="{serve,key}")
+    serve = commands.add_parser(
+        "serve", help="run the service", description="Each flag is also a FITLINE_* variable."
+    )
+    serve.set_defaults(command=_serve)
+    key = commands.add_parser("key", help="print the API key that is kept with the store")
+    key.set_defaults(command=_print_key)
+    for name, field in Settings.model_fields.items():
+        default = (
+            f" (default: {field.default})"
+            if isinstance(field.default, int | float) or name == "host"
+            else ""
+        )
+        for command in (serve, key) if name == "store" else (serve,):
+            command.add_argument(
+                _flag(name), default=argparse.SUPPRESS, help=f"{field.description}{default}"
+            )
+    return parser
+
+
+def _flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def _explain(location: tuple[int | str, ...], message: str) -> str:
+    if not location:
+        return f"fitline: {message.removeprefix('Value error, ')}"
+    name = str(location[0])
+    meaning = Settings.model_fields[name].description
+    return (
+        f"fitline: {_flag(name)} or {variable_for(name)} is not valid. It is: {meaning}. {message}."
+    )
+
+
+def _print_key(settings: Settings) -> None:
+    print(settings.api_key or _kept_key(settings)[0])
+
+
+def _kept_key(settings: Settings) -> tuple[str, str]:
+    from fitline.store.keys import kept_key
+
+    return kept_key(settings.store, data_directory())
+
+
+def _serve(settings: Settings) -> None:
+    import uvicorn
+
+    from fitline.api.logs import LOG_CONFIG, log
+    from fitline.store.opening import check_store
+
+    check_store(settings.store)
+    if settings.api_key is None and not is_loopback(settings.host):
+        key, place = _kept_key(settings)
+        settings = settings.model_copy(update={"api_key": key})
+        log("info", f"Requests need the API key kept in {place}. `fitline key` prints it.")
+    # Worker processes start afresh, and learn the settings from their environment.
+    for name, value in settings.model_dump().items():
+        os.environ[variable_for(name)] = "" if value is None else str(value)
+    with (
+        tempfile.TemporaryDirectory(prefix="fitline-metrics-")
+        if settings.workers > 1
+        else nullcontext() as metrics
+    ):
+        if metrics:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+        uvicorn.run(
+            "fitline.api.app:create_app",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            log_config=LOG_CONFIG,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=math.ceil(settings.job_seconds),
+        )

@@ -1,0 +1,95 @@
+"""Which columns of a request are x, y and the weights."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from fitline.data.encoding import FileLayout
+from fitline.data.table import Table
+from fitline.data.training import RULE_POWERS, Series, Source, WeightRule
+from fitline.errors import InvalidInputError, excerpt, listing
+from fitline.limits import Limits
+from fitline.solver.arrays import Floats
+
+
+def lone_series(table: Table, field: str) -> Series:
+    """A field such as y, which holds one number a row."""
+    if len(table.names) != 1:
+        raise InvalidInputError(
+            f"{field} has {len(table.names)} columns. Send one number for each row.", f"/{field}"
+        )
+    return Series(field, table, 0)
+
+
+def named_series(table: Table, name: str | None, field: str) -> Series | None:
+    """The column of a file that the option `field` names, if it is given."""
+    return None if name is None else Series(field, table, table.find(name, f"/{field}"))
+
+
+def json_source(
+    x: Table,
+    y: Table,
+    weights: Table | WeightRule | None,
+    covariance: Table | None,
+    limits: Limits,
+) -> Source:
+    limits.check("max_terms", len(x.names), "The number of columns")
+    return Source(
+        _predictors(x, range(len(x.names))),
+        lone_series(y, "y"),
+        lone_series(weights, "weights") if isinstance(weights, Table) else weights,
+        _square_matrix(covariance, x.n_rows, limits) if covariance else None,
+    )
+
+
+def file_source(table: Table, x: Sequence[str], y: str | None, weights: str | None) -> Source:
+    """By default y is the last column that has no other part, and x is all the rest."""
+    is_rule = weights in RULE_POWERS and not table.has(weights or "")
+    weights_at = None if weights is None or is_rule else table.find(weights, "/weights")
+    x_at = [table.find(name, f"/x/{number}") for number, name in enumerate(x)]
+    free = [index for index in range(len(table.names)) if index != weights_at]
+    y_at = table.find(y, "/y") if y is not None else (free or [0])[-1]
+    x_at = x_at or [index for index in free if index != y_at]
+    if not x_at or y_at in x_at:
+        found = "is also in x" if x_at else "leaves no column for x"
+        raise InvalidInputError(
+            f"y is {excerpt(table.names[y_at])}, which {found}. Name y and x among "
+            f"{listing(table.names)}; if the file has more columns, set delimiter.",
+            "/y",
+        )
+    predictors = _predictors(table, x_at)
+    if not table.named and not x and len(x_at) == 1:
+        predictors = [predictors[0]._replace(name="x")]
+    return Source(
+        predictors,
+        Series(table.names[y_at] if table.named else "y", table, y_at),
+        cast(WeightRule | None, weights)
+        if weights_at is None
+        else Series("weights", table, weights_at),
+        layout=None if table.named else FileLayout(len(table.names), tuple(x_at)),
+    )
+
+
+def _predictors(table: Table, positions: Sequence[int]) -> list[Series]:
+    if table.named:
+        for position in positions:
+            table.find(table.names[position], "/x")  # refuses a name that two columns share
+    return [Series(table.names[position], table, position) for position in positions]
+
+
+def _square_matrix(table: Table, n_rows: int, limits: Limits) -> Floats:
+    limits.check("max_covariance_rows", table.n_rows, "The number of rows of covariance")
+    if table.named or (table.n_rows, len(table.names)) != (n_rows, n_rows):
+        raise InvalidInputError(
+            f"covariance is {table.n_rows}×{len(table.names)}, and x has {n_rows} rows. "
+            f"Send {n_rows} lists of {n_rows} numbers.",
+            "/covariance",
+        )
+    if table.matrix is not None:
+        return table.matrix
+    matrix = np.column_stack([Series("covariance", table, i).numbers() for i in range(n_rows)])
+    if np.isnan(matrix).any():
+        pointer, words = table.place(*divmod(int(np.isnan(matrix).argmax()), n_rows))
+        raise InvalidInputError(f"{words} is missing. A covariance needs every value.", pointer)
+    return matrix

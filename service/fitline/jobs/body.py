@@ -1,0 +1,89 @@
+"""A request's body: in memory if small, else in a file that a job process can read."""
+
+import asyncio
+import errno
+import secrets
+import tempfile
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fitline.errors import BusyError, StoreFullError, TimedOutError
+from fitline.jobs.runner import IN_A_PROCESS
+from fitline.limits import Limits
+
+_SMALL_BODY = 2**19
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    content: bytes | Path
+    size: int
+
+    def read(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    @property
+    def parse_seconds(self) -> float:
+        """A guess that allows for text cells; 0 for a body that the event loop may parse."""
+        return 0.0 if isinstance(self.content, bytes) else IN_A_PROCESS + self.size * 3e-8
+
+
+class Spool:
+    """Owner-only temporary files, a bounded number at a time."""
+
+    def __init__(self, limits: Limits, most_files: int, seconds: float):
+        self._limits, self._room, self._seconds = limits, most_files, seconds
+        self.prefix = Path(tempfile.gettempdir()) / f"fitline-{secrets.token_hex(8)}-"
+
+    async def receive(self, chunks: AsyncIterator[bytes], announced: int) -> Body:
+        """The caller must `release` the body."""
+        self._limits.check("max_body_bytes", announced, "The size of the body in bytes")
+        head, size = [], 0
+        async for chunk in chunks:
+            head.append(chunk)
+            size += len(chunk)
+            self._limits.check("max_body_bytes", size, "The size of the body so far")
+            if size > _SMALL_BODY:
+                return await self._to_file(b"".join(head), chunks)
+        return Body(b"".join(head), size)
+
+    def release(self, body: Body) -> None:
+        if isinstance(body.content, Path):
+            self._room += 1
+            # Freeing a large file's pages takes long enough to be felt on the event loop.
+            asyncio.get_running_loop().run_in_executor(None, body.content.unlink, True)
+
+    async def _to_file(self, head: bytes, chunks: AsyncIterator[bytes]) -> Body:
+        if not self._room:
+            raise BusyError(
+                "Too many large requests are waiting (FITLINE_MAX_QUEUE). Try again shortly."
+            )
+        self._room -= 1
+        path = Path(f"{self.prefix}{secrets.token_hex(8)}")
+        try:
+            return Body(path, await self._write(path, head, chunks))
+        except BaseException:
+            self.release(Body(path, 0))
+            raise
+
+    async def _write(self, path: Path, head: bytes, chunks: AsyncIterator[bytes]) -> int:
+        try:
+            path.touch(mode=0o600, exist_ok=False)
+            with path.open("ab") as file:
+                size = file.write(head)
+                async with asyncio.timeout(self._seconds):
+                    async for chunk in chunks:
+                        size += file.write(chunk)
+                        self._limits.check("max_body_bytes", size, "The size of the body so far")
+        except TimeoutError:
+            raise TimedOutError(
+                f"The upload took more than {self._seconds:g} s (FITLINE_JOB_SECONDS)."
+            ) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise StoreFullError(
+                "The disk that holds large requests (TMPDIR) is full. Free some, or send less."
+            ) from None
+        return size

@@ -1,0 +1,107 @@
+"""Warm job processes, with a bounded queue and a time limit."""
+
+import asyncio
+import pickle
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import TypeVar, cast
+
+from fitline.errors import BusyError, JobFailedError, TimedOutError
+from fitline.jobs.messages import LENGTH, encode
+
+_T = TypeVar("_T")
+
+
+class Pool:
+    """Long jobs never take the last process, so short ones do not wait behind them."""
+
+    def __init__(self, size: int, max_queue: int, seconds: float, arguments: tuple[str, str]):
+        self._size, self._seconds, self._arguments = size, seconds, arguments
+        long_slots = max(size - 1, 1)
+        self._long_slots = asyncio.Semaphore(long_slots)
+        self._room = {True: long_slots + max_queue, False: size + max_queue}
+        self._processes: set[Process] = set()
+        # Last in, first out: the process that has already loaded a library gets the next job.
+        self._idle: asyncio.LifoQueue[asyncio.Future[Process]] = asyncio.LifoQueue()
+
+    def start(self) -> None:
+        for _ in range(self._size):
+            self._idle.put_nowait(asyncio.ensure_future(self._spawn()))
+
+    async def close(self) -> None:
+        while not self._idle.empty():
+            with suppress(OSError):
+                await self._idle.get_nowait()
+        await asyncio.gather(*map(self._end, list(self._processes)))
+
+    async def run(self, job: Callable[[], _T], *, is_long: bool) -> _T:
+        """Cancelling this call kills the process that runs the job, and starts another."""
+        if not self._room[is_long]:
+            raise BusyError("The queue of jobs is full (FITLINE_MAX_QUEUE). Try again shortly.")
+        self._room[is_long] -= 1
+        try:
+            async with self._long_slots if is_long else nullcontext():
+                answer = await self._run_on_idle_process(job)
+        finally:
+            self._room[is_long] += 1
+        result = pickle.loads(answer)
+        if isinstance(result, Exception):
+            raise result
+        return cast(_T, result)
+
+    async def _run_on_idle_process(self, job: Callable[[], object]) -> bytes:
+        slot = await self._idle.get()
+        is_sound = False
+        try:
+            if slot.done() and (slot.exception() or slot.result().returncode is not None):
+                slot = asyncio.ensure_future(self._replace(slot))  # it died while idle
+            process = await asyncio.shield(slot)
+            async with asyncio.timeout(self._seconds):
+                answer = await _exchange(process, job)
+            is_sound = True
+            return answer
+        except TimeoutError:
+            raise TimedOutError(
+                f"The job ran past its limit of {self._seconds:g} s, and was stopped. Ask for "
+                "less, or raise FITLINE_JOB_SECONDS."
+            ) from None
+        except (OSError, EOFError, RuntimeError):
+            raise JobFailedError(
+                "The process that ran this job died, perhaps for lack of memory. Nothing was "
+                "stored, and no other request is affected. Try again, or send less."
+            ) from None
+        finally:
+            self._idle.put_nowait(slot if is_sound else asyncio.ensure_future(self._replace(slot)))
+
+    async def _spawn(self) -> Process:
+        # -P keeps the working directory off the import path.
+        command = sys.executable, "-P", "-m", "fitline.jobs.worker", *self._arguments
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, limit=2**22, start_new_session=True
+        )
+        self._processes.add(process)
+        return process
+
+    async def _replace(self, slot: asyncio.Future[Process]) -> Process:
+        with suppress(OSError):
+            await self._end(await slot)
+        return await self._spawn()
+
+    async def _end(self, process: Process) -> None:
+        with suppress(ProcessLookupError):
+            process.kill()
+        if process.stdout:
+            await process.stdout.read()  # the pipes close only once they are empty
+        await process.wait()
+        self._processes.discard(process)
+
+
+async def _exchange(process: Process, job: Callable[[], object]) -> bytes:
+    assert process.stdin
+    assert process.stdout
+    process.stdin.writelines(encode(job))
+    await process.stdin.drain()
+    (length,) = LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))
+    return await process.stdout.readexactly(length)

@@ -1,0 +1,63 @@
+"""A job process: `python -m fitline.jobs.worker MODULE SPOOL_PREFIX`.
+
+It reads jobs from standard input and answers on standard output. When that input closes, the
+server is gone, however it went, and the process ends at once.
+"""
+
+import glob
+import importlib
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import warnings
+from pathlib import Path
+
+from fitline.errors import FitlineError, TooLargeError
+from fitline.jobs.messages import LENGTH, CrashError, encode
+from fitline.models.budget import OverBudgetError
+
+
+def main(module: str, spool_prefix: str) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # the server drains first, then ends us
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(5)  # short requests on the event loop come first
+    warnings.simplefilter("ignore")  # a library's warning may quote a user's data
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs, spool_prefix), daemon=True).start()
+    importlib.import_module(module)
+    while True:
+        answers.writelines(_run(jobs.get()))
+        answers.flush()
+
+
+def _listen(jobs: queue.SimpleQueue[bytes], spool_prefix: str) -> None:
+    try:
+        while header := sys.stdin.buffer.read(LENGTH.size):
+            jobs.put(sys.stdin.buffer.read(*LENGTH.unpack(header)))
+        for name in glob.glob(glob.escape(spool_prefix) + "*"):  # noqa: PTH207
+            Path(name).unlink(missing_ok=True)
+    finally:
+        os._exit(0)
+
+
+def _run(job: bytes) -> list[bytes]:
+    try:
+        return encode(pickle.loads(job)())
+    except (FitlineError, OverBudgetError) as error:
+        return encode(error)
+    except MemoryError:
+        return encode(
+            TooLargeError("This request needs more memory than the service has. Send less.")
+        )
+    except Exception as error:
+        return encode(CrashError.of(error))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

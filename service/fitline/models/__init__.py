@@ -1,0 +1,1 @@
+"""Fitted models: fit, predict, summarise, and to and from a document."""

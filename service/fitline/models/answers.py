@@ -1,0 +1,162 @@
+"""The shapes of answers. Arrays stay in NumPy until they are written, when NaN becomes null."""
+
+from typing import Annotated, Any, NotRequired
+
+import numpy as np
+import orjson
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from fitline.data.columns import ColumnType
+from fitline.models.notices import Notice, sent_as
+from fitline.models.options import ModelKind
+from fitline.solver.arrays import Floats
+
+Values = Annotated[Floats, sent_as(list[float | None])]
+
+
+def to_json(answer: object) -> bytes:
+    return orjson.dumps(answer, default=_contiguous, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _contiguous(array: Any) -> Any:
+    return np.ascontiguousarray(array)
+
+
+class TermSummary(TypedDict):
+    """One term, in the user's units. Inference is absent under the absolute loss."""
+
+    name: str
+    estimate: float | None
+    std_error: NotRequired[float | None]
+    t: NotRequired[float | None]
+    p_value: NotRequired[float | None]
+    lower: NotRequired[float | None]
+    upper: NotRequired[float | None]
+
+
+class Metrics(TypedDict):
+    """A statistic that is not valid for the model or its loss is absent."""
+
+    r_squared: NotRequired[float | None]
+    adj_r_squared: NotRequired[float | None]
+    rmse: float | None
+    mae: float | None
+    loo_rmse: NotRequired[float | None]
+    residual_std: NotRequired[float | None]
+    df_residual: NotRequired[float | None]
+    df_model: NotRequired[float | None]
+    ss_total: NotRequired[float | None]
+    ss_regression: NotRequired[float | None]
+    ss_residual: NotRequired[float | None]
+    f_statistic: NotRequired[float | None]
+    f_p_value: NotRequired[float | None]
+    log_likelihood: NotRequired[float | None]
+    aic: NotRequired[float | None]
+    bic: NotRequired[float | None]
+    durbin_watson: NotRequired[float | None]
+    sum_abs_residuals: NotRequired[float | None]
+    scale: NotRequired[float | None]
+
+
+class ColumnSummary(TypedDict):
+    name: str
+    type: ColumnType
+    origin: NotRequired[Annotated[str, Field(description="time: the instant that is day 0.")]]
+    levels: NotRequired[Annotated[list[str], Field(description="category: the baseline first.")]]
+
+
+class Selection(TypedDict):
+    """The values tried for an automatic choice, and the leave-one-out error of each."""
+
+    candidates: Annotated[Floats, sent_as(list[float])]
+    loo_mse: Values
+
+
+class Diagnostics(TypedDict):
+    """One value for each row sent; null for a row left out."""
+
+    fitted: Values
+    residuals: Values
+    leverage: NotRequired[Values]
+    studentized: NotRequired[Values]
+    cooks_distance: NotRequired[Values]
+
+
+class Bandwidth(TypedDict):
+    k: NotRequired[float | str | list[float | str]]
+    span: NotRequired[float]
+
+
+class Details(Bandwidth):
+    """What one kind of model adds to its summary."""
+
+    degree: int
+    intercept: NotRequired[float | None]
+    coefficients: NotRequired[Values]
+    equation: NotRequired[str | None]
+    terms: NotRequired[list[TermSummary]]
+    selection: NotRequired[Selection]
+
+
+class Summary(Details):
+    model: ModelKind
+    name: NotRequired[str]
+    n_used: int
+    metrics: Metrics
+    columns: list[ColumnSummary]
+    diagnostics: NotRequired[Diagnostics]
+    warnings: list[Notice]
+
+
+class FitAnswer(Summary):
+    """A fitted model. Linear ones have coefficients; local ones have k or span."""
+
+    model_id: str
+    expires_at: NotRequired[str]
+
+
+class Scores(TypedDict):
+    """How the predictions compare with the y that was sent."""
+
+    rmse: float | None
+    mae: float | None
+    r_squared: float | None
+
+
+class Prediction(TypedDict):
+    """Each list has one entry for each row asked for, in order."""
+
+    predictions: Values
+    lower: NotRequired[Values]
+    upper: NotRequired[Values]
+    std_error: NotRequired[Annotated[Values, Field(description="Of the fitted mean.")]]
+    slopes: NotRequired[
+        Annotated[
+            Any,
+            sent_as(
+                list[float | None]
+                | list[list[float | None]]
+                | list[dict[str, float | None]]
+                | dict[str, list[float | None]]
+            ),
+        ]
+    ]
+    metrics: NotRequired[Scores]
+    warnings: list[Notice]
+
+
+class Smoothed(Prediction, Bandwidth):
+    """Predictions of a local model that is not stored, with the bandwidth used."""
+
+    selection: NotRequired[Selection]
+    diagnostics: NotRequired[Diagnostics]
+
+
+class InversePrediction(TypedDict):
+    """For each y, the x that gives it, and its interval. Time is in days from its origin."""
+
+    x: Values
+    lower: Values
+    upper: Values
+    warnings: list[Notice]

@@ -1,0 +1,1 @@
+"""A model to and from its document: versioned JSON, with arrays kept bit for bit."""

@@ -1,0 +1,135 @@
+"""Fit a linear or polynomial model."""
+
+import math
+
+import numpy as np
+
+from fitline.data.encoding import Encoding
+from fitline.data.training import Training
+from fitline.errors import InvalidInputError, SingularError, listing
+from fitline.limits import Limits
+from fitline.models.answers import Selection
+from fitline.models.budget import Budget
+from fitline.models.equation import term_names
+from fitline.models.linear_report import describe_terms, linear_notices
+from fitline.models.options import FitOptions
+from fitline.models.outcome import Outcome
+from fitline.models.regressors import LinearRegressor
+from fitline.solver.linear.absolute import least_absolute
+from fitline.solver.linear.degree import HIGHEST_AUTOMATIC_DEGREE, choose_degree
+from fitline.solver.linear.factor import DependentTermsError
+from fitline.solver.linear.huber import huber
+from fitline.solver.linear.inference import infer, row_influence
+from fitline.solver.linear.least_squares import least_squares
+from fitline.solver.linear.noise import Correlated, Independent, Noise
+from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.terms import count_terms, polynomial_terms
+
+
+def claim_linear(
+    options: FitOptions, n_rows: int, encoding: Encoding, has_covariance: bool, budget: Budget
+) -> None:
+    """Refuse what cannot be fitted, or may not be, before any of the work."""
+    seconds = n_rows**2 * (2e-7 + n_rows * 5e-11) if has_covariance else 0.0
+    for degree in _degrees(options, n_rows, encoding, budget.limits):
+        n_terms = _count_terms(options, encoding, degree)
+        budget.limits.check("max_terms", n_terms, f"The number of terms at degree {degree}")
+        if n_rows < n_terms:
+            raise InvalidInputError(
+                f"Too few rows: the model has {n_terms} terms, and x has {n_rows} usable row(s). "
+                f"Send at least {n_terms} rows, or ask for fewer terms.",
+                "/x",
+            )
+        seconds += 1e-3 + n_terms * 3e-5 + n_rows * n_terms * (6e-8 + n_terms * 1e-9)
+    if options.loss != "squared":
+        budget.limits.check("max_design_cells", n_rows * n_terms, "Rows × terms")
+        seconds *= 20
+    budget.claim(seconds)
+
+
+def fit_linear(training: Training, options: FitOptions, response: str, limits: Limits) -> Outcome:
+    solution, selection = _solve(training, options, limits)
+    if options.loss == "squared":
+        estimate = infer(solution, options.standard_errors)
+    else:
+        estimate = (huber if options.loss == "huber" else least_absolute)(solution)
+    raw = raw_powers(estimate.curve, estimate.root)
+    details = describe_terms(solution, raw, training.encoding, options, response)
+    if selection:
+        details["selection"] = selection
+
+    residuals = np.ldexp(estimate.residuals, estimate.curve.y_exponent)
+    sigma = estimate.statistics.get("residual_std", math.nan)
+    with_rows = options.diagnostics and options.loss == "squared"
+    return Outcome(
+        LinearRegressor(estimate.curve, options.loss, estimate.root, sigma, solution.df_residual),
+        details,
+        {**estimate.statistics, "df_residual": solution.df_residual},
+        training.y - residuals,
+        residuals,
+        linear_notices(training, options, solution, estimate, raw),
+        solution.leverage if with_rows else None,
+        row_influence(solution) if with_rows else None,
+    )
+
+
+def _has_intercept(options: FitOptions, encoding: Encoding) -> bool:
+    return options.fit_intercept or encoding.ones is not None
+
+
+def _count_terms(options: FitOptions, encoding: Encoding, degree: int) -> int:
+    return count_terms(encoding.categories, degree, _has_intercept(options, encoding))
+
+
+def _degrees(options: FitOptions, n_rows: int, encoding: Encoding, limits: Limits) -> list[int]:
+    if options.degree != "auto":
+        return [options.degree]
+    degrees = [1]
+    for degree in range(2, HIGHEST_AUTOMATIC_DEGREE + 1):
+        n_terms = _count_terms(options, encoding, degree)
+        if (
+            not _count_terms(options, encoding, degree - 1)
+            < n_terms
+            <= min(n_rows - 1, limits.max_terms)
+        ):
+            break
+        degrees.append(degree)
+    return degrees
+
+
+def _solve(
+    training: Training, options: FitOptions, limits: Limits
+) -> tuple[Solution, Selection | None]:
+    encoding, covariance = training.encoding, training.covariance
+    noise: Noise = Independent(training.weights) if covariance is None else Correlated(covariance)
+    degrees = _degrees(options, len(training.y), encoding, limits)
+    terms_of = {
+        degree: polynomial_terms(encoding.categories, degree, _has_intercept(options, encoding))
+        for degree in degrees
+    }
+
+    def solve(degree: int) -> Solution:
+        terms, with_leverage = terms_of[degree], options.loss == "squared"
+        return least_squares(training.x, training.y, terms, noise, with_leverage=with_leverage)
+
+    try:
+        if options.degree != "auto":
+            return solve(options.degree), None
+        choice = choose_degree(map(solve, degrees))
+    except DependentTermsError as error:
+        terms = terms_of[degrees[0]]
+        raise _singular(error, term_names(terms, encoding), len(terms[error.term])) from None
+    candidates = np.array(degrees[: len(choice.loo_mse)])
+    return solve(choice.degree), {"candidates": candidates, "loo_mse": choice.loo_mse}
+
+
+def _singular(error: DependentTermsError, names: list[str], degree: int) -> SingularError:
+    others = [names[index] for index in error.others if names[index] != "intercept"]
+    cause = f"is a linear combination of {listing(others)}" if others else "does not vary"
+    remedy = "Remove it." if degree == 1 else "Lower the degree, or send more distinct values of x."
+    return SingularError(
+        f"The coefficients are not determined: {listing([names[error.term]])} {cause}, to within "
+        f"rounding. {remedy}",
+        "/x",
+    )

@@ -1,0 +1,180 @@
+"""Fit a locally weighted model: settle its bandwidth, then judge it on its own rows."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.data.encoding import Encoder, Encoding
+from fitline.data.training import Training
+from fitline.errors import InvalidInputError, SingularError, excerpt
+from fitline.models.answers import Details
+from fitline.models.budget import Budget
+from fitline.models.notices import Notice, notice, notice_for_rows
+from fitline.models.options import DURATION, FitOptions
+from fitline.models.outcome import Outcome, constant_y_notice, is_constant, weighted_residuals
+from fitline.models.regressors import LocalRegressor
+from fitline.solver import local
+from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
+
+_DAYS_PER_UNIT = 7, 1, 1 / 24, 1 / 1440, 1 / 86400
+_ROBUST_PASSES = 4
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    smoother: local.Smoother
+    details: Details
+    notices: list[Notice]
+
+
+def claim_local(
+    options: FitOptions, n_rows: int, encoding: Encoding, n_queries: int, budget: Budget
+) -> None:
+    """Refuse what cannot be fitted, or may not be, before any of the work."""
+    degree, n_columns = int(options.degree), len(encoding.owners)
+    has_intercept = options.fit_intercept or encoding.ones is not None
+    n_terms = math.comb(n_columns + degree, degree) - (not has_intercept)
+    budget.limits.check("max_terms", n_terms, f"The number of local terms at degree {degree}")
+    if not n_terms:
+        raise InvalidInputError(
+            "Degree 0 is only an intercept, so fit_intercept must be true.", "/fit_intercept"
+        )
+    if degree == 2 and any(owner.type == "category" for owner in encoding.owners):
+        raise InvalidInputError("A local model with categories has degree 0 or 1.", "/degree")
+    if n_rows < max(n_terms, 2):
+        raise InvalidInputError(
+            f"Too few rows: x has {n_rows} usable row(s), and this local fit needs at least "
+            f"{max(n_terms, 2)}.",
+            "/x",
+        )
+    passes = local.SEARCH_EVALUATIONS * _is_automatic(options) + _ROBUST_PASSES * options.robust
+    budget.claim_local(n_rows, n_queries + passes * n_rows, n_columns, degree)
+
+
+def smooth(training: Training, options: FitOptions) -> Smoothing:
+    encoding, degree = training.encoding, int(options.degree)
+    has_intercept = options.fit_intercept or encoding.ones is not None
+    constant = training.ranges[0] == training.ranges[1]
+    if constant.any() and has_intercept:
+        name = excerpt(encoding.owners[int(constant.argmax())].name)
+        raise SingularError(
+            f"{name} does not vary, so no local fit is determined. Remove it.", "/x"
+        )
+    x = np.ascontiguousarray(training.x)
+    problem = local.LocalProblem(x, training.y, degree, training.weights, has_intercept)
+    details: Details = {"degree": degree}
+    notices: list[Notice] = []
+    kernel: local.Kernel
+    if _is_automatic(options):
+        choice = local.choose_bandwidth(
+            problem, "gaussian" if options.model == "lwlr" else "tricube", robust=options.robust
+        )
+        kernel = choice.kernel
+        details["selection"] = {"candidates": choice.candidates, "loo_mse": choice.loo_mse}
+        if choice.undersmoothed:
+            notices += notice(
+                "undersmoothed",
+                "The automatic bandwidth follows the data almost point by point, as happens when "
+                "the noise is correlated or tiny. If the curve is too rough, give a wider one.",
+            )
+    elif options.model == "lwlr":
+        kernel = local.Gaussian(_widths(options.k, encoding))
+    else:
+        kernel = local.Tricube(float(options.span))
+    if isinstance(kernel, local.Tricube):
+        details["span"] = kernel.span
+    elif options.k != "auto":
+        details["k"] = options.k
+    else:
+        details["k"] = kernel.k[0] if len(kernel.k) == 1 else list(kernel.k)
+    robustness = local.robustness_weights(problem, kernel) if options.robust else None
+    return Smoothing(local.Smoother(problem, kernel, robustness), details, notices)
+
+
+def assess_smoothing(smoothing: Smoothing, training: Training, options: FitOptions) -> Outcome:
+    found = local.assess(smoothing.smoother)
+    residuals = training.y - found.fitted
+    known = ~np.isnan(found.fitted)
+    rows = known if known.any() else ~known  # with no row known, every metric comes out NaN
+    weights = None if training.weights is None else training.weights[rows]
+    metrics = {
+        "r_squared": r_squared(training.y[rows], residuals[rows], weights),
+        "rmse": root_mean_square(residuals[rows], weights),
+        "mae": mean_absolute(residuals[rows], weights),
+        "loo_rmse": root_mean_square(found.loo_residuals[rows], weights),
+        "residual_std": found.sigma,
+        "df_residual": found.df_residual,
+        "df_model": found.df_model,
+    }
+    undetermined = np.zeros_like(training.used)
+    undetermined[training.used] = ~known
+    notices = smoothing.notices + notice_for_rows(
+        "undetermined",
+        "The local fit is singular at these training rows, so the metrics leave them out. "
+        "Widen the bandwidth, or remove a dependent column.",
+        undetermined,
+    )
+    if is_constant(training.y):
+        notices += constant_y_notice()
+    elif math.isnan(found.sigma) and known.any():
+        notices += notice(
+            "exact_fit",
+            "The curve passes through every point and has no residual degrees of freedom, so "
+            "residual_std and intervals are null. Widen the bandwidth.",
+        )
+    row_influence = None
+    if options.diagnostics:
+        standardised = weighted_residuals(training, residuals) / found.sigma
+        row_influence = influence(standardised, found.leverage, found.df_residual, found.df_model)
+    regressor = LocalRegressor(smoothing.smoother, found.sigma, found.df_residual)
+    return Outcome(
+        regressor,
+        smoothing.details,
+        metrics,
+        found.fitted,
+        residuals,
+        notices,
+        found.leverage,
+        row_influence,
+    )
+
+
+def _is_automatic(options: FitOptions) -> bool:
+    return (options.k if options.model == "lwlr" else options.span) == "auto"
+
+
+def _widths(k: float | str | list[float | str], encoding: Encoding) -> tuple[float, ...]:
+    """One k for each predictor, from one in all, one for each column or one for each predictor."""
+    owners = encoding.owners
+    widths = k if isinstance(k, list) else [k] * len(owners)
+    if len(widths) == len(encoding.encoders):
+        pairs = zip(widths, encoding.encoders, strict=True)
+        widths = [width for width, encoder in pairs for _ in range(encoder.width)]
+    if len(widths) != len(owners):
+        raise InvalidInputError(
+            f"k has {len(widths)} values and x has {len(encoding.encoders)} column(s). "
+            "Send one number, or one for each column.",
+            "/k",
+        )
+    pairs = zip(widths, owners, strict=True)
+    return tuple(_days(width, owner) if isinstance(width, str) else width for width, owner in pairs)
+
+
+def _days(duration: str, owner: Encoder) -> float:
+    if owner.type != "time":
+        raise InvalidInputError(
+            f"k is a duration, and {excerpt(owner.name)} is not a column of times. Send a number.",
+            "/k",
+        )
+    amounts = re.findall(DURATION, duration)[0]
+    try:
+        days = sum(
+            float(amount or 0) * unit for amount, unit in zip(amounts, _DAYS_PER_UNIT, strict=True)
+        )
+    except ValueError:
+        days = 0.0
+    if days <= 0:
+        raise InvalidInputError('k must be a duration above 0, such as "PT6H".', "/k")
+    return days

@@ -1,0 +1,49 @@
+"""Warnings: what a successful answer says about itself."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+import numpy as np
+from pydantic import Field, GetPydanticSchema
+from typing_extensions import TypedDict
+
+from fitline.solver.arrays import Indices, Mask
+
+WarningCode = Literal[
+    "extrapolation",
+    "thin_support",
+    "undetermined",
+    "ones_column",
+    "constant_y",
+    "exact_fit",
+    "overflow",
+    "undersmoothed",
+    "correlated_residuals",
+    "unbounded_interval",
+    "ambiguous_inverse",
+    "rows_dropped",
+    "missing_input",
+]
+
+
+def sent_as(json_type: Any) -> GetPydanticSchema:
+    """Declare the JSON form of a value that stays a NumPy array until it is written."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(json_type))
+
+
+class Notice(TypedDict):
+    """Something to know before trusting the answer."""
+
+    code: WarningCode
+    message: str
+    rows: NotRequired[Annotated[Indices, sent_as(list[int]), Field(description="Counted from 0.")]]
+
+
+def notice(code: WarningCode, message: str) -> list[Notice]:
+    return [{"code": code, "message": message}]
+
+
+def notice_for_rows(code: WarningCode, message: str, affected: Mask) -> list[Notice]:
+    """One warning that lists the affected rows, or none if there are none."""
+    if not np.count_nonzero(affected):
+        return []
+    return [{"code": code, "message": message, "rows": np.flatnonzero(affected)}]

@@ -1,0 +1,43 @@
+"""What fitting yields for any kind of model, before it is written up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.data.training import Training
+from fitline.models.answers import Details
+from fitline.models.notices import Notice, notice
+from fitline.models.regressors import Regressor
+from fitline.solver.arrays import Floats
+from fitline.solver.residuals import Influence
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Arrays cover the rows used. In `metrics`, NaN is undefined and infinity is overflow."""
+
+    regressor: Regressor
+    details: Details
+    metrics: dict[str, float]
+    fitted: Floats
+    residuals: Floats
+    notices: list[Notice]
+    leverage: Floats | None = None
+    influence: Influence | None = None
+
+
+def weighted_residuals(training: Training, residuals: Floats) -> Floats:
+    if training.covariance is not None:
+        return np.asarray(residuals / np.sqrt(training.covariance.diagonal()))
+    return residuals if training.weights is None else residuals * np.sqrt(training.weights)
+
+
+def is_constant(y: Floats) -> bool:
+    return bool(y[0] == y[-1] and (y == y[0]).all())
+
+
+def constant_y_notice() -> list[Notice]:
+    return notice(
+        "constant_y",
+        "y is the same in every row, so r_squared and the tests are 0/0, and null.",
+    )

@@ -1,0 +1,53 @@
+"""The bounded sample of training rows that a model keeps for its plots."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.distributions import normal_quantiles
+
+SAMPLE_SIZE = 5000
+_EXTREME_RESIDUALS = 250  # at each end
+_EXTREME_POSITIONS = 25
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in rising order of residual. Those with no fitted value come last, with NaN."""
+
+    x: Floats  # the lone predictor; empty for any other model
+    y: Floats
+    fitted: Floats
+    residuals: Floats  # times the root of the row's weight
+    quantiles: Floats  # normal quantile of the residual's rank among all rows
+
+    @property
+    def nbytes(self) -> int:
+        return 5 * self.y.nbytes
+
+
+def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) -> Sample:
+    ranked = np.sort(residuals)
+    rows = np.arange(len(y))
+    if len(y) > SAMPLE_SIZE:
+        rows = _choose_rows(residuals, fitted if x is None else x)
+    rows = rows[np.argsort(residuals[rows], kind="stable")]
+    kept = residuals[rows]
+    # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
+    first, last = np.searchsorted(ranked, kept), np.searchsorted(ranked, kept, "right")
+    start, stop = np.searchsorted(kept, kept), np.searchsorted(kept, kept, "right")
+    ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
+    quantiles = normal_quantiles(ranks / max(int(np.searchsorted(ranked, np.nan)), 1))
+    return Sample(np.empty(0) if x is None else x[rows], y[rows], fitted[rows], kept, quantiles)
+
+
+def _choose_rows(residuals: Floats, positions: Floats) -> Indices:
+    extremes = [*_ends(residuals, _EXTREME_RESIDUALS), *_ends(positions, _EXTREME_POSITIONS)]
+    n_others = SAMPLE_SIZE - sum(map(len, extremes))
+    others = np.random.default_rng(0).choice(len(residuals), n_others, replace=False)
+    return np.unique(np.concatenate([*extremes, others]))
+
+
+def _ends(values: Floats, count: int) -> tuple[Indices, Indices]:
+    return np.argpartition(values, count)[:count], np.argpartition(-values, count)[:count]

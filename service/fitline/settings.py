@@ -1,0 +1,86 @@
+"""Every setting. Each is both a flag of `fitline serve` and a FITLINE_* variable."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+from pydantic import Field, model_validator
+
+from fitline.limits import Limits
+
+_MOST_DEFAULT_JOB_WORKERS = 4  # a container sees all of its host's cores, whatever its quota
+
+
+def data_directory() -> Path:
+    return user_data_path("fitline", appauthor=False)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower().removesuffix(".").rpartition(".")[2] == "localhost"
+
+
+def variable_for(setting: str) -> str:
+    return f"FITLINE_{setting.upper()}"
+
+
+class Settings(Limits):
+    host: str = Field(default="127.0.0.1", description="address to listen on")
+    port: int = Field(default=8000, ge=0, le=65535, description="port to listen on")
+    workers: int = Field(default=1, ge=1, description="server processes")
+    store: str = Field(
+        default_factory=lambda: f"sqlite:///{data_directory() / 'models.db'}",
+        pattern=r"^(memory|sqlite:///[^:?].*|postgres(ql)?(\+psycopg)?://.*)$",
+        description="memory, sqlite:///PATH or postgresql://… (default: SQLite in the user's "
+        "data directory)",
+    )
+    memory_bytes: int = Field(
+        default=2**30, gt=0, description="memory for models, in each server process"
+    )
+    api_key: str | None = Field(
+        default=None,
+        pattern=r"^[!-~]+$",
+        description="key that requests must carry, in ASCII with no spaces (default: none on "
+        "loopback, else a generated one)",
+    )
+    cors_origins: str = Field(
+        default="", description="web origins that may call the service, separated by commas"
+    )
+    job_workers: int | None = Field(
+        default=None,
+        ge=1,
+        description="processes for heavy work, for each server process (default: 2 to 4, by cores)",
+    )
+    max_queue: int = Field(default=64, ge=0, description="most jobs that may wait for a process")
+    job_seconds: float = Field(default=600, gt=0, description="time limit of a job or an upload")
+
+    @classmethod
+    def load(cls, flags: Mapping[str, str] | None = None) -> Self:
+        """Flags win over variables. An empty variable is an unset one."""
+        found = {name: os.environ.get(variable_for(name)) for name in cls.model_fields}
+        return cls.model_validate({k: v for k, v in found.items() if v} | dict(flags or {}))
+
+    @model_validator(mode="after")
+    def _workers_share_a_store(self) -> Self:
+        if self.store == "memory" and self.workers > 1:
+            raise ValueError("several workers cannot share the memory store: use a database")
+        return self
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+    @property
+    def origins(self) -> list[str]:
+        return [origin.rstrip("/") for origin in self.cors_origins.replace(",", " ").split()]
+
+    @property
+    def job_processes(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        share = (cores or 1) // self.workers
+        return self.job_workers or min(max(share, 2), _MOST_DEFAULT_JOB_WORKERS)

@@ -1,0 +1,1 @@
+"""Models in memory, keyed by ID, and the SQL copy behind them."""

@@ -1,0 +1,19 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.calls", "tests.servers")
+
+from tests.calls import Api  # noqa: E402
+from tests.servers import serve  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server with default settings, which no test may crash."""
+    with serve(tmp_path_factory.mktemp("server")) as running:
+        yield running
+    assert [line for line in running.log() if line["level"] == "error"] == []
+
+
+@pytest.fixture(scope="session")
+def api(server):
+    return Api(server.client)
