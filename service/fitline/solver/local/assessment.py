@@ -1,0 +1,61 @@
+"""How well a smoother fits its own rows: leverage, leave-one-out residuals and the noise level."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.solver.local.leave_out import row_residuals
+from fitline.solver.local.smoother import Smoother
+from fitline.solver.local.solve import Wanted
+
+_LEAST_FREEDOM = 1e-8  # for each row: below this, the degrees of freedom are rounding error
+_LEAST_SLOPE = 0.25  # of the mean bisquare slope, which is about 0.85 on normal noise
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """With S the matrix that takes y to the fitted values. Arrays are in row order."""
+
+    fitted: Floats
+    leverage: Floats  # the diagonal of S
+    loo_residuals: Floats  # each row left out singly
+    sigma: float  # for a row of weight 1; NaN with no degrees of freedom
+    df_residual: float  # n - 2 tr S + tr S'S
+    df_model: float  # tr S
+
+
+@np.errstate(all="ignore")
+def assess(smoother: Smoother) -> Assessment:
+    """Rows whose fit is undetermined count towards neither sigma nor its degrees of freedom."""
+    sample = smoother.sample
+    fits = smoother.fitter.fit(sample.sites.x, Wanted(variance=True)).take(sample.site_of_row)
+    assert fits.variance is not None
+    leverage = sample.weight * fits.self_weight
+    residuals = sample.y - fits.values
+    freedom = 1 - 2 * leverage + sample.prior * fits.variance
+    counted = np.isfinite(freedom)
+
+    errors = (residuals * np.sqrt(sample.prior))[counted]
+    if smoother.robustness is not None and len(errors):
+        errors = _pseudo_errors(errors, smoother.robustness[counted])
+    df_residual, sigma = float(freedom[counted].sum()), math.nan
+    if df_residual > _LEAST_FREEDOM * len(errors):
+        sigma = math.sqrt(np.square(errors).sum() / df_residual)
+    else:
+        df_residual = 0.0
+    return Assessment(
+        fitted=fits.values * sample.y_unit + sample.y_centre,
+        leverage=leverage,
+        loo_residuals=row_residuals(sample, smoother.fitter, fits) * sample.y_unit,
+        sigma=sigma * math.sqrt(sample.weight_unit) * sample.y_unit,
+        df_residual=df_residual,
+        df_model=float(np.nansum(leverage)),
+    )
+
+
+def _pseudo_errors(errors: Floats, robustness: Floats) -> Floats:
+    """ψ(e) / mean ψ'(e) for the bisquare ψ: the residuals of the pseudovalues of R's loess."""
+    root = np.sqrt(robustness)  # 1 - u², and ψ' = (1 - u²)(1 - 5u²)
+    return errors * robustness / max(float(np.mean(root * (5 * root - 4))), _LEAST_SLOPE)

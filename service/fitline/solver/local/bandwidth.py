@@ -1,0 +1,193 @@
+"""The one bandwidth search: a geometric grid, then refinement around its best point."""
+
+import math
+import sys
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Mask
+from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, Tricube, check_solvable
+from fitline.solver.local.robust import pilot_weights, robustness_weights
+from fitline.solver.local.scoring import Scorer
+from fitline.solver.local.sites import Sample, column_spreads
+
+SEARCH_EVALUATIONS = 20
+
+_GRID_RATIO = 2.0
+_GRID_SIZES = (8, 64)
+_PARABOLIC_STEPS = 5
+_RESOLUTION = 0.003  # relative
+_HOPELESS = 3.0  # times the best error so far
+_STANDARD_ERRORS = 3.0
+_GLIMPSE_SITES = {True: 8192, False: 256}  # by whether a pass takes linear time
+
+
+@dataclass(frozen=True)
+class Choice:
+    kernel: Kernel
+    candidates: (
+        Floats  # ascending: k for one column, multiples of the spreads for several, or spans
+    )
+    loo_mse: Floats  # exact for each candidate; NaN if no row can be left out
+    undersmoothed: bool
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """One family of kernels, as a function of one number between two limits."""
+
+    lower: float
+    upper: float
+    n_rows: int
+    spreads: tuple[float, ...] | None  # None for spans
+
+    def kernel(self, bandwidth: float) -> Kernel:
+        if self.spreads is None:
+            return Tricube(bandwidth)
+        return Gaussian(tuple(bandwidth * spread for spread in self.spreads))
+
+    def snap(self, bandwidth: float) -> float:
+        """Spans that hold the same number of rows are the same span."""
+        if self.spreads is not None or bandwidth > 1:
+            return bandwidth
+        return round(bandwidth * self.n_rows) / self.n_rows
+
+    def grid(self) -> list[float]:
+        """From the widest down."""
+        steps = (math.log(self.upper) - math.log(self.lower)) / math.log(_GRID_RATIO)
+        size = int(np.clip(math.ceil(steps) + 1, *_GRID_SIZES))
+        inner = np.geomspace(self.lower, self.upper, size)[1:-1].clip(self.lower, self.upper)
+        return sorted({self.lower, self.upper, *map(self.snap, inner.tolist())}, reverse=True)
+
+
+@np.errstate(all="ignore")
+def choose_bandwidth(
+    problem: LocalProblem, family: Literal["gaussian", "tricube"], *, robust: bool
+) -> Choice:
+    """The bandwidth of least leave-one-out error.
+
+    With `robust`, outliers are neither fitted nor scored. The other rows keep their whole weight,
+    since graded weights would favour the bandwidth that they came from.
+    """
+    sample = Sample.of(problem)
+    spreads = column_spreads(problem.x)
+    spreads[spreads == 0] = 1
+    scale = _k_scale(sample, spreads) if family == "gaussian" else _span_scale(problem)
+    check_solvable(problem, scale.kernel(scale.upper))
+    if not robust:
+        return _search(sample, scale)
+
+    def search_among(kept: Mask) -> Choice:
+        return _search(Sample.of(problem, kept.astype(np.float64)), scale)
+
+    kept = pilot_weights(sample, spreads) > 0
+    choice = search_among(kept)
+    confirmed = robustness_weights(problem, choice.kernel) > 0
+    return choice if np.array_equal(kept, confirmed) else search_among(confirmed)
+
+
+def _k_scale(sample: Sample, spreads: Floats) -> _Scale:
+    x, n_rows = sample.sites.x, len(sample.y)
+    if len(x) == 1:
+        return _Scale(1.0, 1.0, n_rows, (1.0,) * x.shape[1])
+    if x.shape[1] == 1:
+        gaps, extent, units = np.diff(x[:, 0]), x[-1, 0] - x[0, 0], (1.0,)
+    else:
+        from scipy.spatial import KDTree
+
+        points = (x - x[0]) / spreads
+        gaps = KDTree(points).query(points[:: len(x) // 1000 + 1], k=[2])[0]
+        extent, units = np.linalg.norm(np.ptp(points, axis=0)), tuple(spreads.tolist())
+    upper = min(10 * float(extent), sys.float_info.max / max(*units, 1.0))
+    return _Scale(max(float(np.median(gaps)) / 2, sys.float_info.min), upper, n_rows, units)
+
+
+def _span_scale(problem: LocalProblem) -> _Scale:
+    n_rows = len(problem.y)
+    fewest = problem.n_terms + 2  # one row is left out, and the farthest has no weight
+    if fewest > n_rows:
+        return _Scale(2.0, 2.0, n_rows, None)
+    return _Scale(fewest / n_rows, 1.0, n_rows, None)
+
+
+def _search(sample: Sample, scale: _Scale) -> Choice:
+    scorer = Scorer(sample, scale.kernel(scale.upper))
+    if not len(scorer.scored):
+        return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
+    errors: dict[float, float] = {}
+
+    def best_after(*bandwidths: float) -> float:
+        for bandwidth in map(scale.snap, bandwidths):
+            errors[bandwidth] = scorer.score(scale.kernel(bandwidth)).mse
+        return min(errors, key=lambda bandwidth: (errors[bandwidth], -bandwidth))
+
+    grid, best = scale.grid(), best_after(scale.upper)
+    linear_time = sample.problem.x.shape[1] == 1 and sample.problem.intercept
+    for bandwidth in _contenders(scorer, scale, linear_time):
+        best = best_after(bandwidth)
+        if not linear_time and errors[bandwidth] > _HOPELESS * errors[best]:
+            break  # narrower still is no better, and each pass grows dearer
+    while untried := [near for near in _around(grid, best) if near not in errors]:
+        best = best_after(*untried)
+
+    best = best_after(
+        *(math.sqrt(best) * math.sqrt(near) for near in _around(sorted(errors), best))
+    )
+    for _ in range(_PARABOLIC_STEPS):
+        step = _vertex(
+            {math.log(near / best): errors[near] for near in _around(sorted(errors), best)}
+        )
+        if abs(step) < _RESOLUTION:
+            break
+        best = best_after(best * math.exp(step))
+
+    kernel = scale.kernel(best)
+    candidates = sorted(bandwidth for bandwidth in errors if math.isfinite(errors[bandwidth]))
+    at_limit = best == scale.lower < scale.upper
+    spendthrift = best < scale.upper and scorer.score(kernel).df_model > scale.n_rows / 4
+    loo_mse = np.array([errors[bandwidth] for bandwidth in candidates])
+    loo_mse = loo_mse * sample.y_unit * sample.y_unit
+    return Choice(kernel, np.array(candidates), loo_mse, at_limit or spendthrift)
+
+
+def _contenders(scorer: Scorer, scale: _Scale, linear_time: bool) -> list[float]:
+    """The grid, less the points that a glimpse of a large sample shows to be plainly worse."""
+    size = _GLIMPSE_SITES[linear_time]
+    if len(scorer.scored) <= 4 * size:
+        return scale.grid()
+    sites = np.sort(np.random.default_rng(0).choice(scorer.scored, size, replace=False))
+    losses: dict[float, Floats] = {}
+    for bandwidth in scale.grid():
+        loss = scorer.losses(scale.kernel(bandwidth), sites)
+        least = min((other.mean() for other in losses.values()), default=math.inf)
+        if loss.mean() <= _HOPELESS * least:
+            losses[bandwidth] = loss
+        elif not linear_time:
+            break
+    best = min(losses.values(), key=lambda loss: float(loss.mean()), default=np.zeros(size))
+    allowance = _STANDARD_ERRORS / math.sqrt(size)
+    return [
+        bandwidth
+        for bandwidth, loss in losses.items()
+        if loss.mean() <= _HOPELESS * best.mean()
+        and (loss - best).mean() <= allowance * (loss - best).std()
+    ]
+
+
+def _around(ordered: list[float], value: float) -> list[float]:
+    """The value and its one or two neighbours."""
+    place = ordered.index(value)
+    return ordered[max(place - 1, 0) : place + 2]
+
+
+def _vertex(points: dict[float, float]) -> float:
+    """Where the parabola through three points, the middle one at 0, is least; else 0."""
+    if len(points) < 3:
+        return 0.0
+    (left, at_left), (_, at_zero), (right, at_right) = points.items()
+    slope_left, slope_right = (at_left - at_zero) / left, (at_right - at_zero) / right
+    if not 0 < slope_right - slope_left < math.inf:
+        return 0.0
+    return (slope_right * left - slope_left * right) / (2 * (slope_right - slope_left))

@@ -1,0 +1,1 @@
+"""One predictor: time linear in the rows and the queries."""

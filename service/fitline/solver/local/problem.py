@@ -1,0 +1,85 @@
+"""What a local regression is asked to do: the data, the degree and the kernel."""
+
+import math
+from dataclasses import dataclass
+
+from fitline.errors import InvalidInputError
+from fitline.solver.arrays import Floats
+
+THIN_BEYOND = 3.0  # in units of k: a query this far from every row has thin support
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """Weights exp(-d²/2), where d is the distance with each column divided by its k."""
+
+    k: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Tricube:
+    """Weights (1 - d³)³ on the nearest share `span` of the rows (Cleveland and Devlin, 1988)."""
+
+    span: float
+
+    def neighbours(self, n_rows: int) -> int:
+        """The rank of the row that sets the radius. R's allowance makes 0.29 × 100 give 29."""
+        return min(n_rows, math.floor(n_rows * min(self.span, 1.0) + 1e-5))
+
+    @property
+    def stretch(self) -> float:
+        """The factor on the radius: above a span of 1, R multiplies its square by the span."""
+        return math.sqrt(max(self.span, 1.0))
+
+
+Kernel = Gaussian | Tricube
+
+
+@dataclass(frozen=True)
+class LocalProblem:
+    """Finite training data, in any order. With an intercept, no column is constant."""
+
+    x: Floats  # (n, d)
+    y: Floats  # (n,)
+    degree: int = 1
+    weights: Floats | None = None  # inverse variances, all positive
+    intercept: bool = True  # False: the local polynomial in raw x has no constant term
+
+    @property
+    def n_terms(self) -> int:
+        return math.comb(self.x.shape[1] + self.degree, self.degree) - (not self.intercept)
+
+
+def check_solvable(problem: LocalProblem, kernel: Kernel) -> None:
+    """Refuse a polynomial with no terms, and a span with too few rows to fit it."""
+    n_rows, n_terms = len(problem.y), problem.n_terms
+    if n_terms == 0:
+        raise InvalidInputError(
+            "Degree 0 without an intercept leaves nothing to fit. "
+            "Raise the degree, or fit an intercept.",
+            "/degree",
+        )
+    if isinstance(kernel, Gaussian):
+        return
+    held = kernel.neighbours(n_rows)
+    needed = n_terms + (kernel.span <= 1)  # the row that sets the radius has no weight
+    if held >= needed:
+        return
+    if n_rows > n_terms:
+        remedy = f"Use a span of at least {math.ceil(needed / n_rows * 1e6) / 1e6:g}"
+    else:
+        remedy = "Use a span above 1" if n_rows == n_terms else "Send more rows"
+    raise InvalidInputError(
+        f"A span of {kernel.span:g} holds {held:,} of the {n_rows:,} rows, and a local fit of "
+        f"degree {problem.degree} needs {needed:,}. {remedy}"
+        f"{', or lower the degree' if problem.degree else ''}.",
+        "/span",
+    )
+
+
+def work(n_rows: int, n_queries: int, n_columns: int, degree: int) -> float:
+    """Rows × queries × sums for several predictors; 0 for one, which takes linear time."""
+    if n_columns <= 1:
+        return 0.0
+    n_terms = math.comb(n_columns + degree, degree)
+    return float(n_rows * n_queries * (n_terms * (n_terms + 3) // 2))

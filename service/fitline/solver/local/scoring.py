@@ -1,0 +1,83 @@
+"""The leave-one-out error by which bandwidths are compared."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.fitters import fitters_for
+from fitline.solver.local.leave_out import row_residuals, site_residuals
+from fitline.solver.local.problem import Kernel
+from fitline.solver.local.sites import Sample
+from fitline.solver.local.solve import Wanted
+
+_FEWEST_SITES = 4  # with fewer, rows are left out singly
+_FENCE = 1.5  # interquartile ranges
+_ROUNDING = 1e-12  # of the spread of y: a smaller error counts as 0
+
+
+class Score(NamedTuple):
+    mse: float  # in the units of the sample; infinite if a scored row has no fit
+    df_model: float
+
+
+class Scorer:
+    """Leaves tied rows out together, and scores only the rows inside the fences."""
+
+    def __init__(self, sample: Sample, widest: Kernel):
+        self._sample = sample
+        self._fitter_for = fitters_for(sample)
+        self._singly = len(sample.live.y) < _FEWEST_SITES
+        sites = sample.sites
+        self._weight = sites.weight * _inside_fences(sample)
+        deviations = sample.y - sites.y[sample.site_of_row]
+        scatter = np.bincount(sample.site_of_row, sample.weight * deviations**2)
+        self._scatter = scatter / sites.weight
+
+        # A row with no fit even at the widest bandwidth says nothing about any.
+        errors, df_model = self._errors(widest)
+        self._weight[~np.isfinite(errors)] = 0
+        self.scored: Indices = np.flatnonzero(self._weight)
+        self._scores = {widest: self._summarise(errors, df_model)}
+
+    def score(self, kernel: Kernel) -> Score:
+        if kernel not in self._scores:
+            self._scores[kernel] = self._summarise(*self._errors(kernel))
+        return self._scores[kernel]
+
+    def losses(self, kernel: Kernel, sites: Indices) -> Floats:
+        """The weighted squared errors of a few scored sites: a cheap glimpse of the score."""
+        fitter = self._fitter_for(kernel)
+        fits = fitter.fit(self._sample.sites.x[sites], Wanted())
+        residuals = site_residuals(self._sample, fitter, sites, fits)
+        return self._weight[sites] * (residuals**2 + self._scatter[sites])
+
+    def _errors(self, kernel: Kernel) -> tuple[Floats, float]:
+        """Each site's mean squared leave-one-out residual, and tr S."""
+        sample, sites, fitter = self._sample, self._sample.sites, self._fitter_for(kernel)
+        fits = fitter.fit(sites.x, Wanted())
+        df_model = float(np.nansum(sites.weight * fits.self_weight))
+        if self._singly:
+            residuals = row_residuals(sample, fitter, fits.take(sample.site_of_row))
+            squares = np.bincount(sample.site_of_row, sample.weight * residuals**2)
+            return squares / sites.weight, df_model
+        residuals = site_residuals(sample, fitter, np.arange(len(sites.y)), fits)
+        return residuals**2 + self._scatter, df_model
+
+    def _summarise(self, errors: Floats, df_model: float) -> Score:
+        weight = self._weight[self.scored]
+        mse = float((weight * errors[self.scored]).sum() / weight.sum())
+        if math.isnan(mse):
+            return Score(math.inf, df_model)
+        return Score(mse if mse > (_ROUNDING * self._sample.y_spread) ** 2 else 0.0, df_model)
+
+
+def _inside_fences(sample: Sample) -> Mask:
+    x = sample.sites.x
+    lower, upper = np.quantile(sample.problem.x, [0.25, 0.75], axis=0)
+    margin = _FENCE * (upper - lower)
+    if x.shape[1] > 1:
+        margin[margin == 0] = np.inf  # the rarer level of an indicator is no outlier
+    inside: Mask = ((x >= lower - margin) & (x <= upper + margin)).all(axis=1)
+    return inside if inside.any() else ~inside

@@ -1,0 +1,1 @@
+"""Several predictors, or no intercept: every query passes over the sites near it."""

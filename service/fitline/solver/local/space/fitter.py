@@ -1,0 +1,130 @@
+"""Local fits in several predictors: by tiles, then carefully wherever their bound fails."""
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.problem import THIN_BEYOND, Gaussian, Kernel
+from fitline.solver.local.sites import Sample
+from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
+from fitline.solver.local.space.basis import Basis
+from fitline.solver.local.space.kernels import (
+    GaussianSpace,
+    LogWeights,
+    SpaceKernel,
+    TricubeSpace,
+    squared_distances,
+)
+from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
+from fitline.solver.local.space.tiles import group_queries, tile_sums
+
+_CELLS = 2**18
+_WIDEST_GAP = 100.0  # between log weights in order: any wider gap gives the same fit
+_LEAST_LOG_WEIGHT = -600.0  # its inverse must not overflow
+
+
+class SpaceFitter:
+    def __init__(self, sample: Sample, kernel: Kernel):
+        problem = sample.problem
+        self._sample = sample
+        self._basis = Basis(problem.x.shape[1], problem.degree, problem.intercept)
+        self._kernel: SpaceKernel = (
+            GaussianSpace(sample, kernel)
+            if isinstance(kernel, Gaussian)
+            else TricubeSpace(sample, kernel)
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self._kernel.x.nbytes
+
+    def fit(self, sites: Floats, wanted: Wanted) -> Fits:
+        query, sample = np.ascontiguousarray(sites.T), self._sample
+        fits = Fits.unknown(len(sites), len(query), wanted)
+        for tile in group_queries(query, self._kernel, len(self._basis)):
+            sums = tile_sums(sample.live, self._kernel, self._basis, query[:, tile], wanted)
+            fits.put(tile, fits_from_sums(sums, sample.y_spread))
+        self._fill_carefully(fits, query, leave_out=False)
+        return fits
+
+    def fit_without(self, sites: Floats) -> Fits:
+        fits = Fits.unknown(len(sites), sites.shape[1], Wanted())
+        self._fill_carefully(fits, sites.T, leave_out=True)
+        return fits
+
+    def fit_anywhere(self, query: Floats, wanted: Wanted) -> tuple[Fits, Mask]:
+        fits = self.fit(query, wanted)
+        thin = np.zeros(len(query), np.bool_)
+        if isinstance(self._kernel, GaussianSpace):
+            x, units = self._sample.sites.x.T, self._kernel.units
+            # Most queries are settled by a few sites; only the rest need meet them all.
+            thin[:] = True
+            for some in (x[:, :: x.shape[1] // 64 + 1], x[:, :: x.shape[1] // 1024 + 1], x):
+                for part in _batches(np.flatnonzero(thin), some.shape[1]):
+                    distances = squared_distances(some, query[part].T, units)
+                    thin[part] = distances.min(axis=1) > THIN_BEYOND**2
+        return fits, thin
+
+    def _fill_carefully(self, fits: Fits, query: Floats, leave_out: bool) -> None:
+        """Try the heaviest sites first, and more of them while the bound is not met."""
+        x, n_terms = self._kernel.x, len(self._basis)
+        for batch in _batches(fits.missing(), x.shape[1]):
+            logs = self._kernel.log_weights(query[:, batch])
+            if leave_out:
+                logs.sites[(x[:, None] == query[:, batch, None]).all(axis=0)] = -np.inf
+            pending, kept = np.arange(len(batch)), 8 * n_terms + 16
+            while len(pending):
+                kept = min(kept, x.shape[1])
+                failed = []
+                for part in _batches(pending, kept * n_terms):
+                    some = LogWeights(*(array[part] for array in logs))
+                    found = self._fit_heaviest(query[:, batch[part]], some, kept)
+                    fits.fill(batch[part], found)
+                    failed.append(part[found.missing()])
+                if kept == x.shape[1]:
+                    break
+                pending, kept = np.concatenate(failed), 6 * kept
+
+    def _fit_heaviest(self, query: Floats, logs: LogWeights, kept: int) -> Fits:
+        live, basis, x = self._sample.live, self._basis, self._kernel.x
+        totals = logs.sites + np.log(live.weight)
+        n_omitted = x.shape[1] - kept
+        sites = np.argpartition(-totals, min(kept, x.shape[1] - 1), axis=1)[:, : kept + 1]
+        order = np.argsort(-np.take_along_axis(totals, sites, axis=1), axis=1)
+        sites = np.take_along_axis(sites, order, axis=1)
+        ordered = np.take_along_axis(totals, sites, axis=1)
+        root_weight = _root_weights(ordered)
+        omitted = root_weight[:, -1] * np.sqrt(n_omitted)
+        sites, root_weight = sites[:, :kept], root_weight[:, :kept]
+
+        origin = basis.origin(x[:, sites[:, 0]])
+        offsets = x[:, sites] - origin[:, :, None]
+        units = np.abs(offsets).max(axis=2)
+        units[units == 0] = 1
+        corner = np.maximum(origin - x.min(axis=1)[:, None], x.max(axis=1)[:, None] - origin)
+        level = live.y[sites[:, 0]] * basis.intercept
+        near = Neighbours(
+            terms=basis.terms(offsets / units[:, :, None]).swapaxes(0, 1),
+            y=live.y[sites] - level[:, None],
+            root_weight=root_weight,
+            weight_doubt=np.minimum(np.take_along_axis(logs.doubt, sites, axis=1), 1.0),
+            variance_ratio=live.variance_weight[sites] / live.weight[sites] / live.weight[sites],
+            omitted_root_weight=omitted,
+            largest_terms=basis.terms(corner / units).T,
+            largest_y=2 * float(np.abs(live.y).max()),
+        )
+        at = (query - origin) / units
+        fits = pivoted_fits(near, basis.terms(at), basis.gradient(at, units), self._sample.y_spread)
+        own_weight = np.exp(np.minimum(logs.own - ordered[:, 0], -_LEAST_LOG_WEIGHT))
+        return fits._replace(values=fits.values + level, self_weight=fits.self_weight * own_weight)
+
+
+def _root_weights(descending_logs: Floats) -> Floats:
+    """The roots of the weights, the first being 1, with gaps narrowed so that few underflow."""
+    gaps = -np.diff(descending_logs, axis=1, prepend=descending_logs[:, :1])
+    logs = -np.minimum(gaps, _WIDEST_GAP).cumsum(axis=1)
+    return np.where((logs > _LEAST_LOG_WEIGHT) & (descending_logs > -np.inf), np.exp(logs / 2), 0.0)
+
+
+def _batches(queries: Indices, cells_each: int) -> list[Indices]:
+    step = _CELLS // cells_each + 1
+    return [queries[start : start + step] for start in range(0, len(queries), step)]
