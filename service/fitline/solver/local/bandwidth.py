@@ -98,7 +98,7 @@ def _k_scale(sample: Sample, spreads: Floats) -> _Scale:
         from scipy.spatial import KDTree
 
         points = (x - x[0]) / spreads
-        gaps = KDTree(points).query(points[:: len(x) // 1000 + 1], k=[2])[0]
+        gaps = np.asarray(KDTree(points).query(points[:: len(x) // 1000 + 1], k=[2])[0])
         extent, units = np.linalg.norm(np.ptp(points, axis=0)), tuple(spreads.tolist())
     upper = min(10 * float(extent), sys.float_info.max / max(*units, 1.0))
     return _Scale(max(float(np.median(gaps)) / 2, sys.float_info.min), upper, n_rows, units)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from fitline.solver.local.line.fitter import LineFitter
+from fitline.solver.local.line.tree import BlockTree
 from fitline.solver.local.problem import Kernel
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Fitter
@@ -11,4 +13,7 @@ from fitline.solver.local.space.fitter import SpaceFitter
 
 def fitters_for(sample: Sample) -> Callable[[Kernel], Fitter]:
     """A maker of fitters, which share whatever does not depend on the kernel."""
+    problem = sample.problem
+    if problem.x.shape[1] == 1 and problem.intercept:
+        return partial(LineFitter, sample, BlockTree(sample.live, problem.degree))
     return partial(SpaceFitter, sample)

@@ -108,7 +108,7 @@ class Sums(NamedTuple):
 class Solution(NamedTuple):
     coefficients: Floats  # (t, m)
     influence: Floats  # (t, m) the polynomial that, times a row's weight, is its share of the fit
-    inverse_root: Floats  # (t, t, m) the inverse of the Cholesky factor
+    inverse_root: Floats  # (t, t, m)
 
 
 def dot(left: Floats, right: Floats) -> Floats:
@@ -117,8 +117,8 @@ def dot(left: Floats, right: Floats) -> Floats:
     return products
 
 
-def solve(gram: Floats, moments: Floats, at: Floats) -> Solution:
-    """Solve the normal equations of every query; NaN where they are not positive definite."""
+def inverse_root(gram: Floats) -> Floats:
+    """The inverse of each Cholesky factor; NaN where the matrix is not positive definite."""
     root = np.zeros(gram.shape)
     root[0, 0] = 1 / np.sqrt(gram[0, 0])
     for term in range(1, len(gram)):
@@ -126,6 +126,12 @@ def solve(gram: Floats, moments: Floats, at: Floats) -> Solution:
         overlap = dot(earlier, gram[term, :term])
         root[term, term] = 1 / np.sqrt(gram[term, term] - dot(overlap, overlap))
         root[term, :term] = dot(earlier.swapaxes(0, 1), overlap) * -root[term, term]
+    return root
+
+
+def solve(gram: Floats, moments: Floats, at: Floats) -> Solution:
+    """Solve the normal equations of every query."""
+    root = inverse_root(gram)
     transposed = root.swapaxes(0, 1)
     return Solution(dot(transposed, dot(root, moments)), dot(transposed, dot(root, at)), root)
 

@@ -66,7 +66,7 @@ class GaussianSpace:
         underflows = point_squares.max(initial=0) + at_squares.max() > -_LEAST_EXPONENT
 
         def weigh(part: slice) -> Floats:
-            exponents = left @ right[:, part]
+            exponents: Floats = left @ right[:, part]
             if underflows:
                 np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
             return np.exp(exponents, out=exponents)
@@ -108,7 +108,7 @@ class TricubeSpace:
             shares = squared_distances(points[:, part], query, self.units)
             shares /= radii * radii
             shares *= np.sqrt(shares)
-            inner = np.maximum(1 - shares, 0, out=shares)
+            inner: Floats = np.maximum(1 - shares, 0, out=shares)
             return inner * inner * inner
 
         # Rounding shifts a weight near the edge by this, or by a share of it too small to matter.

@@ -1,0 +1,186 @@
+"""Gaussian sums in linear time: a fast Gauss transform (Greengard and Strain, 1991).
+
+The axis is cut into boxes about k wide. Each box keeps the Chebyshev moments of its sites, and one
+small matrix for each distance between boxes turns them into polynomials in the query.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.local.line.chebyshev import NODES, ORDER, TO_COEFFICIENTS, polynomials
+from fitline.solver.local.line.windows import power_gradient, power_gram, powers
+from fitline.solver.local.sites import Sites
+from fitline.solver.local.solve import EPSILON, Sums, Wanted
+
+_REACH = 11  # boxes on each side
+_DISTANCES = np.arange(-_REACH, _REACH + 1)
+_BEYOND_REACH = 1e-20  # bounds d⁴ exp(-d²/2) there
+_CROWD = 64  # sites within reach: with fewer, the careful path is as quick
+_LAST_BOX = 2.0**45  # up to here, a box's number times its 7-bit width is exact
+_ROUNDING = 16 * EPSILON
+_CHUNK = 4096
+_MOST_BOXES = 512  # at a time
+_QUERIES_FOR_A_PRODUCT = 32  # in a box, on average
+
+
+class _Translation(NamedTuple):
+    matrix: Floats  # (distances × 16, powers × 16) from moments to coefficients
+    noise: Floats  # (distances, terms) the squared noise for each unit of weight
+
+
+class GaussTransform:
+    def __init__(self, x: Floats, live: Sites, k: float, degree: int):
+        self._k, self._n_terms = k, degree + 1
+        fraction, exponent = math.frexp(k)
+        self._width = math.ldexp(math.floor(fraction * 128) / 128, exponent)
+        self._boxes, self._sites_before, members = self._crowded_boxes(x)
+        if not len(self._boxes):
+            return
+        # One weightless box at the end stands for every empty one.
+        self._moments = np.zeros((3, len(self._boxes) + 1, ORDER))
+        self._masses = np.zeros((2, len(self._boxes) + 1))
+        self._accumulate(x[members], Sites(*(part[members] for part in live)))
+        self._floor = _BEYOND_REACH * np.array([live.weight.sum(), (live.weight * live.y**2).sum()])
+        self._plain, self._squared = self._translation(0.5), self._translation(1.0)
+
+    @property
+    def nbytes(self) -> int:
+        if not len(self._boxes):
+            return 0
+        tables = (self._boxes, self._sites_before, self._moments, self._masses)
+        return sum(part.nbytes for part in (*tables, *self._plain, *self._squared))
+
+    def sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
+        """The sums at those of the ascending queries that have a crowd within reach."""
+        if not len(self._boxes):
+            return
+        numbers = np.floor(query / self._width)
+        starts = _run_starts(numbers)
+        boxes, counts = numbers[starts], np.diff(starts, append=len(query))
+        crowded = _sites_near(boxes, self._boxes, self._sites_before, _REACH) >= _CROWD
+        crowded &= np.abs(boxes) < _LAST_BOX - 2 * _REACH
+        served = None if crowded.all() else np.flatnonzero(crowded.repeat(counts))
+        if served is not None:
+            query, numbers = query[served], numbers[served]
+        box_starts, start = np.append(0, counts[crowded].cumsum()), 0
+        while start < len(query):
+            last_box = min(int(box_starts.searchsorted(start)) + _MOST_BOXES, len(box_starts) - 1)
+            part = slice(start, min(start + _CHUNK, box_starts[last_box]))
+            sums = self._chunk_sums(query[part], numbers[part], wanted)
+            yield (part if served is None else served[part]), sums
+            start = part.stop
+
+    def _crowded_boxes(self, x: Floats) -> tuple[Floats, Indices, Indices | slice]:
+        """The boxes that a crowded query can reach, how many sites precede each, and their sites."""
+        numbers = np.floor(x / self._width)
+        starts = _run_starts(numbers)
+        boxes, before = numbers[starts], np.append(starts, len(x))
+        kept = (_sites_near(boxes, boxes, before, 2 * _REACH) >= _CROWD) & (
+            np.abs(boxes) < _LAST_BOX
+        )
+        if kept.all():
+            return boxes, before, slice(None)
+        counts = np.diff(before)
+        return boxes[kept], np.append(0, counts[kept].cumsum()), np.flatnonzero(kept.repeat(counts))
+
+    def _accumulate(self, x: Floats, sites: Sites) -> None:
+        same_weights = np.array_equal(sites.weight, sites.variance_weight)
+        for start in range(0, len(x), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            numbers = np.floor(x[part] / self._width)
+            starts = _run_starts(numbers)
+            first = int(self._boxes.searchsorted(numbers[0]))
+            boxes = slice(first, first + len(starts))
+            measures = [sites.weight[part], sites.weight[part] * sites.y[part]]
+            if not same_weights:
+                measures.append(sites.variance_weight[part])
+            values = polynomials(self._places(x[part], numbers), np.array(measures))
+            totals = np.add.reduceat(values, starts, axis=2)
+            self._moments[: len(measures), boxes] += totals.transpose(1, 2, 0)
+            self._masses[1, boxes] += np.add.reduceat(measures[1] * sites.y[part], starts)
+        self._masses[0] = self._moments[0, :, 0]
+        if same_weights:
+            self._moments[2] = self._moments[0]
+
+    def _places(self, x: Floats, numbers: Floats) -> Floats:
+        """Where each x lies in its box, from -1 to 1."""
+        return (x - numbers * self._width) / (self._width / 2) - 1
+
+    def _translation(self, sharpness: float) -> _Translation:
+        """Interpolates dʲ exp(-sharpness d²), d = (x - q) / k, between boxes at each distance."""
+        steps = (_DISTANCES[:, None, None] + (NODES[:, None] - NODES) / 2) * (self._width / self._k)
+        values = powers(steps, 2 * self._n_terms - 1) * np.exp(-sharpness * steps * steps)
+        coefficients = TO_COEFFICIENTS @ values @ TO_COEFFICIENTS.T
+        # The last coefficients exceed the first that are dropped.
+        tail = np.abs(coefficients[:, :, -2:]).max(axis=3)
+        truncation = tail[:, :, 1] / 2 + tail[:, :, 0] / 32
+        errors = _ROUNDING * np.abs(values).max(axis=(2, 3)) + truncation
+        size = powers(np.maximum(np.abs(_DISTANCES), 1.0), len(errors))
+        matrix = coefficients.transpose(1, 2, 0, 3).reshape(len(_DISTANCES) * ORDER, -1)
+        return _Translation(matrix, ((errors / size).max(axis=0) * size[::2]).T)
+
+    def _chunk_sums(self, query: Floats, numbers: Floats, wanted: Wanted) -> Sums:
+        n_terms, n_powers = self._n_terms, 2 * self._n_terms - 1
+        starts = _run_starts(numbers)
+        counts = np.diff(starts, append=len(query))
+        sought = numbers[starts, None] + _DISTANCES
+        near = self._boxes.searchsorted(sought)
+        near[self._boxes.take(near, mode="clip") != sought] = -1
+
+        matrices = [self._plain.matrix, self._plain.matrix[:, : n_terms * ORDER]]
+        masses = self._masses.take(near, axis=1)
+        noises = [
+            masses[0] @ self._plain.noise + self._floor[0],
+            masses[1] @ self._plain.noise[:, :1] + self._floor[1],
+        ]
+        if wanted.variance:
+            matrices.append(self._squared.matrix)
+            noises.append(masses[0] @ self._squared.noise + self._floor[0])
+        series = [
+            moments.take(near, axis=0).reshape(len(starts), -1) @ matrix
+            for moments, matrix in zip(self._moments, matrices, strict=False)
+        ]
+        coefficients = np.hstack(series).reshape(len(starts), -1, ORDER)
+        totals = _evaluate(coefficients, counts, self._places(query, numbers))
+        noise = np.sqrt(np.hstack(noises).T).repeat(counts, axis=1)
+
+        at = np.zeros((n_terms, len(query)))
+        at[0] = 1
+        squared = totals[n_powers + n_terms :]
+        return Sums(
+            gram=power_gram(totals, noise[:n_terms]),
+            moments=totals[n_powers : n_powers + n_terms],
+            y_noise=noise[n_terms],
+            at=at,
+            gradient=power_gradient(at, self._k) if wanted.slopes else None,
+            squared=power_gram(squared, noise[n_terms + 1 :]) if wanted.variance else None,
+        )
+
+
+def _evaluate(coefficients: Floats, counts: Indices, places: Floats) -> Floats:
+    """Each box's series, (boxes, sums, 16), at its run of `counts` places: (sums, m)."""
+    basis = polynomials(places)
+    totals = np.empty((coefficients.shape[1], len(places)))
+    if len(places) < _QUERIES_FOR_A_PRODUCT * len(counts):
+        totals[:] = np.matvec(coefficients.repeat(counts, axis=0), basis.T.copy()).T
+        return totals
+    start = 0
+    for series, stop in zip(coefficients, counts.cumsum().tolist(), strict=True):
+        np.matmul(series, basis[:, start:stop], out=totals[:, start:stop])
+        start = stop
+    return totals
+
+
+def _run_starts(numbers: Floats) -> Indices:
+    changes = np.ones(len(numbers), np.bool_)
+    np.not_equal(numbers[1:], numbers[:-1], out=changes[1:])
+    return changes.nonzero()[0]
+
+
+def _sites_near(targets: Floats, boxes: Floats, sites_before: Indices, reach: int) -> Indices:
+    first, stop = boxes.searchsorted(targets - reach), boxes.searchsorted(targets + reach + 1)
+    return sites_before[stop] - sites_before[first]

@@ -1,0 +1,81 @@
+"""The Gaussian kernel in one predictor."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.line.gauss_transform import GaussTransform
+from fitline.solver.local.line.windows import Point, mirror
+from fitline.solver.local.sites import Sample
+from fitline.solver.local.solve import Sums, Wanted
+
+_MOST_LOG_WEIGHT = 250.0  # the fit passes through a site this heavy, so more would change nothing
+_NEGLIGIBLE = 28.0  # a share of the fit below exp(-28) is dropped
+
+
+@dataclass(frozen=True)
+class GaussianWindows:
+    """Weights relative to the farthest of the degree + 1 nearest sites, so none of those underflow."""
+
+    first: Indices
+    stop: Indices
+    query: Floats
+    reference: Floats
+    opposite: Point  # the mirror of the reference
+    k: float
+
+    def weigh(self, queries: Indices, base: Floats, offset: Floats | None) -> Floats:
+        # (x - q)² - (r - q)² in factors, which holds its digits however far the query is.
+        near, far = base - self.reference[queries], self.opposite.to(base, queries)
+        if offset is not None:
+            near += offset
+            far += offset
+        near /= self.k
+        far /= self.k
+        near *= far
+        near *= -0.5
+        near[np.isnan(near)] = 0  # 0 × ∞, at the reference or its mirror
+        weights: Floats = np.exp(np.minimum(near, _MOST_LOG_WEIGHT, out=near), out=near)
+        return weights
+
+    def is_smooth(self, queries: Indices, low: Floats, high: Floats) -> Mask:
+        distance = np.abs((low + high) / 2 - self.query[queries]) / self.k
+        smooth: Mask = (high - low) / self.k * (distance + 2.5) <= 2
+        return smooth
+
+
+class GaussianLine:
+    def __init__(self, sample: Sample, x: Floats, k: float):
+        self._x, self._weight, self._k = x, sample.live.weight, k
+        self._log_total = math.log(self._weight.sum())
+        self._transform = GaussTransform(x, sample.live, k, sample.problem.degree)
+
+    @property
+    def nbytes(self) -> int:
+        return self._transform.nbytes
+
+    def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
+        return self._transform.sums(query, wanted)
+
+    def windows(self, query: Floats, nearest: Indices) -> GaussianWindows:
+        x, k, degree = self._x, self._k, len(nearest) - 1
+        reference = x[nearest[-1]]
+        opposite, distance = mirror(reference, query), np.abs(reference - query)
+
+        # The nearest sites alone bound any other's share of the fit: it is at most its weight over
+        # theirs, times a power of distance over spacing for the query, for itself and for its y.
+        depth = _NEGLIGIBLE + self._log_total - np.log(self._weight[nearest].min(axis=0))
+        if degree:
+            spacing = np.diff(np.sort(x[nearest], axis=0), axis=0).min(axis=0)
+            lever = np.minimum(2 * distance + 12 * k, distance + (x[-1] - x[0]))
+            depth += 3 * degree * (np.log(lever) - np.log(spacing))
+        slack = np.sqrt(2 * depth)
+        beyond = k * (slack * slack / (np.hypot(distance / k, slack) + distance / k))
+        left = np.minimum(reference, opposite.rounded) - beyond
+        right = np.maximum(reference, opposite.rounded) + beyond
+        first = x.searchsorted(np.nextafter(left, -np.inf))
+        stop = x.searchsorted(np.nextafter(right, np.inf), side="right")
+        return GaussianWindows(first, stop, query, reference, opposite, k)

@@ -1,0 +1,165 @@
+"""A tree of blocks of sites, in which 16 stand-ins do the work of a block of any size.
+
+The stand-ins lie at the block's Chebyshev nodes, with weights that give every polynomial up to
+degree 15 the sum that the sites give it. So they serve any kernel that is smooth on the block.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.line.chebyshev import NODES, ORDER, TO_COEFFICIENTS, polynomials
+from fitline.solver.local.line.windows import Windows, powers
+from fitline.solver.local.sites import Sites
+from fitline.solver.local.solve import dot, inverse_root
+
+_BRANCHES = 4
+_WIDEST_DIRECT = 256  # sites in a window that is cheaper to list than to cover with blocks
+_WORST_CONDITION = 1e3
+_CELLS = 2**14
+_LARGEST_X = 2.0**1016  # above it, x is scaled down so that sums of a few x cannot overflow
+
+
+class Points(NamedTuple):
+    """Sites or stand-ins at base + offset, whose weighted y is weight × level + excess."""
+
+    base: Floats
+    weight: Floats
+    variance_weight: Floats
+    level: Floats
+    offset: Floats | None = None  # None, as is the excess, when all are sites
+    excess: Floats | None = None
+
+
+class _Level(NamedTuple):
+    table: Floats  # (6, blocks, 16): the fields of Points
+    low: Floats
+    high: Floats
+    sound: Mask  # whether the stand-ins hold the block's own least squares fit to full accuracy
+
+
+class BlockTree:
+    def __init__(self, live: Sites, degree: int):
+        self.x_unit = 1.0 if np.abs(live.x[[0, -1]]).max() < _LARGEST_X else 256.0
+        self.x = live.x[:, 0] / self.x_unit
+        n_blocks = [-(-len(self.x) // ORDER)]
+        while n_blocks[-1] > _BRANCHES and len(self.x) > _WIDEST_DIRECT:
+            n_blocks.append(-(-n_blocks[-1] // _BRANCHES))
+        # Weightless blocks fill each level to whole families, and one more ends the table.
+        self._starts = np.cumsum([0, *(count + -count % _BRANCHES for count in n_blocks)])
+        size = self._starts[-1] + 1
+        self._blocks = _Level(
+            np.zeros((len(Points._fields), size, ORDER)),
+            np.full(size, self.x[-1]),
+            np.full(size, self.x[-1]),
+            np.ones(size, np.bool_),
+        )
+        table, low, high, sound = self._blocks
+        table[0] = self.x[-1]
+        for field, values in enumerate((self.x, live.weight, live.variance_weight, live.y)):
+            table[field].reshape(-1)[: len(values)] = values
+        low[:], high[:] = table[0, :, 0], table[0, :, -1]
+        for below, start, count in zip(self._starts, self._starts[1:], n_blocks[1:], strict=False):
+            for done in range(0, count, _CELLS // ORDER // _BRANCHES):
+                end = min(done + _CELLS // ORDER // _BRANCHES, count)
+                children = slice(below + _BRANCHES * done, below + _BRANCHES * end)
+                parents = slice(start + done, start + end)
+                low[parents] = low[children][::_BRANCHES]
+                high[parents] = high[children][_BRANCHES - 1 :: _BRANCHES]
+                table[:, parents], sound[parents] = _merge(
+                    table[:, children], low[parents], high[parents], degree
+                )
+        self._is_empty = ~table[1].any(axis=1)
+
+    @property
+    def nbytes(self) -> int:
+        return self.x.nbytes + self._is_empty.nbytes + sum(part.nbytes for part in self._blocks)
+
+    def points(self, windows: Windows, omitted: Floats | None) -> Iterator[tuple[Indices, Points]]:
+        """Batches of queries, each with the points (queries, width) that cover its window.
+
+        A site at `omitted` is never hidden in a block.
+        """
+        sizes = windows.stop - windows.first
+        sites = self._blocks.table.reshape(len(Points._fields), -1)[:4]
+        for queries, width in _by_size(np.flatnonzero(sizes <= _WIDEST_DIRECT), sizes, _CELLS):
+            places = windows.first[queries, None] + np.arange(width)
+            points = Points(*(field.take(places, mode="clip") for field in sites))
+            inside = places < windows.stop[queries, None]
+            yield (
+                queries,
+                points._replace(
+                    weight=points.weight * inside, variance_weight=points.variance_weight * inside
+                ),
+            )
+
+        wide = np.flatnonzero(sizes > _WIDEST_DIRECT)
+        if not len(wide):
+            return
+        owners, blocks = self._cover(windows, wide, omitted)
+        counts = np.bincount(owners, minlength=len(sizes))
+        starts = counts.cumsum() - counts
+        blocks = np.append(blocks[owners.argsort(kind="stable")], self._starts[-1])
+        for queries, width in _by_size(wide, counts, _CELLS // ORDER):
+            ranks = np.arange(width)
+            places = np.where(ranks < counts[queries, None], starts[queries, None] + ranks, -1)
+            table = self._blocks.table.take(blocks[places], axis=1)
+            yield queries, Points(*table.reshape(len(table), len(queries), -1))
+
+    def _cover(
+        self, windows: Windows, queries: Indices, omitted: Floats | None
+    ) -> tuple[Indices, Indices]:
+        """Pairs of a query and a block: the largest blocks that can stand in for its sites."""
+        left, right = self.x[windows.first], self.x[windows.stop - 1]
+        places = np.zeros_like(queries)
+        owners, chosen = [], []
+        for level in reversed(range(len(self._starts) - 1)):
+            queries = queries.repeat(_BRANCHES)
+            places = (_BRANCHES * places[:, None] + np.arange(_BRANCHES)).ravel()
+            blocks = places + self._starts[level]
+            low, high = self._blocks.low[blocks], self._blocks.high[blocks]
+            taken = needed = (high >= left[queries]) & (low <= right[queries])
+            needed &= ~self._is_empty[blocks]
+            if level:
+                taken = needed & self._blocks.sound[blocks] & windows.is_smooth(queries, low, high)
+                if omitted is not None:
+                    taken &= (omitted[queries] < low) | (omitted[queries] > high)
+            owners.append(queries[taken])
+            chosen.append(blocks[taken])
+            opened = needed & ~taken
+            queries, places = queries[opened], places[opened]
+        return np.concatenate(owners), np.concatenate(chosen)
+
+
+def _merge(children: Floats, low: Floats, high: Floats, degree: int) -> tuple[Floats, Mask]:
+    """The stand-ins of each family of blocks, and whether they are sound."""
+    base, weight, variance_weight, level, offset, excess = children.reshape(6, len(low), -1)
+    half = (high - low)[:, None] / 2
+    places = ((base - low[:, None]) + offset) / np.where(half > 0, half, 1.0) - 1
+    mean = ((np.vecdot(weight, level) + excess.sum(axis=1)) / weight.sum(axis=1))[:, None]
+    measures = np.stack([weight, variance_weight, weight * (level - mean) + excess], axis=1)
+    moments = measures @ polynomials(places).transpose(1, 2, 0)
+    merged = np.empty((6, len(low), ORDER))
+    merged[0], merged[3], merged[4] = low[:, None], mean, half * (NODES + 1)
+    merged[[1, 2, 5]] = moments.swapaxes(0, 1) @ TO_COEFFICIENTS
+
+    # Stand-ins err by a share of the block's whole weight. That would swamp the fine structure of
+    # a block whose weight is bunched in a few places, so such a block is always opened.
+    terms = powers(NODES, degree + 1)
+    gram = (terms[:, None] * terms) @ (merged[1] / merged[1].sum(axis=1, keepdims=True)).T
+    root = inverse_root(gram)
+    condition = dot(root.reshape(-1, len(low)), root.reshape(-1, len(low)))
+    return merged, condition <= _WORST_CONDITION
+
+
+def _by_size(queries: Indices, sizes: Indices, cells: int) -> Iterator[tuple[Indices, int]]:
+    """Batches of queries of like size, with the largest size in each."""
+    queries = queries[np.argsort(-sizes[queries], kind="stable")]
+    start = 0
+    while start < len(queries):
+        width = int(sizes[queries[start]])
+        step = cells // width + 1
+        yield queries[start : start + step], width
+        start += step

@@ -1,0 +1,103 @@
+"""What the two kernels share in one predictor: their interface, and exact distances."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.solve import Gram, Sums, Wanted
+
+
+class Windows(Protocol):
+    """The sites first:stop that matter to each query, and the kernel on them.
+
+    `queries` picks among the windows, and broadcasts against the other arguments.
+    """
+
+    @property
+    def first(self) -> Indices: ...
+
+    @property
+    def stop(self) -> Indices: ...
+
+    def weigh(self, queries: Indices, base: Floats, offset: Floats | None) -> Floats:
+        """The kernel at base + offset, up to a factor for each query."""
+
+    def is_smooth(self, queries: Indices, low: Floats, high: Floats) -> Mask:
+        """Whether a polynomial of degree 15 matches the kernel to rounding from low to high."""
+
+
+class LineKernel(Protocol):
+    """Queries are in ascending order."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
+        """Sums with an absolute error, for the queries that they save time on."""
+
+    def windows(self, query: Floats, nearest: Indices) -> Windows:
+        """`nearest`, (degree + 1, m), holds each query's nearest sites, the farthest last."""
+
+
+class Point(NamedTuple):
+    """The place rounded + error, which one float cannot hold."""
+
+    rounded: Floats
+    error: Floats
+
+    def to(self, x: Floats, queries: Indices | slice = slice(None)) -> Floats:
+        """x less the point, correct in sign and to rounding."""
+        steps = x - self.rounded[queries]
+        steps -= self.error[queries]
+        return steps
+
+
+def exact_sum(left: Floats, right: Floats) -> Point:
+    """Knuth's two-sum."""
+    total = left + right
+    from_right = total - left
+    return Point(total, (left - (total - from_right)) + (right - from_right))
+
+
+def mirror(x: Floats, query: Floats) -> Point:
+    """The place as far from the query as x is, on its other side."""
+    return exact_sum(2 * query, -x)
+
+
+def nearest_sites(x: Floats, query: Floats, count: int, leave_out: bool) -> Indices:
+    """The `count` sites nearest each query, (count, m), in order of distance."""
+    right = x.searchsorted(query)
+    left = right - 1
+    right += leave_out
+    nearest = np.empty((count, len(query)), np.intp)
+    for rank in range(count):
+        on_left, on_right = x.take(left, mode="clip"), x.take(right, mode="clip")
+        goes_right = (left < 0) | ((right < len(x)) & (mirror(on_left, query).to(on_right) < 0))
+        nearest[rank] = np.where(goes_right, right, left)
+        right += goes_right
+        left -= ~goes_right
+    return nearest
+
+
+def power_gram(power_sums: Floats, noise: Floats) -> Gram:
+    """The Gram matrix of 1, u, u², ... from the weighted sums of the powers of u."""
+    terms = np.arange(len(noise))
+    return Gram(power_sums[terms[:, None] + terms], noise)
+
+
+def powers(points: Floats, count: int) -> Floats:
+    """1, u, u², ... along a new first axis."""
+    values = np.empty((count, *points.shape))
+    values[0] = 1
+    for power in range(1, count):
+        np.multiply(values[power - 1], points, out=values[power])
+    return values
+
+
+def power_gradient(at: Floats, unit: float) -> Floats:
+    """The derivatives, (1, t, m), of the powers `at` of u = x / unit."""
+    gradient = np.zeros((1, *at.shape))
+    gradient[0, 1:] = at[:-1] * np.arange(1, len(at))[:, None] / unit
+    return gradient
