@@ -18,7 +18,7 @@ from fitline.api.contract import build_document
 from fitline.api.guard import Guard
 from fitline.api.observer import Observer
 from fitline.api.problems import handle_error
-from fitline.api.routes import models, operations, predict, tables
+from fitline.api.routes import models, operations, page, plots, predict, tables
 from fitline.api.service import Service
 from fitline.errors import FitlineError
 from fitline.settings import Settings
@@ -38,8 +38,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         exception_handlers={FitlineError: handle_error, HTTPException: handle_error},
     )
     service = app.state.service = Service(settings)
-    for routes in (predict, models, tables, operations):
+    for routes in (predict, models, tables, plots, operations, page):
         app.include_router(routes.router)
+    app.mount("/static", page.PageFiles())
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
 
     app.add_middleware(Guard, settings.api_key, settings.origins)

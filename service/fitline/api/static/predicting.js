@@ -1,0 +1,76 @@
+// A prediction for typed values. Once asked for, it follows the model as that changes.
+
+import { predict } from "./api.js";
+import { byId, clear, element, setInvalid } from "./dom.js";
+import { withPreview } from "./previews.js";
+import { cellText, digitsFor, number, showError, warningItems } from "./words.js";
+
+let shown = null; // {columns, response, hasInterval}
+let fields = [];
+let isFollowing = false;
+let latest = 0;
+
+byId("predict-form").onsubmit = (event) => {
+  event.preventDefault();
+  isFollowing = true;
+  answer();
+};
+
+export function forgetPrediction() {
+  shown = null;
+  isFollowing = false;
+  latest += 1;
+  clear("prediction", "predict-error");
+}
+
+/** The fields start with the table's first row, which shows how to write each value. */
+export function offerPrediction({ columns }, query, preview) {
+  if (JSON.stringify([columns, query.y]) !== JSON.stringify([shown?.columns, shown?.response])) {
+    forgetPrediction();
+    const first = (name) => preview.rows[0][preview.columns.findIndex((c) => c.name === name)];
+    fields = columns.map((column) => field(column, cellText(first(column.name), column.type)));
+    byId("predict-fields").replaceChildren(...columns.map(({ name }, index) =>
+      element("label", { className: "field" }, name, fields[index])));
+  }
+  shown = { columns, response: query.y, hasInterval: !query.loss };
+  if (isFollowing) answer();
+}
+
+function field({ levels }, value) {
+  const made = levels
+    ? element("select", {}, ...levels.map((level) => new Option(level, level, false, level === value)))
+    : element("input", { value, required: true, autocomplete: "off" });
+  made.setAttribute("aria-describedby", "predict-error");
+  return made;
+}
+
+async function answer() {
+  const turn = (latest += 1);
+  const request = {
+    x: [fields.map(({ value }) => value.trim())],
+    ...(shown.hasInterval && { interval: "prediction" }),
+  };
+  const outcome = await withPreview((id) => predict({ model_id: id, ...request })).catch((e) => e);
+  if (turn !== latest) return;
+  clear("prediction", "predict-error");
+  fields.forEach((input, index) => setInvalid(input, outcome.pointer === `/x/0/${index}`));
+  if (outcome instanceof Error) {
+    const message = outcome.message.replace(/x\[0\]\[(\d+)\]/g, (_, i) => shown.columns[i].name);
+    showError(byId("predict-error"), new Error(message));
+  } else {
+    show(outcome);
+  }
+}
+
+function show({ predictions: [value], lower: [lower] = [null], upper: [upper] = [null], warnings }) {
+  const format = (figure) => number(figure, digitsFor(value, upper - lower));
+  const range = lower === null || upper === null
+    ? ""
+    : `Expect a new observation between ${format(lower)} and ${format(upper)} (95% interval).`;
+  byId("prediction").replaceChildren(
+    element("p", {},
+      element("b", {}, value === null ? "No answer" : `${shown.response} = ${format(value)}`),
+      element("span", { className: "hint" }, range)),
+    element("ul", { className: "warnings" }, ...warningItems(warnings, { withRows: false })),
+  );
+}

@@ -1,0 +1,60 @@
+// A fit in plain words: its warnings, metrics and coefficients.
+
+import { byId, element, table } from "./dom.js";
+import { digitsFor, number, warningItems } from "./words.js";
+
+export function showReport(fit, response) {
+  byId("warnings").replaceChildren(...warningItems(fit.warnings));
+  byId("metrics").replaceChildren(...metrics(fit, response).map(([name, value, meaning]) =>
+    element("div", {},
+      element("dt", {}, name),
+      element("dd", {}, element("b", {}, value), element("small", {}, meaning)))));
+  byId("coefficients").replaceChildren(...(fit.terms ? [coefficients(fit, response)] : []));
+  byId("equation").textContent = fit.equation ?? "";
+  byId("equation-details").hidden = !fit.equation;
+}
+
+function metrics({ metrics: { r_squared, rmse, loo_rmse }, n_used }, response) {
+  return [
+    ["Explained", r_squared, percent, `of the variation in ${response} (R²)`],
+    ["Typical miss", rmse, number, "on the rows fitted (RMSE)"],
+    ["Miss on new rows", loo_rmse, number, "leaving out each in turn"],
+    ["Rows", n_used, number, "used in the fit"],
+  ]
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value, format, meaning]) => [name, value === null ? "–" : format(value), meaning]);
+}
+
+/** Only a perfect fit shows as 100%. */
+const percent = (share) =>
+  share > 0.9995 && share < 1 ? "> 99.9%" : `${number(Math.round(1000 * share) / 10)}%`;
+
+function coefficients(fit, response) {
+  const isPlain = fit.degree === 1; // a power or a product has no meaning by itself
+  const rows = fit.terms.map((term, index) => {
+    const digits = digitsFor(term.estimate, term.std_error);
+    const range = [term.lower, term.upper].map((end) => number(end, digits)).join(" to ");
+    const cells = [term.name, number(term.estimate, digits), term.lower === null ? "–" : range];
+    cells.push(term.p_value !== null && term.p_value < 0.001 ? "< 0.001" : number(term.p_value, 2));
+    return isPlain ? [...cells, index ? effect(term, fit, response) : base(fit, response)] : cells;
+  });
+  const headings = ["Term", "Estimate", "95% interval", "p-value", ...(isPlain ? ["Meaning"] : [])];
+  return table(headings, rows, (index) => index === 0 || index === 4);
+}
+
+function base({ columns }, response) {
+  const starts = columns.map(({ name, type, origin, levels }) => {
+    if (type === "category") return levels[0];
+    return type === "time" ? origin.replace("T00:00:00Z", "") : `${name} 0`;
+  });
+  return `${response} at ${starts.length > 3 ? "the baseline" : starts.join(", ")}`;
+}
+
+function effect({ name, estimate, std_error }, { columns }, response) {
+  if (estimate === null || (estimate === 0 && std_error === null)) return "";
+  const change = `${response} is ${number(Math.abs(estimate), 3)} ${estimate < 0 ? "lower" : "higher"}`;
+  const column = columns.find((candidate) => candidate.name === name);
+  if (column) return `${change} for each ${column.type === "time" ? "day" : `unit of ${name}`}`;
+  const category = columns.find((candidate) => name.startsWith(`${candidate.name}[`));
+  return category ? `${change} than in ${category.levels[0]}` : "";
+}

@@ -1,0 +1,1 @@
+"""Pictures of models. The modules here reduce a model to a few arrays; `drawing` draws those."""

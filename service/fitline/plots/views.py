@@ -1,0 +1,70 @@
+"""What each kind of plot shows, in arrays small enough to hand to a job process."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fitline.models.sample import Sample
+from fitline.solver.arrays import Floats, Mask
+
+ImageFormat = Literal["svg", "png"]
+Layout = Literal["overlay", "panels"]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A curve at rising x. NaN where the model has no answer."""
+
+    x: Floats
+    y: Floats
+    margin: Floats  # half the height of the confidence band; NaN where there is none
+    unsupported: Mask  # beyond the training range, or far from every training row
+    is_resolved: bool = True  # False if it has wiggles between these points
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Test rows, and what one model makes of them."""
+
+    x: Floats  # the lone predictor; empty for any other model
+    y: Floats  # NaN where no true value was sent
+    predicted: Floats
+    rmse: float | None
+
+
+@dataclass(frozen=True)
+class View:
+    name: str | None
+    formula: str
+    response: str
+    n_used: int
+    sample: Sample
+
+    @property
+    def is_sampled(self) -> bool:
+        return len(self.sample.y) < self.n_used
+
+
+@dataclass(frozen=True)
+class FitView(View):
+    """Without a trace, the model has no one curve, and is shown as predicted against actual."""
+
+    level: float
+    trial: Trial | None
+    trace: Trace | None = None
+    predictor: str = ""
+    origin: int | None = None  # x is in days from this many microseconds after 1970
+
+
+@dataclass(frozen=True)
+class ResidualView(View):
+    is_weighted: bool
+
+
+@dataclass(frozen=True)
+class SelectionView:
+    name: str | None
+    parameter: Literal["degree", "span", "k"]
+    unit: str  # of the candidates; empty if they have none
+    candidates: Floats
+    loo_mse: Floats
+    chosen: float
