@@ -3,6 +3,7 @@ import pytest
 pytest.register_assert_rewrite("tests.calls", "tests.servers")
 
 from tests.calls import Api  # noqa: E402
+from tests.postgres import running_postgres  # noqa: E402
 from tests.servers import serve  # noqa: E402
 
 
@@ -17,3 +18,17 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def api(server):
     return Api(server.client)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """The `store` setting for an empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/models.db"
+    return request.getfixturevalue("postgres").new_database()

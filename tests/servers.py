@@ -83,3 +83,14 @@ def serve(folder, *, before_start=None, environment=None, **settings):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+
+def are_gone(processes):
+    """A zombie is gone too: in a container, nothing may be there to collect it."""
+
+    def is_alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    return not any(map(is_alive, processes))

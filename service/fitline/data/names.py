@@ -5,7 +5,7 @@ import unicodedata
 
 def name_key(name: str) -> str:
     """What is left of a name without its letter case, spacing and Unicode form."""
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", name).casefold())
     return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf")
 
 

@@ -1,6 +1,7 @@
 """Fit a linear or polynomial model."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -15,14 +16,16 @@ from fitline.models.linear_report import describe_terms, linear_notices
 from fitline.models.options import FitOptions
 from fitline.models.outcome import Outcome
 from fitline.models.regressors import LinearRegressor
+from fitline.solver.arrays import Floats
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.degree import HIGHEST_AUTOMATIC_DEGREE, choose_degree
 from fitline.solver.linear.factor import DependentTermsError
 from fitline.solver.linear.huber import huber
-from fitline.solver.linear.inference import infer, row_influence
+from fitline.solver.linear.inference import Estimate, infer, row_influence
 from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.noise import Correlated, Independent, Noise
 from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.resistant import fit_resistant
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 
@@ -49,11 +52,7 @@ def claim_linear(
 
 
 def fit_linear(training: Training, options: FitOptions, response: str, limits: Limits) -> Outcome:
-    solution, selection = _solve(training, options, limits)
-    if options.loss == "squared":
-        estimate = infer(solution, options.standard_errors)
-    else:
-        estimate = (huber if options.loss == "huber" else least_absolute)(solution)
+    solution, estimate, selection = _solve(training, options, limits)
     raw = raw_powers(estimate.curve, estimate.root)
     details = describe_terms(solution, raw, training.encoding, options, response)
     if selection:
@@ -100,7 +99,7 @@ def _degrees(options: FitOptions, n_rows: int, encoding: Encoding, limits: Limit
 
 def _solve(
     training: Training, options: FitOptions, limits: Limits
-) -> tuple[Solution, Selection | None]:
+) -> tuple[Solution, Estimate, Selection | None]:
     encoding, covariance = training.encoding, training.covariance
     noise: Noise = Independent(training.weights) if covariance is None else Correlated(covariance)
     degrees = _degrees(options, len(training.y), encoding, limits)
@@ -109,19 +108,25 @@ def _solve(
         for degree in degrees
     }
 
-    def solve(degree: int) -> Solution:
+    def solve(degree: int, y: Floats = training.y) -> Solution:
         terms, with_leverage = terms_of[degree], options.loss == "squared"
-        return least_squares(training.x, training.y, terms, noise, with_leverage=with_leverage)
+        return least_squares(training.x, y, terms, noise, with_leverage=with_leverage)
 
+    degree = degrees[0]
+    selection: Selection | None = None
     try:
-        if options.degree != "auto":
-            return solve(options.degree), None
-        choice = choose_degree(map(solve, degrees))
+        if options.loss != "squared":
+            minimise = huber if options.loss == "huber" else least_absolute
+            return *fit_resistant(minimise, partial(solve, degree), training.y), None
+        if options.degree == "auto":
+            choice = choose_degree(map(solve, degrees))
+            tried = np.array(degrees[: len(choice.loo_mse)])
+            degree, selection = choice.degree, {"candidates": tried, "loo_mse": choice.loo_mse}
+        solution = solve(degree)
     except DependentTermsError as error:
-        terms = terms_of[degrees[0]]
+        terms = terms_of[degree]
         raise _singular(error, term_names(terms, encoding), len(terms[error.term])) from None
-    candidates = np.array(degrees[: len(choice.loo_mse)])
-    return solve(choice.degree), {"candidates": candidates, "loo_mse": choice.loo_mse}
+    return solution, infer(solution, options.standard_errors), selection
 
 
 def _singular(error: DependentTermsError, names: list[str], degree: int) -> SingularError:

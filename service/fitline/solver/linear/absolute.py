@@ -10,8 +10,8 @@ from scipy.linalg import cho_solve, lapack
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.linear import double_double as dd
 from fitline.solver.linear.double_double import WIDE_NOISE, Wide
-from fitline.solver.linear.inference import Estimate, at_unit_weight, error_sizes
 from fitline.solver.linear.noise import ALL_ROWS
+from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution
 
 _GAP = 1e-14  # of the mean residual
@@ -21,37 +21,27 @@ _RESOLVED = 1e-3  # the least typical residual, over the mean one, that a round 
 _CLIP = 1e3  # typical residuals; only the sign of a farther one matters to the optimum
 
 
-def least_absolute(start: Solution) -> Estimate:
+def least_absolute(start: Solution) -> Optimum:
     """Weights are inverse variances, so each |residual| counts by the root of its weight."""
     problem = start.problem
     design = problem.noise.whiten(start.orthonormal(ALL_ROWS))
     coefficients, residuals = start.coefficients, start.residuals
-    target = problem.noise.whiten(residuals)
+    target = whitened = problem.noise.whiten(residuals)
     for _ in range(_MAX_ROUNDS if target.any() else 0):
         scale = np.abs(target).mean()
         rows, moves = _vertex(design, _interior_residuals(design, target / scale))
-        moved = _through(start, coefficients, rows, moves)
-        left = problem.residuals(moved)
-        if problem.noise.whiten(_gain(residuals, left)).sum() < -1e-9 * scale * len(left):
-            break
-        coefficients, residuals = moved, left
+        if (target[rows] != whitened[rows]).any():
+            break  # it would pass through a row that was pulled in, so the last round stands
+        coefficients = _through(start, coefficients, rows, moves)
+        residuals = problem.residuals(coefficients)
         whitened = problem.noise.whiten(residuals)
         sizes = np.abs(whitened)
         sizes = sizes[sizes > WIDE_NOISE * start.factor.y_norm]
         if not len(sizes) or np.median(sizes) > _RESOLVED * scale:
             break
-        # A wild y swamped the ordinary rows. Pull it in, and solve again from here.
+        # Outliers swamped the ordinary rows. Pull them in, and solve again from here.
         target = np.clip(whitened, -_CLIP * np.median(sizes), _CLIP * np.median(sizes))
-    total = float(np.abs(problem.noise.whiten(residuals)).sum())
-    statistics = {
-        **error_sizes(start, residuals),
-        "sum_abs_residuals": at_unit_weight(start, total),
-    }
-    return Estimate(start.curve(coefficients), None, residuals, statistics)
-
-
-def _gain(before: Floats, after: Floats) -> Floats:
-    return np.abs(before) - np.abs(after)
+    return Optimum(coefficients, residuals)
 
 
 def _interior_residuals(design: Floats, y: Floats) -> Floats:
@@ -125,7 +115,7 @@ def _vertex(design: Floats, residuals: Floats) -> tuple[Indices, Floats]:
         pulls = np.abs(design @ signs @ moves)
         released = int(pulls.argmax())
         row, after = line_search(released)
-        if pulls[released] <= 1 or _gain(residuals, after).sum() <= _GAP * len(after):
+        if pulls[released] <= 1 or (np.abs(residuals) - np.abs(after)).sum() <= _GAP * len(after):
             return rows, moves
         residuals = after
         pivot(released, row)

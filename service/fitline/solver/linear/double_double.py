@@ -59,7 +59,8 @@ def matmul(a: Wide, b: Wide) -> Wide:
     """a @ b for vectors or matrices, at the speed of BLAS (Ozaki et al., 2012).
 
     Each factor is cut into slices so short that their products add up without rounding.
-    The error is near 1e-29 of (largest in the row of a) × (largest in the column of b).
+    With n products to a sum, the error is under n × 1e-29 of the largest in the row of a
+    times the largest in the column of b.
     """
     bits = (53 - len(b.hi).bit_length()) // 2
     a1, a2, a3 = _slices(a, bits, axis=-1)

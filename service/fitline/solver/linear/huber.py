@@ -8,8 +8,8 @@ from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats
 from fitline.solver.linear import double_double as dd
 from fitline.solver.linear.double_double import WIDE_NOISE, Wide
-from fitline.solver.linear.inference import Estimate, at_unit_weight, error_sizes
 from fitline.solver.linear.noise import ALL_ROWS
+from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution
 
 _THRESHOLD = 1.345  # in scales: 95% as efficient as least squares on normal errors
@@ -18,7 +18,7 @@ _TOLERANCE = 1e-13
 _MAX_STEPS = 20_000
 
 
-def huber(start: Solution) -> Estimate:
+def huber(start: Solution) -> Optimum:
     problem = start.problem
     design = problem.noise.whiten(start.orthonormal(ALL_ROWS))
     coefficients, residuals = start.coefficients, start.residuals
@@ -31,9 +31,8 @@ def huber(start: Solution) -> Estimate:
         residuals = problem.residuals(coefficients)
         whitened = problem.noise.whiten(residuals)
     scale = _scale(whitened) if settled else 0.0
-    statistics = {**error_sizes(start, residuals), "scale": at_unit_weight(start, scale)}
     root = _covariance_root(start, whitened / scale, scale) if scale else None
-    return Estimate(start.curve(coefficients), root, residuals, statistics)
+    return Optimum(coefficients, residuals, root, scale, _THRESHOLD * scale)
 
 
 def _scale(residuals: Floats) -> float:

@@ -1,0 +1,54 @@
+"""What the absolute and Huber losses share: indifference to how wild an outlier is.
+
+An instrument's overflow code, such as 9.9e37, would drown every other digit of the least
+squares start. Neither loss notices such a y being pulled in, as long as it stays an outlier on
+the same side. So it is pulled in, and that condition is checked afterwards.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.solver.linear.double_double import Wide
+from fitline.solver.linear.inference import Estimate, at_unit_weight, error_sizes
+from fitline.solver.linear.solution import Solution
+
+_REACH = 1e4  # typical distances from the median y
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """In the scaled units of the solution that it started from."""
+
+    coefficients: Wide
+    residuals: Floats
+    root: Wide | None = None
+    scale: float | None = None  # of the whitened residuals, for a loss that estimates one
+    threshold: float = 0.0  # the whitened residual beyond which only its sign matters
+
+
+def fit_resistant(
+    minimise: Callable[[Solution], Optimum], solve: Callable[[Floats], Solution], y: Floats
+) -> tuple[Solution, Estimate]:
+    """`solve` gives the least squares start for a y. Returns that start, and the optimum."""
+    middle = float(np.median(y))
+    distances = np.abs(y - middle)
+    reach = _REACH * (float(np.median(distances)) or abs(middle) or float(distances.max()))
+    while True:
+        tame = np.clip(y, middle - reach, middle + reach)
+        start = solve(tame)
+        optimum = minimise(start)
+        whiten, pulled = start.problem.noise.whiten, tame != y
+        outward = optimum.residuals * np.sign(y - tame)
+        if ((whiten(outward) > optimum.threshold) & (outward > 1e-6))[pulled].all():
+            break
+        reach *= _REACH
+    residuals = optimum.residuals + np.ldexp(y - tame, -start.problem.y_exponent)
+    statistics = error_sizes(start, residuals)
+    if optimum.scale is None:
+        statistics["sum_abs_residuals"] = at_unit_weight(start, np.abs(whiten(residuals)).sum())
+    else:
+        statistics["scale"] = at_unit_weight(start, optimum.scale)
+    return start, Estimate(start.curve(optimum.coefficients), optimum.root, residuals, statistics)

@@ -1,0 +1,108 @@
+"""Export and import, and the stored forms of past releases."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fitline.models.documents.checksum import checksum
+from fitline.models.documents.schema import pack
+from tests.calls import SALES, Api
+from tests.kinds import KINDS
+from tests.servers import serve
+
+RELEASED = Path(__file__).with_name("released")
+DOCUMENTS = sorted(RELEASED.glob("*/*.json"))
+
+
+def export(api, model):
+    return api.client.get(f"/models/{model['model_id']}/export")
+
+
+def assert_answers_as_recorded(api, model, fixture):
+    """To 1e-12, not to the bit: another machine may round a sum differently."""
+    assert model == fixture["document"]["summary"] | {"model_id": model["model_id"]}
+    answer = api.predict(model, **fixture["question"])
+    for key, values in fixture["answer"].items():
+        assert answer[key] == pytest.approx(values, rel=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_imported_model_answers_bit_for_bit_the_same(api, kind):
+    request, question = KINDS[kind]
+    model = api.fit(**request)
+    # As JavaScript or jq would pass it on: other spacing and key order, and 60.0 as 60.
+    document = json.loads(
+        export(api, model).text, parse_float=lambda t: int(t[:-2]) if t.endswith(".0") else float(t)
+    )
+    copy = api.post("/models/import", json.dumps(document, indent=1, sort_keys=True), 201)
+    assert copy["model_id"] != model["model_id"]
+    assert copy | {"model_id": model["model_id"]} == model
+    assert api.predict(copy, **question) == api.predict(model, **question)
+
+
+@pytest.mark.parametrize(
+    "options", [{"diagnostics": True}, {"model": "lwlr", "k": 0.1}, {"model": "loess"}]
+)
+def test_a_large_model_survives_the_round_trip(api, options):
+    x = np.random.default_rng(0).uniform(0, 9, 60_000)
+    model = api.fit(x=x, y=np.sin(x) + np.sin(x * 1e5), **options)
+    copy = api.post("/models/import", export(api, model).content, 201)
+    assert api.predict(copy, x[:9], interval="confidence") == api.predict(
+        model, x[:9], interval="confidence"
+    )
+
+
+@pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_document_still_opens(api, path):
+    fixture = json.loads(path.read_text())
+    assert_answers_as_recorded(api, api.post("/models/import", fixture["document"], 201), fixture)
+
+
+def test_every_kind_has_a_released_document():
+    assert {path.stem for path in DOCUMENTS} >= KINDS.keys()
+
+
+@pytest.mark.parametrize(
+    "dump", sorted(RELEASED.glob("*/store.sql")), ids=lambda path: path.parent.name
+)
+def test_a_released_database_still_opens(tmp_path, dump):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript(dump.read_text())
+    with serve(tmp_path, store=f"sqlite:///{tmp_path}/old.db") as server:
+        (listed,) = server.client.get("/models").json()["models"]
+        model = server.client.get(f"/models/{listed['model_id']}").json()
+        assert_answers_as_recorded(
+            Api(server.client), model, json.loads(dump.with_name("huber.json").read_text())
+        )
+
+
+def test_a_newer_or_damaged_document_is_refused(api):
+    document = export(api, api.fit(**SALES)).json()
+    api.refused("/models/import", document | {"version": 2}, "version 2", "Upgrade")
+    api.refused("/models/import", document | {"sigma": 1.0}, "damaged", "checksum")
+    api.refused("/models/import", document | {"lows": "?"}, "damaged", "lows")
+    api.refused("/models/import", SALES, "not a model document")
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("line", {"degree": 2}),
+        ("line", {"coefficients": pack(np.full(4, np.nan))}),
+        ("line", {"exponent": []}),
+        ("line", {"root": pack(np.ones(3))}),
+        ("lwlr", {"bandwidth": [0]}),
+        ("lwlr", {"bandwidth": [1, 1]}),
+        ("lwlr", {"x": pack(np.ones(16))}),
+        ("lwlr", {"weights": pack(-np.ones(16))}),
+        ("loess", {"y": pack(np.ones(3))}),
+    ],
+)
+def test_a_right_checksum_does_not_excuse_wrong_contents(api, kind, change):
+    document = export(api, api.fit(**KINDS[kind][0])).json()
+    document["regressor"] |= change
+    api.refused("/models/import", document | {"checksum": checksum(document)}, "damaged")

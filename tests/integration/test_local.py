@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from tests.calls import SALES, codes, warning
+
+
+@pytest.fixture
+def wave():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 150)
+    return {"x": x, "y": np.sin(x) + rng.normal(size=150) * 0.2}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"degree": 2, "robust": True}, {"degree": 0, "weights": "1/x"}]
+)
+@pytest.mark.parametrize(("kind", "width"), [("lwlr", "k"), ("loess", "span")])
+def test_a_stored_model_a_direct_call_and_the_bandwidth_sent_back_agree(
+    api, wave, kind, width, options
+):
+    asked = {"interval": "prediction", "slopes": True}
+    model = api.fit(**wave, **options, model=kind, **{width: "auto"})
+    assert "coefficients" not in model
+    assert model[width] in model["selection"]["candidates"]
+    direct = api.post(
+        f"/{kind}/predict", wave | options | asked | {"query": [2, 5], width: model[width]}
+    )
+    stored = api.predict(model, [2, 5], **asked)
+    for key in ("predictions", "lower", "upper", "std_error", "slopes"):
+        assert direct[key] == pytest.approx(stored[key], rel=1e-12)
+
+
+def test_weights_bands_and_diagnostics_follow_the_definition(api, wave):
+    x, y = wave["x"], wave["y"]
+    weights = 1 + np.arange(150) % 3
+    hat = np.empty((150, 150))
+    for row, at in enumerate(x):
+        root = np.sqrt(weights * np.exp(-((x - at) ** 2) / (2 * 0.5**2)))
+        hat[row] = np.linalg.pinv(np.vander(x - at, 2) * root[:, None])[1] * root
+    residuals = y - hat @ y
+    df = 150 - 2 * np.trace(hat) + (hat**2 * weights[:, None] / weights).sum()
+    sigma = np.sqrt(weights @ residuals**2 / df)
+    model = api.fit(**wave, model="lwlr", k=0.5, weights=weights, diagnostics=True)
+    assert [model["metrics"][key] for key in ("df_residual", "residual_std")] == pytest.approx(
+        [df, sigma]
+    )
+    assert model["diagnostics"]["leverage"] == pytest.approx(hat.diagonal())
+    assert model["diagnostics"]["residuals"] == pytest.approx(residuals)
+    answer = api.predict(model, x, interval="confidence")
+    assert answer["std_error"] == pytest.approx(sigma * np.sqrt((hat**2 / weights).sum(axis=1)))
+    api.refused(
+        "/predict",
+        {"model_id": model["model_id"], "x": [2], "interval": "prediction"},
+        "query_weights",
+    )
+
+
+def test_slopes_are_shaped_like_the_query(api):
+    x = np.random.default_rng(1).uniform(0, 1, (50, 2))
+    model = api.fit(x={"a": x[:, 0], "b": x[:, 1]}, y=x @ [2, -3], model="lwlr", k=[0.5, 2])
+    assert api.predict(model, [[0.5, 0.5]], slopes=True)["slopes"] == [pytest.approx([2, -3])]
+    assert api.predict(model, [{"b": 0.5, "a": 0.5}], slopes=True)["slopes"] == [
+        pytest.approx({"a": 2, "b": -3})
+    ]
+    slopes = api.predict(model, {"a": [0.5, None], "b": [0.5, 0.5]}, slopes=True)["slopes"]
+    assert slopes == {"a": pytest.approx([2, None]), "b": pytest.approx([-3, None])}
+
+
+def test_automatic_k_does_not_depend_on_units(api):
+    rng = np.random.default_rng(2)
+    x = rng.uniform(0, 3, (120, 2))
+    y = np.sin(2 * x[:, 0]) * x[:, 1] + rng.normal(size=120) * 0.1
+    plain = api.post("/lwlr/predict", {"x": x, "y": y})
+    scaled = api.post("/lwlr/predict", {"x": x * [1024, 1], "y": y})
+    assert scaled["k"] == pytest.approx(np.multiply(plain["k"], [1024, 1]))
+    assert scaled["predictions"] == pytest.approx(plain["predictions"])
+
+
+def test_k_may_be_a_duration(api):
+    times = [f"2024-03-01T{hour:02}:00:00Z" for hour in range(24)]
+    data = {"x": times, "y": np.sin(np.arange(24) / 3)}
+    answer = api.post("/lwlr/predict", data | {"k": "PT6H"})
+    assert answer == api.post("/lwlr/predict", data | {"k": 0.25}) | {"k": "PT6H"}
+    api.refused("/lwlr/predict", data | {"k": "P1M"}, "duration")
+    api.refused("/lwlr/predict", data | {"k": "PT0S"}, "above 0")
+    api.refused("/lwlr/predict", SALES | {"k": "PT6H"}, "not a column of times")
+
+
+def test_a_singular_local_fit_is_null_and_listed(api):
+    x = np.arange(10.0)
+    answer = api.post(
+        "/lwlr/predict", {"x": np.column_stack([x, 2 * x]), "y": x**2, "query": [[3, 1]], "k": 2}
+    )
+    assert (answer["predictions"], warning(answer, "undetermined")["rows"]) == ([None], [0])
+
+
+def test_a_curve_that_follows_every_point_is_called_undersmoothed(api):
+    walk = np.random.default_rng(3).normal(size=300).cumsum().cumsum()
+    assert "undersmoothed" in codes(api.post("/lwlr/predict", {"x": np.arange(300), "y": walk}))
+
+
+def test_a_million_points_are_smoothed(api):
+    rng = np.random.default_rng(4)
+    x = rng.uniform(0, 20, 10**6)
+    answer = api.post(
+        "/lwlr/predict", {"x": x, "y": np.sin(x) + rng.normal(size=10**6) * 0.1, "k": 0.05}
+    )
+    assert np.abs(answer["predictions"] - np.sin(x)).max() < 0.02

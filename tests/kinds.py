@@ -1,0 +1,41 @@
+"""A request for each kind of model, with a question that uses all that the model keeps."""
+
+import numpy as np
+
+_X = np.arange(1.0, 17)
+_Y = np.round(3 + _X + np.sin(_X * 2), 2)
+_OTHER = _X * 7 % 5
+_DAYS = [f"2024-02-{day:02}T06:00:00Z" for day in range(1, 17)]
+_BAND = {"interval": "prediction", "query_weights": [1, 2]}
+_ONE, _TWO = {"x": [2.5, 20]}, {"x": [[2.5, 1], [9, 3]]}
+
+KINDS = {
+    "line": ({"x": _X, "name": "ligne à suivre", "diagnostics": True}, _ONE | _BAND),
+    "weighted": (
+        {"x": _X, "weights": "1/x^2", "degree": "auto"},
+        _ONE | {"interval": "prediction"},
+    ),
+    "high_degree": (
+        {"x": _X + 2000, "degree": 12, "fit_intercept": False},
+        {"x": [2003.5, 2010]} | _BAND,
+    ),
+    "covariance": ({"x": _X, "covariance": 0.5 ** np.abs(_X - _X[:, None])}, _ONE | _BAND),
+    "absolute": ({"x": _X, "loss": "absolute"}, _ONE),
+    "huber": ({"x": _X, "loss": "huber"}, _ONE),
+    "named": (
+        {
+            "x": {"one": np.ones(16), "day": _DAYS, "lot": ["a", "b"] * 8},
+            "categorical": ["lot"],
+            "standard_errors": "hc3",
+        },
+        {"x": {"lot": ["B", "a"], "day": ["2024-02-03", "2024-03-01"]}} | _BAND,
+    ),
+    "lwlr": ({"x": _X, "model": "lwlr", "weights": _OTHER + 1}, _ONE | _BAND | {"slopes": True}),
+    "lwlr_in_two": (
+        {"x": np.column_stack([_X, _OTHER]), "model": "lwlr", "k": [4, 2]},
+        _TWO | _BAND,
+    ),
+    "loess": ({"x": _X, "model": "loess", "degree": 2, "robust": True}, _ONE | _BAND),
+    "loess_in_two": ({"x": np.column_stack([_X, _OTHER]), "model": "loess"}, _TWO | _BAND),
+}
+KINDS = {name: (request | {"y": _Y}, question) for name, (request, question) in KINDS.items()}

@@ -1,0 +1,23 @@
+import numpy as np
+
+from fitline.solver.linear.inference import infer
+from fitline.solver.linear.least_squares import least_squares
+from fitline.solver.linear.noise import Correlated, Independent
+from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.terms import polynomial_terms
+
+
+def columns(x):
+    return np.asarray(x, float).reshape(len(x), -1)
+
+
+def solve(x, y, degree=1, intercept=True, weights=None, covariance=None):
+    terms = polynomial_terms([None] * columns(x).shape[1], degree, intercept)
+    noise = Independent(weights) if covariance is None else Correlated(covariance)
+    return least_squares(columns(x), np.asarray(y, float), terms, noise, with_leverage=True)
+
+
+def report(*problem, **options):
+    """The estimate, and its terms in the user's units."""
+    estimate = infer(solve(*problem, **options), "classical")
+    return estimate, raw_powers(estimate.curve, estimate.root)

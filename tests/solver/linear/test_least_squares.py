@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+
+from fitline.solver.linear import double_double as dd
+from fitline.solver.linear.careful import solve_carefully
+from fitline.solver.linear.factor import DependentTermsError
+from fitline.solver.linear.inference import infer
+from fitline.solver.linear.problem import Problem
+from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.terms import count_terms, polynomial_terms
+from tests.exact import ExactFit, digits, rational
+from tests.reference import reference_json
+from tests.solver.linear.fits import columns, report, solve
+
+NIST = ["Filip", "Longley", "NoInt1", "NoInt2", "Norris", "Pontius"]
+NIST += [f"Wampler{number}" for number in range(1, 6)]
+
+HARD = {
+    "years": lambda rng: (np.arange(1990.0, 2025), 6),
+    "epoch seconds": lambda rng: (1.76e9 + np.sort(rng.uniform(0, 60, 30)), 3),
+    "epoch microseconds": lambda rng: (1.76e15 + np.arange(30.0) * 7, 2),
+    "six decades": lambda rng: (np.geomspace(1e-3, 1e3, 30), 4),
+    "degree 20": lambda rng: (np.arange(50.0), 20),
+    "one far x": lambda rng: (np.append(rng.normal(size=25), 1e5), 3),
+    "two clusters": lambda rng: (np.repeat([0, 1e3], 12) + rng.normal(size=24), 5),
+    "tiny x": lambda rng: (rng.uniform(1, 2, 20) * 1e-40, 3),
+    "near twins": lambda rng: (rng.normal(size=(30, 1)) + rng.normal(size=(30, 3)) * 1e-8, 1),
+    "unlike units": lambda rng: (rng.normal(5, 1, (30, 3)) * [1e-9, 1, 1e9], 2),
+}
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_nist_sets_match_the_exact_answer(name):
+    data = reference_json(f"nist/{name}.json")
+    exact = data["exact_float64"]
+    estimate, raw = report(data["x"], data["y"], data["degree"], data["intercept"])
+    assert digits(raw.estimates, exact["coefficients"]) >= 15
+    assert digits(raw.std_errors, exact["std_errors"]) >= 14
+    assert digits(estimate.statistics["r_squared"], exact["r_squared"]) >= 14
+
+    x, y = np.tile(columns(data["x"]), (10_000, 1)), np.tile(data["y"], 10_000)
+    _, raw = report(x, y, data["degree"], data["intercept"])
+    n, p = len(data["y"]), len(raw.estimates)
+    assert digits(raw.estimates, exact["coefficients"]) >= 12
+    assert digits(raw.std_errors * np.sqrt((len(y) - p) / (n - p)), exact["std_errors"]) >= 11
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", HARD)
+def test_hard_problems_match_rational_arithmetic(name, intercept, weighted):
+    rng = np.random.default_rng(1)
+    x, degree = HARD[name](rng)
+    y = 100 + np.sin(np.arange(len(x)) / 5) + rng.normal(size=len(x)) * 0.01
+    weights = 10 ** rng.uniform(-3, 3, len(x)) if weighted else None
+    exact = ExactFit(x, y, degree, intercept, weights)
+    estimate, raw = report(x, y, degree, intercept, weights)
+    assert digits(raw.estimates, exact.coefficients) >= 14
+    assert digits(raw.std_errors, exact.std_errors) >= 13
+    assert digits(estimate.statistics["ss_residual"], exact.ss_residual) >= 14
+    assert digits(estimate.curve.predict(columns(x)), exact.predict(x)) >= 12
+    assert (
+        digits(estimate.curve.std_error(estimate.root, columns(x[::4])), exact.std_error(x[::4]))
+        >= 11
+    )
+
+
+def test_a_full_covariance_matches_rational_arithmetic():
+    rng = np.random.default_rng(2)
+    x = np.arange(2000.0, 2016)
+    covariance = 0.99 ** np.abs(x - x[:, None]) * np.outer(x - 1990, x - 1990)
+    y = rng.normal(size=len(x))
+    exact = ExactFit(x, y, 3, covariance=covariance)
+    _, raw = report(x, y, 3, covariance=covariance)
+    assert digits(raw.estimates, exact.coefficients) >= 14
+    assert digits(raw.std_errors, exact.std_errors) >= 12
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order):
+    rng = np.random.default_rng(3)
+    x = np.asarray(
+        (rng.normal(size=(60_001, 4)) + [0, 1, 2, 1e6 * intercept]) * [1e-6, 1, 1e3, 1], order=order
+    )
+    y = x @ [1e6, 2, 3e-3, 4] + rng.normal(size=len(x))
+    quick = solve(x, y, 1, intercept, rng.uniform(0.1, 10, len(x)) if weighted else None)
+    assert quick.known_leverage is not None
+    careful = solve_carefully(Problem.of(x, y, quick.problem.basis.terms, quick.problem.noise))
+    found, expected = infer(quick, "hc3"), infer(careful, "hc3")
+    raw, exact = raw_powers(found.curve, found.root), raw_powers(expected.curve, expected.root)
+    assert digits(raw.estimates, exact.estimates) >= 12
+    assert digits(raw.std_errors, exact.std_errors) >= 12
+    assert digits(quick.leverage, careful.leverage) >= 12
+    assert found.statistics == pytest.approx(expected.statistics, rel=1e-12)
+
+
+@pytest.mark.parametrize("degree", [1, 4])
+@pytest.mark.parametrize("noise", [0, 1e-9, 1e4])
+def test_repeating_the_rows_keeps_the_digits(noise, degree):
+    rng = np.random.default_rng(4)
+    x = np.arange(21.0) + 100
+    y = np.polyval(np.full(degree + 1, 1.1), x) + noise * rng.normal(size=21)
+    _, raw = report(np.tile(x, 10_000), np.tile(y, 10_000), degree)
+    assert digits(raw.estimates, ExactFit(x, y, degree).coefficients) >= 12
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_shifting_scaling_or_reordering_changes_no_prediction(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(0, 1000, (40, 2)).astype(float), rng.normal(size=40)
+    degree, order = int(rng.integers(1, 5)), rng.permutation(40)
+    moved = (x + rng.integers(-(10**12), 10**12, 2)) * 2.0 ** rng.integers(-200, 200, 2)
+    expected = report(x, y, degree)[0].curve.predict(x)
+    found = infer(solve(moved[order], y[order], degree), "classical").curve.predict(moved)
+    assert found == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_true_zero_is_zero():
+    x = np.arange(7.0) * 3 + 1
+    assert report(x, 2 * x, 3)[1].estimates.tolist() == [0, 2, 0, 0]
+
+
+@pytest.mark.parametrize("n_rows", [30, 100_000])
+def test_a_column_that_differs_from_another_only_by_rounding_is_dependent(n_rows):
+    rng = np.random.default_rng(5)
+    seconds, other = 1.76e9 + rng.uniform(0, 60, n_rows), rng.normal(size=n_rows)
+    with pytest.raises(DependentTermsError) as raised:
+        solve(np.column_stack([seconds, other, seconds / 86400]), rng.normal(size=n_rows))
+    assert raised.value.term == 3
+    assert 1 in raised.value.others
+    assert 2 not in raised.value.others
+
+
+@pytest.mark.parametrize("degree", range(1, 5))
+@pytest.mark.parametrize("categories", [[None], [None] * 3, [None, 1, 1, None, 3, 3, 3], [0, 0]])
+def test_terms_are_counted_as_they_are_listed(categories, degree):
+    assert count_terms(categories, degree, True) == len(polynomial_terms(categories, degree, True))
+
+
+def test_the_wide_matrix_product_keeps_its_error_bound():
+    rng = np.random.default_rng(6)
+    a, b = rng.normal(size=(3, 500)), rng.normal(size=(500, 2))
+    exact = (rational(a) @ rational(b)).ravel()
+    error = np.abs(exact - dd.matmul(dd.widen(a), dd.widen(b)).fractions()).max()
+    assert error < 500 * 1e-29 * np.abs(a).max() * np.abs(b).max()
