@@ -93,5 +93,36 @@ def allowed_error(problem, value):
     return 1e-9 * np.maximum(y.std(), np.abs(value - y.mean())) + 2 * np.spacing(np.abs(value))
 
 
-def exact_variance(problem, fit):
-    return np.sum(fit.shares**2 / (1 if problem.weights is None else problem.weights))
+def assert_exact(smoother, query, estimates, digits=120):
+    """Compare wherever `digits` are enough for the definition, and say at how many queries."""
+    problem, compared = smoother.problem, 0
+    weights = 1 if problem.weights is None else problem.weights
+    slope_unit = problem.y.std() / problem.x.std(axis=0)
+    for row, point in enumerate(query):
+        fit = exact_fit(problem, smoother.kernel, point, smoother.robustness, digits=digits)
+        if fit is None:
+            continue
+        compared += 1
+        assert abs(estimates.values[row] - fit.value) <= allowed_error(problem, fit.value)
+        assert abs(estimates.variance[row] / np.sum(fit.shares**2 / weights) - 1) <= 1e-8
+        slope_errors = np.abs(estimates.slopes[row] - fit.slopes)
+        assert (slope_errors <= 1e-8 * np.maximum(slope_unit, np.abs(fit.slopes))).all()
+    return compared
+
+
+def plain_fits(problem, kernel, query):
+    """Values and variances in one predictor by a pass for each query: for large, tame data."""
+    x, values, variances = problem.x[:, 0], [], []
+    for point in query[:, 0]:
+        distances = np.abs(x - point)
+        if isinstance(kernel, Gaussian):
+            weights = np.exp((distances.min() ** 2 - distances**2) / (2 * kernel.k[0] ** 2))
+        else:
+            radius = np.sort(distances)[int(len(x) * kernel.span) - 1]
+            weights = np.maximum(1 - (distances / radius) ** 3, 0) ** 3
+        centre, roots = np.average(x, weights=weights), np.sqrt(weights)
+        q, r = np.linalg.qr(np.vander(x - centre, problem.degree + 1, True) * roots[:, None])
+        shares = q @ np.linalg.solve(r.T, (point - centre) ** np.arange(len(r))) * roots
+        values.append(shares @ problem.y)
+        variances.append(shares @ shares)
+    return np.array(values), np.array(variances)

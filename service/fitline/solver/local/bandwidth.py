@@ -132,13 +132,11 @@ def _search(sample: Sample, scale: _Scale) -> Choice:
     while untried := [near for near in _around(grid, best) if near not in errors]:
         best = best_after(*untried)
 
-    best = best_after(
-        *(math.sqrt(best) * math.sqrt(near) for near in _around(sorted(errors), best))
-    )
+    beside = [near for near in _around(sorted(errors), best) if near != best]
+    best = best_after(*(best * math.sqrt(near / best) for near in beside))
     for _ in range(_PARABOLIC_STEPS):
-        step = _vertex(
-            {math.log(near / best): errors[near] for near in _around(sorted(errors), best)}
-        )
+        bracket = _around(sorted(errors), best)
+        step = _vertex({math.log(near / best): errors[near] for near in bracket})
         if abs(step) < _RESOLUTION:
             break
         best = best_after(best * math.exp(step))

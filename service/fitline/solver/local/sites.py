@@ -8,9 +8,12 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.problem import LocalProblem
+from fitline.solver.local.rounding import exact_sum
 
 # Stands in for a robustness weight of 0 when the other rows alone cannot carry the polynomial.
 _LAST_RESORT = 1e-30
+_TOLERANCE = 2.5e-10  # a quarter of what the service promises
+_ROUNDING = 1e-13
 
 
 class Sites(NamedTuple):
@@ -18,6 +21,7 @@ class Sites(NamedTuple):
 
     x: Floats  # (s, d)
     y: Floats  # the weighted mean
+    y_error: Floats  # what rounding took from it, which counts when a tight cluster sets a slope
     weight: Floats  # Σ prior weight × robustness
     variance_weight: Floats  # Σ prior weight × robustness²: the variance of weight × y
 
@@ -36,12 +40,18 @@ class Sample:
     live: Sites  # the sites of positive weight
     y_centre: float
     y_unit: float
-    y_spread: float  # at most sd(y): the yardstick of every error bound
+    y_mean: float
+    y_spread: float  # sd(y), or less without the rejected rows
     weight_unit: float
 
     @classmethod
     def of(cls, problem: LocalProblem, robustness: Floats | None = None) -> "Sample":
-        y, y_centre, y_unit = _standard_y(problem)
+        y_unit = power_of_two_near(float(np.abs(problem.y).max()))
+        raw_y = problem.y / y_unit
+        # The median, because a mean dragged away by a spike would cost the other rows their digits.
+        middle = len(raw_y) // 2
+        centre = float(np.partition(raw_y, middle)[middle]) if problem.intercept else 0.0
+        y = raw_y - centre
         if problem.weights is None:
             prior, weight_unit = np.ones(len(y)), 1.0
         else:
@@ -68,14 +78,17 @@ class Sample:
 
         unweighted = problem.weights is None and robustness is None
         site_weight = rows_at_site.astype(np.float64) if unweighted else total(weight)
-        site_y = y[order[starts]]
+        first_y = raw_y[order[starts]]
+        site_y = exact_sum(first_y, -centre)
         if len(starts) < len(y):
-            # About the first row's y, so that a lone row or equal rows keep their y exactly.
-            site_y = np.where(weight[order[starts]] > 0, site_y, 0.0)
-            excess = total(weight * (y - site_y[site_of_row]))
-            site_y += excess / np.where(site_weight > 0, site_weight, 1.0)
+            # The mean is taken about the heaviest row's y, so that equal rows keep theirs exactly.
+            heaviest = weight == np.maximum.reduceat(weight[order], starts)[site_of_row]
+            first_y[site_of_row[heaviest]] = raw_y[heaviest]
+            excess = total(weight * (raw_y - first_y[site_of_row]))
+            rounded, error = exact_sum(first_y, -centre)
+            site_y = exact_sum(rounded, error + excess / np.where(site_weight > 0, site_weight, 1))
         site_variance = site_weight if robustness is None else total(variance_weight)
-        sites = Sites(distinct, site_y, site_weight, site_variance)
+        sites = Sites(distinct, *site_y, site_weight, site_variance)
         live = sites if site_weight.all() else Sites(*(part[site_weight > 0] for part in sites))
         return cls(
             problem=problem,
@@ -86,11 +99,17 @@ class Sample:
             rows_at_site=rows_at_site,
             sites=sites,
             live=live,
-            y_centre=y_centre,
+            y_centre=centre * y_unit,
+            y_mean=float(y.mean()),
             y_unit=y_unit,
             y_spread=y_spread,
             weight_unit=weight_unit,
         )
+
+    def allowed_error(self, values: Floats) -> Floats:
+        # Without an intercept the values keep any offset of y, and so does their rounding.
+        size = np.abs(values - self.y_mean)
+        return _TOLERANCE * np.maximum(self.y_spread, size) + _ROUNDING * np.abs(values)
 
     @property
     def nbytes(self) -> int:
@@ -112,26 +131,13 @@ def column_spreads(x: Floats) -> Floats:
     return spreads
 
 
-def _standard_y(problem: LocalProblem) -> tuple[Floats, float, float]:
-    unit = power_of_two_near(float(np.abs(problem.y).max()))
-    y = problem.y / unit
-    if not problem.intercept:
-        return y, 0.0, unit
-    # The median, because a mean dragged away by one spike would cost every other row its digits.
-    centre = float(np.partition(y, len(y) // 2)[len(y) // 2])
-    y -= centre
-    return y, centre * unit, unit
-
-
 def _sort_rows(x: Floats) -> tuple[Indices, Floats, Indices]:
     """The order of the rows, the distinct rows, and where each starts in that order."""
-    if x.shape[1] > 1:
-        order = np.lexsort(x.T[::-1])
-    elif (x[1:, 0] >= x[:-1, 0]).all():
-        order = np.arange(len(x))
-    else:
-        order = np.argsort(x[:, 0])
+    order = np.arange(len(x)) if (x[1:, 0] >= x[:-1, 0]).all() else np.argsort(x[:, 0])
     ordered = x.take(order, axis=0)
+    if x.shape[1] > 1 and (ordered[1:, 0] == ordered[:-1, 0]).any():
+        order = np.lexsort(x.T[::-1])
+        ordered = x.take(order, axis=0)
     starts = np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1)))
     return order, ordered if len(starts) == len(x) else ordered[starts], starts
 

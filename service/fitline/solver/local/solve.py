@@ -8,9 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.sites import Sample
 
-EPSILON = 2.0**-53
-TOLERANCE = 2.5e-10  # on a value: a quarter of what the service promises
 _GRAM_TOLERANCE = 1e-9  # on the Gram matrix against its inverse, which guards slopes and leverage
 _VARIANCE_TOLERANCE = 1e-8
 
@@ -136,7 +135,7 @@ def solve(gram: Floats, moments: Floats, at: Floats) -> Solution:
     return Solution(dot(transposed, dot(root, moments)), dot(transposed, dot(root, at)), root)
 
 
-def fits_from_sums(sums: Sums, y_spread: float) -> Fits:
+def fits_from_sums(sums: Sums, sample: Sample) -> Fits:
     """The fits whose error, bounded from the noise in their sums, is within tolerance."""
     coefficients, influence, root = solve(sums.gram.matrix, sums.moments, sums.at)
     values = dot(coefficients, sums.at)
@@ -145,7 +144,7 @@ def fits_from_sums(sums: Sums, y_spread: float) -> Fits:
     # That bound is of first order, so it holds only while the noise is small beside the matrix.
     root_noise = dot(np.abs(root), noise)
     trusted = dot(root_noise, root_noise) <= _GRAM_TOLERANCE
-    trusted &= error <= TOLERANCE * np.maximum(y_spread, np.abs(values))
+    trusted &= error <= sample.allowed_error(values)
 
     variance = None
     if sums.squared is not None:

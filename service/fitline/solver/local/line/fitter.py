@@ -34,7 +34,7 @@ class LineFitter:
         query = sites[:, 0] / self._tree.x_unit
         fits = Fits.unknown(len(query), 1, wanted)
         for queries, sums in self._kernel.quick_sums(query, wanted):
-            fits.put(queries, fits_from_sums(sums, self._sample.y_spread))
+            fits.put(queries, fits_from_sums(sums, self._sample))
         self._fill_carefully(fits, query, wanted, leave_out=False)
         if fits.slopes is not None:
             fits.slopes[:] /= self._tree.x_unit

@@ -13,8 +13,9 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.line.chebyshev import NODES, ORDER, TO_COEFFICIENTS, polynomials
 from fitline.solver.local.line.windows import power_gradient, power_gram, powers
+from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sites
-from fitline.solver.local.solve import EPSILON, Sums, Wanted
+from fitline.solver.local.solve import Sums, Wanted
 
 _REACH = 11  # boxes on each side
 _DISTANCES = np.arange(-_REACH, _REACH + 1)
@@ -75,7 +76,7 @@ class GaussTransform:
             start = part.stop
 
     def _crowded_boxes(self, x: Floats) -> tuple[Floats, Indices, Indices | slice]:
-        """The boxes that a crowded query can reach, how many sites precede each, and their sites."""
+        """The boxes that a crowded query can reach, the count of sites before each, the sites."""
         numbers = np.floor(x / self._width)
         starts = _run_starts(numbers)
         boxes, before = numbers[starts], np.append(starts, len(x))

@@ -8,7 +8,8 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.gauss_transform import GaussTransform
-from fitline.solver.local.line.windows import Point, mirror
+from fitline.solver.local.line.windows import mirror
+from fitline.solver.local.rounding import Exact
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Sums, Wanted
 
@@ -18,13 +19,13 @@ _NEGLIGIBLE = 28.0  # a share of the fit below exp(-28) is dropped
 
 @dataclass(frozen=True)
 class GaussianWindows:
-    """Weights relative to the farthest of the degree + 1 nearest sites, so none of those underflow."""
+    """Weights relative to the last of the degree + 1 nearest sites, so that those all count."""
 
     first: Indices
     stop: Indices
     query: Floats
     reference: Floats
-    opposite: Point  # the mirror of the reference
+    opposite: Exact  # the mirror of the reference
     k: float
 
     def weigh(self, queries: Indices, base: Floats, offset: Floats | None) -> Floats:

@@ -36,9 +36,7 @@ def pivoted_fits(
         at[term] = at[term - 1] * (query_step / extent)
         slope[term] = slope[term - 1] * (query_step / extent) + at[term - 1] / extent
 
-    weighted_y = weight * (points.level - level[:, None])
-    if points.excess is not None:
-        weighted_y += kernel * points.excess
+    weighted_y = weight * (points.level - level[:, None]) + kernel * points.excess
     gram = np.vecdot((terms * weight)[:, None], terms)
     coefficients, influence, _ = solve(gram, np.vecdot(terms, weighted_y), at)
     variance = None

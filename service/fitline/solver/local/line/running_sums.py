@@ -14,8 +14,9 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.line.windows import power_gradient, power_gram, powers
+from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sites
-from fitline.solver.local.solve import EPSILON, Sums, Wanted, dot
+from fitline.solver.local.solve import Sums, Wanted, dot
 
 _CHUNK = 2048
 _ROUNDING = 8 * EPSILON
@@ -49,7 +50,7 @@ def running_sums(
             group = _Group(frame, first[start], middle[start], stop[start], stop[end - 1])
             for chunk in range(start, end, _CHUNK):
                 part = slice(chunk, min(chunk + _CHUNK, end))
-                yield part, group.sums(Neighbourhoods(*(field[part] for field in all_near)))
+                yield part, group.sums(Neighbourhoods._make(field[part] for field in all_near))
         start = end
 
 
@@ -170,7 +171,7 @@ class _Group:
 def _expand(exponent: int, places: Floats, sharpness: Floats) -> Floats:
     """(1 - |d|³)^exponent, d = (u - place) × sharpness, in powers of u: (2 sides, powers, m)."""
     count = 3 * exponent + 1
-    shifted = _binomial_table(exponent) @ powers(-places * sharpness, count)
+    shifted: Floats = _binomial_table(exponent) @ powers(-places * sharpness, count)
     shifted *= powers(sharpness, count)
     return shifted
 

@@ -29,8 +29,8 @@ class Points(NamedTuple):
     weight: Floats
     variance_weight: Floats
     level: Floats
-    offset: Floats | None = None  # None, as is the excess, when all are sites
-    excess: Floats | None = None
+    excess: Floats
+    offset: Floats | None = None  # None when all are sites
 
 
 class _Level(NamedTuple):
@@ -58,7 +58,8 @@ class BlockTree:
         )
         table, low, high, sound = self._blocks
         table[0] = self.x[-1]
-        for field, values in enumerate((self.x, live.weight, live.variance_weight, live.y)):
+        fields = self.x, live.weight, live.variance_weight, live.y, live.weight * live.y_error
+        for field, values in enumerate(fields):
             table[field].reshape(-1)[: len(values)] = values
         low[:], high[:] = table[0, :, 0], table[0, :, -1]
         for below, start, count in zip(self._starts, self._starts[1:], n_blocks[1:], strict=False):
@@ -75,7 +76,7 @@ class BlockTree:
 
     @property
     def nbytes(self) -> int:
-        return self.x.nbytes + self._is_empty.nbytes + sum(part.nbytes for part in self._blocks)
+        return sum(int(part.nbytes) for part in (self.x, self._is_empty, *self._blocks))
 
     def points(self, windows: Windows, omitted: Floats | None) -> Iterator[tuple[Indices, Points]]:
         """Batches of queries, each with the points (queries, width) that cover its window.
@@ -83,17 +84,14 @@ class BlockTree:
         A site at `omitted` is never hidden in a block.
         """
         sizes = windows.stop - windows.first
-        sites = self._blocks.table.reshape(len(Points._fields), -1)[:4]
+        sites = self._blocks.table.reshape(len(Points._fields), -1)[:-1]
         for queries, width in _by_size(np.flatnonzero(sizes <= _WIDEST_DIRECT), sizes, _CELLS):
             places = windows.first[queries, None] + np.arange(width)
             points = Points(*(field.take(places, mode="clip") for field in sites))
-            inside = places < windows.stop[queries, None]
-            yield (
-                queries,
-                points._replace(
-                    weight=points.weight * inside, variance_weight=points.variance_weight * inside
-                ),
-            )
+            outside = places >= windows.stop[queries, None]
+            for measure in (points.weight, points.variance_weight, points.excess):
+                measure[outside] = 0
+            yield queries, points
 
         wide = np.flatnonzero(sizes > _WIDEST_DIRECT)
         if not len(wide):
@@ -135,15 +133,15 @@ class BlockTree:
 
 def _merge(children: Floats, low: Floats, high: Floats, degree: int) -> tuple[Floats, Mask]:
     """The stand-ins of each family of blocks, and whether they are sound."""
-    base, weight, variance_weight, level, offset, excess = children.reshape(6, len(low), -1)
+    base, weight, variance_weight, level, excess, offset = children.reshape(6, len(low), -1)
     half = (high - low)[:, None] / 2
     places = ((base - low[:, None]) + offset) / np.where(half > 0, half, 1.0) - 1
     mean = ((np.vecdot(weight, level) + excess.sum(axis=1)) / weight.sum(axis=1))[:, None]
     measures = np.stack([weight, variance_weight, weight * (level - mean) + excess], axis=1)
     moments = measures @ polynomials(places).transpose(1, 2, 0)
     merged = np.empty((6, len(low), ORDER))
-    merged[0], merged[3], merged[4] = low[:, None], mean, half * (NODES + 1)
-    merged[[1, 2, 5]] = moments.swapaxes(0, 1) @ TO_COEFFICIENTS
+    merged[0], merged[3], merged[5] = low[:, None], mean, half * (NODES + 1)
+    merged[[1, 2, 4]] = moments.swapaxes(0, 1) @ TO_COEFFICIENTS
 
     # Stand-ins err by a share of the block's whole weight. That would swamp the fine structure of
     # a block whose weight is bunched in a few places, so such a block is always opened.

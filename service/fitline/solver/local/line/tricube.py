@@ -7,8 +7,9 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.running_sums import Neighbourhoods, running_sums
-from fitline.solver.local.line.windows import Point, exact_sum, mirror
+from fitline.solver.local.line.windows import mirror
 from fitline.solver.local.problem import Tricube
+from fitline.solver.local.rounding import Exact, exact_sum
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Sums, Wanted
 
@@ -47,8 +48,8 @@ class TricubeWindows:
     first: Indices
     stop: Indices
     query: Floats
-    left: Point
-    right: Point
+    left: Exact
+    right: Exact
     radius: Floats
     deepest: Floats  # the distance from an edge at which the weight is about 1
     at_limit: Mask  # the edge has been moved out to reach enough sites
@@ -137,20 +138,20 @@ class TricubeLine:
         )
 
 
-def _edges(query: Floats, farthest: Floats, stretch: Floats | float) -> tuple[Point, Point]:
+def _edges(query: Floats, farthest: Floats, stretch: Floats | float) -> tuple[Exact, Exact]:
     opposite, on_left = mirror(farthest, query), farthest <= query
     extra = np.minimum(np.abs(farthest - query) * (stretch - 1), 1e308)
-    left = Point(
+    left = Exact(
         np.where(on_left, farthest, opposite.rounded), np.where(on_left, 0, opposite.error) - extra
     )
-    right = Point(
+    right = Exact(
         np.where(on_left, opposite.rounded, farthest), np.where(on_left, opposite.error, 0) + extra
     )
     return left, right
 
 
 def _depth(
-    left: Point, right: Point, queries: Indices, base: Floats, offset: Floats | None
+    left: Exact, right: Exact, queries: Indices, base: Floats, offset: Floats | None
 ) -> Floats:
     """How far inside the nearer edge a point lies."""
     from_left, from_right = left.to(base, queries), right.to(base, queries)

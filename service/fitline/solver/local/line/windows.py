@@ -1,11 +1,12 @@
 """What the two kernels share in one predictor: their interface, and exact distances."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.rounding import Exact, exact_sum
 from fitline.solver.local.solve import Gram, Sums, Wanted
 
 
@@ -41,27 +42,7 @@ class LineKernel(Protocol):
         """`nearest`, (degree + 1, m), holds each query's nearest sites, the farthest last."""
 
 
-class Point(NamedTuple):
-    """The place rounded + error, which one float cannot hold."""
-
-    rounded: Floats
-    error: Floats
-
-    def to(self, x: Floats, queries: Indices | slice = slice(None)) -> Floats:
-        """x less the point, correct in sign and to rounding."""
-        steps = x - self.rounded[queries]
-        steps -= self.error[queries]
-        return steps
-
-
-def exact_sum(left: Floats, right: Floats) -> Point:
-    """Knuth's two-sum."""
-    total = left + right
-    from_right = total - left
-    return Point(total, (left - (total - from_right)) + (right - from_right))
-
-
-def mirror(x: Floats, query: Floats) -> Point:
+def mirror(x: Floats, query: Floats) -> Exact:
     """The place as far from the query as x is, on its other side."""
     return exact_sum(2 * query, -x)
 

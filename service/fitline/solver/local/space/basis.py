@@ -11,7 +11,7 @@ class Basis:
     """All products of the columns up to a degree. Points have their columns on the first axis."""
 
     def __init__(self, n_columns: int, degree: int, intercept: bool):
-        self.intercept = intercept
+        self.degree, self.intercept = degree, intercept
         self._factors = [
             factors
             for order in range(0 if intercept else 1, degree + 1)

@@ -1,5 +1,7 @@
 """Local fits in several predictors: by tiles, then carefully wherever their bound fails."""
 
+import sys
+
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
@@ -18,7 +20,7 @@ from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
 from fitline.solver.local.space.tiles import group_queries, tile_sums
 
 _CELLS = 2**18
-_WIDEST_GAP = 100.0  # between log weights in order: any wider gap gives the same fit
+_WIDEST_GAP = 100.0  # between log weights in order: a wider gap all but gives the same fit
 _LEAST_LOG_WEIGHT = -600.0  # its inverse must not overflow
 
 
@@ -40,9 +42,9 @@ class SpaceFitter:
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
         query, sample = np.ascontiguousarray(sites.T), self._sample
         fits = Fits.unknown(len(sites), len(query), wanted)
-        for tile in group_queries(query, self._kernel, len(self._basis)):
+        for tile in group_queries(query, self._kernel, self._basis):
             sums = tile_sums(sample.live, self._kernel, self._basis, query[:, tile], wanted)
-            fits.put(tile, fits_from_sums(sums, sample.y_spread))
+            fits.put(tile, fits_from_sums(sums, sample))
         self._fill_carefully(fits, query, leave_out=False)
         return fits
 
@@ -58,7 +60,8 @@ class SpaceFitter:
             x, units = self._sample.sites.x.T, self._kernel.units
             # Most queries are settled by a few sites; only the rest need meet them all.
             thin[:] = True
-            for some in (x[:, :: x.shape[1] // 64 + 1], x[:, :: x.shape[1] // 1024 + 1], x):
+            for count in (8, 64, 1024, x.shape[1]):
+                some = x[:, :: max(x.shape[1] // count, 1)]
                 for part in _batches(np.flatnonzero(thin), some.shape[1]):
                     distances = squared_distances(some, query[part].T, units)
                     thin[part] = distances.min(axis=1) > THIN_BEYOND**2
@@ -92,7 +95,7 @@ class SpaceFitter:
         order = np.argsort(-np.take_along_axis(totals, sites, axis=1), axis=1)
         sites = np.take_along_axis(sites, order, axis=1)
         ordered = np.take_along_axis(totals, sites, axis=1)
-        root_weight = _root_weights(ordered)
+        root_weight, narrowed = _root_weights(ordered)
         omitted = root_weight[:, -1] * np.sqrt(n_omitted)
         sites, root_weight = sites[:, :kept], root_weight[:, :kept]
 
@@ -104,25 +107,43 @@ class SpaceFitter:
         level = live.y[sites[:, 0]] * basis.intercept
         near = Neighbours(
             terms=basis.terms(offsets / units[:, :, None]).swapaxes(0, 1),
-            y=live.y[sites] - level[:, None],
+            level=level,
+            y=live.y[sites] - level[:, None] + live.y_error[sites],
             root_weight=root_weight,
             weight_doubt=np.minimum(np.take_along_axis(logs.doubt, sites, axis=1), 1.0),
+            narrowed=narrowed[:, :kept],
             variance_ratio=live.variance_weight[sites] / live.weight[sites] / live.weight[sites],
             omitted_root_weight=omitted,
             largest_terms=basis.terms(corner / units).T,
             largest_y=2 * float(np.abs(live.y).max()),
         )
         at = (query - origin) / units
-        fits = pivoted_fits(near, basis.terms(at), basis.gradient(at, units), self._sample.y_spread)
+        fits = pivoted_fits(near, basis.terms(at), basis.gradient(at, units), self._sample)
+        if basis.intercept:
+            _settle_at_dominant_sites(fits, near, at)
         own_weight = np.exp(np.minimum(logs.own - ordered[:, 0], -_LEAST_LOG_WEIGHT))
-        return fits._replace(values=fits.values + level, self_weight=fits.self_weight * own_weight)
+        # Kept finite, so that a row of weight 0 has leverage 0.
+        self_weight = np.minimum(fits.self_weight * own_weight, sys.float_info.max)
+        return fits._replace(self_weight=self_weight)
 
 
-def _root_weights(descending_logs: Floats) -> Floats:
-    """The roots of the weights, the first being 1, with gaps narrowed so that few underflow."""
+def _settle_at_dominant_sites(fits: Fits, near: Neighbours, at: Floats) -> None:
+    """The fit passes through a site that outweighs all others, even if it is singular elsewhere."""
+    others = near.root_weight[:, 1:].max(axis=1, initial=0.0)
+    settled = (
+        ~at.any(axis=0) & (others < np.exp(1 - _WIDEST_GAP / 2)) & (near.root_weight[:, 0] > 0)
+    )
+    fits.values[settled], fits.self_weight[settled] = near.level[settled], 1
+    assert fits.variance is not None
+    fits.variance[settled] = near.variance_ratio[settled, 0]
+
+
+def _root_weights(descending_logs: Floats) -> tuple[Floats, Mask]:
+    """The roots of the weights, the first being 1, and which gaps before them were narrowed."""
     gaps = -np.diff(descending_logs, axis=1, prepend=descending_logs[:, :1])
     logs = -np.minimum(gaps, _WIDEST_GAP).cumsum(axis=1)
-    return np.where((logs > _LEAST_LOG_WEIGHT) & (descending_logs > -np.inf), np.exp(logs / 2), 0.0)
+    present = (logs > _LEAST_LOG_WEIGHT) & (descending_logs > -np.inf)
+    return np.where(present, np.exp(logs / 2), 0.0), gaps > _WIDEST_GAP
 
 
 def _batches(queries: Indices, cells_each: int) -> list[Indices]:

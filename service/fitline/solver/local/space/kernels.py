@@ -7,8 +7,8 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.problem import Gaussian, Tricube
+from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sample, column_spreads
-from fitline.solver.local.solve import EPSILON
 
 _REACH = 12.0  # in units of k: a tile leaves out the sites beyond this
 _FARTHEST_FROM_CENTRE = 40.0  # in units of k: beyond, expanded squares cost the weights digits
@@ -23,7 +23,7 @@ class Tile(NamedTuple):
     """The kernel between a group of queries and the sites near them."""
 
     sites: Indices
-    weigh: Callable[[slice], Floats]  # for a slice of those sites: (queries, sites)
+    weigh: Callable[[slice, slice], Floats]  # for slices of the queries and of those sites
     doubt: Floats  # (queries,) a bound on the absolute error of any weight, omitted ones included
 
 
@@ -47,11 +47,13 @@ def squared_distances(x: Floats, query: Floats, units: Floats) -> Floats:
 
 
 class GaussianSpace:
-    widest_tile = 10.0
-
     def __init__(self, sample: Sample, kernel: Gaussian):
         self.x = np.ascontiguousarray(sample.live.x.T)
         self.units = np.array(kernel.k)
+
+    def bandwidth(self, query: Floats) -> float:
+        """The standard deviation of the kernel at one query, (d, 1), in its units."""
+        return 1.0
 
     def tile(self, query: Floats, centre: Floats) -> Tile:
         units = self.units[:, None]
@@ -60,16 +62,16 @@ class GaussianSpace:
         sites = np.flatnonzero(np.einsum("ds,ds->s", outside, outside) < _REACH**2)
         points = points.take(sites, axis=1)
         point_squares, at_squares = np.square(points).sum(axis=0), np.square(at).sum(axis=0)
-        # -|x - q|²/2 as one matrix product.
-        left = np.column_stack([at.T, -at_squares / 2, np.ones(len(at_squares))])
+        # -|x - q|²/2 as one matrix product, in base 2, where the exponential is quickest.
+        left = np.column_stack([at.T, -at_squares / 2, np.ones(len(at_squares))]) / np.log(2)
         right = np.vstack([points, np.ones(len(sites)), -point_squares / 2])
         underflows = point_squares.max(initial=0) + at_squares.max() > -_LEAST_EXPONENT
 
-        def weigh(part: slice) -> Floats:
-            exponents: Floats = left @ right[:, part]
+        def weigh(queries: slice, part: slice) -> Floats:
+            exponents: Floats = left[queries] @ right[:, part]
             if underflows:
                 np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
-            return np.exp(exponents, out=exponents)
+            return np.exp2(exponents, out=exponents)
 
         central = at_squares < _FARTHEST_FROM_CENTRE**2
         return Tile(sites, weigh, np.where(central, np.exp(-(_REACH**2) / 2), np.inf))
@@ -87,8 +89,6 @@ class GaussianSpace:
 
 
 class TricubeSpace:
-    widest_tile = np.inf
-
     def __init__(self, sample: Sample, kernel: Tricube):
         rows = sample.problem.x
         self.x = np.ascontiguousarray(sample.live.x.T)
@@ -97,6 +97,9 @@ class TricubeSpace:
         self._rank = kernel.neighbours(len(rows)) - 1
         self._stretch = kernel.stretch
 
+    def bandwidth(self, query: Floats) -> float:
+        return float(self._radii(query)[0]) / 3
+
     def tile(self, query: Floats, centre: Floats) -> Tile:
         radii = self._radii(query)[:, None]
         offsets = np.sqrt(squared_distances(query, centre, self.units))[0]
@@ -104,9 +107,9 @@ class TricubeSpace:
         sites = np.flatnonzero(from_centre <= (radii[:, 0] + offsets).max())
         points = self.x.take(sites, axis=1)
 
-        def weigh(part: slice) -> Floats:
-            shares = squared_distances(points[:, part], query, self.units)
-            shares /= radii * radii
+        def weigh(queries: slice, part: slice) -> Floats:
+            shares = squared_distances(points[:, part], query[:, queries], self.units)
+            shares /= np.square(radii[queries])
             shares *= np.sqrt(shares)
             inner: Floats = np.maximum(1 - shares, 0, out=shares)
             return inner * inner * inner

@@ -9,20 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Mask
-from fitline.solver.local.solve import EPSILON, TOLERANCE, Fits, dot, solve
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.rounding import EPSILON
+from fitline.solver.local.sites import Sample
+from fitline.solver.local.solve import Fits, dot, solve
 
 _ROUNDING = 2 * EPSILON
 _MOST_DISTORTION = 1e-6  # of a weighted term, for the first-order bound to hold
 
 
 class Neighbours(NamedTuple):
-    """For each of m queries, the s sites of greatest weight."""
+    """For each of m queries, the s sites of greatest weight, heaviest first."""
 
     terms: Floats  # (m, t, s)
-    y: Floats  # (m, s)
+    level: Floats  # (m,) y at the heaviest site, or 0 without an intercept
+    y: Floats  # (m, s) less the level
     root_weight: Floats  # (m, s)
     weight_doubt: Floats  # (m, s) the relative error of each weight
+    narrowed: Mask  # (m, s) this weight and all after it were raised together, lest they underflow
     variance_ratio: Floats  # (m, s) the variance of y
     omitted_root_weight: Floats  # (m,) of all other sites together
     largest_terms: Floats  # (m, t) at any site
@@ -36,63 +40,87 @@ class _Elimination(NamedTuple):
     sizes: Floats  # (m, t, s + 1) of all that was added into each old term; the query is last
     pivots: Floats  # (m, t) the greatest weighted value of each new term; 0 if it is undetermined
     cleared: Mask  # (m, t, s) set to exactly 0, at the site of an earlier pivot
+    steps: list[tuple[Indices, Indices]]  # the term and the site of each pivot
 
 
-def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, y_spread: float) -> Fits:
+class _Fit(NamedTuple):
+    coefficients: Floats  # (m, t) of the old terms, as is the influence
+    influence: Floats
+    shares: Floats  # (m, s) of each site's y in the value
+    residuals: Floats  # (m, s)
+
+
+def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, sample: Sample) -> Fits:
     """Fits from the terms at the queries, (t, m), and their gradient; NaN past the tolerance."""
     found = _eliminate(near, at)
     absent = found.pivots == 0
-    scale = np.where(absent, 0.0, 1 / found.pivots)[:, :, None]
-    columns = found.terms * near.root_weight[:, None] * scale
+    scale = np.where(absent, 0.0, 1 / found.pivots)
+    columns = found.terms * near.root_weight[:, None] * scale[:, :, None]
+    mixing, scaled_at = found.mixing * scale[:, :, None], (found.at * scale).T
     gram = columns @ columns.mT + absent[:, :, None] * np.eye(len(at))
     moments = np.matvec(columns, near.root_weight * near.y)
-    scaled_at = (found.at * scale[:, :, 0]).T
-    solution = solve(gram.transpose(1, 2, 0), moments.T, scaled_at)
+    coefficients, influence, _ = solve(gram.transpose(1, 2, 0), moments.T, scaled_at)
+    values = dot(coefficients, scaled_at) + near.level
+    fit = _Fit(
+        coefficients=np.vecmat(coefficients.T, mixing),
+        influence=np.vecmat(influence.T, mixing),
+        shares=np.vecmat(influence.T, columns) * near.root_weight,
+        residuals=near.y - np.vecmat(coefficients.T * scale, found.terms),
+    )
 
-    mixing = found.mixing * scale
-    coefficients = np.vecmat(solution.coefficients.T, mixing)
-    values = dot(solution.coefficients, scaled_at)
-    shares = np.vecmat(solution.influence.T, columns) * near.root_weight
-    residuals = np.abs(near.y - np.vecmat(solution.coefficients.T * scale[:, :, 0], found.terms))
-
-    # The effect on the value of rounding in the terms, in y and in the weights, to first order.
-    fit_sizes = np.vecmat(np.abs(coefficients), found.sizes)
-    error = np.vecdot(np.abs(shares), fit_sizes[:, :-1] + np.abs(near.y)) + fit_sizes[:, -1]
-    # At a pivot the residual is itself rounding error: take it from the normal equations instead.
-    pull = _weighted_residuals(near, found, residuals)
-    influence = np.abs(np.vecmat(solution.influence.T, mixing))
-    error += np.vecdot(np.vecmat(influence, found.sizes[:, :, :-1]), pull)
-    error = _ROUNDING * error + np.vecdot(np.abs(shares) * residuals, near.weight_doubt)
-    omitted = near.omitted_root_weight
-    worst_residual = near.largest_y + np.vecdot(np.abs(coefficients), near.largest_terms)
-    error += omitted * np.vecdot(influence, near.largest_terms) * omitted * worst_residual
-
-    noise = _ROUNDING * (np.abs(mixing) @ found.sizes[:, :, :-1]) * near.root_weight[:, None]
-    distortion = np.where(found.cleared, 0.0, noise).max(axis=2)
-    distortion += omitted[:, None] * np.matvec(np.abs(mixing), near.largest_terms)
-    trusted = (distortion <= _MOST_DISTORTION).all(axis=1)
-    trusted &= error <= 2 * TOLERANCE * np.maximum(y_spread, np.abs(values))
+    trusted = _first_order_error(near, found, fit) <= 2 * sample.allowed_error(values)
+    trusted &= _distortion(near, found, mixing) <= _MOST_DISTORTION
     # A term that vanishes at every site does no harm if it vanishes at the query too.
-    trusted &= ~(absent & ((found.at != 0) | (omitted[:, None] > 0))).any(axis=1)
+    trusted &= ~(absent & ((found.at != 0) | (near.omitted_root_weight[:, None] > 0))).any(axis=1)
 
-    slopes = dot(gradient, coefficients.T)
+    slopes = dot(gradient, fit.coefficients.T)
     unsettled = np.einsum("dtm,mit->dmi", gradient, found.mixing * absent[:, :, None])
     slopes[unsettled.any(axis=2)] = np.nan
-    variance = np.vecdot(shares * shares, near.variance_ratio)
-    return Fits(values, dot(solution.influence, scaled_at), slopes, variance).only(trusted)
+    variance = np.vecdot(fit.shares * fit.shares, near.variance_ratio)
+    return Fits(values, dot(influence, scaled_at), slopes, variance).only(trusted)
+
+
+def _first_order_error(near: Neighbours, found: _Elimination, fit: _Fit) -> Floats:
+    """The effect on the value of rounding, of errors in the weights, and of the omitted sites."""
+    coefficients, influence = np.abs(fit.coefficients), np.abs(fit.influence)
+    fit_sizes = np.vecmat(coefficients, found.sizes)
+    rounding = np.vecdot(np.abs(fit.shares), fit_sizes[:, :-1] + np.abs(near.y)) + fit_sizes[:, -1]
+    pull = _weighted_residuals(near, found, np.abs(fit.residuals))
+    rounding += np.vecdot(np.vecmat(influence, found.sizes[:, :, :-1]), pull)
+
+    by_log_weight = fit.shares * fit.residuals  # the derivative of the value
+    from_here_on = by_log_weight[:, ::-1].cumsum(axis=1)[:, ::-1]
+    weighting = np.vecdot(np.abs(by_log_weight), near.weight_doubt)
+    weighting += np.abs(from_here_on * near.narrowed).max(axis=1)
+
+    omitted = near.omitted_root_weight
+    worst_residual = near.largest_y + np.vecdot(coefficients, near.largest_terms)
+    omission = omitted * np.vecdot(influence, near.largest_terms) * omitted * worst_residual
+    error: Floats = _ROUNDING * rounding + weighting + omission
+    return error
+
+
+def _distortion(near: Neighbours, found: _Elimination, mixing: Floats) -> Floats:
+    """How much of a weighted term, whose pivot is 1, may be rounding or omitted."""
+    noise = _ROUNDING * (np.abs(mixing) @ found.sizes[:, :, :-1]) * near.root_weight[:, None]
+    omitted = near.omitted_root_weight[:, None] * np.matvec(np.abs(mixing), near.largest_terms)
+    distortion: Floats = (np.where(found.cleared, 0.0, noise).max(axis=2) + omitted).max(axis=1)
+    return distortion
 
 
 def _weighted_residuals(near: Neighbours, found: _Elimination, residuals: Floats) -> Floats:
-    """A bound on weight × |residual|. Only lighter sites can pull the fit off a pivot's site."""
+    """A bound on weight × |residual|.
+
+    At a heavy pivot the computed residual is mere rounding. The normal equations do better: only
+    the pull of the lighter sites can take the fit off that site.
+    """
     pull = near.root_weight**2 * residuals
     queries = np.arange(len(pull))
-    order = found.cleared.sum(axis=(2,)).argsort(axis=1)
-    for term in order.T[::-1]:
+    for term, site in reversed(found.steps):
         values = np.abs(found.terms[queries, term])
-        site = (values * near.root_weight).argmax(axis=1)
-        own, pivot = pull[queries, site], values[queries, site]
+        pivot = values[queries, site]
         values[queries, site] = 0
-        pull[queries, site] = np.fmin(own, np.vecdot(values, pull) / pivot)
+        pull[queries, site] = np.fmin(pull[queries, site], np.vecdot(values, pull) / pivot)
     return pull
 
 
@@ -105,12 +133,13 @@ def _eliminate(near: Neighbours, at: Floats) -> _Elimination:
     pivots = np.zeros((n_queries, n_terms))
     cleared = np.zeros(terms.shape, np.bool_)
     waiting = np.ones((n_queries, n_terms), np.bool_)
-    queries = np.arange(n_queries)
+    queries, steps = np.arange(n_queries), []
     for _ in range(n_terms):
         weighted = np.abs(terms) * near.root_weight[:, None]
         term = np.where(waiting, weighted.max(axis=2), -1.0).argmax(axis=1)
         site = weighted[queries, term].argmax(axis=1)
         pivots[queries, term] = weighted[queries, term, site]
+        steps.append((term, site))
         waiting[queries, term] = False
         active = waiting & (pivots[queries, term] > 0)[:, None]
         ratios = terms[queries, :, site] / terms[queries, term, site][:, None]
@@ -120,5 +149,5 @@ def _eliminate(near: Neighbours, at: Floats) -> _Elimination:
         cleared[queries, :, site] |= active
         terms[queries, :, site] *= ~active
     return _Elimination(
-        terms, table[:, :, n_sites + 1 :], table[:, :, n_sites], sizes, pivots, cleared
+        terms, table[:, :, n_sites + 1 :], table[:, :, n_sites], sizes, pivots, cleared, steps
     )

@@ -5,29 +5,36 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sites
-from fitline.solver.local.solve import EPSILON, Gram, Sums, Wanted
+from fitline.solver.local.solve import Gram, Sums, Wanted
 from fitline.solver.local.space.basis import Basis
 from fitline.solver.local.space.kernels import SpaceKernel
 
-_MOST_QUERIES, _FEWEST_QUERIES = 256, 16
-_BLOCK_CELLS = 2**16  # of weights at a time, to stay in the cache
+_MOST_QUERIES, _FEWEST_QUERIES = 2048, 16  # in a tile
+_WIDEST_TILE = 16.0  # in bandwidths, over the degree: a term's cancellation grows with its power
+_BLOCK_QUERIES, _BLOCK_SITES = 192, 384  # weights made at a time, to stay in the cache
 _MOST_CELLS = 2**22
+_VECTOR_WIDTH = 8
 _ROUNDING = 8 * EPSILON
 
 
-def group_queries(query: Floats, kernel: SpaceKernel, n_terms: int) -> Iterator[Indices]:
+def group_queries(query: Floats, kernel: SpaceKernel, basis: Basis) -> Iterator[Indices]:
     """Split (d, m) queries into tiles that are compact, so that one centre serves each."""
-    most = max(1, min(_MOST_QUERIES, _MOST_CELLS // n_terms**2))
+    most = max(1, min(_MOST_QUERIES, _MOST_CELLS // len(basis) ** 2))
+    widest = _WIDEST_TILE / max(basis.degree, 1)
     pending = [np.arange(query.shape[1])] if query.size else []
     while pending:
         members = pending.pop()
         extents = np.ptp(query[:, members], axis=1) / kernel.units
-        wide = extents.max() > 2 * kernel.widest_tile and len(members) > _FEWEST_QUERIES
-        if len(members) <= most and not wide:
+        members = members[query[extents.argmax(), members].argsort()]
+        central = query[:, members[len(members) // 2], None]
+        if len(members) <= most and (
+            len(members) <= _FEWEST_QUERIES or extents.max() <= widest * kernel.bandwidth(central)
+        ):
             yield members
         else:
-            pending += np.array_split(members[query[extents.argmax(), members].argsort()], 2)
+            pending += np.array_split(members, 2)
 
 
 def tile_sums(
@@ -37,22 +44,26 @@ def tile_sums(
     centre = query.min(axis=1, keepdims=True) / 2 + query.max(axis=1, keepdims=True) / 2
     origin, units = basis.origin(centre), kernel.units[:, None]
     tile = kernel.tile(query, centre)
-    upper = np.triu_indices(n_terms + 1)  # of the products of the terms and y
+    upper = _pairs(n_terms + 1)  # of the terms and y
     plain = np.zeros((n_queries, len(upper[0])))
     squared = np.zeros_like(plain)
 
-    step = max(1, min(_BLOCK_CELLS // n_queries, _MOST_CELLS // len(upper[0])))
+    step = _BLOCK_SITES * max(1, _BLOCK_QUERIES // n_queries)
+    step = max(1, min(step, _MOST_CELLS // len(upper[0])))
     for start in range(0, len(tile.sites), step):
         part = slice(start, start + step)
         sites = tile.sites[part]
         terms = basis.terms((kernel.x.take(sites, axis=1) - origin) / units)
         factors = np.vstack([terms, live.y[sites]])
-        products = (factors * live.weight[sites])[upper[0]] * factors[upper[1]]
-        weights = tile.weigh(part)
-        plain += weights @ products.T
-        if wanted.variance:
-            products *= live.variance_weight[sites] / live.weight[sites]
-            squared += np.square(weights, out=weights) @ products.T
+        products = ((factors * live.weight[sites])[upper[0]] * factors[upper[1]]).T
+        for first in range(0, n_queries, _BLOCK_QUERIES):
+            queries = slice(first, first + _BLOCK_QUERIES)
+            weights = tile.weigh(queries, part)
+            plain[queries] += weights @ products
+            if wanted.variance:
+                weights *= weights
+                weights *= live.variance_weight[sites] / live.weight[sites]
+                squared[queries] += weights @ products
 
     corner = np.maximum(origin[:, 0] - kernel.x.min(axis=1), kernel.x.max(axis=1) - origin[:, 0])
     largest = np.append(basis.terms(corner[:, None] / units), np.abs(live.y).max())
@@ -64,7 +75,10 @@ def tile_sums(
         return matrix, np.sqrt(_ROUNDING * matrix.diagonal().T + absolute_noise)
 
     matrix, noise = unpack(plain)
-    squared_matrix, squared_noise = unpack(squared)
+    squared_gram = None
+    if wanted.variance:
+        squared_matrix, squared_noise = unpack(squared)
+        squared_gram = Gram(squared_matrix[:-1, :-1], squared_noise[:-1])
     at = (query - origin) / units
     return Sums(
         gram=Gram(matrix[:-1, :-1], noise[:-1]),
@@ -72,5 +86,12 @@ def tile_sums(
         y_noise=noise[-1],
         at=basis.terms(at),
         gradient=basis.gradient(at, units) if wanted.slopes else None,
-        squared=Gram(squared_matrix[:-1, :-1], squared_noise[:-1]) if wanted.variance else None,
+        squared=squared_gram,
     )
+
+
+def _pairs(count: int) -> tuple[Indices, Indices]:
+    """Each unordered pair, and a few again: matrix products are quickest in whole vector widths."""
+    first, second = np.triu_indices(count)
+    size = len(first) + -len(first) % _VECTOR_WIDTH
+    return np.resize(first, size), np.resize(second, size)

@@ -1,0 +1,118 @@
+"""The automatic bandwidth and its rules."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fitline.solver.local import (
+    Gaussian,
+    LocalProblem,
+    Smoother,
+    assess,
+    bandwidth,
+    choose_bandwidth,
+)
+from tests.solver.local.exact import exact_fit
+
+both_families = pytest.mark.parametrize("family", ["gaussian", "tricube"])
+
+
+def wave(n, n_columns=1, seed=0, noise=0.2):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 1, (n, n_columns))
+    return LocalProblem(x, np.sin(9 * x).sum(axis=1) + noise * rng.normal(size=n))
+
+
+def choose(problem, family="gaussian", robust=False):
+    return choose_bandwidth(problem, family, robust=robust)
+
+
+def size(choice):
+    return choice.kernel.k[0] if isinstance(choice.kernel, Gaussian) else choice.kernel.span
+
+
+@both_families
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_the_choice_is_the_least_of_its_candidates_and_of_a_fine_grid(family, degree):
+    problem = replace(wave(300), degree=degree)
+    choice = choose(problem, family)
+    assert (np.diff(choice.candidates) > 0).all()
+    assert choice.candidates[choice.loo_mse.argmin()] == size(choice)
+    assert not choice.undersmoothed
+
+    def loo_mse(value):
+        kernel = Gaussian((value,)) if family == "gaussian" else replace(choice.kernel, span=value)
+        return np.mean(assess(Smoother(problem, kernel)).loo_residuals ** 2)
+
+    assert_allclose(choice.loo_mse, [loo_mse(value) for value in choice.candidates], rtol=1e-9)
+    # The error is jagged in the span, which moves a whole row at a time.
+    slack = 1e-5 if family == "gaussian" else 5e-3
+    assert choice.loo_mse.min() <= min(map(loo_mse, np.geomspace(0.02, 1, 40))) * (1 + slack)
+
+
+@pytest.mark.parametrize("levels", [3, 8])
+def test_tied_rows_leave_together_unless_there_are_few_x_and_far_rows_are_not_scored(levels):
+    rng = np.random.default_rng(0)
+    x = np.append(np.arange(levels - 1.0).repeat(3), 40)
+    problem = LocalProblem(x[:, None], rng.normal(size=len(x)), 1, rng.uniform(1, 5, len(x)))
+    choice = choose(problem)
+    assert (choice.candidates[0], choice.candidates[-1]) == (
+        np.median(np.diff(np.unique(x))) / 2,
+        400,
+    )
+    for k, ours in list(zip(choice.candidates, choice.loo_mse, strict=True))[::4]:
+        groups = [np.flatnonzero(x == x[row]) if levels > 3 else [row] for row in range(len(x) - 1)]
+        fits = [exact_fit(problem, Gaussian((k,)), problem.x[g[0]], without=g) for g in groups]
+        errors = problem.y[:-1] - [fit.value for fit in fits]
+        assert ours == pytest.approx(np.average(errors**2, weights=problem.weights[:-1]), rel=1e-9)
+
+
+@both_families
+def test_duplicating_the_rows_changes_little(family):
+    problem = wave(300)
+    doubled = LocalProblem(problem.x.repeat(2, axis=0), problem.y.repeat(2))
+    assert size(choose(doubled, family)) == pytest.approx(size(choose(problem, family)), rel=0.1)
+
+
+def test_units_do_not_matter_with_several_columns():
+    problem, units = wave(300, 2), np.array([1e6, 1e-3])
+    plain, scaled = choose(problem), choose(replace(problem, x=problem.x * units))
+    assert_allclose(scaled.kernel.k, plain.kernel.k * units, rtol=1e-6)
+    multiple = plain.candidates[plain.loo_mse.argmin()]
+    assert_allclose(plain.kernel.k, multiple * problem.x.std(axis=0, ddof=1), rtol=1e-12)
+
+
+@both_families
+def test_correlated_noise_is_called_undersmoothed(family):
+    walk = np.random.default_rng(0).normal(size=500).cumsum()
+    assert choose(LocalProblem(np.arange(500.0)[:, None], walk), family).undersmoothed
+
+
+@pytest.mark.parametrize("robust", [False, True])
+@pytest.mark.parametrize("n", [2, 3, 4, 50])
+def test_an_exact_line_takes_the_upper_limit(n, robust):
+    x = np.linspace(1, 3, n)[:, None]
+    choice = choose(LocalProblem(x, 0.3 + 0.7 * x[:, 0]), robust=robust)
+    assert (choice.kernel, choice.undersmoothed) == (Gaussian((20.0,)), False)
+
+
+@both_families
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_spikes_do_not_steer_a_robust_choice(family, n_columns):
+    clean = wave(600, n_columns)
+    spiked = replace(clean, y=clean.y + 20 * (np.arange(600) % 100 == 0))
+    expected = size(choose(clean, family))
+    assert size(choose(spiked, family, robust=True)) == pytest.approx(expected, rel=0.25)
+
+
+@both_families
+@pytest.mark.parametrize(("n", "n_columns", "glimpse"), [(4000, 1, 500), (700, 2, 100)])
+def test_a_glimpse_saves_passes_and_keeps_the_choice(family, n, n_columns, glimpse, monkeypatch):
+    problem = wave(n, n_columns)
+    whole = choose(problem, family)
+    monkeypatch.setitem(bandwidth._GLIMPSE_SITES, n_columns == 1, glimpse)
+    screened = choose(problem, family)
+    assert screened.kernel == whole.kernel
+    assert len(screened.candidates) < len(whole.candidates)

@@ -1,0 +1,115 @@
+"""Several predictors, and fits without an intercept, against the definition."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube
+from tests.solver.local.exact import allowed_error, assert_exact, exact_fit
+
+
+def cloud(kind, n, n_columns, degree, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 1, (n, n_columns))
+    if kind == "ties":
+        x = np.round(x * 8) / 8
+    elif kind == "heavy_tail":
+        x = rng.standard_cauchy(x.shape) / 10
+    elif kind == "collinear":
+        x[:, 1] = x[:, 0] + 1e-4 * x[:, 1]
+    y = np.sin(3 * x).sum(axis=1) + 0.1 * rng.normal(size=n)
+    weights = 10 ** rng.uniform(-6, 6, n) if kind == "weights" else None
+    if kind == "offsets":
+        x[:, 0] += 1.7e9
+        y += 1e9
+    return LocalProblem(x, y, degree, weights, intercept=kind != "no_intercept")
+
+
+def queries_near(problem, seed=1):
+    jitter = np.random.default_rng(seed).normal(size=(4, problem.x.shape[1]))
+    scales = [0, 0.01, 0.1, 2]
+    return problem.x[:4] + (jitter * np.array(scales)[:, None])
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+@pytest.mark.parametrize(
+    "kind", ["even", "ties", "heavy_tail", "weights", "offsets", "no_intercept"]
+)
+@pytest.mark.parametrize("kernel", [Gaussian((0.1, 0.3)), Tricube(0.4), Tricube(2)], ids=str)
+def test_two_predictors_match_the_definition(kernel, kind, degree):
+    smoother = Smoother(cloud(kind, 150, 2, degree), kernel)
+    query = queries_near(smoother.problem)
+    estimates = smoother.evaluate(query, slopes=True, variance=True)
+    assert assert_exact(smoother, query, estimates) == len(query)
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2])
+@pytest.mark.parametrize("k", [0.02, 0.5, 1e9])
+def test_three_predictors_match_the_definition_at_any_k(k, degree):
+    robustness = np.random.default_rng(2).uniform(-0.1, 1, 60).clip(0)
+    smoother = Smoother(cloud("even", 60, 3, degree), Gaussian((k,) * 3), robustness)
+    query = queries_near(smoother.problem)[:3]
+    estimates = smoother.evaluate(query, slopes=True, variance=True)
+    assert assert_exact(smoother, query, estimates, digits=2000) == len(query)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+@pytest.mark.parametrize("kind", ["collinear", "ties", "heavy_tail", "no_intercept"])
+@pytest.mark.parametrize("kernel", [Gaussian((0.02, 0.02)), Tricube(0.2)], ids=str)
+def test_an_ill_conditioned_fit_is_right_or_nan(kernel, kind, degree):
+    problem = cloud(kind, 50, 2, degree)
+    query = np.vstack([queries_near(problem), problem.x[4:10]])
+    values = Smoother(problem, kernel).evaluate(query).values
+    assert np.isfinite(values).sum() >= 3
+    for point, value in zip(query, values, strict=True):
+        fit = exact_fit(problem, kernel, point, digits=500)
+        if fit is not None and not np.isnan(value):
+            assert abs(value - fit.value) <= allowed_error(problem, fit.value)
+
+
+def test_dependent_columns_give_nan_off_their_line():
+    along = np.linspace(0, 1, 30)
+    problem = LocalProblem(np.column_stack([along, 2 * along]), np.sin(along))
+    assert np.isnan(Smoother(problem, Gaussian((1.0, 1.0))).evaluate(np.array([[0.5, 0.3]])).values)
+
+
+def test_a_column_constant_in_the_neighbourhood_leaves_only_its_slope_unknown():
+    along = np.random.default_rng(0).uniform(0, 1, 200)
+    x = np.column_stack([along, np.arange(200) % 2])
+    smoother = Smoother(LocalProblem(x, 3 * along + 10 * x[:, 1]), Tricube(0.1))
+    estimates = smoother.evaluate(np.array([[0.5, 1.0]]), slopes=True)
+    assert_allclose(estimates.values, [11.5], rtol=1e-12)
+    assert_allclose(estimates.slopes, [[3, np.nan]], rtol=1e-12)
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_ties_that_leave_no_width_give_each_mean(degree):
+    grid = np.array([(a, b) for a in (0.1, 0.2, 0.3) for b in (0.7, 0.8, 0.9)])
+    y = np.random.default_rng(0).normal(size=(9, 20))
+    smoother = Smoother(LocalProblem(grid.repeat(20, axis=0), y.ravel(), degree), Tricube(0.1))
+    assert_allclose(smoother.evaluate(grid).values, y.mean(axis=1), rtol=1e-10)
+
+
+def test_one_predictor_without_an_intercept():
+    smoother = Smoother(cloud("no_intercept", 40, 1, 2), Gaussian((0.05,)))
+    query = queries_near(smoother.problem)
+    estimates = smoother.evaluate(query, slopes=True, variance=True)
+    assert assert_exact(smoother, query, estimates) == len(query)
+
+
+def test_many_tiles_agree_with_single_queries():
+    smoother = Smoother(cloud("even", 3000, 2, 1), Gaussian((0.02, 0.02)))
+    together = smoother.evaluate(smoother.problem.x, variance=True)
+    for row in range(0, 3000, 100):
+        alone = smoother.evaluate(smoother.problem.x[row, None], variance=True)
+        assert alone.values[0] == pytest.approx(together.values[row], abs=1e-10)
+        assert alone.variance[0] == pytest.approx(together.variance[row], rel=1e-8)
+
+
+def test_thin_means_beyond_three_k_from_every_row():
+    problem = cloud("even", 2000, 2, 1)
+    query = np.random.default_rng(1).uniform(-0.1, 1.1, (300, 2))
+    k = np.array([0.003, 0.01])
+    distances = np.linalg.norm((query[:, None] - problem.x) / k, axis=2).min(axis=1)
+    thin = Smoother(problem, Gaussian(tuple(k))).evaluate(query).thin
+    assert thin.tolist() == (distances > 3).tolist()
