@@ -97,5 +97,5 @@ def power_of_ten(size: float) -> tuple[float, str]:
     """A unit in which values of this size have few digits, and the words for it."""
     if 1e-3 <= size < 1e7 or not size:
         return 1.0, ""
-    exponent = max(3 * math.floor(math.log10(size) / 3), -306)
+    exponent = max(3 * math.floor(math.log10(size) / 3), -321)
     return 10.0**exponent, f" (in units of {number(10.0**exponent)})"
