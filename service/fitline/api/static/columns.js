@@ -42,7 +42,7 @@ export function onColumns(changed) {
 }
 
 export function chosenColumns() {
-  const x = columns.filter((_, index) => boxes[index].checked && !boxes[index].parentElement.hidden);
+  const x = columns.filter((_, i) => boxes[i].checked && !boxes[i].parentElement.hidden);
   const drops = !byId("drop-choice").hidden && byId("drop-missing").checked;
   return {
     y: columns[byId("y").value]?.name,

@@ -37,7 +37,8 @@ byId("keep-form").onsubmit = (event) => {
   clear("kept", "keep-error");
   lane.submit("Keeping", async (signal) => {
     const { name, model_id } = await fitTable(body, query, signal);
-    byId("kept").append(`Kept${name ? ` “${name}”` : ""}. Its ID is `, element("code", {}, model_id));
+    const kept = name ? `Kept “${name}”.` : "Kept.";
+    byId("kept").append(`${kept} Its ID is `, element("code", {}, model_id));
   });
 };
 

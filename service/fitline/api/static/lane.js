@@ -58,7 +58,8 @@ export class Lane {
     return setInterval(() => {
       const elapsed = performance.now() - started;
       if (this.#waiting && elapsed > PATIENCE_MS) stop();
-      clock.textContent = elapsed < 2000 ? `${label}…` : `${label}… ${Math.floor(elapsed / 1000)} s`;
+      const seconds = Math.floor(elapsed / 1000);
+      clock.textContent = seconds < 2 ? `${label}…` : `${label}… ${seconds} s`;
       if (!clock.isConnected) {
         this.#slot.append(element("progress", { ariaLabel: label }), clock, button("Stop", stop));
       }

@@ -38,8 +38,9 @@ export function offerPrediction({ columns }, query, preview) {
 
 function field({ levels }, value) {
   const made = levels
-    ? element("select", {}, ...levels.map((level) => new Option(level, level, false, level === value)))
+    ? element("select", {}, ...levels.map((level) => new Option(level, level)))
     : element("input", { value, required: true, autocomplete: "off" });
+  if (levels?.includes(value)) made.value = value;
   made.setAttribute("aria-describedby", "predict-error");
   return made;
 }
@@ -62,7 +63,8 @@ async function answer() {
   }
 }
 
-function show({ predictions: [value], lower: [lower] = [null], upper: [upper] = [null], warnings }) {
+function show({ predictions: [value], warnings, ...bounds }) {
+  const [lower, upper] = [bounds.lower?.[0] ?? null, bounds.upper?.[0] ?? null];
   const format = (figure) => number(figure, digitsFor(value, upper - lower));
   const range = lower === null || upper === null
     ? ""

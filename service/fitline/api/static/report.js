@@ -52,7 +52,8 @@ function base({ columns }, response) {
 
 function effect({ name, estimate, std_error }, { columns }, response) {
   if (estimate === null || (estimate === 0 && std_error === null)) return "";
-  const change = `${response} is ${number(Math.abs(estimate), 3)} ${estimate < 0 ? "lower" : "higher"}`;
+  const direction = estimate < 0 ? "lower" : "higher";
+  const change = `${response} is ${number(Math.abs(estimate), 3)} ${direction}`;
   const column = columns.find((candidate) => candidate.name === name);
   if (column) return `${change} for each ${column.type === "time" ? "day" : `unit of ${name}`}`;
   const category = columns.find((candidate) => name.startsWith(`${candidate.name}[`));

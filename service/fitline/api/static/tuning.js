@@ -81,7 +81,10 @@ function widthRange({ candidates, loo_mse }) {
   const chosen = candidates[errors.lastIndexOf(Math.min(...errors))];
   const steps = (ratio, fewest, most) =>
     Math.round(STEPS_PER_DOUBLING * Math.min(Math.max(Math.log2(ratio), fewest), most));
-  return { min: -steps(chosen / candidates[0], 3, 12), max: steps(candidates.at(-1) / chosen, 1, 6) };
+  return {
+    min: -steps(chosen / candidates[0], 3, 12),
+    max: steps(candidates.at(-1) / chosen, 1, 6),
+  };
 }
 
 function sliderValue() {

@@ -2,7 +2,9 @@
 
 import { button, element } from "./dom.js";
 
-const PASSING = ["busy", "job_failed", "stopped", "store_unavailable", "unauthorized", "unreachable"];
+const WORTH_RETRYING = [
+  "busy", "job_failed", "stopped", "store_unavailable", "unauthorized", "unreachable",
+];
 
 const HEADLINES = {
   constant_y: "Nothing to explain.",
@@ -65,5 +67,5 @@ function rowList(rows) {
 /** Offers `retry` where the same request might succeed later. */
 export function showError(slot, error, retry) {
   slot.replaceChildren(error.message.replace(/`(\w+)`/g, "$1"));
-  if (retry && PASSING.includes(error.code)) slot.append(button("Try again", retry));
+  if (retry && WORTH_RETRYING.includes(error.code)) slot.append(button("Try again", retry));
 }
