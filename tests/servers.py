@@ -56,15 +56,19 @@ class Server:
         return False
 
 
-@contextmanager
 def serve(folder, *, before_start=None, environment=None, **settings):
-    """Start a server with its data in `folder`. Keyword arguments are its settings."""
-    port = free_port()
+    """Start fitline with its data in `folder`. Other keyword arguments are its settings."""
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    return launch(folder, ["fitline", "serve", *flags], before_start, environment)
+
+
+@contextmanager
+def launch(folder, module_and_arguments, before_start=None, environment=None):
+    port = free_port()
     log_path = Path(folder) / f"server-{port}.log"
     with log_path.open("w") as log:
         process = subprocess.Popen(
-            [sys.executable, "-m", "fitline", "serve", f"--port={port}", *flags],
+            [sys.executable, "-m", *module_and_arguments, f"--port={port}"],
             env=clean_environment(folder) | (environment or {}),
             stdout=log,
             stderr=log,

@@ -73,7 +73,8 @@ def test_workers_share_models_and_metrics_and_die_with_their_supervisor(tmp_path
             workers_seen.add(response.headers["x-request-id"].partition("-")[0])
             calls += 1
         assert len(workers_seen) == 2
-        count = f'fitline_requests_total{{method="GET",route="/models/{{model_id}}",status="200"}} {calls}.0'
+        labels = 'method="GET",route="/models/{model_id}",status="200"'
+        count = f"fitline_requests_total{{{labels}}} {calls}.0"
         wait_until(lambda: count in server.client.get("/metrics").text, 5)
         children = server.descendants()
         server.process.kill()

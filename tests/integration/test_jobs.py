@@ -18,6 +18,7 @@ _rng = np.random.default_rng(0)
 ENDLESS = encode(
     {"x": _rng.integers(0, 99, (25_000, 5)), "y": _rng.integers(0, 9, 25_000), "degree": 2}
 )
+NO_WORK_LIMIT = {"max_local_work": 10**18}
 LARGE = encode({"x": _rng.normal(size=(50_000, 8)), "y": _rng.normal(size=50_000)})
 
 
@@ -25,20 +26,20 @@ def working_process(server):
     def find():
         return next((p for p in server.descendants() if p.cpu_times().user > 1.5), None)
 
-    return wait_until(find, 60)
+    return wait_until(find)
 
 
 @contextmanager
 def request_in_flight(server, path, body, length=None):
     """Send a request, and leave without its answer."""
     with socket.create_connection(("127.0.0.1", server.client.base_url.port)) as connection:
-        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length or len(body)}\r\n\r\n"
-        connection.sendall(head.encode() + body)
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n"
+        connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body)
         yield connection
 
 
 def test_a_long_job_stalls_nobody_fills_the_queue_and_ends_when_its_client_leaves(tmp_path):
-    with serve(tmp_path, job_workers=2, max_queue=0) as server:
+    with serve(tmp_path, job_workers=2, max_queue=0, **NO_WORK_LIMIT) as server:
         api = Api(server.client)
         with request_in_flight(server, "/lwlr/predict", ENDLESS):
             worker = working_process(server)
@@ -52,7 +53,7 @@ def test_a_long_job_stalls_nobody_fills_the_queue_and_ends_when_its_client_leave
 
 
 def test_a_job_that_dies_takes_only_its_own_request(tmp_path):
-    with serve(tmp_path) as server, ThreadPoolExecutor() as threads:
+    with serve(tmp_path, **NO_WORK_LIMIT) as server, ThreadPoolExecutor() as threads:
         api = Api(server.client)
         doomed = threads.submit(api.refused, "/lwlr/predict", ENDLESS, "died", code="job_failed")
         working_process(server).kill()
@@ -66,7 +67,7 @@ def test_a_job_that_dies_takes_only_its_own_request(tmp_path):
 
 
 def test_a_job_past_its_time_limit_is_stopped(tmp_path):
-    with serve(tmp_path, job_seconds=3) as server:
+    with serve(tmp_path, job_seconds=5, **NO_WORK_LIMIT) as server:
         Api(server.client).refused(
             "/lwlr/predict", ENDLESS, "FITLINE_JOB_SECONDS", code="timed_out"
         )
@@ -91,7 +92,7 @@ def test_sigterm_lets_a_request_finish_and_leaves_no_child(tmp_path):
 
 def test_kill_9_leaves_no_child_and_no_upload(tmp_path):
     with (
-        serve(tmp_path) as server,
+        serve(tmp_path, **NO_WORK_LIMIT) as server,
         request_in_flight(server, "/lwlr/predict", ENDLESS),
         request_in_flight(server, "/fit", LARGE[:-1], len(LARGE)),
     ):

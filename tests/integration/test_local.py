@@ -106,3 +106,16 @@ def test_a_million_points_are_smoothed(api):
         "/lwlr/predict", {"x": x, "y": np.sin(x) + rng.normal(size=10**6) * 0.1, "k": 0.05}
     )
     assert np.abs(answer["predictions"] - np.sin(x)).max() < 0.02
+
+
+def test_k_can_be_sent_back_when_columns_and_predictors_differ(api):
+    x = {"one": [1] * 8, "lot": list("aaaabbbc")}
+    data = {
+        "x": x,
+        "y": [1, 2, 1, 2, 3, 2, 4, 1],
+        "categorical": ["lot"],
+        "model": "lwlr",
+        "degree": 0,
+    }
+    chosen = api.fit(**data)
+    assert api.fit(**data, k=chosen["k"])["metrics"] == chosen["metrics"]

@@ -25,11 +25,17 @@ def call_at_random(port, seed):
         statuses[response.status] += 1
         return response.read()
 
+    def pick():
+        """Mostly the newest model, and now and then one that has left the cache."""
+        return model_ids[-1] if rng.random() < 0.95 else rng.choice(model_ids)
+
     def ask(path, **fields):
-        call("POST", path, encode({"model_id": rng.choice(model_ids), **fields}))
+        call("POST", path, encode({"model_id": pick(), **fields}))
 
     def fit():
-        options = rng.choice([{}, {"degree": 3}, {"ttl_seconds": 0.5}, {"model": "lwlr", "k": 4}])
+        options = rng.choice(
+            [{}, {"degree": 3}, {"ttl_seconds": 0.5}] * 3 + [{"model": "lwlr", "k": 4}]
+        )
         model_ids.append(orjson.loads(call("POST", "/fit", encode(SALES | options)))["model_id"])
 
     mix = {
@@ -40,9 +46,9 @@ def call_at_random(port, seed):
         lambda: call("POST", "/lwlr/predict", encode(SALES | {"k": 3})): 5,
         lambda: call("POST", "/fit/table", b"a;b\n1;2,5\n2;3,5\n4;4"): 2,
         lambda: call("POST", "/fit", BODY[: rng.randrange(len(BODY))]): 50,
-        lambda: call("GET", f"/models/{rng.choice(model_ids)}"): 70,
-        lambda: call("GET", f"/models/{rng.choice(model_ids)}/export"): 5,
-        lambda: call("DELETE", f"/models/{rng.choice(model_ids)}"): 1,
+        lambda: call("GET", f"/models/{pick()}"): 70,
+        lambda: call("GET", f"/models/{pick()}/export"): 5,
+        lambda: call("DELETE", f"/models/{pick()}"): 1,
         lambda: call("GET", rng.choice(["/health", "/ready", "/metrics", "/models?limit=5"])): 30,
         lambda: call("GET", f"/{rng.random()}"): 70,
     }

@@ -14,7 +14,7 @@ from fitline.models.budget import Budget
 from fitline.models.equation import term_names
 from fitline.models.linear_report import describe_terms, linear_notices
 from fitline.models.options import FitOptions
-from fitline.models.outcome import Outcome
+from fitline.models.outcome import Outcome, known_or_nan
 from fitline.models.regressors import LinearRegressor
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.absolute import least_absolute
@@ -59,7 +59,7 @@ def fit_linear(training: Training, options: FitOptions, response: str, limits: L
         details["selection"] = selection
 
     residuals = np.ldexp(estimate.residuals, estimate.curve.y_exponent)
-    sigma = estimate.statistics.get("residual_std", math.nan)
+    sigma = known_or_nan(estimate.statistics.get("residual_std", math.nan))
     with_rows = options.diagnostics and options.loss == "squared"
     return Outcome(
         LinearRegressor(estimate.curve, options.loss, estimate.root, sigma, solution.df_residual),

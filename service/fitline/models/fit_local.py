@@ -1,24 +1,29 @@
 """Fit a locally weighted model: settle its bandwidth, then judge it on its own rows."""
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.data.encoding import Encoder, Encoding
+from fitline.data.encoding import Encoding
 from fitline.data.training import Training
 from fitline.errors import InvalidInputError, SingularError, excerpt
 from fitline.models.answers import Details
 from fitline.models.budget import Budget
+from fitline.models.kernel_widths import read_k, write_k
 from fitline.models.notices import Notice, notice, notice_for_rows
-from fitline.models.options import DURATION, FitOptions
-from fitline.models.outcome import Outcome, constant_y_notice, is_constant, weighted_residuals
-from fitline.models.regressors import LocalRegressor
+from fitline.models.options import FitOptions
+from fitline.models.outcome import (
+    Outcome,
+    constant_y_notice,
+    is_constant,
+    known_or_nan,
+    weighted_residuals,
+)
+from fitline.models.regressors import LARGEST_LOCAL_VALUE, LocalRegressor
 from fitline.solver import local
 from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
 
-_DAYS_PER_UNIT = 7, 1, 1 / 24, 1 / 1440, 1 / 86400
 _ROBUST_PASSES = 4
 
 
@@ -62,6 +67,13 @@ def smooth(training: Training, options: FitOptions) -> Smoothing:
         raise SingularError(
             f"{name} does not vary, so no local fit is determined. Remove it.", "/x"
         )
+    for field, values in (("x", training.ranges), ("y", training.y)):
+        if np.abs(values).max() > LARGEST_LOCAL_VALUE:
+            raise InvalidInputError(
+                f"{field} holds a value beyond ±{LARGEST_LOCAL_VALUE:g}, too large for a local "
+                "fit. Rescale it; if it stands for a missing value, send null.",
+                f"/{field}",
+            )
     x = np.ascontiguousarray(training.x)
     problem = local.LocalProblem(x, training.y, degree, training.weights, has_intercept)
     details: Details = {"degree": degree}
@@ -80,7 +92,7 @@ def smooth(training: Training, options: FitOptions) -> Smoothing:
                 "the noise is correlated or tiny. If the curve is too rough, give a wider one.",
             )
     elif options.model == "lwlr":
-        kernel = local.Gaussian(_widths(options.k, encoding))
+        kernel = local.Gaussian(read_k(options.k, encoding))
     else:
         kernel = local.Tricube(float(options.span))
     if isinstance(kernel, local.Tricube):
@@ -88,7 +100,7 @@ def smooth(training: Training, options: FitOptions) -> Smoothing:
     elif options.k != "auto":
         details["k"] = options.k
     else:
-        details["k"] = kernel.k[0] if len(kernel.k) == 1 else list(kernel.k)
+        details["k"] = write_k(kernel.k, encoding)
     robustness = local.robustness_weights(problem, kernel) if options.robust else None
     return Smoothing(local.Smoother(problem, kernel, robustness), details, notices)
 
@@ -128,7 +140,7 @@ def assess_smoothing(smoothing: Smoothing, training: Training, options: FitOptio
     if options.diagnostics:
         standardised = weighted_residuals(training, residuals) / found.sigma
         row_influence = influence(standardised, found.leverage, found.df_residual, found.df_model)
-    regressor = LocalRegressor(smoothing.smoother, found.sigma, found.df_residual)
+    regressor = LocalRegressor(smoothing.smoother, known_or_nan(found.sigma), found.df_residual)
     return Outcome(
         regressor,
         smoothing.details,
@@ -143,38 +155,3 @@ def assess_smoothing(smoothing: Smoothing, training: Training, options: FitOptio
 
 def _is_automatic(options: FitOptions) -> bool:
     return (options.k if options.model == "lwlr" else options.span) == "auto"
-
-
-def _widths(k: float | str | list[float | str], encoding: Encoding) -> tuple[float, ...]:
-    """One k for each predictor, from one in all, one for each column or one for each predictor."""
-    owners = encoding.owners
-    widths = k if isinstance(k, list) else [k] * len(owners)
-    if len(widths) == len(encoding.encoders):
-        pairs = zip(widths, encoding.encoders, strict=True)
-        widths = [width for width, encoder in pairs for _ in range(encoder.width)]
-    if len(widths) != len(owners):
-        raise InvalidInputError(
-            f"k has {len(widths)} values and x has {len(encoding.encoders)} column(s). "
-            "Send one number, or one for each column.",
-            "/k",
-        )
-    pairs = zip(widths, owners, strict=True)
-    return tuple(_days(width, owner) if isinstance(width, str) else width for width, owner in pairs)
-
-
-def _days(duration: str, owner: Encoder) -> float:
-    if owner.type != "time":
-        raise InvalidInputError(
-            f"k is a duration, and {excerpt(owner.name)} is not a column of times. Send a number.",
-            "/k",
-        )
-    amounts = re.findall(DURATION, duration)[0]
-    try:
-        days = sum(
-            float(amount or 0) * unit for amount, unit in zip(amounts, _DAYS_PER_UNIT, strict=True)
-        )
-    except ValueError:
-        days = 0.0
-    if days <= 0:
-        raise InvalidInputError('k must be a duration above 0, such as "PT6H".', "/k")
-    return days

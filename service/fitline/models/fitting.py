@@ -176,6 +176,6 @@ def _diagnostics(training: Training, outcome: Outcome, notices: list[Notice]) ->
             "undetermined",
             "Without one of these rows the fit is exact or not determined, so its studentized "
             "residual is null, as its Cook's distance may be.",
-            used & ~np.isfinite(diagnostics["studentized"]),
+            used & ~np.isfinite(diagnostics["studentized"] + diagnostics["cooks_distance"]),
         )
     return diagnostics

@@ -1,5 +1,6 @@
 """What fitting yields for any kind of model, before it is written up."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,11 @@ def weighted_residuals(training: Training, residuals: Floats) -> Floats:
     if training.covariance is not None:
         return np.asarray(residuals / np.sqrt(training.covariance.diagonal()))
     return residuals if training.weights is None else residuals * np.sqrt(training.weights)
+
+
+def known_or_nan(sigma: float) -> float:
+    """A spread that float64 cannot hold gives no interval."""
+    return sigma if math.isfinite(sigma) else math.nan
 
 
 def is_constant(y: Floats) -> bool:

@@ -12,6 +12,8 @@ from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.double_double import Wide
 from fitline.solver.local import Smoother
 
+LARGEST_LOCAL_VALUE = 1e300  # beyond it, the difference of two values may overflow
+
 
 class Evaluation(NamedTuple):
     """NaN where the fit is undetermined."""

@@ -82,7 +82,8 @@ def test_a_full_covariance_matches_rational_arithmetic():
 def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order):
     rng = np.random.default_rng(3)
     x = np.asarray(
-        (rng.normal(size=(60_001, 4)) + [0, 1, 2, 1e6 * intercept]) * [1e-6, 1, 1e3, 1], order=order
+        (rng.normal(size=(60_001, 4)) + np.array([0, 1, 2, 1e6 * intercept])) * [1e-6, 1, 1e3, 1],
+        order=order,
     )
     y = x @ [1e6, 2, 3e-3, 4] + rng.normal(size=len(x))
     quick = solve(x, y, 1, intercept, rng.uniform(0.1, 10, len(x)) if weighted else None)

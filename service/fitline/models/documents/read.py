@@ -19,7 +19,12 @@ from fitline.models.documents.schema import (
     StoredLocal,
 )
 from fitline.models.model import Model, Predictor
-from fitline.models.regressors import LinearRegressor, LocalRegressor, Regressor
+from fitline.models.regressors import (
+    LARGEST_LOCAL_VALUE,
+    LinearRegressor,
+    LocalRegressor,
+    Regressor,
+)
 from fitline.models.sample import SAMPLE_SIZE, Sample
 from fitline.solver import local
 from fitline.solver.arrays import Floats
@@ -148,7 +153,10 @@ def _smoother(stored: StoredLocal, width: int) -> local.Smoother:
         _shaped(stored.x, (n_rows, width), "regressor/x"),
         _shaped(stored.y, (n_rows,), "regressor/y"),
     )
-    _require(n_rows > 1 and (stored.degree or stored.intercept), "regressor")
+    _require(
+        n_rows > 1 and max(np.abs(x).max(), np.abs(y).max()) <= LARGEST_LOCAL_VALUE, "regressor"
+    )
+    _require(stored.degree or stored.intercept, "regressor")
     _require(not stored.intercept or np.ptp(x, axis=0).all(), "regressor/x")
     if stored.weights is not None:
         _require(

@@ -124,7 +124,8 @@ def _edge_candidates(
     reading = (multiplier * std[:, None]) ** 2 * growth
     signs = (1, -1) if noise.power == 1 else (1,)  # |x| is one polynomial on each side of 0
     found = [_real_parts_of_roots(edge - sign * reading) for sign in signs]
-    return np.clip(np.hstack([*found, np.tile([-_FAR, _FAR], (len(y), 1))]), -_FAR, _FAR)
+    candidates: Floats = np.hstack([*found, np.tile([-_FAR, _FAR], (len(y), 1))]).clip(-_FAR, _FAR)
+    return candidates
 
 
 def _real_parts_of_roots(polynomials: Floats) -> Floats:

@@ -33,18 +33,18 @@ def fit_resistant(
     minimise: Callable[[Solution], Optimum], solve: Callable[[Floats], Solution], y: Floats
 ) -> tuple[Solution, Estimate]:
     """`solve` gives the least squares start for a y. Returns that start, and the optimum."""
-    middle = float(np.median(y))
+    middle = 2 * float(np.median(y / 2))  # halved, so that the mean of two cannot overflow
     distances = np.abs(y - middle)
-    reach = _REACH * (float(np.median(distances)) or abs(middle) or float(distances.max()))
+    typical, reach = float(np.median(distances)) or abs(middle) or float(distances.max()), _REACH
     while True:
-        tame = np.clip(y, middle - reach, middle + reach)
+        tame = np.clip(y, middle - reach * typical, middle + reach * typical)
         start = solve(tame)
         optimum = minimise(start)
         whiten, pulled = start.problem.noise.whiten, tame != y
         outward = optimum.residuals * np.sign(y - tame)
         if ((whiten(outward) > optimum.threshold) & (outward > 1e-6))[pulled].all():
             break
-        reach *= _REACH
+        reach *= reach
     residuals = optimum.residuals + np.ldexp(y - tame, -start.problem.y_exponent)
     statistics = error_sizes(start, residuals)
     if optimum.scale is None:

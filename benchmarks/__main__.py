@@ -1,0 +1,44 @@
+"""Measure each target beside its peer in one run, and print the table of docs/performance.md."""
+
+import argparse
+import importlib
+import os
+import platform
+import sys
+from importlib.metadata import version
+
+GROUPS = ["linear", "local", "load", "requests"]
+PACKAGES = [
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "statsmodels",
+    "fastlowess",
+    "pandas",
+    "fastapi",
+    "uvicorn",
+]
+
+
+def line(row):
+    target = "" if row.target is None else f"{'≤' if row.at_most else '≥'} {row.target:g}"
+    verdict = "" if row.met else " **missed**"
+    ratio = f"{row.ratio:.3g}" if row.ratio < 1000 else f"{row.ratio:,.0f}"
+    return f"| {row.work} | {row.peer} | {row.measured} | {ratio}× | {target}{verdict} |"
+
+
+parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")
+groups = parser.parse_args().groups or GROUPS
+if unknown := set(groups) - set(GROUPS):
+    parser.error(f"no such group: {', '.join(unknown)}")
+
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()},")
+print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".\n")
+print("| work | beside | fitline, then the other | ratio | target |\n|---|---|---|---|---|")
+all_met = True
+for group in groups:
+    for row in importlib.import_module(f"benchmarks.{group}").rows():
+        print(line(row), flush=True)
+        all_met &= row.met
+sys.exit(not all_met)

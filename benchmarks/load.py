@@ -1,0 +1,95 @@
+"""/predict under load from wrk, and while large fits run."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import orjson
+
+from benchmarks.linear import linear_data
+from benchmarks.measure import Row, best_seconds, cost
+from benchmarks.servers import fitline, peer, post, warm
+from tests.calls import encode
+
+_ROUNDS = 3
+
+
+def wrk(server, path, body, connections, seconds):
+    """Requests a second, and their 99th percentile in seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder) / "post.lua"
+        script.write_text(
+            f'wrk.method = "POST"\nwrk.body = [==[{body.decode()}]==]\n'
+            'wrk.headers["Content-Type"] = "application/json"\n'
+            'function done(_, latency) print("p99 " .. latency:percentile(99)) end\n'
+        )
+        command = [
+            "wrk",
+            "-t1",
+            f"-c{connections}",
+            f"-d{seconds}s",
+            "-s",
+            script,
+            server.url + path,
+        ]
+        report = subprocess.check_output(command, text=True)
+    assert "Non-2xx" not in report, report
+    rate = float(re.search(r"Requests/sec:\s*([\d.]+)", report)[1])
+    return rate, float(re.search(r"p99 (\d+)", report)[1]) / 1e6
+
+
+def question(server, n_rows):
+    x, y = linear_data(1000, 10)
+    model = orjson.loads(post(server, "/fit", encode({"x": x, "y": y})))
+    return encode({"model_id": model["model_id"], "x": x[:n_rows]})
+
+
+def rates(routes, n_rows):
+    """The best of several rounds for each route, taken in turn so that all meet the same noise."""
+    bodies = [question(server, n_rows) for server, _ in routes]
+    rounds = [
+        [wrk(*route, body, 32, 3)[0] for route, body in zip(routes, bodies, strict=True)]
+        for _ in range(_ROUNDS)
+    ]
+    return map(max, zip(*rounds, strict=True))
+
+
+def throughput(work, other, ours, theirs, target):
+    return Row(work, other, f"{ours:,.0f}/s against {theirs:,.0f}/s", ours / theirs, target)
+
+
+def latency_during_fits(server):
+    x, y = linear_data(10**5, 20)
+    large, small = encode({"x": x, "y": y}), question(server, 1)
+    one_fit = best_seconds(lambda: post(server, "/fit", large), 3)
+    deadline = time.monotonic() + 8
+
+    def keep_fitting():
+        while time.monotonic() < deadline:
+            post(server, "/fit", large)
+
+    fitter = threading.Thread(target=keep_fitting)
+    fitter.start()
+    _, p99 = wrk(server, "/predict", small, 1, 8)
+    fitter.join()
+    work = f"p99 of one-row /predict during {len(large) / 1e6:.0f} MB fits"
+    return cost(work, "one such fit alone", p99, one_fit, 0.05)
+
+
+def rows():
+    if not shutil.which("wrk"):
+        sys.exit("The load benchmarks need wrk on PATH.")
+    with peer("peer_app") as other, warm(fitline()) as server:
+        routes = [(server, "/predict"), (other, "/constant"), (other, "/predict")]
+        constant_route = "a FastAPI route that validates and returns a constant"
+        ours, constant, by_hand = rates(routes, 1)
+        work = "/predict, one row of 10, 32 connections"
+        yield throughput(work, constant_route, ours, constant, 0.8)
+        yield throughput(work, "FastAPI + scikit-learn by hand", ours, by_hand, 2.5)
+        yield throughput("/predict, 1,000 rows", constant_route, *rates(routes[:2], 1000), 2)
+        yield latency_during_fits(server)
