@@ -7,14 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import t
 
-from fitline.solver.local import (
-    Gaussian,
-    LocalProblem,
-    Smoother,
-    Tricube,
-    assess,
-    robustness_weights,
-)
+from fitline.solver import local
+from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube, assess
 from tests.solver.local.exact import allowed_error, exact_fit
 
 both_kernels = pytest.mark.parametrize(
@@ -38,7 +32,7 @@ def spiked(problem, share, size):
 
 
 def robust_smoother(problem, kernel):
-    return Smoother(problem, kernel, robustness_weights(problem, kernel))
+    return Smoother(problem, kernel, local.robustness_weights(problem, kernel))
 
 
 @pytest.mark.parametrize("degree", [0, 1, 2])
@@ -116,7 +110,7 @@ def test_spikes_barely_move_a_robust_fit(kernel, degree):
 def test_a_spike_on_an_exact_line_is_rejected(kernel, size, slope):
     x = np.linspace(0, 1, 400)[:, None]
     line = 5 + slope * x[:, 0]
-    assert (robustness_weights(LocalProblem(x, line), kernel) == 1).all()
+    assert (local.robustness_weights(LocalProblem(x, line), kernel) == 1).all()
     smoother = robust_smoother(LocalProblem(x, line + size * (np.arange(400) == 123)), kernel)
     assert smoother.robustness[123] == 0
     assert_allclose(smoother.evaluate(x).values, line, rtol=1e-10)

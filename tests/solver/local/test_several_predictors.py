@@ -16,6 +16,8 @@ def cloud(kind, n, n_columns, degree, seed=0):
     elif kind == "heavy_tail":
         x = rng.standard_cauchy(x.shape) / 10
     elif kind == "collinear":
+        x[:, 1] = x[:, 0] + 10 ** (-4 / degree) * x[:, 1]  # near the limit for either degree
+    elif kind == "all_but_dependent":
         x[:, 1] = x[:, 0] + 1e-4 * x[:, 1]
     y = np.sin(3 * x).sum(axis=1) + 0.1 * rng.normal(size=n)
     weights = 10 ** rng.uniform(-6, 6, n) if kind == "weights" else None
@@ -54,17 +56,35 @@ def test_three_predictors_match_the_definition_at_any_k(k, degree):
 
 
 @pytest.mark.parametrize("degree", [1, 2])
-@pytest.mark.parametrize("kind", ["collinear", "ties", "heavy_tail", "no_intercept"])
+@pytest.mark.parametrize(
+    "kind", ["collinear", "all_but_dependent", "ties", "heavy_tail", "no_intercept"]
+)
 @pytest.mark.parametrize("kernel", [Gaussian((0.02, 0.02)), Tricube(0.2)], ids=str)
 def test_an_ill_conditioned_fit_is_right_or_nan(kernel, kind, degree):
     problem = cloud(kind, 50, 2, degree)
     query = np.vstack([queries_near(problem), problem.x[4:10]])
     values = Smoother(problem, kernel).evaluate(query).values
-    assert np.isfinite(values).sum() >= 3
+    assert np.isfinite(values).sum() >= 3 or kind == "all_but_dependent"
     for point, value in zip(query, values, strict=True):
         fit = exact_fit(problem, kernel, point, digits=500)
         if fit is not None and not np.isnan(value):
             assert abs(value - fit.value) <= allowed_error(problem, fit.value)
+
+
+@pytest.mark.parametrize("layout", ["decades", "tight_clusters"])
+def test_structure_near_the_last_digit_is_right_or_nan(layout):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = 10 ** rng.uniform(-20, 5, (24, 2))
+        if layout == "tight_clusters":
+            x = rng.integers(0, 3, x.shape) + 1e-12 * rng.normal(size=x.shape)
+        problem = LocalProblem(x, rng.normal(size=24), 2, 10 ** rng.uniform(-20, 20, 24))
+        query = x[:3] + rng.normal(size=(3, 2)) * np.median(x) / 4
+        values = Smoother(problem, Tricube(0.6)).evaluate(query).values
+        for point, value in zip(query, values, strict=True):
+            if not np.isnan(value):
+                exact = exact_fit(problem, Tricube(0.6), point, digits=400).value
+                assert abs(value - exact) <= allowed_error(problem, exact)
 
 
 def test_dependent_columns_give_nan_off_their_line():
@@ -88,6 +108,20 @@ def test_ties_that_leave_no_width_give_each_mean(degree):
     y = np.random.default_rng(0).normal(size=(9, 20))
     smoother = Smoother(LocalProblem(grid.repeat(20, axis=0), y.ravel(), degree), Tricube(0.1))
     assert_allclose(smoother.evaluate(grid).values, y.mean(axis=1), rtol=1e-10)
+
+
+@pytest.mark.parametrize("span", [0.04, 0.1, 0.2, 0.3])
+def test_singular_neighbourhoods_on_a_grid_still_reproduce_a_quadratic(span):
+    def surface(x):
+        return 1 + x[:, 0] * (2 - 3 * x[:, 1]) + 4 * x[:, 1] ** 2
+
+    grid = np.array([(a, b + 10) for a in range(5) for b in range(5)]) / 10
+    x, rng = grid.repeat(8, axis=0), np.random.default_rng(0)
+    query = np.vstack([grid, grid[0] + rng.uniform(0, 0.4, (100, 2))])
+    exact = Smoother(LocalProblem(x, surface(x), 2), Tricube(span))
+    assert_allclose(exact.evaluate(query).values, surface(query), rtol=1e-11)
+    noisy = Smoother(LocalProblem(x, rng.normal(size=200), 2), Tricube(span))
+    assert np.isfinite(noisy.evaluate(query).values).all()
 
 
 def test_one_predictor_without_an_intercept():

@@ -12,6 +12,7 @@ from fitline.solver.local.rounding import exact_sum
 
 # Stands in for a robustness weight of 0 when the other rows alone cannot carry the polynomial.
 _LAST_RESORT = 1e-30
+_LEAST_WEIGHT = 1e-270  # of the greatest, so that no row's underflows
 _TOLERANCE = 2.5e-10  # a quarter of what the service promises
 _ROUNDING = 1e-13
 
@@ -56,7 +57,7 @@ class Sample:
             prior, weight_unit = np.ones(len(y)), 1.0
         else:
             weight_unit = float(problem.weights.max())
-            prior = problem.weights / weight_unit
+            prior = np.maximum(problem.weights / weight_unit, _LEAST_WEIGHT)
         order, distinct, starts = _sort_rows(problem.x)
         rows_at_site = np.diff(starts, append=len(y))
         site_of_row = np.empty(len(y), np.intp)

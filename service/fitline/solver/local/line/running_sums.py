@@ -148,7 +148,8 @@ class _Group:
 
         def noise(kernel: Floats, rows: slice) -> Floats:
             shifted = [sizes[rows][2 * j : 2 * j + kernel.shape[1]] for j in range(n_terms)]
-            return np.sqrt(_ROUNDING * np.array(shifted) @ np.abs(kernel).max(axis=0))
+            squares: Floats = _ROUNDING * np.array(shifted) @ np.abs(kernel).max(axis=0)
+            return np.sqrt(squares)
 
         kernel = _expand(3, places, sharpness)
         gram = power_gram(combine(kernel, frame.plain, 2 * n_terms - 1), noise(kernel, frame.plain))

@@ -20,7 +20,8 @@ from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
 from fitline.solver.local.space.tiles import group_queries, tile_sums
 
 _CELLS = 2**18
-_WIDEST_GAP = 100.0  # between log weights in order: a wider gap all but gives the same fit
+# Between log weights in order. Any wider gap gives all but the same fit, and the bound checks it.
+_NARROWEST_GAP, _WIDEST_GAP = 32.0, 100.0
 _LEAST_LOG_WEIGHT = -600.0  # its inverse must not overflow
 
 
@@ -95,7 +96,7 @@ class SpaceFitter:
         order = np.argsort(-np.take_along_axis(totals, sites, axis=1), axis=1)
         sites = np.take_along_axis(sites, order, axis=1)
         ordered = np.take_along_axis(totals, sites, axis=1)
-        root_weight, narrowed = _root_weights(ordered)
+        root_weight, narrowed = _root_weights(ordered, len(basis))
         omitted = root_weight[:, -1] * np.sqrt(n_omitted)
         sites, root_weight = sites[:, :kept], root_weight[:, :kept]
 
@@ -116,34 +117,38 @@ class SpaceFitter:
             omitted_root_weight=omitted,
             largest_terms=basis.terms(corner / units).T,
             largest_y=2 * float(np.abs(live.y).max()),
+            # A neighbourhood on a grid is often singular, and the limit then needs its rank.
+            degenerate_to_rounding=basis.intercept and isinstance(self._kernel, TricubeSpace),
         )
         at = (query - origin) / units
         fits = pivoted_fits(near, basis.terms(at), basis.gradient(at, units), self._sample)
         if basis.intercept:
-            _settle_at_dominant_sites(fits, near, at)
+            lead = ordered[:, 0] - ordered[:, 1:2].max(axis=1, initial=-np.inf)
+            _settle(fits, near, (lead > _WIDEST_GAP) & (query == origin).all(axis=0))
         own_weight = np.exp(np.minimum(logs.own - ordered[:, 0], -_LEAST_LOG_WEIGHT))
         # Kept finite, so that a row of weight 0 has leverage 0.
         self_weight = np.minimum(fits.self_weight * own_weight, sys.float_info.max)
         return fits._replace(self_weight=self_weight)
 
 
-def _settle_at_dominant_sites(fits: Fits, near: Neighbours, at: Floats) -> None:
+def _settle(fits: Fits, near: Neighbours, queries: Mask) -> None:
     """The fit passes through a site that outweighs all others, even if it is singular elsewhere."""
-    others = near.root_weight[:, 1:].max(axis=1, initial=0.0)
-    settled = (
-        ~at.any(axis=0) & (others < np.exp(1 - _WIDEST_GAP / 2)) & (near.root_weight[:, 0] > 0)
-    )
-    fits.values[settled], fits.self_weight[settled] = near.level[settled], 1
     assert fits.variance is not None
-    fits.variance[settled] = near.variance_ratio[settled, 0]
+    fits.values[queries], fits.self_weight[queries] = near.level[queries], 1
+    fits.variance[queries] = near.variance_ratio[queries, 0]
 
 
-def _root_weights(descending_logs: Floats) -> tuple[Floats, Mask]:
-    """The roots of the weights, the first being 1, and which gaps before them were narrowed."""
+def _root_weights(descending_logs: Floats, n_terms: int) -> tuple[Floats, Mask]:
+    """The roots of the weights, the first being 1, and which gaps before them were narrowed.
+
+    Gaps are narrowed until twice as many sites as there are terms escape underflow.
+    """
     gaps = -np.diff(descending_logs, axis=1, prepend=descending_logs[:, :1])
-    logs = -np.minimum(gaps, _WIDEST_GAP).cumsum(axis=1)
+    depth = np.fmin(gaps[:, : 2 * n_terms], _WIDEST_GAP).sum(axis=1, keepdims=True)
+    widest = (_WIDEST_GAP * (-_LEAST_LOG_WEIGHT / (depth + 1))).clip(_NARROWEST_GAP, _WIDEST_GAP)
+    logs = -np.minimum(gaps, widest).cumsum(axis=1)
     present = (logs > _LEAST_LOG_WEIGHT) & (descending_logs > -np.inf)
-    return np.where(present, np.exp(logs / 2), 0.0), gaps > _WIDEST_GAP
+    return np.where(present, np.exp(logs / 2), 0.0), gaps > widest
 
 
 def _batches(queries: Indices, cells_each: int) -> list[Indices]:

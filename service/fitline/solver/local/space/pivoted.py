@@ -14,7 +14,8 @@ from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Fits, dot, solve
 
-_ROUNDING = 2 * EPSILON
+_ROUNDING = 3 * EPSILON
+_RESIDUE = 64 * EPSILON  # of what was added up, all that is left when it cancels
 _MOST_DISTORTION = 1e-6  # of a weighted term, for the first-order bound to hold
 
 
@@ -31,6 +32,7 @@ class Neighbours(NamedTuple):
     omitted_root_weight: Floats  # (m,) of all other sites together
     largest_terms: Floats  # (m, t) at any site
     largest_y: float
+    degenerate_to_rounding: bool  # whether sites collinear up to rounding count as collinear
 
 
 class _Elimination(NamedTuple):
@@ -68,8 +70,24 @@ def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, sample: Sample)
         residuals=near.y - np.vecmat(coefficients.T * scale, found.terms),
     )
 
-    trusted = _first_order_error(near, found, fit) <= 2 * sample.allowed_error(values)
-    trusted &= _distortion(near, found, mixing) <= _MOST_DISTORTION
+    # Narrowing a gap must not hand a term to a site after it, unless the term is 0 before it.
+    tiers = near.narrowed.cumsum(axis=1)
+    pivot_tiers = np.take_along_axis(tiers, np.abs(columns).argmax(axis=2), axis=1)
+    above_pivot = tiers[:, None] < pivot_tiers[:, :, None]
+    trusted = ~(above_pivot & (found.terms != 0)).any(axis=(1, 2))
+
+    # Bounds, in units of rounding, on each scaled term and on the influence at each site.
+    term_noise = np.abs(mixing) @ found.sizes[:, :, :-1]
+    noise = np.vecmat(np.abs(fit.influence), found.sizes[:, :, :-1])
+    if near.degenerate_to_rounding:
+        term_noise[above_pivot] = 0
+        noise = np.minimum(noise, np.vecmat(np.abs(influence.T), term_noise))
+    solving = _solving_error(columns, near.root_weight * near.y, coefficients, influence)
+    trusted &= solving + _first_order_error(near, found, fit, noise) <= sample.allowed_error(values)
+    term_noise[found.cleared] = 0
+    distortion = _ROUNDING * (term_noise * near.root_weight[:, None]).max(axis=2)
+    distortion += near.omitted_root_weight[:, None] * np.matvec(np.abs(mixing), near.largest_terms)
+    trusted &= (distortion <= _MOST_DISTORTION).all(axis=1)
     # A term that vanishes at every site does no harm if it vanishes at the query too.
     trusted &= ~(absent & ((found.at != 0) | (near.omitted_root_weight[:, None] > 0))).any(axis=1)
 
@@ -80,13 +98,21 @@ def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, sample: Sample)
     return Fits(values, dot(influence, scaled_at), slopes, variance).only(trusted)
 
 
-def _first_order_error(near: Neighbours, found: _Elimination, fit: _Fit) -> Floats:
+def _solving_error(columns: Floats, y: Floats, coefficients: Floats, influence: Floats) -> Floats:
+    """The effect on the value of rounding in the normal equations."""
+    sizes = np.abs(columns)
+    summands = np.abs(y) + np.vecmat(np.abs(coefficients.T), sizes)
+    error: Floats = _ROUNDING * np.vecdot(np.abs(influence.T), np.matvec(sizes, summands))
+    return error
+
+
+def _first_order_error(near: Neighbours, found: _Elimination, fit: _Fit, noise: Floats) -> Floats:
     """The effect on the value of rounding, of errors in the weights, and of the omitted sites."""
     coefficients, influence = np.abs(fit.coefficients), np.abs(fit.influence)
     fit_sizes = np.vecmat(coefficients, found.sizes)
     rounding = np.vecdot(np.abs(fit.shares), fit_sizes[:, :-1] + np.abs(near.y)) + fit_sizes[:, -1]
     pull = _weighted_residuals(near, found, np.abs(fit.residuals))
-    rounding += np.vecdot(np.vecmat(influence, found.sizes[:, :, :-1]), pull)
+    rounding += np.vecdot(noise, pull)
 
     by_log_weight = fit.shares * fit.residuals  # the derivative of the value
     from_here_on = by_log_weight[:, ::-1].cumsum(axis=1)[:, ::-1]
@@ -98,14 +124,6 @@ def _first_order_error(near: Neighbours, found: _Elimination, fit: _Fit) -> Floa
     omission = omitted * np.vecdot(influence, near.largest_terms) * omitted * worst_residual
     error: Floats = _ROUNDING * rounding + weighting + omission
     return error
-
-
-def _distortion(near: Neighbours, found: _Elimination, mixing: Floats) -> Floats:
-    """How much of a weighted term, whose pivot is 1, may be rounding or omitted."""
-    noise = _ROUNDING * (np.abs(mixing) @ found.sizes[:, :, :-1]) * near.root_weight[:, None]
-    omitted = near.omitted_root_weight[:, None] * np.matvec(np.abs(mixing), near.largest_terms)
-    distortion: Floats = (np.where(found.cleared, 0.0, noise).max(axis=2) + omitted).max(axis=1)
-    return distortion
 
 
 def _weighted_residuals(near: Neighbours, found: _Elimination, residuals: Floats) -> Floats:
@@ -148,6 +166,11 @@ def _eliminate(near: Neighbours, at: Floats) -> _Elimination:
         sizes += np.abs(change[:, :, : n_sites + 1])
         cleared[queries, :, site] |= active
         terms[queries, :, site] *= ~active
+        if near.degenerate_to_rounding:
+            values = table[:, :, : n_sites + 1]
+            residue = (np.abs(values) <= _RESIDUE * sizes) & waiting[:, :, None]
+            sizes[residue] += np.abs(values[residue]) / _ROUNDING
+            values[residue] = 0
     return _Elimination(
         terms, table[:, :, n_sites + 1 :], table[:, :, n_sites], sizes, pivots, cleared, steps
     )
