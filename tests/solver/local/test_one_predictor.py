@@ -147,6 +147,14 @@ def test_a_tight_cluster_far_from_the_median_keeps_its_slope():
     assert_allclose(smoother.evaluate(column(-10)).values, -40, rtol=1e-12)
 
 
+def test_thin_means_beyond_three_k_from_every_row():
+    problem = hard_problem("gaps", 200, 1)
+    query = np.vstack([np.linspace(-0.1, 1.1, 2000)[:, None], problem.x])
+    thin = Smoother(problem, Gaussian((1e-3,))).evaluate(query).thin
+    assert thin.tolist() == (np.abs(query - problem.x.T).min(axis=1) > 3 * 1e-3).tolist()
+    assert not Smoother(problem, Tricube(0.3)).evaluate(query).thin.any()
+
+
 def test_a_parabola_through_two_x_is_undetermined():
     smoother = Smoother(LocalProblem(column(0, 0, 1, 1, 1), SQUARES, 2), Gaussian((1.0,)))
     assert np.isnan(smoother.evaluate(column(0.5)).values).all()

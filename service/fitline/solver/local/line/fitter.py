@@ -16,10 +16,26 @@ _BATCH = 4096
 _FARTHEST_QUERY = 2.0**1020  # a query beyond has the same weights, and its mirror would overflow
 
 
+class _Gaps:
+    """The places farther than `reach` from every site."""
+
+    def __init__(self, x: Floats, reach: float):
+        wide = np.flatnonzero(np.diff(x) > reach)
+        self._left = np.concatenate([[-np.inf], x[wide], x[-1:]])
+        self._right = np.concatenate([x[:1], x[wide + 1], [np.inf]])
+        self._reach, self.nbytes = reach, 2 * self._left.nbytes
+
+    def holds(self, query: Floats) -> Mask:
+        gap = self._left.searchsorted(query) - 1
+        thin: Mask = np.minimum(query - self._left[gap], self._right[gap] - query) > self._reach
+        return thin
+
+
 class LineFitter:
     def __init__(self, sample: Sample, tree: BlockTree, kernel: Kernel):
         self._sample, self._tree = sample, tree
-        self._thin_beyond = THIN_BEYOND * kernel.k[0] if isinstance(kernel, Gaussian) else None
+        reach = THIN_BEYOND * kernel.k[0] if isinstance(kernel, Gaussian) else np.inf
+        self._gaps = _Gaps(sample.sites.x[:, 0], reach)
         self._kernel: LineKernel = (
             GaussianLine(sample, tree.x, kernel.k[0] / tree.x_unit)
             if isinstance(kernel, Gaussian)
@@ -28,7 +44,7 @@ class LineFitter:
 
     @property
     def nbytes(self) -> int:
-        return self._tree.nbytes + self._kernel.nbytes
+        return self._tree.nbytes + self._kernel.nbytes + self._gaps.nbytes
 
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
         query = sites[:, 0] / self._tree.x_unit
@@ -50,16 +66,7 @@ class LineFitter:
         ordered = query.take(order, axis=0)
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
-        return self.fit(ordered, wanted).take(places), self._thin(ordered[:, 0]).take(places)
-
-    def _thin(self, query: Floats) -> Mask:
-        if self._thin_beyond is None:
-            return np.zeros(len(query), np.bool_)
-        x = self._sample.sites.x[:, 0]
-        right = x.searchsorted(query)
-        to_left, to_right = (np.abs(x.take(i, mode="clip") - query) for i in (right - 1, right))
-        thin: Mask = np.minimum(to_left, to_right) > self._thin_beyond
-        return thin
+        return self.fit(ordered, wanted).take(places), self._gaps.holds(query[:, 0])
 
     def _fill_carefully(self, fits: Fits, query: Floats, wanted: Wanted, leave_out: bool) -> None:
         if len(self._tree.x) - leave_out <= self._sample.problem.degree:

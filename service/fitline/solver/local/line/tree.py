@@ -18,7 +18,7 @@ from fitline.solver.local.solve import dot, inverse_root
 _BRANCHES = 4
 _WIDEST_DIRECT = 256  # sites in a window that is cheaper to list than to cover with blocks
 _WORST_CONDITION = 1e3
-_CELLS = 2**14
+_CELLS = 2**13
 _LARGEST_X = 2.0**1016  # above it, x is scaled down so that sums of a few x cannot overflow
 
 
