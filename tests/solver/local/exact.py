@@ -1,6 +1,8 @@
 """Local regression straight from its definition, in as many digits as the weights call for."""
 
 import math
+from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -20,19 +22,27 @@ class Exact(NamedTuple):
 def exact_fit(problem, kernel, query, robustness=None, without=(), digits=120):
     """The fit at one point, or None if it is singular. The rows `without` get no weight."""
     with mpmath.workdps(digits):
-        rows = [[mpf(v) for v in row] for row in problem.x.tolist()]
-        point = [mpf(v) for v in query.tolist()]
-        weights = kernel_weights(problem, kernel, rows, point)
+        x = tuple(map(tuple, problem.x.tolist()))
+        rows, point, weights = weigh(x, kernel, tuple(query.tolist()), digits)
         for factors in (problem.weights, robustness):
             if factors is not None:
                 weights = [w * f for w, f in zip(weights, factors.tolist(), strict=True)]
-        for row in without:
-            weights[row] = mpf(0)
-        return weighted_fit(problem, rows, point, weights)
+        used = [row for row, weight in enumerate(weights) if weight and row not in without]
+        if not used:
+            return None
+        some = replace(problem, y=problem.y[used])
+        fit = weighted_fit(some, [rows[i] for i in used], point, [weights[i] for i in used])
+        return fit and fit._replace(shares=np.bincount(used, fit.shares, len(rows)))
 
 
-def kernel_weights(problem, kernel, rows, point):
-    units = kernel.k if isinstance(kernel, Gaussian) else divisors(problem.x)
+@lru_cache(maxsize=32)  # tests of each degree ask for the same weights
+def weigh(x, kernel, query, digits):
+    rows, point = [[mpf(v) for v in row] for row in x], [mpf(v) for v in query]
+    units = kernel.k if isinstance(kernel, Gaussian) else divisors(np.array(x))
+    return rows, point, kernel_weights(kernel, units, rows, point)
+
+
+def kernel_weights(kernel, units, rows, point):
     squares = [
         sum(((a - b) / unit) ** 2 for a, b, unit in zip(row, point, units, strict=True))
         for row in rows

@@ -34,15 +34,15 @@ def evaluate_in_a_crowd(smoother, query):
     return smoother.evaluate(np.vstack([query, smoother.problem.x]), slopes=True, variance=True)
 
 
-@pytest.mark.parametrize("degree", [0, 1, 2])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("kernel", [Gaussian((0.02,)), Tricube(0.45)], ids=["gaussian", "tricube"])
-def test_hard_data_matches_the_definition(kernel, kind, degree):
-    smoother = Smoother(hard_problem(kind, 600, degree), kernel)
-    query = awkward_queries(smoother.problem)
-    estimates = evaluate_in_a_crowd(smoother, query)
-    assert np.isfinite(estimates.values).all()
-    assert assert_exact(smoother, query, estimates) >= 4
+def test_hard_data_matches_the_definition_at_every_degree(kernel, kind):
+    for degree in range(3):
+        smoother = Smoother(hard_problem(kind, 600, degree), kernel)
+        query = awkward_queries(smoother.problem)
+        estimates = evaluate_in_a_crowd(smoother, query)
+        assert np.isfinite(estimates.values).all()
+        assert assert_exact(smoother, query, estimates) >= 4
 
 
 @pytest.mark.parametrize("degree", [0, 1, 2])

@@ -9,11 +9,10 @@ _ANGLES = np.pi * (np.arange(ORDER) + 0.5) / ORDER
 NODES: Floats = np.cos(_ANGLES)
 
 
-def polynomials(points: Floats, factor: Floats | float = 1.0) -> Floats:
-    """T₀ to T₁₅ at the points, times a factor, along a new first axis."""
-    first = points * factor
-    values = np.empty((ORDER, *first.shape))
-    values[0], values[1] = factor, first
+def polynomials(points: Floats) -> Floats:
+    """T₀ to T₁₅ at the points, along a new first axis."""
+    values = np.empty((ORDER, *points.shape))
+    values[0], values[1] = 1, points
     twice = 2 * points
     for degree in range(2, ORDER):
         np.multiply(twice, values[degree - 1], out=values[degree])

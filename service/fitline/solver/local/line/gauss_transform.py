@@ -6,6 +6,8 @@ small matrix for each distance between boxes turns them into polynomials in the 
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ _LAST_BOX = 2.0**45  # up to here, a box's number times its 7-bit width is exact
 _ROUNDING = 16 * EPSILON
 _CHUNK = 4096
 _MOST_BOXES = 512  # at a time
-_QUERIES_FOR_A_PRODUCT = 32  # in a box, on average
+_WORTH_A_PRODUCT = 32  # sites or queries in a box, on average
 
 
 class _Translation(NamedTuple):
@@ -46,14 +48,18 @@ class GaussTransform:
         self._masses = np.zeros((2, len(self._boxes) + 1))
         self._accumulate(x[members], Sites(*(part[members] for part in live)))
         self._floor = _BEYOND_REACH * np.array([live.weight.sum(), (live.weight * live.y**2).sum()])
-        self._plain, self._squared = self._translation(0.5), self._translation(1.0)
+        self._plain = self._translation(0.5)
+
+    @cached_property
+    def _squared(self) -> _Translation:
+        return self._translation(1.0)
 
     @property
     def nbytes(self) -> int:
         if not len(self._boxes):
             return 0
         tables = (self._boxes, self._sites_before, self._moments, self._masses)
-        return sum(part.nbytes for part in (*tables, *self._plain, *self._squared))
+        return sum(part.nbytes for part in (*tables, *self._plain, *self._plain))  # and _squared
 
     def sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
         """The sums at those of the ascending queries that have a crowd within reach."""
@@ -89,23 +95,17 @@ class GaussTransform:
         return boxes[kept], np.append(0, counts[kept].cumsum()), np.flatnonzero(kept.repeat(counts))
 
     def _accumulate(self, x: Floats, sites: Sites) -> None:
-        same_weights = np.array_equal(sites.weight, sites.variance_weight)
         for start in range(0, len(x), _CHUNK):
             part = slice(start, start + _CHUNK)
             numbers = np.floor(x[part] / self._width)
             starts = _run_starts(numbers)
             first = int(self._boxes.searchsorted(numbers[0]))
             boxes = slice(first, first + len(starts))
-            measures = [sites.weight[part], sites.weight[part] * sites.y[part]]
-            if not same_weights:
-                measures.append(sites.variance_weight[part])
-            values = polynomials(self._places(x[part], numbers), np.array(measures))
-            totals = np.add.reduceat(values, starts, axis=2)
-            self._moments[: len(measures), boxes] += totals.transpose(1, 2, 0)
-            self._masses[1, boxes] += np.add.reduceat(measures[1] * sites.y[part], starts)
+            weight, y = sites.weight[part], sites.y[part]
+            measures = np.array([weight, weight * y, sites.variance_weight[part]])
+            self._moments[:, boxes] += _moments(measures, starts, self._places(x[part], numbers))
+            self._masses[1, boxes] += np.add.reduceat(measures[1] * y, starts)
         self._masses[0] = self._moments[0, :, 0]
-        if same_weights:
-            self._moments[2] = self._moments[0]
 
     def _places(self, x: Floats, numbers: Floats) -> Floats:
         """Where each x lies in its box, from -1 to 1."""
@@ -162,11 +162,24 @@ class GaussTransform:
         )
 
 
+def _moments(measures: Floats, starts: Indices, places: Floats) -> Floats:
+    """The Chebyshev moments, (measures, boxes, 16), of the run of places from each start."""
+    basis = polynomials(places)
+    moments = np.empty((len(measures), len(starts), ORDER))
+    if len(places) < _WORTH_A_PRODUCT * len(starts):
+        for measure, totals in zip(measures, moments, strict=True):
+            totals[:] = np.add.reduceat(basis * measure, starts, axis=1).T
+        return moments
+    for box, (start, stop) in enumerate(pairwise([*starts.tolist(), len(places)])):
+        np.matmul(measures[:, start:stop], basis[:, start:stop].T, out=moments[:, box])
+    return moments
+
+
 def _evaluate(coefficients: Floats, counts: Indices, places: Floats) -> Floats:
     """Each box's series, (boxes, sums, 16), at its run of `counts` places: (sums, m)."""
     basis = polynomials(places)
     totals = np.empty((coefficients.shape[1], len(places)))
-    if len(places) < _QUERIES_FOR_A_PRODUCT * len(counts):
+    if len(places) < _WORTH_A_PRODUCT * len(counts):
         totals[:] = np.matvec(coefficients.repeat(counts, axis=0), basis.T.copy()).T
         return totals
     start = 0
