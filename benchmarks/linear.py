@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, Ridge
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Row, best_seconds, speedup
 from fitline.solver.distributions import t_multiplier, t_p_values
@@ -61,6 +62,12 @@ def extra_memory(work):
     return peak
 
 
+def our_seconds(work, repeats):
+    """With one BLAS thread, as in the service. Peers have all the cores."""
+    with threadpool_limits(1):
+        return best_seconds(work, repeats)
+
+
 def rows():
     x, y = linear_data(10**6, 20)
     np.testing.assert_allclose(
@@ -68,8 +75,8 @@ def rows():
     )
     plain, summary = "least squares with standard errors, 1e6×20", "the default summary, 1e6×20"
     ours, ours_in_full = (
-        best_seconds(lambda: with_std_errors(x, y), 9),
-        best_seconds(lambda: full_summary(x, y), 9),
+        our_seconds(lambda: with_std_errors(x, y), 9),
+        our_seconds(lambda: full_summary(x, y), 9),
     )
     sklearn = best_seconds(lambda: LinearRegression().fit(x, y))
     ridge = best_seconds(lambda: Ridge(alpha=0, solver="cholesky").fit(x, y), 9)
@@ -84,6 +91,6 @@ def rows():
     yield speedup(summary, "statsmodels `OLS`, same statistics", ours_in_full, theirs, 12)
 
     x, y = linear_data(10**5, 10)
-    ours = best_seconds(lambda: fit_resistant(least_absolute, lambda tame: solve(x, tame), y), 3)
+    ours = our_seconds(lambda: fit_resistant(least_absolute, lambda tame: solve(x, tame), y), 3)
     theirs = best_seconds(lambda: sm.QuantReg(y, sm.add_constant(x)).fit(), 3)
     yield speedup("absolute loss, 1e5×10", "statsmodels `QuantReg`", ours, theirs, 1)

@@ -5,8 +5,6 @@ import re
 import tempfile
 from pathlib import Path
 
-from fitline.api.app import create_app
-from fitline.settings import Settings
 from tests.examples import EXAMPLES_PATH, STAND_IN_ID, replay
 from tests.servers import serve
 
@@ -33,5 +31,6 @@ with tempfile.TemporaryDirectory() as folder, serve(folder) as server:
         response.raise_for_status()
         if response.headers.get("content-type") == "application/json":
             examples["operations"][name]["answer"] = json.loads(without_accidents(response.text))
-write(EXAMPLES_PATH, examples)
-write(ROOT / "openapi" / "openapi.json", create_app(Settings(store="memory")).openapi())
+    write(EXAMPLES_PATH, examples)
+    # The server reads the examples when the document is first asked for, which is now.
+    write(ROOT / "openapi" / "openapi.json", server.client.get("/openapi.json").json())

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from fitline.api.contract import build_document
 from fitline.api.guard import Guard
@@ -20,39 +21,45 @@ from fitline.api.observer import Observer
 from fitline.api.problems import handle_error
 from fitline.api.routes import models, operations, page, plots, predict, tables
 from fitline.api.service import Service
+from fitline.api.shortcut import Shortcut
 from fitline.errors import FitlineError
 from fitline.settings import Settings
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None) -> ASGIApp:
     settings = settings or Settings.load()
+    service = Service(settings)
+    app: ASGIApp = Shortcut(create_api(service), "/predict", predict.predict)
+    app = Guard(app, settings.api_key, settings.origins)
+    if settings.origins:
+        app = CORSMiddleware(
+            app,
+            allow_origins=settings.origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "Content-Type", "X-Request-ID"],
+            expose_headers=["Location", "Retry-After", "X-Request-ID", "Fitline-Warnings"],
+        )
+    return Observer(app, service.metrics)
+
+
+def create_api(service: Service) -> FastAPI:
     app = FastAPIOffline(
         title="fitline",
         summary="Linear, polynomial and locally weighted regression. An answer is right, or it "
         "says why it cannot be.",
         version=version("fitline"),
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold model IDs
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={FitlineError: handle_error, HTTPException: handle_error},
     )
-    service = app.state.service = Service(settings)
+    app.state.service = service
     for routes in (predict, models, tables, plots, operations, page):
         app.include_router(routes.router)
     app.mount("/static", page.PageFiles())
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
-
-    app.add_middleware(Guard, settings.api_key, settings.origins)
-    if settings.origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.origins,
-            allow_methods=["GET", "POST", "DELETE"],
-            allow_headers=["Authorization", "Content-Type", "X-Request-ID"],
-            expose_headers=["Location", "Retry-After", "X-Request-ID", "Fitline-Warnings"],
-        )
-    app.add_middleware(Observer, service.metrics)
     return app
 
 

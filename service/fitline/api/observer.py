@@ -5,7 +5,6 @@ import re
 import secrets
 import time
 
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fitline.api.logs import log
@@ -44,7 +43,7 @@ class Observer:
 
         try:
             await self._app(scope, receive, send_marked)
-        except (ClientDisconnect, ClientLeftError):
+        except ClientLeftError:
             pass
         except Exception as error:
             crash = CrashError.of(error)

@@ -48,7 +48,7 @@ class Exchange:
 
     async def __aenter__(self) -> Body:
         announced = int(self._request.scope["header_map"].get(b"content-length", 0))
-        self._body = await self.service.spool.receive(self._request.stream(), announced)
+        self._body = await self.service.spool.receive(self._request.receive, announced)
         return self._body
 
     async def __aexit__(self, *_: object) -> None:

@@ -105,7 +105,9 @@ def _level(cell: Any) -> str | None:
         return describe(cell)
     if isinstance(cell, int | float):
         value = _number(cell)
-        return str(int(cell)) if value.is_integer() else repr(value)
+        if abs(value) >= 2**53:
+            raise _BadCellError("is too long a number to tell levels apart. Send it as text.")
+        return str(int(value)) if value.is_integer() else repr(value)
     raise _BadCellError(f"is {describe(cell)}. A category must be valid text or a number.")
 
 

@@ -8,6 +8,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, Literal
 
@@ -97,6 +98,19 @@ def _as_array(items: list[Any], has_rows: bool) -> Floats:
 
 
 def _loads(text: bytes, limits: Limits, lifted: dict[int, Floats | None]) -> Any:
+    n_objects = text.count(b"{")
+    if text.count(b"[") + n_objects > limits.max_nesting:
+        limits.check("max_nesting", _depth(text), "The nesting of the body")
+    # orjson is faster, but cannot report a repeated key, or read NaN to let us name its place.
+    if n_objects == 1:
+        with suppress(orjson.JSONDecodeError):
+            members = orjson.loads(text)
+            if isinstance(members, dict) and len(members) == text.count(b":"):
+                return members
+    return _loads_with_causes(text, lifted)
+
+
+def _loads_with_causes(text: bytes, lifted: dict[int, Floats | None]) -> Any:
     def as_object(pairs: list[tuple[str, Any]]) -> Any:
         members = dict(pairs)
         if len(members) < len(pairs):
@@ -108,8 +122,6 @@ def _loads(text: bytes, limits: Limits, lifted: dict[int, Floats | None]) -> Any
             return lifted.get(members[_STAND_IN])
         return members
 
-    if text.count(b"[") + text.count(b"{") > limits.max_nesting:
-        limits.check("max_nesting", _depth(text), "The nesting of the body")
     try:
         return json.loads(text, object_pairs_hook=as_object)
     except json.JSONDecodeError as error:

@@ -1,6 +1,7 @@
 """When two names of a column or a level are the same name."""
 
 import unicodedata
+from functools import lru_cache
 
 
 def name_key(name: str) -> str:
@@ -9,5 +10,6 @@ def name_key(name: str) -> str:
     return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf")
 
 
+@lru_cache(maxsize=8)
 def default_names(count: int) -> tuple[str, ...]:
     return ("x",) if count == 1 else tuple(f"x{number}" for number in range(1, count + 1))

@@ -4,15 +4,17 @@ import asyncio
 import errno
 import secrets
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fitline.errors import BusyError, StoreFullError, TimedOutError
-from fitline.jobs.runner import IN_A_PROCESS
+from fitline.jobs.runner import IN_A_PROCESS, ClientLeftError
 from fitline.limits import Limits
 
 _SMALL_BODY = 2**19
+Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,17 +38,16 @@ class Spool:
         self._limits, self._room, self._seconds = limits, most_files, seconds
         self.prefix = Path(tempfile.gettempdir()) / f"fitline-{secrets.token_hex(8)}-"
 
-    async def receive(self, chunks: AsyncIterator[bytes], announced: int) -> Body:
+    async def receive(self, receive: Receive, announced: int) -> Body:
         """The caller must `release` the body."""
         self._limits.check("max_body_bytes", announced, "The size of the body in bytes")
-        head, size = [], 0
-        async for chunk in chunks:
-            head.append(chunk)
-            size += len(chunk)
-            self._limits.check("max_body_bytes", size, "The size of the body so far")
-            if size > _SMALL_BODY:
-                return await self._to_file(b"".join(head), chunks)
-        return Body(b"".join(head), size)
+        head, has_more = bytearray(), True
+        while has_more and len(head) <= _SMALL_BODY:
+            chunk, has_more = self._unpack(await receive(), len(head))
+            head += chunk
+        if len(head) <= _SMALL_BODY:
+            return Body(bytes(head), len(head))
+        return await self._to_file(bytes(head), receive if has_more else None)
 
     def release(self, body: Body) -> None:
         if isinstance(body.content, Path):
@@ -54,7 +55,16 @@ class Spool:
             # Freeing a large file's pages takes long enough to be felt on the event loop.
             asyncio.get_running_loop().run_in_executor(None, body.content.unlink, True)
 
-    async def _to_file(self, head: bytes, chunks: AsyncIterator[bytes]) -> Body:
+    def _unpack(self, message: Mapping[str, Any], size_so_far: int) -> tuple[bytes, bool]:
+        if message["type"] == "http.disconnect":
+            raise ClientLeftError
+        chunk = message.get("body", b"")
+        self._limits.check(
+            "max_body_bytes", size_so_far + len(chunk), "The size of the body so far"
+        )
+        return chunk, message.get("more_body", False)
+
+    async def _to_file(self, head: bytes, receive: Receive | None) -> Body:
         if not self._room:
             raise BusyError(
                 "Too many large requests are waiting (FITLINE_MAX_QUEUE). Try again shortly."
@@ -62,20 +72,21 @@ class Spool:
         self._room -= 1
         path = Path(f"{self.prefix}{secrets.token_hex(8)}")
         try:
-            return Body(path, await self._write(path, head, chunks))
+            return Body(path, await self._write(path, head, receive))
         except BaseException:
             self.release(Body(path, 0))
             raise
 
-    async def _write(self, path: Path, head: bytes, chunks: AsyncIterator[bytes]) -> int:
+    async def _write(self, path: Path, head: bytes, receive: Receive | None) -> int:
         try:
             path.touch(mode=0o600, exist_ok=False)
             with path.open("ab") as file:
                 size = file.write(head)
                 async with asyncio.timeout(self._seconds):
-                    async for chunk in chunks:
+                    while receive:
+                        chunk, has_more = self._unpack(await receive(), size)
                         size += file.write(chunk)
-                        self._limits.check("max_body_bytes", size, "The size of the body so far")
+                        receive = receive if has_more else None
         except TimeoutError:
             raise TimedOutError(
                 f"The upload took more than {self._seconds:g} s (FITLINE_JOB_SECONDS)."

@@ -1,6 +1,7 @@
 """Warm job processes, with a bounded queue and a time limit."""
 
 import asyncio
+import os
 import pickle
 import sys
 from asyncio.subprocess import PIPE, Process
@@ -12,6 +13,8 @@ from fitline.errors import BusyError, JobFailedError, TimedOutError
 from fitline.jobs.messages import LENGTH, encode
 
 _T = TypeVar("_T")
+# Huge pages, where glibc can have them, spare a large body most of its page faults.
+_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class Pool:
@@ -79,7 +82,12 @@ class Pool:
         # -P keeps the working directory off the import path.
         command = sys.executable, "-P", "-m", "fitline.jobs.worker", *self._arguments
         process = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, limit=2**22, start_new_session=True
+            *command,
+            stdin=PIPE,
+            stdout=PIPE,
+            env={**_ENVIRONMENT, **os.environ},
+            limit=2**22,
+            start_new_session=True,
         )
         self._processes.add(process)
         return process

@@ -31,7 +31,7 @@ def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) 
     ranked = np.sort(residuals)
     rows = np.arange(len(y))
     if len(y) > SAMPLE_SIZE:
-        rows = _choose_rows(residuals, fitted if x is None else x)
+        rows = _choose_rows(residuals, ranked, fitted if x is None else x)
     rows = rows[np.argsort(residuals[rows], kind="stable")]
     kept = residuals[rows]
     # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
@@ -42,12 +42,19 @@ def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) 
     return Sample(np.empty(0) if x is None else x[rows], y[rows], fitted[rows], kept, quantiles)
 
 
-def _choose_rows(residuals: Floats, positions: Floats) -> Indices:
-    extremes = [*_ends(residuals, _EXTREME_RESIDUALS), *_ends(positions, _EXTREME_POSITIONS)]
+def _choose_rows(residuals: Floats, ranked: Floats, positions: Floats) -> Indices:
+    extremes = [
+        *_ends(residuals, ranked, _EXTREME_RESIDUALS),
+        *_ends(positions, np.sort(positions), _EXTREME_POSITIONS),
+    ]
     n_others = SAMPLE_SIZE - sum(map(len, extremes))
     others = np.random.default_rng(0).choice(len(residuals), n_others, replace=False)
     return np.unique(np.concatenate([*extremes, others]))
 
 
-def _ends(values: Floats, count: int) -> tuple[Indices, Indices]:
-    return np.argpartition(values, count)[:count], np.argpartition(-values, count)[:count]
+def _ends(values: Floats, ranked: Floats, count: int) -> tuple[Indices, Indices]:
+    """At most `count` rows at each end. Sorting values is quicker than partitioning rows."""
+    n_known = int(np.searchsorted(ranked, np.nan))
+    low = np.flatnonzero(values <= ranked[count - 1])
+    high = np.flatnonzero(values >= ranked[max(n_known - count, 0)])
+    return low[np.argsort(values[low])[:count]], high[np.argsort(values[high])[-count:]]
