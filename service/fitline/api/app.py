@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from functools import cache, partial
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -53,7 +53,11 @@ def create_api(service: Service) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={FitlineError: handle_error, HTTPException: handle_error},
+        exception_handlers={
+            FitlineError: handle_error,
+            HTTPException: handle_error,
+            Exception: _pass_on,
+        },
     )
     app.state.service = service
     for routes in (predict, models, tables, plots, operations, page):
@@ -61,6 +65,11 @@ def create_api(service: Service) -> FastAPI:
     app.mount("/static", page.PageFiles())
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
     return app
+
+
+async def _pass_on(_: Request, error: Exception) -> Response:
+    """To the Observer, before Starlette can answer in plain text."""
+    raise error
 
 
 @asynccontextmanager

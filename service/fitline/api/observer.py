@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fitline.api.logs import log
 from fitline.api.metrics import Metrics
 from fitline.api.problems import problem_response
-from fitline.jobs.messages import CrashError
+from fitline.jobs.crashes import CrashError
 from fitline.jobs.runner import ClientLeftError
 
 _CLIENT_LEFT = 499  # as nginx logs it

@@ -14,7 +14,7 @@ from fitline.api.tasks import NewModel
 from fitline.data.columns import Categories, Column, Numbers, iso_text
 from fitline.data.files.options import ReadOptions
 from fitline.data.sources import file_source, named_series
-from fitline.errors import UnreadableTableError
+from fitline.errors import UnreadableTableError, listing
 from fitline.jobs.body import Body
 from fitline.models import fitting, prediction
 from fitline.models.answers import Prediction, to_json
@@ -119,7 +119,7 @@ def _skipped_lines(table: "FileTable") -> list[Notice]:
         return []
     return notice(
         "rows_dropped",
-        f"These lines were left out as titles or comments: {', '.join(map(str, lines))}.",
+        f"These lines were left out as titles or comments: {listing(list(map(str, lines)))}.",
     )
 
 

@@ -38,9 +38,12 @@ class Encoder:
         if isinstance(column, Times):
             days: Floats = (column.values - np.datetime64(self.origin, "us")) / _DAY
             return days
-        known = {name_key(level): index for index, level in enumerate(self.levels)}
-        positions = [known.get(name_key(level), -1) for level in column.levels]
+        positions = [self._position_of_key.get(name_key(level), -1) for level in column.levels]
         return np.array([*positions, np.nan])[column.codes]
+
+    @cached_property
+    def _position_of_key(self) -> dict[str, int]:
+        return {name_key(level): position for position, level in enumerate(self.levels)}
 
 
 def learn_encoder(name: str, column: Column, rows: Indices | slice) -> Encoder:

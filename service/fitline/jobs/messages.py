@@ -1,27 +1,57 @@
-"""What passes between the server and its own job processes."""
+"""What passes between the server and its own job processes.
 
+A message is a pickle with its arrays beside it, sent and received a piece at a time, so that
+no copy of a large model ever holds up the event loop.
+"""
+
+import asyncio
 import pickle
 import struct
-import traceback
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
-LENGTH = struct.Struct("<Q")
+import numpy as np
 
-
-class CrashError(Exception):
-    """An unforeseen exception, without its message, which might quote a user's data."""
-
-    def __init__(self, kind: str, frames: list[str]):
-        super().__init__(kind, frames)
-        self.kind, self.frames = kind, frames
-
-    @classmethod
-    def of(cls, error: BaseException) -> "CrashError":
-        if isinstance(error, CrashError):
-            return error
-        frames = traceback.extract_tb(error.__traceback__)
-        return cls(type(error).__name__, [f"{f.filename}:{f.lineno} {f.name}" for f in frames])
+_NUMBER = struct.Struct("<Q")
+_PIECE = 2**20
+Parts = list[memoryview]
 
 
-def encode(message: object) -> list[bytes]:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return [LENGTH.pack(len(data)), data]
+def encode(message: object) -> Iterator[bytes | memoryview]:
+    """Pickles at once. Yields the number of parts, then the length and the pieces of each."""
+    buffers: list[pickle.PickleBuffer] = []
+    main = pickle.dumps(message, 5, buffer_callback=buffers.append)
+    return _pieces([memoryview(main), *(buffer.raw() for buffer in buffers)])
+
+
+def _pieces(parts: Parts) -> Iterator[bytes | memoryview]:
+    yield _NUMBER.pack(len(parts))
+    for part in parts:
+        yield _NUMBER.pack(len(part))
+        yield from (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
+
+
+def decode(parts: Parts) -> Any:
+    return pickle.loads(parts[0], buffers=parts[1:])
+
+
+def read_blocking(stream: BinaryIO) -> Parts:
+    """Raises struct.error at the end of the stream."""
+
+    def number() -> int:
+        return int(_NUMBER.unpack(stream.read(_NUMBER.size))[0])
+
+    return [memoryview(bytearray(stream.read(number()))) for _ in range(number())]
+
+
+async def read(stream: asyncio.StreamReader) -> Parts:
+    async def number() -> int:
+        return int(_NUMBER.unpack(await stream.readexactly(_NUMBER.size))[0])
+
+    parts = []
+    for _ in range(await number()):
+        part = np.empty(await number(), np.uint8).data
+        for start in range(0, len(part), _PIECE):
+            part[start : start + _PIECE] = await stream.readexactly(min(_PIECE, len(part) - start))
+        parts.append(part)
+    return parts

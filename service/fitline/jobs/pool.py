@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import pickle
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from contextlib import nullcontext, suppress
 from typing import TypeVar, cast
 
 from fitline.errors import BusyError, JobFailedError, TimedOutError
-from fitline.jobs.messages import LENGTH, encode
+from fitline.jobs import messages
 
 _T = TypeVar("_T")
 # Huge pages, where glibc can have them, spare a large body most of its page faults.
@@ -49,12 +48,12 @@ class Pool:
                 answer = await self._run_on_idle_process(job)
         finally:
             self._room[is_long] += 1
-        result = pickle.loads(answer)
+        result = messages.decode(answer)
         if isinstance(result, Exception):
             raise result
         return cast(_T, result)
 
-    async def _run_on_idle_process(self, job: Callable[[], object]) -> bytes:
+    async def _run_on_idle_process(self, job: Callable[[], object]) -> messages.Parts:
         slot = await self._idle.get()
         is_sound = False
         try:
@@ -106,10 +105,10 @@ class Pool:
         self._processes.discard(process)
 
 
-async def _exchange(process: Process, job: Callable[[], object]) -> bytes:
+async def _exchange(process: Process, job: Callable[[], object]) -> messages.Parts:
     assert process.stdin
     assert process.stdout
-    process.stdin.writelines(encode(job))
-    await process.stdin.drain()
-    (length,) = LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))
-    return await process.stdout.readexactly(length)
+    for piece in messages.encode(job):
+        process.stdin.write(piece)
+        await process.stdin.drain()
+    return await messages.read(process.stdout)

@@ -7,16 +7,19 @@ server is gone, however it went, and the process ends at once.
 import glob
 import importlib
 import os
-import pickle
 import queue
 import signal
+import struct
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fitline.errors import FitlineError, TooLargeError
-from fitline.jobs.messages import LENGTH, CrashError, encode
+from fitline.jobs.crashes import CrashError
+from fitline.jobs.messages import Parts, decode, encode, read_blocking
 from fitline.models.budget import OverBudgetError
 
 
@@ -28,27 +31,29 @@ def main(module: str, spool_prefix: str) -> None:
     warnings.simplefilter("ignore")  # a library's warning may quote a user's data
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    jobs: queue.SimpleQueue[Parts] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs, spool_prefix), daemon=True).start()
     importlib.import_module(module)
     while True:
-        answers.writelines(_run(jobs.get()))
-        answers.flush()
+        with suppress(BrokenPipeError):  # the listener is about to end this process
+            answers.writelines(_run(jobs.get()))
+            answers.flush()
 
 
-def _listen(jobs: queue.SimpleQueue[bytes], spool_prefix: str) -> None:
+def _listen(jobs: queue.SimpleQueue[Parts], spool_prefix: str) -> None:
     try:
-        while header := sys.stdin.buffer.read(LENGTH.size):
-            jobs.put(sys.stdin.buffer.read(*LENGTH.unpack(header)))
+        with suppress(struct.error):
+            while True:
+                jobs.put(read_blocking(sys.stdin.buffer))
         for name in glob.glob(glob.escape(spool_prefix) + "*"):  # noqa: PTH207
             Path(name).unlink(missing_ok=True)
     finally:
         os._exit(0)
 
 
-def _run(job: bytes) -> list[bytes]:
+def _run(job: Parts) -> Iterator[bytes | memoryview]:
     try:
-        return encode(pickle.loads(job)())
+        return encode(decode(job)())
     except (FitlineError, OverBudgetError) as error:
         return encode(error)
     except MemoryError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import sqlalchemy as sql
-from sqlalchemy.exc import IntegrityError, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
 from fitline.errors import StoreFullError, StoreUnavailableError
 from fitline.store.engines import connect, is_disk_full
@@ -104,8 +104,11 @@ class Database:
             ) from cause
 
     def _create_tables(self) -> None:
-        try:
-            _schema.create_all(self._engine)
-        except (IntegrityError, sql.exc.ProgrammingError):
-            _schema.create_all(self._engine)  # another replica created them at the same moment
+        with self._engine.connect() as connection:
+            try:
+                _schema.create_all(connection)
+            except DBAPIError:  # another replica may have created them at the same moment
+                connection.rollback()
+                _schema.create_all(connection)
+            connection.commit()
         self._has_tables = True

@@ -29,7 +29,7 @@ class DurableStore:
     def __init__(self, database: Database, capacity: int):
         self._database, self._cache = database, Shelf(capacity)
         self._trusted_until: dict[str, float] = {}
-        self._loads: dict[str, asyncio.Future[Entry]] = {}
+        self._trips: dict[str, asyncio.Future[Entry]] = {}
         self._deletions = 0
         self._next_purge = 0.0
         # Apart, so that a queue of large writes delays neither reads nor predictions.
@@ -48,19 +48,23 @@ class DurableStore:
 
     async def get(self, model_id: str) -> Entry:
         entry = self._cache.get(model_id)
-        if entry is None:
-            self._trusted_until.pop(model_id, None)
-            return await self._load_once(model_id)
-        if time.monotonic() > self._trusted_until[model_id]:
-            await self._confirm(model_id)
-        return entry
+        if entry and time.monotonic() < self._trusted_until[model_id]:
+            return entry
+        if not is_id(model_id):
+            raise not_found(model_id)
+        # Requests that arrive together for one model share one trip to the database.
+        if model_id not in self._trips:
+            trip = asyncio.ensure_future(self._confirm(entry) if entry else self._load(model_id))
+            trip.add_done_callback(lambda _: self._trips.pop(model_id, None))
+            self._trips[model_id] = trip
+        return await asyncio.shield(self._trips[model_id])
 
     async def delete(self, model_id: str) -> None:
         found = is_id(model_id) and await _call(
             self._writers, lambda: self._database.delete(model_id)
         )
         self._forget(model_id)
-        self._loads.pop(model_id, None)
+        self._trips.pop(model_id, None)
         self._deletions += 1
         if not found:
             raise not_found(model_id)
@@ -76,9 +80,9 @@ class DurableStore:
             threads.shutdown(wait=False, cancel_futures=True)
         self._database.close()
 
-    async def _confirm(self, model_id: str) -> None:
+    async def _confirm(self, entry: Entry) -> Entry:
         """Another process may have deleted the model. A silent database leaves it standing."""
-        asked_at = time.monotonic()
+        model_id, asked_at = entry.record.id, time.monotonic()
         exists = True
         with suppress(FitlineError):
             exists = await _call(
@@ -89,17 +93,10 @@ class DurableStore:
             raise not_found(model_id)
         if model_id in self._trusted_until:
             self._trusted_until[model_id] = asked_at + _TRUST_SECONDS
-
-    async def _load_once(self, model_id: str) -> Entry:
-        """Requests that arrive together for one model share its loading."""
-        if not is_id(model_id):
-            raise not_found(model_id)
-        if model_id not in self._loads:
-            load = self._loads[model_id] = asyncio.ensure_future(self._load(model_id))
-            load.add_done_callback(lambda _: self._loads.pop(model_id, None))
-        return await asyncio.shield(self._loads[model_id])
+        return entry
 
     async def _load(self, model_id: str) -> Entry:
+        self._forget(model_id)  # it may have expired in the cache
         started, deletions = time.monotonic(), self._deletions
         found = await _call(self._readers, lambda: self._database.read(model_id))
         if found is None:

@@ -32,7 +32,7 @@ def to_document(model: Model) -> bytes:
         "df_residual": _finite_or_none(predictor.regressor.df_residual),
         # As text, because JavaScript would round so large an integer.
         "columns": [
-            vars(encoder) | {"origin": str(encoder.origin)} for encoder in encoding.encoders
+            asdict(encoder) | {"origin": str(encoder.origin)} for encoder in encoding.encoders
         ],
         "layout": encoding.layout and asdict(encoding.layout),
         "lows": pack(predictor.lows),
