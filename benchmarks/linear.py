@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Row, best_seconds, speedup
+from fitline.solver import double_double as dd
 from fitline.solver.distributions import t_multiplier, t_p_values
-from fitline.solver.linear import double_double as dd
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares

@@ -134,3 +134,8 @@ def test_unknown_paths_methods_and_models_are_problems_too(api):
     api.refused("/models", {}, "POST", code="method_not_allowed")
     for model_id in ("0" * 32, "\0", ""):
         api.refused("/predict", {"model_id": model_id, "x": [1]}, code="model_not_found")
+
+
+def test_a_plus_in_a_query_string_still_finds_its_column(api):
+    model = api.post("/fit/table?x=c&y=Na+", b"c,Na+,Na\n1,2,7\n2,4,3\n", 201)
+    assert model["equation"] == "`Na+` = 0 + 2*c"

@@ -18,6 +18,7 @@ from fitline.models.options import (
     Span,
     Strict,
     WholeNumber,
+    expecting,
 )
 
 Cell = TypeAliasType("Cell", float | str | None)
@@ -107,9 +108,14 @@ class InverseRequest(Strict):
     model_id: ModelId
     y: Series = Field(description="Each the mean of `replicates` readings.")
     level: Level = Field(default=0.95, description="Of the intervals; 0.95 by default.")
-    replicates: Annotated[int, Field(ge=1, le=10**9), WholeNumber] = Field(
-        default=1, description="How many readings each y is the mean of; 1 by default."
-    )
+    replicates: Annotated[
+        int,
+        Field(ge=1, le=10**9),
+        WholeNumber,
+        expecting(
+            "one whole number from 1, for every y. Where they differ, send them as query_weights"
+        ),
+    ] = Field(default=1, description="How many readings each y is the mean of; 1 by default.")
     query_weights: QueryWeights = None
 
 

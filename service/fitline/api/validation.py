@@ -45,17 +45,16 @@ def validate(schema: type[Schema], fields: Any, *, strict: bool | None = None) -
         problems = error.errors(include_url=False, include_input=False, include_context=False)
     # A misspelt field explains a missing one, so it comes first.
     problems.sort(key=lambda problem: problem["type"] != "extra_forbidden")
-    faults = [_fault(problem, schema) for problem in problems[:MAX_FAULTS]]
+    faults = [_fault(problem, schema, problem is problems[0]) for problem in problems[:MAX_FAULTS]]
     raise InvalidInputError(" ".join(fault.detail for fault in faults[:3]), faults=faults)
 
 
-def _fault(problem: ErrorDetails, schema: type[BaseModel]) -> Fault:
+def _fault(problem: ErrorDetails, schema: type[BaseModel], is_first: bool) -> Fault:
     path = problem["loc"]
     name = shorten(".".join(map(str, path))) or "A field's name"
     if problem["type"] == "extra_forbidden":
-        close = get_close_matches(name.lower(), schema.model_fields, n=1) if len(path) == 1 else []
-        detail = f"{excerpt(name)} is not a field of this request. "
-        detail += f"Did you mean '{close[0]}'?" if close else "Leave it out."
+        advice = _advice(name, schema, is_first and len(path) == 1)
+        detail = f"{excerpt(name)} is not a field of this request. {advice}"
     elif problem["type"] == "missing":
         detail = f"{name} is required."
     else:
@@ -63,3 +62,9 @@ def _fault(problem: ErrorDetails, schema: type[BaseModel]) -> Fault:
         verb, _, rest = message.partition("should ")
         detail = f"{name} should {rest}." if rest and len(verb) < 12 else f"{name}: {message}."
     return Fault(pointer_to(*path), detail)
+
+
+def _advice(unknown: str, schema: type[BaseModel], in_full: bool) -> str:
+    if close := get_close_matches(unknown.lower(), schema.model_fields, n=1, cutoff=0.75):
+        return f"Did you mean '{close[0]}'?"
+    return f"Its fields are {', '.join(schema.model_fields)}." if in_full else "Leave it out."

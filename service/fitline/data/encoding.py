@@ -100,6 +100,9 @@ class Encoding:
     def ones(self) -> Encoder | None:
         return next((encoder for encoder in self.encoders if encoder.type == "ones"), None)
 
+    def has_intercept(self, fit_intercept: bool) -> bool:
+        return fit_intercept or self.ones is not None
+
     @property
     def is_one_curve(self) -> bool:
         """Whether the only predictor is a number or a time."""

@@ -17,6 +17,10 @@ _T = TypeVar("_T")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _YEAR_AND_MONTH = re.compile(r"\d{4}-\d\d")
 _MISSING = frozenset({"", "n/a", "na"})
+_IF_NOT_NUMBERS = (
+    " A column may instead hold only times, like 2024-01-31T12:00:00Z, or be listed in "
+    "`categorical`."
+)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _NOT_A_TIME = np.iinfo(np.int64).min
@@ -38,7 +42,7 @@ def read_cells(
             values = np.array(cells, np.float64)
             if np.count_nonzero(~np.isfinite(values)) == cells.count(None):
                 return Numbers(values)
-    advice = "" if expected else " If its column holds categories, list it in `categorical`."
+    advice = "" if expected else _IF_NOT_NUMBERS
     return Numbers(np.array(_each(cells, lambda cell: _number(cell, advice), place), np.float64))
 
 
@@ -85,8 +89,7 @@ def _number(cell: Any, advice: str = "") -> float:
     if isinstance(cell, str):
         if not _NUMBER.fullmatch(cell.strip()):
             raise _BadCellError(
-                f"is {describe(cell)}, not a number. Write numbers like 1234.5, and times like "
-                f"2024-01-31T12:00:00Z, one kind to a column.{advice}"
+                f"is {describe(cell)}, not a number. Write numbers like 1234.5.{advice}"
             )
     elif type(cell) not in (int, float):
         raise _BadCellError(f"is {describe(cell)}, not a number.")

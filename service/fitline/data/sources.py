@@ -24,7 +24,7 @@ def lone_series(table: Table, field: str) -> Series:
 
 def named_series(table: Table, name: str | None, field: str) -> Series | None:
     """The column of a file that the option `field` names, if it is given."""
-    return None if name is None else Series(field, table, table.find(name, f"/{field}"))
+    return None if name is None else Series(field, table, _find(table, name, f"/{field}"))
 
 
 def json_source(
@@ -46,10 +46,10 @@ def json_source(
 def file_source(table: Table, x: Sequence[str], y: str | None, weights: str | None) -> Source:
     """By default y is the last column that has no other part, and x is all the rest."""
     is_rule = weights in RULE_POWERS and not table.has(weights or "")
-    weights_at = None if weights is None or is_rule else table.find(weights, "/weights")
-    x_at = [table.find(name, f"/x/{number}") for number, name in enumerate(x)]
+    weights_at = None if weights is None or is_rule else _find(table, weights, "/weights")
+    x_at = [_find(table, name, f"/x/{number}") for number, name in enumerate(x)]
     free = [index for index in range(len(table.names)) if index != weights_at]
-    y_at = table.find(y, "/y") if y is not None else (free or [0])[-1]
+    y_at = _find(table, y, "/y") if y is not None else (free or [0])[-1]
     x_at = x_at or [index for index in free if index != y_at]
     if not x_at or y_at in x_at:
         found = "is also in x" if x_at else "leaves no column for x"
@@ -69,6 +69,17 @@ def file_source(table: Table, x: Sequence[str], y: str | None, weights: str | No
         else Series("weights", table, weights_at),
         layout=None if table.named else FileLayout(len(table.names), tuple(x_at)),
     )
+
+
+def _find(table: Table, name: str, pointer: str) -> int:
+    """A column named in a query string, where an unescaped + arrives as a space."""
+    with_plus = name.replace(" ", "+")
+    if with_plus != name and name not in table.names and table.has(with_plus):
+        return table.find(with_plus, pointer)
+    advice = " To name several, repeat the option: x=a&x=b." if "," in name else ""
+    if pointer == "/weights":
+        advice = " The rules are written 1/x and 1/x^2, whatever the predictor's name."
+    return table.find(name, pointer, advice)
 
 
 def _predictors(table: Table, positions: Sequence[int]) -> list[Series]:

@@ -37,12 +37,13 @@ class Table(ABC):
     def has(self, name: str) -> bool:
         return name_key(name) in self._indices_by_key
 
-    def find(self, name: str, pointer: str) -> int:
+    def find(self, name: str, pointer: str, advice: str = "") -> int:
         """The index of the column that a request, at `pointer`, calls `name`."""
         found = self._indices_by_key.get(name_key(name), [])
         if not found:
             raise InvalidInputError(
-                f"There is no column {excerpt(name)}. The columns are {listing(self.names)}.",
+                f"There is no column {excerpt(name)}. The columns are {listing(self.names)}."
+                + advice,
                 pointer,
             )
         if len(found) > 1:

@@ -26,9 +26,11 @@ class Budget:
         if seconds > self.seconds:
             raise OverBudgetError(seconds)
 
-    def claim_local(self, n_rows: int, n_queries: int, n_columns: int, degree: int) -> None:
+    def claim_local(
+        self, n_rows: int, n_queries: int, n_columns: int, degree: int, intercept: bool
+    ) -> None:
         """Count every pass over the training rows among the queries."""
-        work = local.work(n_rows, n_queries, n_columns, degree)
+        work = local.work(n_rows, n_queries, n_columns, degree, intercept)
         self.limits.check(
             "max_local_work", work, "The work of this local fit (rows × queries × sums)"
         )

@@ -73,12 +73,8 @@ def fit_linear(training: Training, options: FitOptions, response: str, limits: L
     )
 
 
-def _has_intercept(options: FitOptions, encoding: Encoding) -> bool:
-    return options.fit_intercept or encoding.ones is not None
-
-
 def _count_terms(options: FitOptions, encoding: Encoding, degree: int) -> int:
-    return count_terms(encoding.categories, degree, _has_intercept(options, encoding))
+    return count_terms(encoding.categories, degree, encoding.has_intercept(options.fit_intercept))
 
 
 def _degrees(options: FitOptions, n_rows: int, encoding: Encoding, limits: Limits) -> list[int]:
@@ -104,7 +100,9 @@ def _solve(
     noise: Noise = Independent(training.weights) if covariance is None else Correlated(covariance)
     degrees = _degrees(options, len(training.y), encoding, limits)
     terms_of = {
-        degree: polynomial_terms(encoding.categories, degree, _has_intercept(options, encoding))
+        degree: polynomial_terms(
+            encoding.categories, degree, encoding.has_intercept(options.fit_intercept)
+        )
         for degree in degrees
     }
 
@@ -132,7 +130,10 @@ def _solve(
 def _singular(error: DependentTermsError, names: list[str], degree: int) -> SingularError:
     others = [names[index] for index in error.others if names[index] != "intercept"]
     cause = f"is a linear combination of {listing(others)}" if others else "does not vary"
-    remedy = "Remove it." if degree == 1 else "Lower the degree, or send more distinct values of x."
+    remedy = "Remove it."
+    if degree > 1:  # which lower terms it depends on is true only of the centred ones
+        cause = "follows from the terms before it"
+        remedy = "There are too few distinct values of x for this degree. Lower the degree."
     return SingularError(
         f"The coefficients are not determined: {listing([names[error.term]])} {cause}, to within "
         f"rounding. {remedy}",

@@ -39,13 +39,9 @@ def claim_local(
 ) -> None:
     """Refuse what cannot be fitted, or may not be, before any of the work."""
     degree, n_columns = int(options.degree), len(encoding.owners)
-    has_intercept = options.fit_intercept or encoding.ones is not None
+    has_intercept = encoding.has_intercept(options.fit_intercept)
     n_terms = math.comb(n_columns + degree, degree) - (not has_intercept)
     budget.limits.check("max_terms", n_terms, f"The number of local terms at degree {degree}")
-    if not n_terms:
-        raise InvalidInputError(
-            "Degree 0 is only an intercept, so fit_intercept must be true.", "/fit_intercept"
-        )
     if degree == 2 and any(owner.type == "category" for owner in encoding.owners):
         raise InvalidInputError("A local model with categories has degree 0 or 1.", "/degree")
     if n_rows < max(n_terms, 2):
@@ -55,12 +51,12 @@ def claim_local(
             "/x",
         )
     passes = local.SEARCH_EVALUATIONS * _is_automatic(options) + _ROBUST_PASSES * options.robust
-    budget.claim_local(n_rows, n_queries + passes * n_rows, n_columns, degree)
+    budget.claim_local(n_rows, n_queries + passes * n_rows, n_columns, degree, has_intercept)
 
 
 def smooth(training: Training, options: FitOptions) -> Smoothing:
     encoding, degree = training.encoding, int(options.degree)
-    has_intercept = options.fit_intercept or encoding.ones is not None
+    has_intercept = encoding.has_intercept(options.fit_intercept)
     constant = training.ranges[0] == training.ranges[1]
     if constant.any() and has_intercept:
         name = excerpt(encoding.owners[int(constant.argmax())].name)

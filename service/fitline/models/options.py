@@ -28,7 +28,10 @@ def expecting(what: str) -> WrapValidator:
         try:
             return handler(value.tolist() if isinstance(value, np.ndarray) else value)
         except ValidationError:
-            raise ValueError(f"should be {what}") from None
+            is_quoted = isinstance(value, str) and value.replace(".", "", 1).isdecimal()
+            raise ValueError(
+                f"should be {what}{' (in JSON, without quotes)' * is_quoted}"
+            ) from None
 
     return WrapValidator(validate)
 
@@ -40,7 +43,7 @@ def _whole(value: Any) -> Any:
 
 WholeNumber = BeforeValidator(_whole)
 Positive = Annotated[float, Field(gt=0)]
-Level = Annotated[float, Field(gt=0, lt=1)]
+Level = Annotated[float, Field(gt=0, lt=1), expecting("a number between 0 and 1, such as 0.95")]
 Width = Positive | Annotated[str, Field(pattern=DURATION, max_length=40)]
 K = Annotated[
     Literal["auto"] | Width | Annotated[list[Width], Field(min_length=1)],
@@ -92,7 +95,9 @@ class SharedOptions(Strict):
 
 
 class FitOptions(SharedOptions):
-    model: ModelKind = Field(default="linear", description="linear by default.")
+    model: Annotated[
+        ModelKind, expecting('"linear" (with a degree, for a polynomial), "lwlr" or "loess"')
+    ] = Field(default="linear", description="linear by default.")
     k: K = "auto"
     span: Span = 0.75
     loss: Literal["squared", "absolute", "huber"] = Field(
@@ -142,13 +147,20 @@ _NOT_FOR_LOSS = {
     "huber": ("standard_errors", "covariance"),
     "absolute": ("standard_errors", "covariance", "level"),
 }
+_INSTEAD = {
+    "k": 'set model to "lwlr"',
+    "span": 'set model to "loess"',
+    "robust": 'set loss to "huber" to resist outliers',
+    "loss": "set robust to true to resist outliers",
+}
 
 
 def _refuse(given: set[str], fields: tuple[str, ...], choice: str) -> None:
     for field in fields:
         if field in given:
+            instead = f", or {_INSTEAD[field]}" if field in _INSTEAD and "model" in choice else ""
             raise InvalidInputError(
-                f"{field} does not apply to {choice}. Leave it out.", f"/{field}"
+                f"{field} does not apply to {choice}. Leave it out{instead}.", f"/{field}"
             )
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from fitline.errors import InvalidInputError
 from fitline.models.budget import Budget
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.double_double import Wide
 from fitline.solver.local import Smoother
 
 LARGEST_LOCAL_VALUE = 1e300  # beyond it, the difference of two values may overflow
@@ -74,7 +74,9 @@ class LocalRegressor:
 
     def evaluate(self, x: Floats, budget: Budget, *, std_error: bool, slopes: bool) -> Evaluation:
         problem = self.smoother.problem
-        budget.claim_local(len(problem.y), len(x) * (1 + std_error), x.shape[1], problem.degree)
+        budget.claim_local(
+            len(problem.y), len(x) * (1 + std_error), x.shape[1], problem.degree, problem.intercept
+        )
         found = self.smoother.evaluate(x, slopes=slopes, variance=std_error)
         errors = None if found.variance is None else self.sigma * np.sqrt(found.variance)
         return Evaluation(found.values, errors, found.slopes, found.thin)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fitline.solver.linear import double_double as dd
+from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.factor import DependentTermsError
 from fitline.solver.linear.inference import infer

@@ -28,9 +28,9 @@ from fitline.models.regressors import (
 from fitline.models.sample import SAMPLE_SIZE, Sample
 from fitline.solver import local
 from fitline.solver.arrays import Floats
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.double_double import Wide
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 
 

@@ -7,9 +7,9 @@ whatever the ties. Simplex pivots then move to a fit through as many rows as the
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear import double_double as dd
-from fitline.solver.linear.double_double import WIDE_NOISE, Wide
+from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.noise import ALL_ROWS
 from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution

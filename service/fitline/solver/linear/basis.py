@@ -13,7 +13,7 @@ from itertools import groupby
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear.double_double import Wide, multiply, two_sum
+from fitline.solver.double_double import Wide, multiply, two_sum
 from fitline.solver.linear.terms import Term
 from fitline.solver.ranges import column_ranges
 

@@ -8,9 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear import double_double as dd
-from fitline.solver.linear.double_double import WIDE_NOISE, Wide
+from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.factor import factorise
 from fitline.solver.linear.problem import Problem
 from fitline.solver.linear.solution import Solution

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear import double_double as dd
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
-from fitline.solver.linear.double_double import Wide
 from fitline.solver.linear.problem import Problem
 
 EPSILON = float(np.finfo(np.float64).eps)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from fitline.errors import InvalidInputError
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear import double_double as dd
-from fitline.solver.linear.double_double import WIDE_NOISE, Wide
+from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.noise import ALL_ROWS
 from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
-from fitline.solver.linear import double_double as dd
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.double_double import Wide
 from fitline.solver.linear.noise import ALL_ROWS
 from fitline.solver.linear.solution import Solution
 from fitline.solver.residuals import Influence, freedom, influence, mean_absolute, root_mean_square

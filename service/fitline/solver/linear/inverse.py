@@ -12,8 +12,8 @@ from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.double_double import Wide
 
 _FAR = 1e12  # half-ranges of the training data; an interval that reaches this far is unbounded
 _CHUNK = 2048

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from fitline.errors import InvalidInputError
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear import double_double as dd
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import row_blocks
-from fitline.solver.linear.double_double import Wide
 
 ALL_ROWS = slice(None)
 _ASYMMETRY = 1e-9  # of a correlation; a product of matrices is symmetric only to rounding

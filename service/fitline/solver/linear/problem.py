@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear import double_double as dd
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
-from fitline.solver.linear.double_double import Wide
 from fitline.solver.linear.noise import Noise
 from fitline.solver.linear.terms import Term
 
@@ -55,7 +55,7 @@ class Problem:
             yield rows, block
 
     def wide_y(self, rows: slice | Indices) -> Wide:
-        return dd.two_sum(self.y[rows] * 2.0**-self.y_exponent, np.array(-self.y_shift))
+        return dd.two_sum(self.y[rows] * 2.0**-self.y_exponent, -self.y_shift)
 
     def wide_residuals(self, coefficients: Wide, rows: slice | Indices) -> tuple[Wide, Wide]:
         """The transposed design of some rows, and their residuals."""

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear import double_double as dd
 from fitline.solver.linear.basis import Basis, rough_centre, row_blocks
 from fitline.solver.linear.factor import Factor, factorise_gram
 from fitline.solver.linear.noise import Independent

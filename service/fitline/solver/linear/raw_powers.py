@@ -9,11 +9,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear import double_double as dd
+from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.terms import Term
 
 _TOLERATED_CANCELLATION = 100.0

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.solver.arrays import Floats
-from fitline.solver.linear.double_double import Wide
+from fitline.solver.double_double import Wide
 from fitline.solver.linear.inference import Estimate, at_unit_weight, error_sizes
 from fitline.solver.linear.solution import Solution
 

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear import double_double as dd
+from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.curve import Curve, combine
-from fitline.solver.linear.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.factor import EPSILON, Factor
 from fitline.solver.linear.problem import Problem
 

@@ -77,9 +77,9 @@ def check_solvable(problem: LocalProblem, kernel: Kernel) -> None:
     )
 
 
-def work(n_rows: int, n_queries: int, n_columns: int, degree: int) -> float:
-    """Rows × queries × sums for several predictors; 0 for one, which takes linear time."""
-    if n_columns <= 1:
+def work(n_rows: int, n_queries: int, n_columns: int, degree: int, intercept: bool = True) -> float:
+    """Rows × queries × sums; 0 for one predictor with an intercept, which takes linear time."""
+    if n_columns <= 1 and intercept:
         return 0.0
     n_terms = math.comb(n_columns + degree, degree)
     return float(n_rows * n_queries * (n_terms * (n_terms + 3) // 2))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.double_double import two_sum
 
 EPSILON = 2.0**-53
 
@@ -21,7 +22,4 @@ class Exact(NamedTuple):
 
 
 def exact_sum(left: Floats, right: Floats | float) -> Exact:
-    """Knuth's two-sum."""
-    total = left + right
-    from_right = total - left
-    return Exact(total, (left - (total - from_right)) + (right - from_right))
+    return Exact(*two_sum(left, right))

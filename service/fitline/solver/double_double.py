@@ -29,7 +29,7 @@ def widen(a: Floats) -> Wide:
     return Wide(a, np.zeros_like(a))
 
 
-def two_sum(a: Floats, b: Floats) -> Wide:
+def two_sum(a: Floats, b: Floats | float) -> Wide:
     """a + b without error (Knuth)."""
     total = a + b
     b_part = total - a
