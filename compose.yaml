@@ -9,6 +9,7 @@ services:
     configs:
       - source: balancer
         target: /etc/nginx/conf.d/default.conf
+    stop_grace_period: 10m
     depends_on:
       fitline: { condition: service_healthy }
     restart: unless-stopped
@@ -19,6 +20,7 @@ services:
     environment:
       FITLINE_STORE: postgresql://fitline:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@database/fitline
       FITLINE_API_KEY: ${FITLINE_API_KEY:-}
+    env_file: [{ path: fitline.env, required: false }] # any other settings
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 10m # as long as a job may run
@@ -48,7 +50,8 @@ configs:
       }
       server {
         listen 8000;
-        access_log off; # paths hold model IDs
+        access_log off; # paths hold model IDs, in this log and in the next
+        error_log stderr crit;
         client_max_body_size 0; # fitline has its own limit, and says so in JSON
         location / {
           proxy_pass http://replicas;

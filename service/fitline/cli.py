@@ -5,10 +5,13 @@ import math
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import nullcontext
+from difflib import get_close_matches
 from importlib.metadata import version
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from fitline.errors import FitlineError
 from fitline.settings import Settings, data_directory, is_loopback, variable_for
@@ -25,7 +28,7 @@ def main() -> None:
     try:
         command(Settings.load(flags))
     except ValidationError as error:
-        sys.exit("\n".join(_explain(problem["loc"], problem["msg"]) for problem in error.errors()))
+        sys.exit("\n".join(map(_explain, error.errors())))
     except FitlineError as error:
         sys.exit(f"fitline: {error.detail}")
 
@@ -57,18 +60,28 @@ def _flag(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
-def _explain(location: tuple[int | str, ...], message: str) -> str:
-    if not location:
-        return f"fitline: {message.removeprefix('Value error, ')}"
-    name = str(location[0])
-    meaning = Settings.model_fields[name].description
-    return (
-        f"fitline: {_flag(name)} or {variable_for(name)} is not valid. It is: {meaning}. {message}."
-    )
+def _explain(problem: ErrorDetails) -> str:
+    if not problem["loc"]:
+        return f"fitline: {problem['msg'].removeprefix('Value error, ')}"
+    name = str(problem["loc"][0])
+    is_pattern = problem["type"] == "string_pattern_mismatch"
+    cause = f"Give {Settings.model_fields[name].description}" if is_pattern else problem["msg"]
+    return f"fitline: {_flag(name)} or {variable_for(name)} is not valid. {cause}."
 
 
 def _print_key(settings: Settings) -> None:
-    print(settings.api_key or _kept_key(settings)[0])
+    key, place = (settings.api_key, "FITLINE_API_KEY") if settings.api_key else _kept_key(settings)
+    print(f"From {place}:", file=sys.stderr)
+    print(key)
+
+
+def _misspelt_variables() -> Iterator[str]:
+    known = list(map(variable_for, Settings.model_fields))
+    for variable in os.environ.keys() - known:
+        if variable.startswith("FITLINE_") and (
+            close := get_close_matches(variable, known, 1, 0.85)
+        ):
+            yield f"{variable} is no setting, and is ignored. Did you mean {close[0]}?"
 
 
 def _kept_key(settings: Settings) -> tuple[str, str]:
@@ -83,6 +96,8 @@ def _serve(settings: Settings) -> None:
     from fitline.api.logs import LOG_CONFIG, log
     from fitline.store.opening import check_store
 
+    for message in _misspelt_variables():
+        log("warning", message)
     check_store(settings.store)
     if settings.api_key is None and not is_loopback(settings.host):
         key, place = _kept_key(settings)

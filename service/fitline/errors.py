@@ -76,6 +76,10 @@ class JobFailedError(FitlineError):
 class StoreUnavailableError(FitlineError):
     code = "store_unavailable"
 
+    def __init__(self, detail: str, cause: str = ""):
+        super().__init__(detail)
+        self.cause = cause  # for the operator, and not for the caller
+
 
 class StoreFullError(FitlineError):
     code = "store_full"

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ByteSize, ConfigDict, Field
 
 from fitline.errors import TooLargeError
 
@@ -20,8 +20,10 @@ LimitName = Literal[
 class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    max_body_bytes: int = Field(
-        default=256 * 2**20, gt=0, description="largest body, and largest file once unpacked"
+    max_body_bytes: ByteSize = Field(
+        default=ByteSize(256 * 2**20),
+        gt=0,
+        description="largest body, and largest file once unpacked",
     )
     max_values: int = Field(
         default=25_000_000, gt=0, description="most values in a JSON body, or cells in a file"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import Field, model_validator
+from pydantic import ByteSize, Field, model_validator
 
 from fitline.limits import Limits
 
@@ -39,13 +39,13 @@ class Settings(Limits):
         description="memory, sqlite:///PATH or postgresql://… (default: SQLite in the user's "
         "data directory)",
     )
-    memory_bytes: int = Field(
-        default=2**30, gt=0, description="memory for models, in each server process"
+    memory_bytes: ByteSize = Field(
+        default=ByteSize(2**30), gt=0, description="memory for models, in each server process"
     )
     api_key: str | None = Field(
         default=None,
         pattern=r"^[!-~]+$",
-        description="key that requests must carry, in ASCII with no spaces (default: none on "
+        description="a key that requests must carry, in ASCII with no spaces (default: none on "
         "loopback, else a generated one)",
     )
     cors_origins: str = Field(

@@ -83,6 +83,14 @@ def test_listed_origins_may_call(tmp_path):
         )
 
 
+def test_a_refused_preflight_is_a_problem_that_names_the_setting(tmp_path):
+    with serve(tmp_path, cors_origins="https://lab.example", memory_bytes="1MiB") as server:
+        asking = {"origin": "https://other.example", "access-control-request-method": "POST"}
+        assert (
+            "FITLINE_CORS_ORIGINS" in server.client.options("/fit", headers=asking).json()["detail"]
+        )
+
+
 def test_logs_and_metrics_hold_no_user_data(server):
     api = Api(server.client)
     model = api.fit(x={"private": [1, 2]}, y=[1, 2], name="private")

@@ -139,3 +139,8 @@ def test_unknown_paths_methods_and_models_are_problems_too(api):
 def test_a_plus_in_a_query_string_still_finds_its_column(api):
     model = api.post("/fit/table?x=c&y=Na+", b"c,Na+,Na\n1,2,7\n2,4,3\n", 201)
     assert model["equation"] == "`Na+` = 0 + 2*c"
+
+
+@pytest.mark.parametrize("path", ["/fit", "/predict", "/lwlr/predict", "/plot"])
+def test_an_option_in_the_query_string_of_a_json_route_is_not_ignored(api, path):
+    api.refused(f"{path}?degree=2", SALES, "'degree'", "JSON body")

@@ -79,6 +79,7 @@ def test_workers_share_models_and_metrics_and_die_with_their_supervisor(tmp_path
         children = server.descendants()
         server.process.kill()
         wait_until(lambda: are_gone(children))
+        assert not list(tmp_path.glob("fitline-*"))
 
 
 def test_the_default_store_is_an_owner_only_file_and_memory_leaves_none(tmp_path):
@@ -139,3 +140,14 @@ def test_while_the_database_is_down_cached_models_predict_and_then_it_recovers(t
             postgres.start()
         assert server.client.get("/ready").status_code == 200
         assert api.predict(api.fit(**SALES), [3]) == api.predict(model, [3])
+
+
+def test_a_restored_file_becomes_private_and_a_deleted_one_takes_no_more_models(tmp_path):
+    path = tmp_path / "odd name?#%.db"
+    path.touch(mode=0o644)
+    with serve(tmp_path, store=f"sqlite:///{path}") as server:
+        Api(server.client).fit(**SALES)
+        assert path.stat().st_mode & 0o777 == 0o600
+        path.unlink()
+        Api(server.client).refused("/fit", SALES, code="store_unavailable")
+        assert "was deleted" in server.log_path.read_text()

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import threading
 from collections.abc import AsyncIterator
@@ -10,13 +11,14 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
-from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from fitline.api.contract import build_document
+from fitline.api.cors import Cors
 from fitline.api.guard import Guard
+from fitline.api.metrics import SHARED_FOLDER
 from fitline.api.observer import Observer
 from fitline.api.problems import handle_error
 from fitline.api.routes import models, operations, page, plots, predict, tables
@@ -32,13 +34,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     app: ASGIApp = Shortcut(create_api(service), "/predict", predict.predict)
     app = Guard(app, settings.api_key, settings.origins)
     if settings.origins:
-        app = CORSMiddleware(
-            app,
-            allow_origins=settings.origins,
-            allow_methods=["GET", "POST", "DELETE"],
-            allow_headers=["Authorization", "Content-Type", "X-Request-ID"],
-            expose_headers=["Location", "Retry-After", "X-Request-ID", "Fitline-Warnings"],
-        )
+        app = Cors(app, settings.origins)
     return Observer(app, service.metrics)
 
 
@@ -75,7 +71,7 @@ async def _pass_on(_: Request, error: Exception) -> Response:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
-    if supervisor := multiprocessing.parent_process():
+    if SHARED_FOLDER in os.environ and (supervisor := multiprocessing.parent_process()):
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     service.pool.start()
     yield
@@ -86,4 +82,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:
     """uvicorn's workers would outlive a supervisor that was killed. They end as it did."""
     supervisor.join()
+    shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)
     os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))

@@ -22,7 +22,9 @@ from fitline.errors import Fault
 
 Json = dict[str, Any]
 _KEY = "x-fitline"
-_BINARY = {"type": "string", "format": "binary"}
+# Raw bytes have no JSON type; with "string", generated clients could not pass a Blob.
+_BYTES = {"contentMediaType": "application/octet-stream"}
+_FORM_FILE = {"type": "string", "format": "binary"}
 _DECLARED: list["_Declaration"] = []
 
 
@@ -39,7 +41,9 @@ class _Declaration:
 
     @property
     def problem_codes(self) -> list[str]:
-        codes = ["forbidden", "store_unavailable"] + ["unauthorized"] * (not self.is_open)
+        codes = ["forbidden", "internal_error", "store_unavailable"] + ["unauthorized"] * (
+            not self.is_open
+        )
         codes += ["malformed_json"] * bool(self.body) + ["unreadable_table"] * self.takes_file
         codes += ["model_not_found", "unreadable_model"] * self.names_model
         if self.body or self.query or self.names_model:
@@ -140,10 +144,10 @@ def _describe_request(
         }
         spec["requestBody"] = {"required": True, "content": content}
     if declared.takes_file:
-        form = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+        form = {"type": "object", "properties": {"file": _FORM_FILE}, "required": ["file"]}
         content = {
             "text/csv": {"schema": {"type": "string"}, "example": example["request"]},
-            "application/octet-stream": {"schema": _BINARY},
+            "application/octet-stream": {"schema": _BYTES},
             "multipart/form-data": {"schema": form},
         }
         spec["requestBody"] = {"required": True, "content": content}
@@ -163,13 +167,17 @@ def _success(declared: _Declaration, schemas: dict[Any, Json], example: Json) ->
             "example": example["answer"],
         }
     for media in declared.media:
-        content[media] = {"schema": {"type": "string"} if media.startswith("text/") else _BINARY}
+        content[media] = {"schema": {"type": "string"} if media.startswith("text/") else _BYTES}
     response: Json = {"description": "Success"} | ({"content": content} if content else {})
     if declared.status == 201:
-        response["headers"] = {
-            "Location": {"description": "The model's path.", "schema": {"type": "string"}}
-        }
+        response["headers"] = _header("Location", "The model's path.")
+    if "text/csv" in declared.media:
+        response["headers"] = _header("Fitline-Warnings", "With CSV, the codes of the warnings.")
     return response
+
+
+def _header(name: str, description: str) -> Json:
+    return {name: {"description": description, "schema": {"type": "string"}}}
 
 
 def _problems(declared: _Declaration, schema: Json) -> Json:
@@ -179,6 +187,7 @@ def _problems(declared: _Declaration, schema: Json) -> Json:
     return {
         str(status): {
             "description": ", ".join(codes),
+            **({"headers": _header("Retry-After", "Seconds to wait.")} if status == 503 else {}),
             "content": {
                 MEDIA_TYPE: {
                     "schema": schema,

@@ -10,7 +10,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from fitline.errors import Fault, FitlineError, excerpt
+from fitline.api.logs import log
+from fitline.errors import Fault, FitlineError, StoreUnavailableError, excerpt
 from fitline.models.answers import to_json
 from fitline.models.notices import sent_as
 
@@ -77,6 +78,8 @@ def problem_response(
 
 
 def refusal(error: FitlineError) -> Response:
+    if isinstance(error, StoreUnavailableError):
+        log("warning", "the database failed", cause=error.cause)
     return problem_response(error.code, error.detail, error.faults)
 
 

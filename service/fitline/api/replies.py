@@ -1,14 +1,63 @@
-"""The shapes of the answers that belong to the service rather than to a model."""
+"""The shapes of answers, as each route gives them to clients."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
-from typing_extensions import TypedDict
+from typing_extensions import TypeAliasType, TypedDict
 
 from fitline.data.columns import ColumnType
 from fitline.data.files.options import FileFormat
+from fitline.models.answers import Findings, KernelWidth, Selection, Smoothed, TermSummary, Values
 from fitline.models.notices import Notice, sent_as
 from fitline.models.options import ModelKind
+
+
+class StoredFit(Findings):
+    model_id: str
+    expires_at: NotRequired[str]
+    degree: int
+    selection: NotRequired[Selection]
+
+
+class LinearFit(StoredFit):
+    """A linear or polynomial model."""
+
+    model: Literal["linear"]
+    intercept: float | None
+    coefficients: Values
+    equation: str | None
+    terms: list[TermSummary]
+
+
+class LwlrFit(StoredFit):
+    """A local model with a Gaussian kernel."""
+
+    model: Literal["lwlr"]
+    k: KernelWidth
+
+
+class LoessFit(StoredFit):
+    """A local model with tricube weights on the nearest rows."""
+
+    model: Literal["loess"]
+    span: float
+
+
+FitAnswer = TypeAliasType(
+    "FitAnswer", Annotated[LinearFit | LwlrFit | LoessFit, Field(discriminator="model")]
+)
+
+
+class LwlrPrediction(Smoothed):
+    """Predictions, with the k that was used."""
+
+    k: KernelWidth
+
+
+class LoessPrediction(Smoothed):
+    """Predictions, with the span that was used."""
+
+    span: float
 
 
 class ModelListing(TypedDict):

@@ -20,6 +20,7 @@ from fitline.models.options import (
     WholeNumber,
     expecting,
 )
+from fitline.store.entries import ID_PATTERN
 
 Cell = TypeAliasType("Cell", float | str | None)
 DataShape = TypeAliasType(
@@ -43,7 +44,7 @@ Series = Annotated[Table, PlainValidator(_table, json_schema_input_type=SeriesSh
 Matrix = Annotated[Table, PlainValidator(_table, json_schema_input_type=list[list[float]])]
 Weights = Annotated[
     Table | WeightRule,
-    PlainValidator(_weights, json_schema_input_type=list[float | None] | WeightRule),
+    PlainValidator(_weights, json_schema_input_type=list[Cell] | WeightRule),
 ]
 QueryWeights = Annotated[
     Series | None,
@@ -69,6 +70,9 @@ class FitRequest(FitOptions, TrainingData):
 
 
 class SmoothRequest(SharedOptions, AnswerOptions, TrainingData):
+    degree: Annotated[int, Field(ge=0, le=2), WholeNumber, expecting("0, 1 or 2")] = Field(
+        default=1, description="Of the local polynomial; 1 by default."
+    )
     query: Data | None = Field(default=None, description="Where to predict; x by default.")
     query_weights: QueryWeights = None
 
@@ -133,8 +137,7 @@ class PredictTableQuery(AnswerOptions, ReadOptions):
 
 class PageQuery(Strict):
     limit: int = Field(default=100, ge=1, le=1000, description="Models on a page; 100 by default.")
-    cursor: str | None = Field(
-        default=None,
-        pattern="^[0-9]{1,18}-[0-9a-f]{32}$",
-        description="The last page's next_cursor.",
-    )
+    cursor: Annotated[
+        Annotated[str, Field(pattern=f"^[0-9]{{1,18}}-{ID_PATTERN}$")] | None,
+        expecting("the next_cursor of the page before"),
+    ] = Field(default=None, description="The next_cursor of the page before.")

@@ -10,8 +10,9 @@ from fitline.api import tasks
 from fitline.api.metrics import Metrics
 from fitline.api.schemas import InverseRequest, PredictRequest
 from fitline.api.tasks import NewModel
-from fitline.api.validation import from_json
+from fitline.api.validation import Schema, from_json, from_query
 from fitline.data.columns import iso_text
+from fitline.errors import InvalidInputError, excerpt
 from fitline.jobs.body import Body, Spool
 from fitline.jobs.pool import Pool
 from fitline.jobs.runner import Runner, Task
@@ -40,13 +41,23 @@ class Service:
 class Exchange:
     """One request on its way through the service. `async with` gives its body."""
 
-    __slots__ = ("_body", "_request", "service")
+    __slots__ = ("_body", "_request", "_unread_query", "service")
 
     def __init__(self, request: Request):
-        self._request = request
+        self._request, self._unread_query = request, request.scope["query_string"]
         self.service: Service = request.app.state.service
 
+    def query(self, schema: type[Schema]) -> Schema:
+        query, self._unread_query = self._unread_query, b""
+        return from_query(schema, query)
+
     async def __aenter__(self) -> Body:
+        if self._unread_query:
+            option = excerpt(self._unread_query.partition(b"=")[0].decode(errors="replace"))
+            raise InvalidInputError(
+                f"{option} is in the query string, which this endpoint does not read. Put "
+                "options in the JSON body."
+            )
         announced = int(self._request.scope["header_map"].get(b"content-length", 0))
         self._body = await self.service.spool.receive(self._request.receive, announced)
         return self._body

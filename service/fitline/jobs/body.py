@@ -1,7 +1,6 @@
 """A request's body: in memory if small, else in a file that a job process can read."""
 
 import asyncio
-import errno
 import secrets
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
@@ -92,9 +91,8 @@ class Spool:
                 f"The upload took more than {self._seconds:g} s (FITLINE_JOB_SECONDS)."
             ) from None
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
             raise StoreFullError(
-                "The disk that holds large requests (TMPDIR) is full. Free some, or send less."
+                f"The folder that holds large requests (TMPDIR) cannot take this one: "
+                f"{error.strerror}. Make room there, or send less."
             ) from None
         return size

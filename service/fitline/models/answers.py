@@ -83,24 +83,23 @@ class Diagnostics(TypedDict):
     cooks_distance: NotRequired[Values]
 
 
-class Bandwidth(TypedDict):
-    k: NotRequired[float | str | list[float | str]]
-    span: NotRequired[float]
+KernelWidth = float | str | list[float | str]
 
 
-class Details(Bandwidth):
-    """What one kind of model adds to its summary."""
+class Details(TypedDict):
+    """What depends on the kind of model."""
 
     degree: int
+    selection: NotRequired[Selection]
     intercept: NotRequired[float | None]
     coefficients: NotRequired[Values]
     equation: NotRequired[str | None]
     terms: NotRequired[list[TermSummary]]
-    selection: NotRequired[Selection]
+    k: NotRequired[KernelWidth]
+    span: NotRequired[float]
 
 
-class Summary(Details):
-    model: ModelKind
+class Findings(TypedDict):
     name: NotRequired[str]
     n_used: int
     metrics: Metrics
@@ -109,11 +108,10 @@ class Summary(Details):
     warnings: list[Notice]
 
 
-class FitAnswer(Summary):
-    """A fitted model. Linear ones have coefficients; local ones have k or span."""
+class Summary(Details, Findings):
+    """The answer of /fit for any kind of model, but for its ID."""
 
-    model_id: str
-    expires_at: NotRequired[str]
+    model: ModelKind
 
 
 class Scores(TypedDict):
@@ -124,9 +122,7 @@ class Scores(TypedDict):
     r_squared: float | None
 
 
-class Prediction(TypedDict):
-    """Each list has one entry for each row asked for, in order."""
-
+class Predicted(TypedDict):
     predictions: Values
     lower: NotRequired[Values]
     upper: NotRequired[Values]
@@ -142,12 +138,17 @@ class Prediction(TypedDict):
             ),
         ]
     ]
-    metrics: NotRequired[Scores]
     warnings: list[Notice]
 
 
-class Smoothed(Prediction, Bandwidth):
-    """Predictions of a local model that is not stored, with the bandwidth used."""
+class Prediction(Predicted):
+    """Each list has one entry for each row asked for, in order."""
+
+    metrics: NotRequired[Scores]
+
+
+class Smoothed(Predicted):
+    """Predictions of a local model that is not stored. Its k or span comes with them."""
 
     selection: NotRequired[Selection]
     diagnostics: NotRequired[Diagnostics]

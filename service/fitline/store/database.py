@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import sqlalchemy as sql
-from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError, SQLAlchemyError
 
 from fitline.errors import StoreFullError, StoreUnavailableError
 from fitline.store.engines import connect, is_disk_full
@@ -99,9 +99,12 @@ class Database:
                     "The store's disk is full, so this change was not made. Every stored model "
                     "is intact. Free some space, or delete models."
                 ) from None
+            # Only an operational error is about the server, and never quotes a row.
+            is_safe = isinstance(error, OperationalError)
             raise StoreUnavailableError(
-                "The database does not answer. Models in memory still predict. Try again shortly."
-            ) from cause
+                "The database does not answer. Models in memory still predict. Try again shortly.",
+                str(cause).partition("\n")[0] if is_safe else type(cause).__name__,
+            ) from None
 
     def _create_tables(self) -> None:
         with self._engine.connect() as connection:

@@ -32,6 +32,7 @@ class DurableStore:
         self._trips: dict[str, asyncio.Future[Entry]] = {}
         self._deletions = 0
         self._next_purge = 0.0
+        self._last_failure: StoreUnavailableError | None = None
         # Apart, so that a queue of large writes delays neither reads nor predictions.
         self._writers = ThreadPoolExecutor(3, "store-write")
         self._readers = ThreadPoolExecutor(3, "store-read")
@@ -42,8 +43,8 @@ class DurableStore:
         started = time.monotonic()
         if started > self._next_purge:
             self._next_purge = started + _PURGE_SECONDS
-            await _call(self._writers, self._database.delete_expired)
-        await _call(self._writers, lambda: self._database.insert(entry.record, document))
+            await self._call(self._writers, self._database.delete_expired)
+        await self._call(self._writers, lambda: self._database.insert(entry.record, document))
         self._remember(entry, started)
 
     async def get(self, model_id: str) -> Entry:
@@ -60,7 +61,7 @@ class DurableStore:
         return await asyncio.shield(self._trips[model_id])
 
     async def delete(self, model_id: str) -> None:
-        found = is_id(model_id) and await _call(
+        found = is_id(model_id) and await self._call(
             self._writers, lambda: self._database.delete(model_id)
         )
         self._forget(model_id)
@@ -70,10 +71,10 @@ class DurableStore:
             raise not_found(model_id)
 
     async def page(self, after: Position | None, size: int) -> list[Record]:
-        return await _call(self._readers, lambda: self._database.page(after, size))
+        return await self._call(self._readers, lambda: self._database.page(after, size))
 
     async def check(self) -> None:
-        await _call(self._checkers, lambda: self._database.has(""), _READY_SECONDS)
+        await self._call(self._checkers, lambda: self._database.has(""), _READY_SECONDS)
 
     def close(self) -> None:
         for threads in (self._writers, self._readers, self._checkers):
@@ -85,7 +86,7 @@ class DurableStore:
         model_id, asked_at = entry.record.id, time.monotonic()
         exists = True
         with suppress(FitlineError):
-            exists = await _call(
+            exists = await self._call(
                 self._checkers, lambda: self._database.has(model_id), _CONFIRM_SECONDS
             )
         if not exists:
@@ -98,13 +99,37 @@ class DurableStore:
     async def _load(self, model_id: str) -> Entry:
         self._forget(model_id)  # it may have expired in the cache
         started, deletions = time.monotonic(), self._deletions
-        found = await _call(self._readers, lambda: self._database.read(model_id))
+        found = await self._call(self._readers, lambda: self._database.read(model_id))
         if found is None:
             raise not_found(model_id)
         entry = await asyncio.get_running_loop().run_in_executor(self._readers, _rebuild, *found)
         # A deletion meanwhile may have been of this model: then confirm it before its next use.
         self._remember(entry, started if deletions == self._deletions else -_TRUST_SECONDS)
         return entry
+
+    async def _call(
+        self, threads: ThreadPoolExecutor, call: Callable[[], _T], seconds: float = _CALL_SECONDS
+    ) -> _T:
+        known_failure = self._last_failure
+
+        def attempt() -> _T:
+            # Calls that queued behind a failure share it, instead of each waiting for its own.
+            if (failure := self._last_failure) and failure is not known_failure:
+                raise StoreUnavailableError(failure.detail, failure.cause)
+            try:
+                return call()
+            except StoreUnavailableError as error:
+                self._last_failure = error
+                raise
+
+        try:
+            async with asyncio.timeout(seconds):
+                return await asyncio.get_running_loop().run_in_executor(threads, attempt)
+        except TimeoutError:
+            raise StoreUnavailableError(
+                "The database is not answering in time. Try again shortly.",
+                f"silent for {seconds} s",
+            ) from None
 
     def _remember(self, entry: Entry, existed_at: float) -> None:
         if entry.model.nbytes > self._cache.capacity:
@@ -117,18 +142,6 @@ class DurableStore:
     def _forget(self, model_id: str) -> None:
         self._cache.discard(model_id)
         self._trusted_until.pop(model_id, None)
-
-
-async def _call(
-    threads: ThreadPoolExecutor, call: Callable[[], _T], seconds: float = _CALL_SECONDS
-) -> _T:
-    try:
-        async with asyncio.timeout(seconds):
-            return await asyncio.get_running_loop().run_in_executor(threads, call)
-    except TimeoutError:
-        raise StoreUnavailableError(
-            "The database is not answering in time. Try again shortly."
-        ) from None
 
 
 def _rebuild(record: Record, document: bytes) -> Entry:

@@ -1,10 +1,11 @@
 """Connections to SQLite and PostgreSQL: all that differs between the two."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event
 from sqlalchemy.engine import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -38,11 +39,14 @@ def _sqlite(path: Path) -> Engine:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():
             path.touch(mode=0o600)  # SQLite gives its journals the mode of this file
+        elif path.is_file():
+            with suppress(PermissionError):
+                path.chmod(0o600)  # a restored backup is often readable by all
     except OSError as error:
         raise StoreUnavailableError(
             f"Cannot create {path}: {error.strerror}. Set FITLINE_STORE to a writable place."
         ) from None
-    url = URL.create("sqlite", database=str(path))
+    url = URL.create("sqlite", database=path.as_uri(), query={"mode": "rw", "uri": "true"})
     engine = create_engine(url, connect_args={"timeout": 20}, hide_parameters=True)
 
     @event.listens_for(engine, "connect")
@@ -50,6 +54,12 @@ def _sqlite(path: Path) -> Engine:
         connection.execute("PRAGMA journal_mode = WAL")  # readers never wait for a writer
         connection.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
         connection.execute("PRAGMA journal_size_limit = 16777216")
+
+    @event.listens_for(engine, "begin")
+    def require_file(_: Connection) -> None:
+        """SQLite would go on committing to a deleted file, and lose it all on exit."""
+        if not path.exists():
+            raise StoreUnavailableError("The database file is gone.", f"{path} was deleted")
 
     return engine
 

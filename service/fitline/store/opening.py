@@ -28,4 +28,4 @@ def check_store(store: str) -> None:
             try:
                 database.has("")
             except StoreUnavailableError as error:
-                raise StoreUnavailableError(f"Cannot open {path}: {error.__cause__}.") from None
+                raise StoreUnavailableError(f"Cannot open {path}: {error.cause}.") from None

@@ -6,12 +6,10 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
 from fitline.api.contract import operation
-from fitline.api.replies import ModelListing, ModelPage
+from fitline.api.replies import FitAnswer, ModelListing, ModelPage
 from fitline.api.schemas import FitRequest, PageQuery
 from fitline.api.service import Exchange, fit_answer, json_response
-from fitline.api.validation import from_query
 from fitline.data.columns import iso_text
-from fitline.models.answers import FitAnswer
 from fitline.models.documents.schema import ModelDocument
 from fitline.store.entries import Record
 
@@ -37,10 +35,11 @@ async def import_model(request: Request) -> Response:
 @router.get("/models", **operation(ModelPage, query=PageQuery))
 async def list_models(request: Request) -> Response:
     """List the stored models, oldest first, a page at a time."""
-    query = from_query(PageQuery, request.scope["query_string"])
+    exchange = Exchange(request)
+    query = exchange.query(PageQuery)
     created_at, _, model_id = (query.cursor or "").partition("-")
     after = (int(created_at), model_id) if query.cursor else None
-    records = await Exchange(request).service.store.page(after, query.limit + 1)
+    records = await exchange.service.store.page(after, query.limit + 1)
     last = records[query.limit - 1] if len(records) > query.limit else None
     page: ModelPage = {
         "models": [_listing(record) for record in records[: query.limit]],

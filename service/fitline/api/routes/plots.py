@@ -8,7 +8,6 @@ from fitline.api import plot_tasks
 from fitline.api.contract import operation
 from fitline.api.plot_tasks import HeldOutRows, ImageOptions, PlotQuery, PlotRequest
 from fitline.api.service import Exchange
-from fitline.api.validation import from_query
 from fitline.jobs.runner import IN_A_PROCESS, Task
 from fitline.models.model import Model
 from fitline.plots.comparison import require_shared_axes
@@ -28,7 +27,8 @@ _REDUCTION_SECONDS = 0.02  # too long for the event loop
 )
 async def plot_model(request: Request, model_id: str) -> Response:
     """Draw a model among its points, its residuals, or how its k, span or degree was chosen."""
-    query, exchange = from_query(PlotQuery, request.scope["query_string"]), Exchange(request)
+    exchange = Exchange(request)
+    query = exchange.query(PlotQuery)
     model = (await exchange.service.store.get(model_id)).model
     drawing: Task[bytes]
     if query.kind == "fit":

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
 from fitline.api.contract import operation
+from fitline.api.replies import LoessPrediction, LwlrPrediction
 from fitline.api.schemas import (
     InverseRequest,
     LoessRequest,
@@ -15,7 +16,7 @@ from fitline.api.schemas import (
 )
 from fitline.api.service import Exchange, json_response
 from fitline.jobs.runner import IN_A_PROCESS
-from fitline.models.answers import InversePrediction, Prediction, Smoothed
+from fitline.models.answers import InversePrediction, Prediction
 
 router = APIRouter(tags=["predict"])
 
@@ -34,13 +35,13 @@ async def predict_inverse(request: Request) -> Response:
     return await Exchange(request).ask_model(InverseRequest, tasks.predict_inverse)
 
 
-@router.post("/lwlr/predict", **operation(Smoothed, body=LwlrRequest))
+@router.post("/lwlr/predict", **operation(LwlrPrediction, body=LwlrRequest))
 async def predict_lwlr(request: Request) -> Response:
     """Smooth with a Gaussian kernel of width k. Nothing is stored."""
     return await _smooth(request, LwlrRequest)
 
 
-@router.post("/loess/predict", **operation(Smoothed, body=LoessRequest))
+@router.post("/loess/predict", **operation(LoessPrediction, body=LoessRequest))
 async def predict_loess(request: Request) -> Response:
     """Smooth with LOESS over a share of the rows. Nothing is stored."""
     return await _smooth(request, LoessRequest)

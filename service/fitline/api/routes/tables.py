@@ -6,15 +6,14 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import table_tasks
 from fitline.api.contract import operation
-from fitline.api.replies import Preview
+from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
 from fitline.api.service import Exchange, json_response
 from fitline.api.table_tasks import Upload
-from fitline.api.validation import from_query
 from fitline.data.files.options import ReadOptions
 from fitline.jobs.body import Body
 from fitline.jobs.runner import IN_A_PROCESS
-from fitline.models.answers import FitAnswer, Prediction
+from fitline.models.answers import Prediction
 
 router = APIRouter(tags=["tables"])
 
@@ -22,7 +21,8 @@ router = APIRouter(tags=["tables"])
 @router.post("/fit/table", **operation(FitAnswer, 201, query=FitTableQuery, takes_file=True))
 async def fit_table(request: Request) -> Response:
     """As /fit, on the columns of a file. The options go in the query string."""
-    query, exchange = from_query(FitTableQuery, request.scope["query_string"]), Exchange(request)
+    exchange = Exchange(request)
+    query = exchange.query(FitTableQuery)
     async with exchange as body:
         return await exchange.create(
             partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
@@ -41,10 +41,8 @@ async def predict_table(request: Request) -> Response:
     With `Accept: text/csv` the answer is the table with the predictions appended, and the
     header Fitline-Warnings has the codes of the warnings.
     """
-    query, exchange = (
-        from_query(PredictTableQuery, request.scope["query_string"]),
-        Exchange(request),
-    )
+    exchange = Exchange(request)
+    query = exchange.query(PredictTableQuery)
     predictor = (await exchange.service.store.get(query.model_id)).model.predictor
     async with exchange as body:
         arguments = predictor, _upload(request, body), query
@@ -61,7 +59,8 @@ async def predict_table(request: Request) -> Response:
 @router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
 async def preview_table(request: Request) -> Response:
     """Show how a file is read: its columns, their types and its first rows."""
-    options, exchange = from_query(ReadOptions, request.scope["query_string"]), Exchange(request)
+    exchange = Exchange(request)
+    options = exchange.query(ReadOptions)
     async with exchange as body:
         task = partial(table_tasks.preview, _upload(request, body), options)
         return json_response(await exchange.run(task, _seconds(body)))
