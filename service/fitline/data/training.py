@@ -55,6 +55,7 @@ class Training:
     ranges: tuple[Floats, Floats]
     missing: Mask  # over the rows given, as is `weightless`
     weightless: Mask
+    gaps: list[Place]  # the first few missing values
 
     @property
     def used(self) -> Mask:
@@ -81,7 +82,7 @@ def read_training(
     checked = [] if is_matrix else list(zip(source.x, columns, strict=True))
     checked += zip(extras, map(Numbers, [y, *weights]), strict=True)
     weightless = _weightless(listed, weights[0]) if listed else np.zeros(len(y), bool)
-    missing = _missing_rows(checked, weightless, drop_missing)
+    missing, gaps = _missing_rows(checked, weightless, drop_missing)
     rows = np.flatnonzero(~(missing | weightless))
     if not len(rows):
         raise InvalidInputError(
@@ -113,7 +114,9 @@ def read_training(
         )
     covariance = None if source.covariance is None else source.covariance[kept][:, kept]
     y = np.ascontiguousarray(y[kept])
-    return Training(x, y, row_weights, covariance, encoding, column_ranges(x), missing, weightless)
+    return Training(
+        x, y, row_weights, covariance, encoding, column_ranges(x), missing, weightless, gaps
+    )
 
 
 def require_length(series: Series, n_rows: int, other: str) -> None:
@@ -174,23 +177,25 @@ def _weightless(series: Series, weights: Floats) -> Mask:
     return weightless
 
 
-def _missing_rows(columns: list[tuple[Series, Column]], deleted: Mask, drop: bool) -> Mask:
+def _missing_rows(
+    columns: list[tuple[Series, Column]], deleted: Mask, drop: bool
+) -> tuple[Mask, list[Place]]:
     missing = np.zeros_like(deleted)
-    faults: list[Fault] = []
+    gaps: list[Place] = []
     for series, column in columns:
         absent = column.missing() & ~deleted
         missing |= absent
-        places = map(series.place, np.flatnonzero(absent)[: MAX_FAULTS - len(faults)].tolist())
-        faults += [
-            Fault(pointer, f"There is a missing value at {words}.") for pointer, words in places
+        gaps += map(series.place, np.flatnonzero(absent)[: MAX_FAULTS - len(gaps)].tolist())
+    if gaps and not drop:
+        faults = [
+            Fault(pointer, f"There is a missing value at {words}.") for pointer, words in gaps
         ]
-    if faults and not drop:
         raise InvalidInputError(
             f'{faults[0].detail} Fill it in, or set missing to "drop" to leave out the '
             f"{np.count_nonzero(missing):,} incomplete row(s).",
             faults=faults,
         )
-    return missing
+    return missing, gaps
 
 
 def _with_ones_marked(

@@ -117,8 +117,11 @@ def _predictor(source: Source, training: Training, regressor: Regressor) -> Pred
 
 
 def _data_notices(training: Training) -> list[Notice]:
+    gaps = "; ".join(place.words for place in training.gaps[:5]) + "; …" * (len(training.gaps) > 5)
     notices = notice_for_rows(
-        "rows_dropped", "These rows have a missing value, and were left out.", training.missing
+        "rows_dropped",
+        f"These rows have a missing value, and were left out: {gaps}.",
+        training.missing,
     )
     notices += notice_for_rows(
         "rows_dropped", "These rows have weight 0, and were left out.", training.weightless
