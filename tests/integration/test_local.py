@@ -119,3 +119,49 @@ def test_k_can_be_sent_back_when_columns_and_predictors_differ(api):
     }
     chosen = api.fit(**data)
     assert api.fit(**data, k=chosen["k"])["metrics"] == chosen["metrics"]
+
+
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_loess_warns_in_a_gap_that_it_cannot_bridge(api, n_columns):
+    rng = np.random.default_rng(5)
+    x = rng.uniform(0, 10, (400, n_columns)) + np.repeat([0, 100], 200)[:, None]
+    query = np.repeat([[5], [50], [105]], n_columns, axis=1)
+    answer = api.post(
+        "/loess/predict", {"x": x, "y": rng.normal(size=400), "query": query, "span": 0.2}
+    )
+    assert warning(answer, "thin_support")["rows"] == [1]
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 10}, {"model": "loess", "span": 0.03}])
+def test_coarsely_rounded_readings_are_not_taken_for_spikes(api, options):
+    x = np.arange(2000.0)
+    clean = np.round(20 + 0.7 * np.sin(x / 150) + np.random.default_rng(0).normal(0, 0.15, 2000))
+    spiked = np.where(x % 100 == 7, 99, clean)
+    model = api.fit(x=x, y=spiked, robust=True, **{"model": "lwlr"} | options)
+    band = api.predict(model, x, interval="prediction")
+    assert np.mean((band["lower"] <= clean) & (clean <= band["upper"])) > 0.9
+    assert max(band["predictions"]) < 21.5
+
+
+@pytest.mark.parametrize("length", [5, 10])
+def test_a_run_of_spikes_does_not_steer_a_robust_bandwidth(api, length):
+    x = np.arange(500.0)
+    y = np.sin(x / 40) + np.random.default_rng(6).normal(0, 0.1, 500)
+    y[250 : 250 + length] += 10
+    answer = api.post("/lwlr/predict", {"x": x, "y": y, "robust": True})
+    assert np.abs(answer["predictions"] - np.sin(x / 40)).max() < 0.2
+
+
+def test_drifting_noise_is_said_to_narrow_a_band(api):
+    noise = np.random.default_rng(7).normal(size=1000)
+    request = {"x": np.arange(1000), "k": 50, "interval": "confidence"}
+    assert codes(api.post("/lwlr/predict", request | {"y": noise})) == []
+    drift = np.convolve(noise, 0.9 ** np.arange(50), "same")
+    assert codes(api.post("/lwlr/predict", request | {"y": drift})) == ["correlated_residuals"]
+
+
+def test_of_errors_equal_to_rounding_the_widest_bandwidth_wins(api):
+    model = api.fit(x=[[1, 0], [2, 1], [3, 0], [4, 1]], y=[1, 2, 4, 3], model="lwlr")
+    assert model["k"][0] == pytest.approx(
+        model["selection"]["candidates"][-1] * np.std([1, 2, 3, 4], ddof=1)
+    )

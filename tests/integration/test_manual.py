@@ -50,8 +50,7 @@ def test_example(server, api, tmp_path, monkeypatch, language, code, printed):
     )
     assert result.returncode == 0, result.stderr
     if printed:
-        # Python 3.13 renamed status 422.
-        assert result.stdout.strip().replace("Content", "Entity") == printed.strip()
+        assert result.stdout.strip() == printed.strip()
 
 
 def test_the_manual_names_every_code_and_setting():

@@ -35,6 +35,7 @@ STATUSES = {
     "store_unavailable": 503,
     "store_full": 507,
 }
+_TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}  # Python has these from 3.13
 _HEADERS = {
     "unauthorized": {"WWW-Authenticate": "Bearer"},
     "busy": {"Retry-After": "2"},
@@ -60,7 +61,7 @@ class Problem(TypedDict):
 def problem(code: str, detail: str, faults: Sequence[Fault] = ()) -> Problem:
     status = STATUSES[code]
     document: Problem = {
-        "title": HTTPStatus(status).phrase,
+        "title": _TITLES.get(status, HTTPStatus(status).phrase),
         "status": status,
         "code": code,
         "detail": detail,

@@ -16,15 +16,18 @@ from fitline.models.options import FitOptions
 from fitline.models.outcome import (
     Outcome,
     constant_y_notice,
+    correlation_notice,
     is_constant,
     known_or_nan,
     weighted_residuals,
 )
 from fitline.models.regressors import LARGEST_LOCAL_VALUE, LocalRegressor
 from fitline.solver import local
+from fitline.solver.arrays import Floats
 from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
 
 _ROBUST_PASSES = 4
+_EXACT = 1e-13  # of the range of y
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ def smooth(training: Training, options: FitOptions) -> Smoothing:
     if constant.any() and has_intercept:
         name = excerpt(encoding.owners[int(constant.argmax())].name)
         raise SingularError(
-            f"{name} does not vary, so no local fit is determined. Remove it.", "/x"
+            f"{name} does not vary, so no local fit is determined. Vary it, or remove it.",
+            "/x",
         )
     for field, values in (("x", training.ranges), ("y", training.y)):
         if np.abs(values).max() > LARGEST_LOCAL_VALUE:
@@ -85,7 +89,8 @@ def smooth(training: Training, options: FitOptions) -> Smoothing:
             notices += notice(
                 "undersmoothed",
                 "The automatic bandwidth follows the data almost point by point, as happens when "
-                "the noise is correlated or tiny. If the curve is too rough, give a wider one.",
+                "the noise is correlated or tiny, or spikes come in long runs. If the curve is too "
+                "rough, give a wider one.",
             )
     elif options.model == "lwlr":
         kernel = local.Gaussian(read_k(options.k, encoding))
@@ -124,14 +129,8 @@ def assess_smoothing(smoothing: Smoothing, training: Training, options: FitOptio
         "Widen the bandwidth, or remove a dependent column.",
         undetermined,
     )
-    if is_constant(training.y):
-        notices += constant_y_notice()
-    elif math.isnan(found.sigma) and known.any():
-        notices += notice(
-            "exact_fit",
-            "The curve passes through every point and has no residual degrees of freedom, so "
-            "residual_std and intervals are null. Widen the bandwidth.",
-        )
+    if known.any():
+        notices += _noise_notices(smoothing.smoother, training, residuals, found.sigma)
     row_influence = None
     if options.diagnostics:
         standardised = weighted_residuals(training, residuals) / found.sigma
@@ -146,6 +145,34 @@ def assess_smoothing(smoothing: Smoothing, training: Training, options: FitOptio
         notices,
         found.leverage,
         row_influence,
+    )
+
+
+def _noise_notices(
+    smoother: local.Smoother, training: Training, residuals: Floats, sigma: float
+) -> list[Notice]:
+    if is_constant(training.y):
+        return constant_y_notice()
+    if math.isnan(sigma):
+        return notice(
+            "exact_fit",
+            "The curve passes through every point and has no residual degrees of freedom, so "
+            "residual_std and intervals are null. Widen the bandwidth.",
+        )
+    kept = np.nan_to_num(residuals) * (1 if smoother.robustness is None else smoother.robustness)
+    if np.abs(kept).max() <= _EXACT * np.ptp(training.y) + np.spacing(np.abs(training.y).max()):
+        return notice(
+            "exact_fit",
+            "The curve passes through every point that it does not reject, so its intervals have "
+            "no width. Unless the data have no noise, widen the bandwidth.",
+        )
+    if not training.encoding.is_one_curve:
+        return []
+    return correlation_notice(
+        training.x[:, 0],
+        weighted_residuals(training, kept),
+        "If the curve misses real features, narrow the bandwidth. If the noise drifts, average "
+        "the readings over periods longer than the drift.",
     )
 
 

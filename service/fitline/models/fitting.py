@@ -75,7 +75,9 @@ def fit_and_predict(source: Source, options: FitOptions, query: Query, budget: B
         outcome.regressor if outcome else LocalRegressor(smoothing.smoother, math.nan, math.nan)
     )
     answer = cast(Smoothed, predict(_predictor(source, training, regressor), query, budget))
-    answer["warnings"][:0] = _data_notices(training) + smoothing.notices
+    # An assessment lists training rows too, which here would pass for rows of the query.
+    of_fit = [found for found in (outcome or smoothing).notices if "rows" not in found]
+    answer["warnings"][:0] = _data_notices(training) + of_fit
     answer |= cast(
         Smoothed, {key: value for key, value in smoothing.details.items() if key != "degree"}
     )

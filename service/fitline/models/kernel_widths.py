@@ -43,7 +43,8 @@ def read_k(k: float | str | list[float | str], encoding: Encoding) -> tuple[floa
 def _days(duration: str, owner: Encoder) -> float:
     if owner.type != "time":
         raise InvalidInputError(
-            f"k is a duration, and {excerpt(owner.name)} is not a column of times. Send a number.",
+            f"k is a duration, and {excerpt(owner.name)} is not a column of times. "
+            "Send a number, or a list with one k for each column.",
             "/k",
         )
     amounts = re.findall(DURATION, duration)[0]

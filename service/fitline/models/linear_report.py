@@ -11,12 +11,16 @@ from fitline.models.answers import Details, TermSummary
 from fitline.models.equation import term_names, write_equation
 from fitline.models.notices import Notice, notice
 from fitline.models.options import FitOptions
-from fitline.models.outcome import constant_y_notice, is_constant, weighted_residuals
+from fitline.models.outcome import (
+    constant_y_notice,
+    correlation_notice,
+    is_constant,
+    weighted_residuals,
+)
 from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.linear.inference import Estimate
 from fitline.solver.linear.raw_powers import RawPowers
 from fitline.solver.linear.solution import Solution
-from fitline.solver.residuals import correlation_along
 
 
 def describe_terms(
@@ -89,15 +93,12 @@ def linear_notices(
             "the residuals are null.",
         )
     elif _assumes_independence(training, options):
-        scaled = weighted_residuals(training, estimate.residuals)
-        if correlation := correlation_along(training.x[:, 0], scaled / np.abs(scaled).max()):
-            notices += notice(
-                "correlated_residuals",
-                f"Neighbouring residuals along x are correlated ({correlation:.2f}), so standard "
-                "errors and intervals are too narrow. If the data curve, raise the degree or "
-                'use a local model. If the noise drifts, set standard_errors to "hac" or send '
-                "a covariance.",
-            )
+        notices += correlation_notice(
+            training.x[:, 0],
+            weighted_residuals(training, estimate.residuals),
+            "If the data curve, raise the degree or use a local model. If the noise drifts, set "
+            'standard_errors to "hac" or send a covariance.',
+        )
     return notices
 
 

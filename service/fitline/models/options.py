@@ -48,7 +48,7 @@ Width = Positive | Annotated[str, Field(pattern=DURATION, max_length=40)]
 K = Annotated[
     Literal["auto"] | Width | Annotated[list[Width], Field(min_length=1)],
     expecting(
-        '"auto", a number above 0, a duration in weeks to seconds ("PT6H"), or a list of them'
+        '"auto", a number above 0, a duration ("PT6H"; no months or years), or a list of them'
     ),
     Field(
         description="lwlr: the Gaussian kernel's width. A number, or for time a duration such as "

@@ -10,7 +10,7 @@ from fitline.models.answers import Details
 from fitline.models.notices import Notice, notice
 from fitline.models.regressors import Regressor
 from fitline.solver.arrays import Floats
-from fitline.solver.residuals import Influence
+from fitline.solver.residuals import Influence, correlation_along
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,16 @@ def constant_y_notice() -> list[Notice]:
     return notice(
         "constant_y",
         "y is the same in every row, so r_squared and the tests are 0/0, and null.",
+    )
+
+
+def correlation_notice(x: Floats, weighted: Floats, remedy: str) -> list[Notice]:
+    """For the weighted residuals of a fit in one predictor."""
+    correlation = correlation_along(x, weighted / np.abs(weighted).max())
+    if correlation is None:
+        return []
+    return notice(
+        "correlated_residuals",
+        f"Neighbouring residuals along x are correlated ({correlation:.2f}), so standard errors "
+        f"and intervals are too narrow. {remedy}",
     )

@@ -125,8 +125,8 @@ def _evaluation_notices(
     if found.thin is not None:
         notices += notice_for_rows(
             "thin_support",
-            "These rows are more than 3k from every training point, so their answers rest on the "
-            "nearest few.",
+            "These rows are far from every training point: more than 3k, or for LOESS, most of "
+            "the neighbourhood's radius. Their answers extend the nearest few, and may be wild.",
             found.thin & asked,
         )
     arrays = [*columns.values(), *([] if found.slopes is None else found.slopes.T)]
@@ -142,7 +142,7 @@ def _evaluation_notices(
     notices += notice_for_rows(
         "undetermined",
         "The local fit is numerically singular at these rows, so their answers are null. Widen "
-        "the bandwidth or lower the degree.",
+        "the bandwidth, lower the degree, or remove a column that follows from the others.",
         singular & asked,
     )
     notices += notice_for_rows(

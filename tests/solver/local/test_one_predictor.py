@@ -152,7 +152,6 @@ def test_thin_means_beyond_three_k_from_every_row():
     query = np.vstack([np.linspace(-0.1, 1.1, 2000)[:, None], problem.x])
     thin = Smoother(problem, Gaussian((1e-3,))).evaluate(query).thin
     assert thin.tolist() == (np.abs(query - problem.x.T).min(axis=1) > 3 * 1e-3).tolist()
-    assert not Smoother(problem, Tricube(0.3)).evaluate(query).thin.any()
 
 
 def test_a_parabola_through_two_x_is_undetermined():

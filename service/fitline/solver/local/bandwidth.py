@@ -19,6 +19,7 @@ _GRID_RATIO = 2.0
 _GRID_SIZES = (8, 64)
 _PARABOLIC_STEPS = 5
 _RESOLUTION = 0.003  # relative
+_EQUAL = 1e-11  # relative: errors this close differ by rounding alone
 _HOPELESS = 3.0  # times the best error so far
 _STANDARD_ERRORS = 3.0
 _GLIMPSE_SITES = {True: 8192, False: 256}  # by whether a pass takes linear time
@@ -27,9 +28,7 @@ _GLIMPSE_SITES = {True: 8192, False: 256}  # by whether a pass takes linear time
 @dataclass(frozen=True)
 class Choice:
     kernel: Kernel
-    candidates: (
-        Floats  # ascending: k for one column, multiples of the spreads for several, or spans
-    )
+    candidates: Floats  # ascending: k, multiples of the spreads for several columns, or spans
     loo_mse: Floats  # exact for each candidate; NaN if no row can be left out
     undersmoothed: bool
 
@@ -121,7 +120,8 @@ def _search(sample: Sample, scale: _Scale) -> Choice:
     def best_after(*bandwidths: float) -> float:
         for bandwidth in map(scale.snap, bandwidths):
             errors[bandwidth] = scorer.score(scale.kernel(bandwidth)).mse
-        return min(errors, key=lambda bandwidth: (errors[bandwidth], -bandwidth))
+        least = min(errors.values()) * (1 + _EQUAL)
+        return max(bandwidth for bandwidth, error in errors.items() if not error > least)
 
     grid, best = scale.grid(), best_after(scale.upper)
     linear_time = sample.problem.x.shape[1] == 1 and sample.problem.intercept

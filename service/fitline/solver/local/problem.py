@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats
 
-THIN_BEYOND = 3.0  # in units of k: a query this far from every row has thin support
+# A query this far from every row has thin support.
+THIN_BEYOND = 3.0  # in units of k
+THIN_SHARE = 0.75  # of a tricube's radius: the fit is then carried three times its rows' extent
 
 
 @dataclass(frozen=True)

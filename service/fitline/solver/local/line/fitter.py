@@ -66,7 +66,11 @@ class LineFitter:
         ordered = query.take(order, axis=0)
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
-        return self.fit(ordered, wanted).take(places), self._gaps.holds(query[:, 0])
+        if isinstance(self._kernel, TricubeLine):
+            thin = self._kernel.is_thin(ordered[:, 0] / self._tree.x_unit)[places]
+        else:
+            thin = self._gaps.holds(query[:, 0])
+        return self.fit(ordered, wanted).take(places), thin
 
     def _fill_carefully(self, fits: Fits, query: Floats, wanted: Wanted, leave_out: bool) -> None:
         if len(self._tree.x) - leave_out <= self._sample.problem.degree:

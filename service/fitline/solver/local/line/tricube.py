@@ -8,7 +8,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.running_sums import Neighbourhoods, running_sums
 from fitline.solver.local.line.windows import mirror
-from fitline.solver.local.problem import Tricube
+from fitline.solver.local.problem import THIN_SHARE, Tricube
 from fitline.solver.local.rounding import Exact, exact_sum
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Sums, Wanted
@@ -90,6 +90,14 @@ class TricubeLine:
     @property
     def nbytes(self) -> int:
         return self._nearest.nbytes + (self._nearest_live.nbytes if self._nearest_live else 0)
+
+    def is_thin(self, query: Floats) -> Mask:
+        rows = self._nearest.rows
+        after = rows.searchsorted(query)
+        beside = np.abs(rows.take([after - 1, after], mode="clip") - query).min(axis=0)
+        radius = np.abs(self._nearest.farthest(query) - query) * self._stretch
+        thin: Mask = beside > THIN_SHARE * radius
+        return thin
 
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
         x, nearest = self._x, self._nearest

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.solver.local.problem import THIN_BEYOND, Gaussian, Kernel
+from fitline.solver.local.problem import Gaussian, Kernel
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
 from fitline.solver.local.space.basis import Basis
@@ -56,16 +56,14 @@ class SpaceFitter:
 
     def fit_anywhere(self, query: Floats, wanted: Wanted) -> tuple[Fits, Mask]:
         fits = self.fit(query, wanted)
-        thin = np.zeros(len(query), np.bool_)
-        if isinstance(self._kernel, GaussianSpace):
-            x, units = self._sample.sites.x.T, self._kernel.units
-            # Most queries are settled by a few sites; only the rest need meet them all.
-            thin[:] = True
-            for count in (8, 64, 1024, x.shape[1]):
-                some = x[:, :: max(x.shape[1] // count, 1)]
-                for part in _batches(np.flatnonzero(thin), some.shape[1]):
-                    distances = squared_distances(some, query[part].T, units)
-                    thin[part] = distances.min(axis=1) > THIN_BEYOND**2
+        x, units = self._sample.sites.x.T, self._kernel.units
+        reach, thin = self._kernel.thin_beyond(query.T), np.ones(len(query), np.bool_)
+        # Most queries are settled by a few sites; only the rest need meet them all.
+        for count in (8, 64, 1024, x.shape[1]):
+            some = x[:, :: max(x.shape[1] // count, 1)]
+            for part in _batches(np.flatnonzero(thin), some.shape[1]):
+                distances = squared_distances(some, query[part].T, units)
+                thin[part] = distances.min(axis=1) > reach[part] ** 2
         return fits, thin
 
     def _fill_carefully(self, fits: Fits, query: Floats, leave_out: bool) -> None:

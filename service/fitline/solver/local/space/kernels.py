@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.local.problem import Gaussian, Tricube
+from fitline.solver.local.problem import THIN_BEYOND, THIN_SHARE, Gaussian, Tricube
 from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sample, column_spreads
 
@@ -55,6 +55,10 @@ class GaussianSpace:
         """The standard deviation of the kernel at one query, (d, 1), in its units."""
         return 1.0
 
+    def thin_beyond(self, query: Floats) -> Floats:
+        """For each query, in the kernel's units."""
+        return np.full(query.shape[1], THIN_BEYOND)
+
     def tile(self, query: Floats, centre: Floats) -> Tile:
         units = self.units[:, None]
         points, at = (self.x - centre) / units, (query - centre) / units
@@ -99,6 +103,9 @@ class TricubeSpace:
 
     def bandwidth(self, query: Floats) -> float:
         return float(self._radii(query)[0]) / 3
+
+    def thin_beyond(self, query: Floats) -> Floats:
+        return THIN_SHARE * self._radii(query)
 
     def tile(self, query: Floats, centre: Floats) -> Tile:
         radii = self._radii(query)[:, None]
