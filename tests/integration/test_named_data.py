@@ -161,3 +161,32 @@ def test_a_preview_shows_the_cells_as_read_and_what_a_fit_would_refuse(api):
     assert (preview["n_rows"], preview["reading"]["skipped_lines"]) == (2, [1])
     assert "date_format" in preview["columns"][2]["problem"]
     assert codes(preview) == ["undetermined"]
+
+
+def test_empty_rows_never_shift_predictions_silently(api):
+    model = api.post("/fit/table", b"conc,abs\n1,2\n\n2,4\n,\n3,6\n4,8\n", 201)
+    assert "rows_dropped" not in codes(model)
+    path = f"/predict/table?model_id={model['model_id']}"
+    answer = api.post(path, b'conc\n1.0\n""\n3.0\n')
+    assert (answer["predictions"], codes(answer)) == ([2, None, 6], ["missing_input"])
+    for comment in (b"", b"# so that it is split row by row\n"):
+        answer = api.post(path, b"id,conc\n,\na,1\n\nb,3\n,\n\n" + comment)
+        assert answer["predictions"] == [2, 6]
+        assert warning(answer, "rows_dropped")["message"].endswith("lines 2, 4.")
+
+
+def test_lines_above_the_header_are_listed_if_they_could_be_rows(api):
+    table = b"conc,abs\n0,n.d.\nmg,AU\n2,2\n3,3\n4,4.5\n"
+    model = api.post("/fit/table", table, 201)
+    for answer in (model, api.post(f"/predict/table?model_id={model['model_id']}", table)):
+        assert "lines 1, 2." in warning(answer, "rows_dropped")["message"]
+    titled = api.post("/fit/table", b"Run 7\n# by Ann, Bo\nmg,AU\n2,2\n3,3\n4,4.5\n", 201)
+    assert "rows_dropped" not in codes(titled)
+
+
+@pytest.mark.parametrize("query", ["", "?x=conc&y=abs"])
+@pytest.mark.parametrize("body", [b"conc,abs1,1.52,2.53,3.6", b"conc;abs1;2", b"1,1.52,2.53,3.6"])
+def test_a_file_that_lost_its_line_ends_is_told_so(api, query, body):
+    response = api.send("/fit/table" + query, body)
+    assert response.status_code == 422
+    assert "--data-binary" in response.json()["detail"]

@@ -3,6 +3,8 @@
 So the server never loads the file libraries, and a file that crashes one harms nothing else.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
@@ -12,15 +14,17 @@ from fitline.api.replies import Preview, PreviewColumn
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
 from fitline.api.tasks import NewModel
 from fitline.data.columns import Categories, Column, Numbers, iso_text
+from fitline.data.files import left_out
+from fitline.data.files.line_ends import explaining_lost_line_ends
 from fitline.data.files.options import ReadOptions
 from fitline.data.sources import file_source, named_series
-from fitline.errors import UnreadableTableError, listing
+from fitline.errors import UnreadableTableError
 from fitline.jobs.body import Body
 from fitline.models import fitting, prediction
 from fitline.models.answers import Prediction, to_json
 from fitline.models.budget import Budget
 from fitline.models.model import Predictor
-from fitline.models.notices import Notice, notice
+from fitline.models.notices import notice
 from fitline.models.prediction import Query
 
 if TYPE_CHECKING:
@@ -34,24 +38,29 @@ class Upload:
     body: Body
     content_type: str
 
-    def table(self, options: ReadOptions, budget: Budget) -> "FileTable":
+    @contextmanager
+    def table(self, options: ReadOptions, budget: Budget) -> Iterator["FileTable"]:
         from fitline.api.multipart import file_in
         from fitline.data.files.reader import read_table
 
-        return read_table(file_in(self.body.read(), self.content_type), options, budget.limits)
+        with explaining_lost_line_ends(self.body.read):
+            yield read_table(file_in(self.body.read(), self.content_type), options, budget.limits)
 
 
 def fit(upload: Upload, query: FitTableQuery, is_durable: bool, budget: Budget) -> NewModel:
-    table = upload.table(query, budget)
-    source = file_source(table, query.x, query.y, query.weights)
-    model = fitting.fit(source, query, budget, _skipped_lines(table))
+    with upload.table(query, budget) as table:
+        source = file_source(table, query.x, query.y, query.weights)
+        model = fitting.fit(source, query, budget, left_out.skipped_lines(table))
     return NewModel.of(model, is_durable, query.ttl_seconds)
 
 
 def predict(
     predictor: Predictor, upload: Upload, query: PredictTableQuery, budget: Budget
 ) -> bytes:
-    return to_json(_predict(predictor, upload.table(query, budget), query, budget))
+    with upload.table(query, budget) as table:
+        answer = _predict(predictor, table, query, budget)
+    answer["warnings"][:0] = left_out.empty_rows(table)  # in CSV, each answer is beside its row
+    return to_json(answer)
 
 
 def predict_as_csv(
@@ -60,8 +69,8 @@ def predict_as_csv(
     """The table with its answers appended, and the codes of the warnings."""
     from fitline.data.files.writer import append_columns
 
-    table = upload.table(query, budget)
-    answer = _predict(predictor, table, query, budget)
+    with upload.table(query, budget) as table:
+        answer = _predict(predictor, table, query, budget)
     columns = {"prediction": answer["predictions"]}
     if query.interval:
         columns |= {name: answer[name] for name in ("lower", "upper", "std_error")}
@@ -71,11 +80,11 @@ def predict_as_csv(
 
 
 def preview(upload: Upload, options: ReadOptions, budget: Budget) -> bytes:
-    table = upload.table(options, budget)
-    budget.limits.check("max_terms", len(table.names) - 2, "The number of predictor columns")
+    with upload.table(options, budget) as table:
+        budget.limits.check("max_terms", len(table.names) - 2, "The number of predictor columns")
     columns: list[PreviewColumn] = []
     cells: list[list[float | str | None]] = []
-    warnings = _skipped_lines(table)
+    warnings = left_out.skipped_lines(table)
     for index, name in enumerate(table.names):
         described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
         try:
@@ -106,21 +115,8 @@ def _predict(
         named_series(table, query.query_weights, "query_weights"),
     )
     answer = prediction.predict(predictor, Query(table, "x", query, y, weights), budget)
-    answer["warnings"][:0] = _skipped_lines(table)
+    answer["warnings"][:0] = left_out.skipped_lines(table)
     return answer
-
-
-def _skipped_lines(table: "FileTable") -> list[Notice]:
-    """Titles above a header are no rows. Any other line left out might have been one."""
-    lines = [
-        line for line in table.reading.skipped_lines if line > (table.reading.header_line or 0)
-    ]
-    if not lines:
-        return []
-    return notice(
-        "rows_dropped",
-        f"These lines were left out as titles or comments: {listing(list(map(str, lines)))}.",
-    )
 
 
 def _first_cells(column: Column) -> list[float | str | None]:

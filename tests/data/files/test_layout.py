@@ -109,3 +109,48 @@ def test_a_bad_first_row_is_not_taken_for_a_title():
 
 def test_a_repeated_header_is_refused():
     assert_mentions(refusal("x,y\n1,2\nx,y\n3,4\n5,6\n"), "line 3", "repeated header")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# conc abs\n1 1.5\n2 2.5\n",
+        "# conc,abs\n1 1.5\n2 2.5\n",
+        "# conc, abs\n1 1.5\n2 2.5\n",
+        "# conc abs\n1,1.5\n2,2.5\n",
+        "# conc, abs\n1,1.5\n2,2.5\n",
+        "# conc abs\n1\t1.5\n2\t2.5\n",
+        "# first run\n# conc abs\n1 1.5\n# checked\n2 2.5\n# the very end\n",
+    ],
+)
+@pytest.mark.parametrize("header", [None, True])
+def test_names_in_a_comment(text, header):
+    assert content(text, header=header) == {"conc": [1, 2], "abs": [1.5, 2.5]}
+
+
+def test_a_comment_that_does_not_name_each_column():
+    assert not read("# made by hand\n1 1.5\n2 2.5\n").named
+    assert list(read("# a b\n1 1.5 2.5\n2 2.5 3.5\n").names) == ["#", "a", "b"]
+
+
+def test_a_sample_with_no_reading_is_not_called_units():
+    error = refusal("id,conc,abs\nBlank,-,<LOD\nS1,1,1.5\nS2,2,2.5\n")
+    assert_mentions(error, "line 2", "leave the cell empty")
+    assert "header" not in error.detail
+    assert_mentions(refusal("id,conc,abs\nunit,-,AU\nS1,1,1.5\nS2,2,2.5\n"), "row of units")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('conc\n1.0\n""\n3.0\n', [1, None, 3]),
+        ("conc\n1\n\n3\n\n \n", [1, None, 3]),
+        ('conc\n""\n1\n""\n', [None, 1, None]),
+        ('""\n1\n3\n', [None, 1, 3]),
+        ("\n1\n\n3\n", [1, None, 3]),
+        ("conc;\n1,5;\n\n# note\n3;\n;\n", [1.5, None, 3]),
+        ("conc\r\r\n1\r\r\n3\r\r\n", [1, 3]),
+    ],
+)
+def test_an_empty_row_of_one_column_is_a_missing_cell(text, expected):
+    assert list(content(text).values()) == [expected]

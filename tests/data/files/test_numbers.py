@@ -117,3 +117,24 @@ def reading_or_message(text):
         return content(text)["v"]
     except UnreadableTableError as error:
         return "two readings" if "two readings" in error.detail else error.detail
+
+
+@pytest.mark.parametrize("cells", [["987", "2.050", "10.120"], ["2.050", "n/a", "-12", "4.981"]])
+def test_whole_numbers_among_padded_decimals_may_be_thousands(cells):
+    text = with_column(cells, "\t")
+    assert_mentions(refusal(text), "'2.050'", "two readings", "`decimal`")
+    assert 2050 in content(text, decimal=",")["v"]
+    assert 2.05 in content(text, decimal=".")["v"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "v\n987\n2.051\n",
+        "v\n987\n2.050\n0.125\n",
+        "v\n1987\n2.050\n",
+        "a\tv\n0.5\t987\n1\t2.050\n",
+    ],
+)
+def test_points_that_are_not_thousands(text):
+    assert content(text)["v"][1] < 3

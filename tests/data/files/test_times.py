@@ -1,10 +1,10 @@
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 
 import numpy as np
 import pytest
 
 from fitline.errors import UnreadableTableError
-from tests.data.files.samples import assert_mentions, content, read, refusal, with_column
+from tests.data.files.samples import assert_mentions, content, read, refusal, with_column, xlsx
 
 
 @pytest.mark.parametrize(
@@ -107,3 +107,35 @@ def test_any_instant_survives_a_round_trip(form):
     )
     for options in ({}, {"date_format": form}):
         np.testing.assert_array_equal(read(text, **options).column(1, None).values, instants)
+
+
+@pytest.mark.parametrize("cells", [["09:00", "09:30"], ["9:00 PM"], ["1", "2", "100:30:00"]])
+def test_times_of_day_alone(cells):
+    assert_mentions(refusal_of_column(with_column(cells)), "Add a date", "minutes")
+
+
+def refusal_of_column(data):
+    with pytest.raises(UnreadableTableError) as caught:
+        read(data).column(1, None)
+    return caught.value
+
+
+@pytest.mark.parametrize("cell", [time(9), timedelta(minutes=5), timedelta(hours=50)])
+def test_times_of_day_and_durations_in_a_workbook(cell):
+    data = xlsx(data=[["y", "t"], [1, cell], [2, cell]])
+    assert_mentions(refusal_of_column(data), "row 2", "Add a date", "minutes")
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format"),
+    [
+        (["15-Jan-24"], "%d-%b-%y"),
+        (["01/02/24", "01/31/24"], "%m/%d/%y"),
+        (["31.01.24 09:30"], "%d.%m.%y %H:%M"),
+        (["January 15, 24 9:30:05 PM"], "%B %d, %y %I:%M:%S %p"),
+        (["Jan-24"], "%b-%y"),
+    ],
+)
+def test_the_format_suggested_reads_the_cells(cells, date_format):
+    assert_mentions(refusal(with_column(cells)), f"`date_format` to {date_format}")
+    assert content(with_column(cells), date_format=date_format)["v"][0].startswith("2024-01")

@@ -92,3 +92,25 @@ def test_shared_text_counts_each_time_it_is_used():
 def test_one_far_cell_is_refused_before_the_sheet_is_built():
     with pytest.raises(TooLargeError, match="FITLINE_MAX_VALUES"):
         read(xlsx(data={"A1": "x", "A2": 1, "XFD1048576": 2}))
+
+
+def test_an_empty_cell_of_one_column_keeps_its_place():
+    assert content(xlsx(data=[["x"], [None], [1], [None], [3]])) == {"x": [None, 1, None, 3]}
+
+
+def test_formulas_that_were_never_calculated():
+    data = xlsx(
+        cover=[["Report"]], data=[[], [None, "x", "y"], [None, 1, "=B3*2"], [None, 2, "=1"]]
+    )
+    assert_mentions(refusal(data), "row 3, column 'y'", "no saved result", "save it")
+    assert read(data).column(0, "number").values.tolist() == [1, 2]
+    assert_mentions(refusal(xlsx(data=[["x"], ["=1"], ["=2"]])), "row 2", "no saved result")
+
+
+def test_hidden_rows_are_read():
+    def hide(parts):
+        name = "xl/worksheets/sheet1.xml"
+        assert b'<row r="3"' in parts[name]
+        return parts | {name: parts[name].replace(b'<row r="3"', b'<row hidden="1" r="3"')}
+
+    assert content(rewritten(xlsx(data=ROWS), hide)) == CONTENT

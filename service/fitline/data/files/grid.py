@@ -1,11 +1,12 @@
 """What every format yields: names, columns of cells, and the line that each row came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fitline.data.files.cells.column import Cells
+from fitline.data.files.layout import Layout
 from fitline.data.files.options import FileFormat
 from fitline.solver.arrays import Indices
 
@@ -28,23 +29,43 @@ class Grid:
     columns: Sequence[Cells]
     lines: Indices
     reading: Reading
+    empty_lines: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # inner, left out
+    rowlike_titles: Sequence[int] = ()  # lines above the header that could have been rows
 
 
 def tidy_grid(
-    header: Sequence[str] | None, columns: Sequence[Cells], lines: Indices, reading: Reading
+    layout: Layout,
+    columns: Sequence[Cells],
+    lines: Indices,
+    reading: Reading,
+    last_row_counts: bool = False,
 ) -> Grid:
     """A grid without the empty rows and the nameless empty columns that people leave for looks."""
-    if all(cells.plain_numbers is None for cells in columns):
-        empty = np.logical_and.reduce([cells.empty() for cells in columns])
-        if empty.any():
-            columns, lines = [cells.keep(~empty) for cells in columns], lines[~empty]
-
+    header = layout.names
     names = [*(header or ()), *[""] * len(columns)]
     used = [
         index
         for index, cells in enumerate(columns)
         if names[index] or (len(cells) and cells.text(0)) or not cells.empty().all()
     ]
-    if header is None:  # columns are known by position, so an inner one must keep its place
-        return Grid(None, columns[used[0] : used[-1] + 1] if used else [], lines, reading)
-    return Grid([names[i] for i in used], [columns[i] for i in used], lines, reading)
+    if header is None and used:  # columns are known by position, so an inner one keeps its place
+        used = list(range(used[0], used[-1] + 1))
+    columns = [columns[index] for index in used]
+
+    empty_lines = lines[:0]
+    if columns and all(cells.plain_numbers is None for cells in columns):
+        empty = np.logical_and.reduce([cells.empty() for cells in columns])
+        trailing = np.logical_and.accumulate(empty[::-1])[::-1]
+        if len(columns) == 1:  # its empty row is a missing cell, which must keep its place
+            empty = np.zeros_like(empty) if last_row_counts else trailing
+        if empty.any():
+            empty_lines = lines[empty & ~trailing]
+            columns, lines = [cells.keep(~empty) for cells in columns], lines[~empty]
+    return Grid(
+        None if header is None else [names[index] for index in used],
+        columns,
+        lines,
+        reading,
+        empty_lines,
+        layout.rowlike_titles(len(columns)),
+    )

@@ -31,6 +31,16 @@ class Layout:
         is_commented_out = self.header.is_comment and not first.startswith("# of ")
         return [first[1:].strip() if is_commented_out else first, *others]
 
+    def rowlike_titles(self, width: int) -> list[int]:
+        """The lines above the header that could have been part of a table of this width."""
+        lines: list[int] = []
+        for row in self.titles if self.header else ():
+            is_full = row.filled >= width and (width > 1 or row.has_values)
+            # Below a full line, one with numbers may be a row with gaps.
+            if not row.is_comment and (is_full or (lines and row.has_values)):
+                lines.append(row.line)
+        return lines
+
 
 def find_layout(head: list[Row], header: bool | int | None) -> Layout:
     if not head:

@@ -96,7 +96,10 @@ class ReadOptions(BaseModel):
         except (ValueError, re.error):
             usable = False
         if not usable:
-            raise ValueError("date_format must be a strptime format with a year, such as %d/%m/%Y")
+            raise ValueError(
+                "date_format must be a strptime format with a year, such as %d/%m/%Y. To times of "
+                "day alone, add a date, or write them as minutes"
+            )
         if "%Z" in date_format:  # strptime accepts a zone's name and then ignores it
             raise ValueError("date_format cannot use %Z: write offsets, and read them with %z")
         return date_format

@@ -2,6 +2,7 @@
 
 from fitline.data.files.grid import Grid
 from fitline.data.files.options import FileFormat, ReadOptions
+from fitline.data.files.summaries import refuse_summaries
 from fitline.data.files.table import FileTable
 from fitline.data.files.totals import refuse_totals
 from fitline.errors import UnreadableTableError
@@ -20,6 +21,7 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits) -> FileTable:
     limits.check("max_body_bytes", len(data), "The size of the file in bytes")
     table = FileTable(_read_grid(data, options, limits), options)
     refuse_totals(table)
+    refuse_summaries(table)
     return table
 
 

@@ -7,7 +7,14 @@ from fitline.data.files.cells.categories import read_categories
 from fitline.data.files.cells.column import BadCellsError
 from fitline.data.files.cells.guessing import guess_type
 from fitline.data.files.cells.numbers import DecimalMarks, read_numbers
-from fitline.data.files.cells.spelling import NOT_PLAIN, SPREADSHEET_ERROR, kind_of
+from fitline.data.files.cells.spelling import (
+    CLOCK_ALONE,
+    NO_READING,
+    NOT_PLAIN,
+    SPREADSHEET_ERROR,
+    UNSAVED_FORMULA,
+    kind_of,
+)
 from fitline.data.files.cells.times import read_times
 from fitline.data.files.formulas import restore
 from fitline.data.files.grid import Grid
@@ -17,6 +24,8 @@ from fitline.data.table import Place, Table
 from fitline.errors import MAX_FAULTS, Fault, UnreadableTableError, excerpt
 
 _LONGEST_PREAMBLE = 20  # rows of export details that may have passed for data
+_CLOCK_CAUSE = "is a time of day or a duration, with no date"
+_CLOCK_REMEDY = "Add a date, as in 2024-01-31 09:00, or write minutes as plain numbers."
 
 
 class FileTable(Table):
@@ -24,6 +33,9 @@ class FileTable(Table):
         if not grid.columns or not len(grid.lines):
             raise UnreadableTableError("The file is empty. Send a table with at least one row.")
         self.reading = grid.reading
+        self.line_word = "line" if grid.reading.format == "csv" else "row"
+        self.empty_lines = grid.empty_lines
+        self.rowlike_titles = grid.rowlike_titles
         self.cells = grid.columns
         self.decimal_marks = DecimalMarks(grid.columns, grid.reading.delimiter, options.decimal)
         self.n_rows = len(grid.lines)
@@ -42,8 +54,7 @@ class FileTable(Table):
         return int(self._lines[row])
 
     def place(self, row: int, index: int) -> Place:
-        unit = "line" if self.reading.format == "csv" else "row"
-        words = f"{unit} {self.line(row)}, column {excerpt(self.names[index])}"
+        words = f"{self.line_word} {self.line(row)}, column {excerpt(self.names[index])}"
         return Place(f"/{row}/{index}", words)
 
     def texts(self, index: int, stop: int | None = None) -> list[str | None]:
@@ -80,7 +91,16 @@ class FileTable(Table):
 
     def _fault(self, row: int, index: int, bad: BadCellsError) -> Fault:
         text, cause, remedy = self.cells[index].text(row), bad.cause, bad.remedy
-        if re.fullmatch(SPREADSHEET_ERROR, text):
+        if text == UNSAVED_FORMULA:
+            pointer, words = self.place(row, index)
+            return Fault(
+                pointer,
+                f"At {words}, the formula has no saved result. Open the workbook in a spreadsheet "
+                "program and save it, so that its formulas are calculated.",
+            )
+        if re.fullmatch(CLOCK_ALONE, text):
+            cause, remedy = _CLOCK_CAUSE, _CLOCK_REMEDY
+        elif re.fullmatch(SPREADSHEET_ERROR, text):
             cause, remedy = "is a spreadsheet error", "Mend the formula, or empty the cell."
         elif text == NOT_PLAIN:
             cause, remedy = "stands for lists, structures or bytes", "Leave the column out."
@@ -88,21 +108,38 @@ class FileTable(Table):
             cause, remedy = "repeats the column's name", "Delete the repeated header."
         elif self._looks_like_a_header(row):
             cause += ", in what looks like a row of units or of names"
-            remedy = f"Delete that row, or set `header` to {self.line(row)} if it has the names."
+            remedy = (
+                f"Delete that row, or set `header` to {self.line(row)} if it has the names. If it "
+                "is an observation, correct or empty the cell."
+            )
         pointer, words = self.place(row, index)
         return Fault(pointer, f"At {words}, {excerpt(text)} {cause}. {remedy}")
 
     def _looks_like_a_header(self, row: int) -> bool:
         if self.reading.format == "parquet" or row > (0 if self.named else _LONGEST_PREAMBLE):
             return False
-        kinds = {kind_of(cells.text(row)) for cells in self.cells}
-        return "text" in kinds and not kinds & {"number", "time"}
+        texts = [cells.text(row) for cells in self.cells]
+        if {"number", "time"} & set(map(kind_of, texts)):
+            return False
+        # A sample's name is no evidence, and nor is "<LOD".
+        return any(
+            kind_of(text) == "text"
+            and not re.fullmatch(NO_READING, text)
+            and self.guess_type(index) != "category"
+            for index, text in enumerate(texts)
+        )
 
     def _text_column_error(self, index: int) -> UnreadableTableError:
         cells = self.cells[index]
         rows = (row for row, text in enumerate(cells.texts) if kind_of(text.as_py()) == "text")
         row = next(rows, 0)
         pointer, words = self.place(row, index)
+        if re.fullmatch(CLOCK_ALONE, cells.text(row)):
+            return UnreadableTableError(
+                f"At {words}, {excerpt(cells.text(row))} {_CLOCK_CAUSE}. {_CLOCK_REMEDY} If each "
+                "time is a group, list the column in `categorical`.",
+                pointer,
+            )
         return UnreadableTableError(
             f"At {words}, {excerpt(cells.text(row))} is text, as is most of the column. List the "
             "column in `categorical` if it holds categories, or leave it out of `x`. Numbers must "

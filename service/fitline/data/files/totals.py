@@ -3,12 +3,11 @@
 A label alone proves nothing, since a company may be called Total: the numbers must add up too.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from fitline.data.columns import Numbers
 from fitline.data.files.arrow import matches
+from fitline.data.files.cells.column import Cells
+from fitline.data.files.stated import close, number_columns, rounding
 from fitline.data.files.table import FileTable
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.solver.arrays import Floats, Indices, Mask
@@ -23,9 +22,10 @@ _MEAN_LABEL = f"(?i:(?:.*[ (])?(?:{_MEAN_WORDS})(?:[ :.()].*)?)"
 _BARE_LABEL = f"(?i:(?:grand )?(?:{_SUM_WORDS}|{_MEAN_WORDS}) ?:?)"
 _UNMISTAKABLE_LABEL = "(?i:grand total:?|totals? ?:)"
 
-_ROUNDING = 0.005  # cells shown rounded do not add up exactly
 _EXACT = 1e-6
 _FEWEST_ADDENDS = 6  # without a label; 1, 2, 3, 4, 10 is honest
+_FEWEST_UNNAMED_ADDENDS = 3  # where every other row has a name
+_MANY_ADDENDS = 12  # no honest series ends in the sum of so many
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a sum that overflows matches nothing
@@ -39,13 +39,14 @@ def refuse_totals(table: FileTable) -> None:
                 "observation. Delete that row.",
                 pointer,
             )
-    if (summed := _last_row_sums_column(table)) is not None:
-        pointer, words = table.place(table.n_rows - 1, summed)
-        raise UnreadableTableError(
-            f"At {words}, the last row is the sum of the rows above, as in a totals row. Delete "
-            "that row, or move it up if it is an observation.",
-            pointer,
-        )
+    for figure in ("sum", "mean"):
+        if (summed := _column_that_last_row_states(table, figure)) is not None:
+            pointer, words = table.place(table.n_rows - 1, summed)
+            raise UnreadableTableError(
+                f"At {words}, the last row is the {figure} of the rows above, as in a totals row. "
+                "Delete that row, or move it up if it is an observation.",
+                pointer,
+            )
 
 
 def _labelled_totals(table: FileTable, index: int) -> Indices:
@@ -61,7 +62,7 @@ def _labelled_totals(table: FileTable, index: int) -> Indices:
         return rows[certain]
 
     is_mean = matches(labels, _MEAN_LABEL)
-    columns = [values for _, values in _number_columns(table)]
+    columns = [(table.cells[at], values) for at, values in number_columns(table)]
     blocks = np.searchsorted(rows, np.arange(table.n_rows))  # each ends in a labelled row
     subtotals = _add_up(columns, labelled, blocks, np.arange(len(rows)), is_mean)
     if 2 * subtotals.sum() > len(rows):  # among many honest rows, a few add up by chance
@@ -77,12 +78,16 @@ def _labelled_totals(table: FileTable, index: int) -> Indices:
 
 
 def _add_up(
-    columns: list[Floats], labelled: Mask, blocks: Indices, summarised: Indices, is_mean: Mask
+    columns: list[tuple[Cells, Floats]],
+    labelled: Mask,
+    blocks: Indices,
+    summarised: Indices,
+    is_mean: Mask,
 ) -> Mask:
     """Which labelled rows hold the sum or the mean of the block that each would summarise."""
     convincing = np.zeros(len(summarised), bool)
     agreeing, differing = convincing.copy(), convincing.copy()
-    for values in columns:
+    for cells, values in columns:
         counted = ~labelled & ~np.isnan(values)
         addends = np.where(counted, values, 0)
         sums, counts, nonzero = (
@@ -90,43 +95,54 @@ def _add_up(
         )
         stated = values[labelled]
         expected = np.where(is_mean, sums / np.maximum(counts, 1), sums)
-        agrees = (nonzero >= 2) & _close(stated, expected, _ROUNDING)
+        agrees = (nonzero >= 2) & close(stated, expected, rounding(cells, labelled))
         # One column is enough, unless it is as short as 1 + 2 = 3; any year is near the mean year.
-        convincing |= agrees & (nonzero >= 3) & ~is_mean
+        convincing |= close(stated, expected) & (nonzero >= 3) & ~is_mean
         agreeing |= agrees
         differing |= ~agrees & ~np.isnan(stated)
     return convincing | (agreeing & ~differing)
 
 
-def _last_row_sums_column(table: FileTable) -> int | None:
-    """A column that the last row adds up, if every number in that row is such a sum."""
-    summed = []
-    for index, values in _number_columns(table):
+def _column_that_last_row_states(table: FileTable, figure: str) -> int | None:
+    """A column whose sum or mean is in the last row, if every number in that row is such."""
+    gaps = [index for index, cells in enumerate(table.cells) if _is_empty_only_last(cells)]
+    lacks_label = any(table.guess_type(index) == "category" for index in gaps)
+    if figure == "mean" and not lacks_label:
+        return None  # an ordinary row may well lie at the centre
+    addends: dict[int, Floats] = {}
+    for index, values in number_columns(table):
         if np.isnan(values[-1]):
             continue
         above = values[:-1][~np.isnan(values[:-1])]
-        if np.count_nonzero(above) < _FEWEST_ADDENDS:
+        if np.count_nonzero(above) < (_FEWEST_UNNAMED_ADDENDS if lacks_label else _FEWEST_ADDENDS):
             return None
-        if not _close(values[-1:], above.sum(), _EXACT)[0]:
+        tolerance: Floats | float = _EXACT
+        if lacks_label:
+            tolerance = rounding(table.cells[index], np.arange(table.n_rows) == table.n_rows - 1)
+        if not close(values[-1:], above.sum() if figure == "sum" else above.mean(), tolerance)[0]:
             return None
-        summed.append(index)
-    lacks_a_cell = any(not cells.text(table.n_rows - 1) for cells in table.cells)
-    # Values on both sides of zero, such as -2, -1, 1, 2, 0, add up to zero by design.
-    convincing = [i for i in summed if table.cells[i].text(table.n_rows - 1).strip("-0.,")]
-    return convincing[0] if len(convincing) >= (1 if lacks_a_cell else 2) else None
+        # Values on both sides of zero, such as -2, -1, 1, 2, 0, add up to zero by design.
+        if values[-1]:
+            addends[index] = above
+    if figure == "mean" and len(addends) < 2:
+        return None
+    is_convincing = addends and (gaps or _is_beyond_chance(list(addends.values())))
+    return min(addends) if is_convincing else None
 
 
-def _close(stated: Floats, expected: Floats | np.float64, tolerance: float) -> Mask:
-    return np.abs(stated - expected) <= tolerance * np.abs(stated)
+def _is_empty_only_last(cells: Cells) -> bool:
+    """Unlike a column of notes, whose empty cell says nothing about its row."""
+    if cells.text(len(cells) - 1):
+        return False
+    return bool(np.count_nonzero(cells.empty()) <= 1 + len(cells) // 10)
 
 
-def _number_columns(table: FileTable) -> Iterator[tuple[int, Floats]]:
-    for index in range(len(table.names)):
-        if table.guess_type(index) != "number":
-            continue
-        try:
-            column = table.column(index, "number")
-        except UnreadableTableError:
-            continue  # reported if the column is used
-        assert isinstance(column, Numbers)
-        yield index, column.values
+def _is_beyond_chance(columns: list[Floats]) -> bool:
+    """Where one column adds up by chance, so does any column proportional to it."""
+    first, *others = (values / values.sum() for values in columns)
+    return any(
+        len(shares) >= _MANY_ADDENDS
+        or len(shares) != len(first)
+        or not np.allclose(shares, first, rtol=_EXACT, atol=0)
+        for shares in others
+    )

@@ -4,8 +4,8 @@ from collections import Counter
 
 from fitline.data.columns import ColumnType
 from fitline.data.files.cells.column import Cells
+from fitline.data.files.cells.date_formats import parse_with_format
 from fitline.data.files.cells.spelling import CellKind, kind_of
-from fitline.data.files.cells.times import parse_with_format
 
 
 def guess_type(cells: Cells, date_format: str | None) -> ColumnType:

@@ -12,6 +12,8 @@ from fitline.data.files.cells.spelling import NUMBER_WITH, Mark
 from fitline.solver.arrays import Floats, Mask
 
 _NUMBER_WITH = {mark: re.compile(pattern) for mark, pattern in NUMBER_WITH.items()}
+_BELOW_A_THOUSAND = "[+-]?(?:0|[1-9][0-9]{0,2})"
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 
 
 class DecimalMarks:
@@ -22,7 +24,7 @@ class DecimalMarks:
         self._columns = columns
         self._delimiter = delimiter
 
-    def settle(self, sign: Mark) -> Mark | None:
+    def settle(self, sign: Mark, cells: Cells) -> Mark | None:
         """The decimal mark of a column whose only doubt is about `sign`, or None."""
         if self.given:
             return self.given
@@ -30,7 +32,10 @@ class DecimalMarks:
         marks = {mark for mark, signs in self._evidence if sign in signs}
         if marks:
             return marks.pop() if len(marks) == 1 else None
-        return "." if sign == "." and self.usual() == "." else None
+        if sign != "." or self.usual() != ".":
+            return None
+        is_shown = any(mark == "." for mark, _ in self._evidence)
+        return "." if is_shown or not _looks_like_thousands(cells) else None
 
     def usual(self) -> Mark:
         """The mark that the file's author most likely uses."""
@@ -50,6 +55,20 @@ class DecimalMarks:
             if len(marks) == 1:
                 evidence.append((marks[0], set("".join(texts))))
         return evidence
+
+
+def _looks_like_thousands(cells: Cells) -> bool:
+    """As in 987, 2.050: what pads 2.05 to three decimals would have written 987.000."""
+    if cells.plain_numbers is not None:  # most columns are cleared without a pattern
+        lengths = pc.min_max(pc.binary_length(cells.values)).as_py()
+        if not lengths["min"] < len("1.000") <= lengths["max"]:
+            return False
+    either = f"{_BELOW_A_THOUSAND}|{_THOUSANDS}"
+    if not all(re.fullmatch(either, text) for text in cells.sample(~cells.stored)):
+        return False
+    texts = cells.ascii_texts.filter(~cells.missing & ~cells.stored)
+    small, grouped = matches(texts, _BELOW_A_THOUSAND), matches(texts, _THOUSANDS)
+    return bool((small | grouped).all() and small.any() and matches(texts, ".*0")[grouped].any())
 
 
 def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
@@ -90,12 +109,12 @@ def _points_are_decimal(cells: Cells, marks: DecimalMarks) -> bool:
     if cells.stored.all():
         return True
     first_settles = not cells.stored[0] and not _NUMBER_WITH[","].fullmatch(cells.text(0))
-    return (first_settles and not marks.given) or marks.settle(".") == "."
+    return (first_settles and not marks.given) or marks.settle(".", cells) == "."
 
 
 def _choose_between_readings(cells: Cells, written: Mask, marks: DecimalMarks) -> Mark:
     holders = {sign: written & matches(cells.ascii_texts, f".*[{sign}].*") for sign in NUMBER_WITH}
-    verdicts = {marks.settle(sign) for sign, rows in holders.items() if rows.any()} or {"."}
+    verdicts = {marks.settle(sign, cells) for sign, rows in holders.items() if rows.any()} or {"."}
     if len(verdicts) == 1 and (mark := verdicts.pop()):
         return mark
     raise BadCellsError(

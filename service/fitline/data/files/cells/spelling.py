@@ -10,8 +10,9 @@ CellKind = Literal["empty", "gap", "number", "time", "text"]
 
 # A dash is not here: accountants write it for zero.
 MISSING = r"(?i:|na|n/a|n\.a\.|[+-]?nan|nat|null|none|<na>)"
+UNSAVED_FORMULA = "#NO_RESULT"  # our text for a formula that was never calculated
 SPREADSHEET_ERROR = (
-    r"#(?:N/A|NV|DIV/0!|NAME\?|GETTING_DATA|###+"
+    rf"{UNSAVED_FORMULA}|#(?:N/A|NV|DIV/0!|NAME\?|GETTING_DATA|###+"
     r"|(?:VALUE|REF|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|WERT|BEZUG)!)"
 )
 NOT_PLAIN = "<not a plain value>"  # stands for a cell of Parquet that has no text
@@ -47,6 +48,10 @@ _DATE = "|".join(
 _CLOCK = "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?"
 _ZONE = "Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?"
 MOMENT = f"(?i:(?P<day>{_DATE})(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?)"
+# Also a duration, as a spreadsheet shows it and as Python prints it.
+CLOCK_ALONE = f"(?i:-?(?:[0-9]+ days?,? )?[0-9]{{0,3}}{_CLOCK})"
+# What stands in an observation for a value that was not measured: -, <LOD, n.d.
+NO_READING = r"(?i:[-\u2013\u2014?]+|[<>≤≥].+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
 
 _missing = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|(?i:[+-]?inf(?:inity)?)")
 _number = re.compile("|".join(NUMBER_WITH.values()))

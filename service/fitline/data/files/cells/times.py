@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from fitline.data.columns import Instants
 from fitline.data.files.arrow import Array, distinct, matches, pa, pc, to_mask
 from fitline.data.files.cells.column import BadCellsError, Cells
+from fitline.data.files.cells.date_formats import fitting_formats, parse_with_format
 from fitline.data.files.cells.days import day_readings
 from fitline.data.files.cells.spelling import MOMENT
 from fitline.solver.arrays import Mask
 
 _ISO_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
+_CELLS_TRIED = 200  # against a format, before it is suggested
 _NO_TIME = np.datetime64("NaT", "us")
 
 
@@ -36,13 +38,6 @@ def read_times(cells: Cells, date_format: str | None) -> Instants:
     if (outside := (instants < _EARLIEST) | (instants > _LATEST)).any():
         raise BadCellsError(outside, "is outside the years 1 to 9999", "Correct the cell.")
     return instants
-
-
-def parse_with_format(text: str, date_format: str) -> datetime | None:
-    try:
-        return datetime.strptime(text, date_format)
-    except ValueError:
-        return None
 
 
 def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
@@ -81,21 +76,22 @@ def _read_known_forms(texts: Array, present: Mask) -> tuple[Instants, Mask]:
         pc.fill_null(pc.struct_field(parts, name), "") for name in ("day", "clock", "zone")
     )
     since_midnight = _durations(clock, _time_of_day) - _durations(zone, _offset)
-    days = _read_days(day, present, np.isnat(since_midnight))
+    days = _read_days(texts, day, present, np.isnat(since_midnight))
     return np.where(present, days + since_midnight, _NO_TIME), to_mask(pc.not_equal(zone, ""))
 
 
-def _read_days(day: Array, present: Mask, bad_clock: Mask) -> Instants:
+def _read_days(moments: Array, day: Array, present: Mask, bad_clock: Mask) -> Instants:
     texts, codes = distinct(day)
     readings = np.array([day_readings(text) for text in texts], "M8[D]").reshape(-1, 2)
     day_first, month_first = readings[codes].T
     not_day_first, not_month_first = np.isnat(day_first) & present, np.isnat(month_first) & present
     if (bad := not_day_first & not_month_first | bad_clock).any():
+        formats = fitting_formats(moments.filter(bad)[:_CELLS_TRIED].to_pylist())
         raise BadCellsError(
             bad,
             "is not a date that can be read safely",
             "Write it as 2024-01-31 or 2024-01-31T09:30+01:00, with a year of four digits, or "
-            "set `date_format`, such as %d/%m/%y.",
+            f"set `date_format`{' to ' * bool(formats)}{' or '.join(formats)}.",
         )
     if not_day_first.any() and not_month_first.any():
         raise BadCellsError(

@@ -30,7 +30,8 @@ def records(text: bytes, delimiter: str, first_line: int = 1) -> Iterator[tuple[
                 # A stray quote swallows the rows below it. Only a strict reading shows that,
                 # and it is too strict for other rows: it refuses a space after a quote.
                 list(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True))
-            yield line, cells
+            is_comment = delimiter == " " and cells[:1] == ["#"]  # its words are not cells
+            yield line, [" ".join(cells)] if is_comment else cells
             line += len(source)
             source.clear()
     except csv.Error:

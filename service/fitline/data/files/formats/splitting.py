@@ -100,18 +100,18 @@ def _quotes_are_plain(piece: memoryview, delimiter: str) -> bool:
 def _split_row_by_row(text: bytes, first_line: int, shape: RowShape) -> Body:
     lines: list[int] = []
     comment_lines = []
+    n_empty = 0
     batches = []  # Arrow holds text in a tenth of the memory that Python needs
     batch: list[str] = []
     for line, cells in records(text, shape.delimiter, first_line):
         if len(cells) != shape.width:
             row = Row(line, [cell.strip() for cell in cells])
-            if not row.filled:
-                continue
-            if row.is_comment:
+            if row.filled and row.is_comment:
                 comment_lines.append(line)
                 continue
-            if not row.extent <= shape.needed <= len(cells):
-                raise _ragged(row, len(lines), shape)
+            if row.filled and not row.extent <= shape.needed <= len(cells):
+                raise _ragged(row, len(lines) - n_empty, shape)
+            n_empty += not row.filled
             cells = (cells + [""] * shape.width)[: shape.width]
         lines.append(line)
         batch += cells

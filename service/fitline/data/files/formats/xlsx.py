@@ -19,6 +19,8 @@ from python_calamine import (
 
 from fitline.data.files.arrow import pa
 from fitline.data.files.cells.column import Cells
+from fitline.data.files.cells.spelling import UNSAVED_FORMULA
+from fitline.data.files.formats.xlsx_formulas import unsaved_formulas
 from fitline.data.files.formats.xlsx_size import check_workbook_size
 from fitline.data.files.grid import Grid, Reading, tidy_grid
 from fitline.data.files.head import Row, lower_half, take_head
@@ -45,6 +47,7 @@ _DAMAGE = (
 class _Sheet(NamedTuple):
     name: str
     first_line: int
+    first_column: int
     rows: Sequence[Sequence[object]]
     head: list[Row]
 
@@ -54,8 +57,9 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         with ZipFile(io.BytesIO(data)) as archive:
             archive.getinfo("xl/workbook.xml")  # calamine opens other formats, which we cannot size
             check_workbook_size(archive, limits)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            sheet = _choose_sheet(workbook, options)
+            with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+                sheet = _choose_sheet(workbook, options)
+            sheet = _mark_unsaved_formulas(sheet, archive, options)
     except _DAMAGE:
         raise UnreadableTableError(
             "The file is a damaged workbook, or an archive that is not xlsx. Unpack it, or save "
@@ -63,7 +67,7 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         ) from None
 
     layout = find_layout(sheet.head, options.header)
-    first_line = layout.data[0].line
+    first_line = layout.header.line + 1 if layout.header else layout.data[0].line
     rows = sheet.rows[first_line - sheet.first_line :]
     reading = Reading(
         "xlsx",
@@ -72,7 +76,7 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         skipped_lines=tuple(row.line for row in layout.titles),
     )
     columns = [_to_cells([row[index] for row in rows]) for index in range(len(rows[0]))]
-    return tidy_grid(layout.names, columns, np.arange(len(rows)) + first_line, reading)
+    return tidy_grid(layout, columns, np.arange(len(rows)) + first_line, reading)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions) -> _Sheet:
@@ -115,9 +119,26 @@ def _holds_values(head: list[Row]) -> bool:
 def _load(workbook: CalamineWorkbook, name: str, options: ReadOptions) -> _Sheet:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     rows: Sequence[Sequence[object]] = sheet.to_python(preserve_errors=True)
-    first_line = sheet.start[0] + 1 if sheet.start else 1
+    top, left = sheet.start or (0, 0)
+    return _Sheet(name, top + 1, left + 1, rows, _head(rows, top + 1, options))
+
+
+def _head(rows: Sequence[Sequence[object]], first_line: int, options: ReadOptions) -> list[Row]:
     as_text = (Row(line, list(map(_text, row))) for line, row in enumerate(rows, first_line))
-    return _Sheet(name, first_line, rows, take_head(as_text, options.header))
+    return take_head(as_text, options.header)
+
+
+def _mark_unsaved_formulas(sheet: _Sheet, archive: ZipFile, options: ReadOptions) -> _Sheet:
+    places = list(unsaved_formulas(archive, sheet.name))
+    if not places or not sheet.rows:
+        return sheet
+    rows, width = [list(row) for row in sheet.rows], len(sheet.rows[0])
+    for line, column in places:
+        row, index = line - sheet.first_line, column - sheet.first_column
+        if row >= 0 and 0 <= index < width:
+            rows += [[""] * width for _ in range(row + 1 - len(rows))]
+            rows[row][index] = UNSAVED_FORMULA
+    return sheet._replace(rows=rows, head=_head(rows, sheet.first_line, options))
 
 
 def _to_cells(values: list[object]) -> Cells:

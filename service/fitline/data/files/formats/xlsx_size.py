@@ -38,7 +38,18 @@ def check_workbook_size(archive: ZipFile, limits: Limits) -> None:
 
 def _measure_sheet(content: bytes, text_sizes: list[int]) -> tuple[int, int]:
     """The cells from A1 to the furthest filled one, and the size of the text that they share."""
-    height = width = line = shared_text = 0
+    height = width = shared_text = 0
+    for line, column, cell in placed_cells(content):
+        if len(cell):  # a cell with a style alone takes no room
+            height, width = max(height, line), max(width, column)
+            if cell.get("t") == "s" and (index := cell.findtext("{*}v")):
+                shared_text += text_sizes[int(index)]
+    return height * width, shared_text
+
+
+def placed_cells(content: bytes) -> Iterator[tuple[int, int, Element]]:
+    """Each cell of a sheet, after its row and its column, from 1."""
+    line = 0
     for row in _elements(content, "row"):
         line = int(row.get("r", line + 1))
         column = 0
@@ -47,11 +58,7 @@ def _measure_sheet(content: bytes, text_sizes: list[int]) -> tuple[int, int]:
                 column, cell_line = _column_number(reference[1]), int(reference[2])
             else:
                 column, cell_line = column + 1, line
-            if len(cell):  # a cell with a style alone takes no room
-                height, width = max(height, cell_line), max(width, column)
-                if cell.get("t") == "s" and (index := cell.findtext("{*}v")):
-                    shared_text += text_sizes[int(index)]
-    return height * width, shared_text
+            yield cell_line, column, cell
 
 
 def _elements(content: bytes, name: str) -> Iterator[Element]:
