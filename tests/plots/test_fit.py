@@ -166,3 +166,15 @@ def test_bad_options_are_refused_by_name(api, query):
     response = ask(api, api.fit(**SALES), **query)
     assert response.status_code == 422
     assert response.json()["errors"][0]["pointer"] == f"/{next(iter(query))}"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"weights": "1/x^2"}, "(weighted by 1/x²)"),
+        ({"weights": SALES["x"], "loss": "huber"}, "(weighted, Huber loss)"),
+        ({"weights": SALES["x"], "model": "loess", "span": 1}, "span = 1, weighted"),
+    ],
+)
+def test_the_legend_says_when_a_fit_is_weighted(api, options, words):
+    assert words in plot(api, api.fit(**SALES, **options)).words

@@ -17,16 +17,24 @@ _NAME_WIDTH = 24
 _LONGEST = 100
 _DIGITS = range(4, 9)
 _TOLERANCE = 0.002  # of the range of y: about a pixel
-_LOSSES = {"squared": "", "absolute": " (absolute loss)", "huber": " (Huber loss)"}
+_LOSSES = {"squared": "", "absolute": "absolute loss", "huber": "Huber loss"}
 
 
 def formula(model: Model) -> str:
     regressor = model.predictor.regressor
     if isinstance(regressor, LocalRegressor):
-        return _bandwidth(model, regressor)
+        return ", ".join(filter(None, [_bandwidth(model, regressor), _weighting(model)]))
     degree = regressor.curve.basis.degree
     in_words = "Linear model" if degree == 1 else f"Polynomial of degree {degree}"
-    return (_equation(model, regressor) or in_words) + _LOSSES[regressor.loss]
+    how = ", ".join(filter(None, [_weighting(model), _LOSSES[regressor.loss]]))
+    return (_equation(model, regressor) or in_words) + (f" ({how})" if how else "")
+
+
+def _weighting(model: Model) -> str:
+    weighting = model.predictor.weighting
+    if weighting == "none":
+        return ""
+    return "weighted" if weighting == "listed" else f"weighted by {weighting.replace('^2', '²')}"
 
 
 def _bandwidth(model: Model, regressor: LocalRegressor) -> str:
