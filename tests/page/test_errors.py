@@ -29,13 +29,17 @@ def test_errors_of_the_columns_the_slider_and_a_typed_value(visitor):
     visitor.page.get_by_role("checkbox", name="twice").uncheck()
     visitor.plot()
     expect(visitor["columns-error"]).to_be_empty()
-    expect(visitor["warnings"]).to_contain_text("Data row 5.")
+    expect(visitor["warnings"]).to_have_text(
+        "These rows have a missing value, and were left out: line 6, column 'y'."
+    )
 
-    visitor["slider"].fill("9")
+    visitor["slider"].fill("2")
+    visitor.plot()
+    visitor.page.get_by_role("checkbox", name="twice").check()
     expect(visitor["slider-error"]).to_contain_text("Too few rows")
     for stale in ("plot", "report", "uses"):
         expect(visitor[stale]).to_be_hidden()
-    visitor["slider"].fill("1")
+    visitor.page.get_by_role("checkbox", name="twice").uncheck()
     visitor.plot()
 
     field = visitor["predict-fields"].locator("input")

@@ -24,7 +24,7 @@ def test_the_whole_path_by_keyboard(visitor, tmp_path):
     keyboard.press("Enter")
     expect(visitor["reading"]).to_contain_text("10 rows and 2 columns")
     assert "= 60 + 5·END" in visitor.plot()
-    expect(visitor["metrics"]).to_contain_text("90.3%")
+    expect(visitor["metrics"]).to_contain_text("0.90273")
     expect(visitor["coefficients"]).to_contain_text("is 5 higher for each unit of END")
 
     visitor.tab_to("slider")

@@ -13,7 +13,9 @@ import {
 } from "./reading.js";
 import { showReport } from "./report.js";
 import { onSource } from "./sources.js";
-import { chosenModel, followChoice, forgetWidth, onTuning, startTuning } from "./tuning.js";
+import {
+  chosenModel, followChoice, forgetRange, limitDegree, onTuning, retreatFrom, startTuning,
+} from "./tuning.js";
 import { showError } from "./words.js";
 
 const reading = new Lane(byId("data-progress"), (error) => showReadError(error, read));
@@ -30,7 +32,7 @@ function read() {
     clearReading();
     showReading(preview);
     offerColumns(preview);
-    forgetWidth();
+    forgetRange();
     setTable({ body: asked.body, options, preview });
     fit();
   });
@@ -54,8 +56,13 @@ function fit() {
     const query = { ...table.options, ...requireColumns(columns), ...chosenModel() };
     const isWanted = () =>
       asked === table && JSON.stringify(columns) === JSON.stringify(chosenColumns());
-    const answer = await hold(asked.body, query, signal);
-    if (!isWanted()) return;
+    const answer = await hold(asked.body, query, signal).catch((error) => {
+      const isTooHigh = error.code === "singular" && error.message.includes("Lower the degree");
+      if (!(isTooHigh && isWanted() && retreatFrom(query.degree))) throw error;
+      fit();
+    });
+    if (!answer || !isWanted()) return;
+    limitDegree(answer);
     followChoice(answer);
     const showPlot = await preparePlot(answer, signal, fit);
     if (!isWanted()) return;
@@ -116,7 +123,7 @@ onSource((next) => {
 });
 onReadOptions(read);
 onColumns(() => {
-  forgetWidth();
+  forgetRange();
   fit();
 });
 onTuning(fit);

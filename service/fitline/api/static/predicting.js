@@ -3,9 +3,10 @@
 import { predict } from "./api.js";
 import { byId, clear, element, setInvalid } from "./dom.js";
 import { withPreview } from "./previews.js";
+import { typedNumber } from "./typed.js";
 import { cellText, digitsFor, number, showError, warningItems } from "./words.js";
 
-let shown = null; // {columns, response, hasInterval}
+let shown = null; // {columns, response, hasInterval, decimal}
 let fields = [];
 let isFollowing = false;
 let latest = 0;
@@ -32,7 +33,7 @@ export function offerPrediction({ columns }, query, preview) {
     byId("predict-fields").replaceChildren(...columns.map(({ name }, index) =>
       element("label", { className: "field" }, name, fields[index])));
   }
-  shown = { columns, response: query.y, hasInterval: !query.loss };
+  shown = { columns, response: query.y, hasInterval: !query.loss, decimal: query.decimal };
   if (isFollowing) answer();
 }
 
@@ -45,13 +46,18 @@ function field({ levels }, value) {
   return made;
 }
 
+async function ask() {
+  const row = shown.columns.map(({ name, type }, index) => {
+    const text = fields[index].value.trim();
+    return type === "number" && text ? typedNumber(text, name, shown.decimal, `/x/0/${index}`) : text;
+  });
+  const request = { x: [row], ...(shown.hasInterval && { interval: "prediction" }) };
+  return withPreview((id) => predict({ model_id: id, ...request }));
+}
+
 async function answer() {
   const turn = (latest += 1);
-  const request = {
-    x: [fields.map(({ value }) => value.trim())],
-    ...(shown.hasInterval && { interval: "prediction" }),
-  };
-  const outcome = await withPreview((id) => predict({ model_id: id, ...request })).catch((e) => e);
+  const outcome = await ask().catch((error) => error);
   if (turn !== latest) return;
   clear("prediction", "predict-error");
   fields.forEach((input, index) => setInvalid(input, outcome.pointer === `/x/0/${index}`));

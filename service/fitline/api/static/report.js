@@ -16,7 +16,7 @@ export function showReport(fit, response) {
 
 function metrics({ metrics: { r_squared, rmse, loo_rmse }, n_used }, response) {
   return [
-    ["Explained", r_squared, percent, `of the variation in ${response} (R²)`],
+    ["R²", r_squared, share, `share of the variation in ${response} explained`],
     ["Typical miss", rmse, number, "on the rows fitted (RMSE)"],
     ["Miss on new rows", loo_rmse, number, "leaving out each in turn"],
     ["Rows", n_used, number, "used in the fit"],
@@ -25,9 +25,12 @@ function metrics({ metrics: { r_squared, rmse, loo_rmse }, n_used }, response) {
     .map(([name, value, format, meaning]) => [name, value === null ? "–" : format(value), meaning]);
 }
 
-/** Only a perfect fit shows as 100%. */
-const percent = (share) =>
-  share > 0.9995 && share < 1 ? "> 99.9%" : `${number(Math.round(1000 * share) / 10)}%`;
+/** Calibration curves differ in the fifth decimal. Only a perfect fit shows as 1. */
+function share(value) {
+  const text = value.toFixed(5).replace("-", "−");
+  if (text !== "1.00000") return text;
+  return value < 1 ? "> 0.99999" : "1";
+}
 
 function coefficients(fit, response) {
   const isPlain = fit.degree === 1; // a power or a product has no meaning by itself

@@ -13,6 +13,8 @@ const PARAMETERS = {
 
 // k is in the units of x, so its slider scales the automatic choice: `{k, unit}` once known.
 let baseWidth = null;
+// The lowest degree for which the service found too few distinct values.
+let refusedDegree = Infinity;
 
 const model = () => checkedValue("model");
 
@@ -43,12 +45,14 @@ function resetSlider() {
   Object.assign(slider, { min, max, step, value: start });
   byId("slider-name").textContent = label;
   automatic.checked = false;
-  forgetWidth();
+  forgetRange();
 }
 
-/** Other columns have other units. */
-export function forgetWidth() {
+/** Other columns have other units, and allow other degrees. */
+export function forgetRange() {
   baseWidth = null;
+  refusedDegree = Infinity;
+  slider.max = PARAMETERS[model()].max;
   refresh();
 }
 
@@ -59,6 +63,37 @@ export function chosenModel() {
     [PARAMETERS[model()].name]: automatic.checked ? "auto" : sliderValue(),
     ...(robust.checked && resistance),
   };
+}
+
+/** End the slider at the last degree that leaves a row to spare. */
+export function limitDegree(fit) {
+  if (fit.model !== "linear" || model() !== "linear") return;
+  let highest = fit.degree;
+  const ceiling = Math.min(PARAMETERS.linear.max, refusedDegree - 1);
+  while (highest < ceiling && countTerms(fit.columns, highest + 1) < fit.n_used) highest += 1;
+  slider.max = highest;
+  if (!automatic.checked) refresh();
+}
+
+/** Numbers have powers. A category multiplies the other columns, but not itself. */
+function countTerms(columns, degree) {
+  const ofDegree = Array.from({ length: degree + 1 }, (_, d) => (d ? 0 : 1));
+  for (const { levels } of columns) {
+    const before = [...ofDegree];
+    for (let d = 1; d <= degree; d += 1) {
+      ofDegree[d] += levels ? (levels.length - 1) * before[d - 1] : ofDegree[d - 1];
+    }
+  }
+  return ofDegree.reduce((sum, terms) => sum + terms);
+}
+
+/** Replicates allow fewer degrees than their rows suggest, which only a refusal shows. */
+export function retreatFrom(degree) {
+  if (model() !== "linear" || !(degree > 1)) return false;
+  refusedDegree = Math.min(refusedDegree, degree);
+  slider.max = Math.min(slider.max, degree - 1);
+  refresh();
+  return true;
 }
 
 /** Move the slider to what the service chose. */

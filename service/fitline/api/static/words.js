@@ -6,15 +6,14 @@ const WORTH_RETRYING = [
   "busy", "job_failed", "stopped", "store_unavailable", "unauthorized", "unreachable",
 ];
 
+// A warning whose message is already plain has no headline, which would only repeat it.
 const HEADLINES = {
   constant_y: "Nothing to explain.",
   correlated_residuals: "The misses follow a pattern.",
   exact_fit: "The fit is exact.",
   extrapolation: "Beyond the data.",
-  missing_input: "A value is missing.",
   ones_column: "A column of ones.",
   overflow: "Too large to compute.",
-  rows_dropped: "Some rows were left out.",
   thin_support: "Few points nearby.",
   undersmoothed: "The curve may be following noise.",
   undetermined: "Part of the answer is unknown.",
@@ -27,6 +26,8 @@ const FOR_THIS_PAGE = {
   extrapolation: "This lies outside the range that the model was fitted on.",
   thin_support: "This is far from every point, so the answer rests on the nearest few.",
 };
+
+const NAMES_A_PLACE = /\b(line|row)s? \d/; // a second numbering of the same rows would confuse
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -54,8 +55,8 @@ export const cellText = (cell, type) =>
 export function warningItems(warnings, { withRows = true } = {}) {
   return warnings.map(({ code, message, rows }) =>
     element("li", {},
-      element("strong", {}, HEADLINES[code] ?? "Note."),
-      ` ${FOR_THIS_PAGE[code] ?? message}${rows && withRows ? rowList(rows) : ""}`));
+      ...(HEADLINES[code] ? [element("strong", {}, HEADLINES[code]), " "] : []),
+      `${FOR_THIS_PAGE[code] ?? message}${rows && withRows && !NAMES_A_PLACE.test(message) ? rowList(rows) : ""}`));
 }
 
 function rowList(rows) {
