@@ -5,9 +5,8 @@ import tracemalloc
 import numpy as np
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, Ridge
-from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import Row, best_seconds, speedup
+from benchmarks.measure import Row, in_turn, on_one_thread, speedup
 from fitline.solver import double_double as dd
 from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.linear.absolute import least_absolute
@@ -62,35 +61,34 @@ def extra_memory(work):
     return peak
 
 
-def our_seconds(work, repeats):
-    """With one BLAS thread, as in the service. Peers have all the cores."""
-    with threadpool_limits(1):
-        return best_seconds(work, repeats)
-
-
 def rows():
     x, y = linear_data(10**6, 20)
     np.testing.assert_allclose(
         with_std_errors(x, y).estimates[1:], LinearRegression().fit(x, y).coef_
     )
     plain, summary = "least squares with standard errors, 1e6×20", "the default summary, 1e6×20"
-    ours, ours_in_full = (
-        our_seconds(lambda: with_std_errors(x, y), 9),
-        our_seconds(lambda: full_summary(x, y), 9),
+    ours, ours_in_full, sklearn, ridge, floor, statsmodels = in_turn(
+        on_one_thread(lambda: with_std_errors(x, y)),
+        on_one_thread(lambda: full_summary(x, y)),
+        lambda: LinearRegression().fit(x, y),
+        lambda: Ridge(alpha=0, solver="cholesky").fit(x, y),
+        lambda: x.T @ x,
+        lambda: statsmodels_summary(x, y),
+        rounds=9,
     )
-    sklearn = best_seconds(lambda: LinearRegression().fit(x, y))
-    ridge = best_seconds(lambda: Ridge(alpha=0, solver="cholesky").fit(x, y), 9)
     yield speedup(plain, "scikit-learn `LinearRegression`", ours, sklearn, 6)
     yield speedup(plain, '`Ridge(alpha=0, solver="cholesky")`', ours, ridge, 1)
-    yield speedup(plain, "a bare `X.T @ X`", ours, best_seconds(lambda: x.T @ x, 9))
+    yield speedup(plain, "a bare `X.T @ X`", ours, floor)
     extra, data = extra_memory(lambda: full_summary(x, y)), x.nbytes + y.nbytes
     sizes = f"{extra / 1e6:.0f} MB against {data / 1e6:.0f} MB"
     yield Row(f"extra memory of {summary}", "the data", sizes, extra / data, 0.25, at_most=True)
     yield speedup(summary, "scikit-learn `LinearRegression`", ours_in_full, sklearn, 4)
-    theirs = best_seconds(lambda: statsmodels_summary(x, y), 2)
-    yield speedup(summary, "statsmodels `OLS`, same statistics", ours_in_full, theirs, 12)
+    yield speedup(summary, "statsmodels `OLS`, same statistics", ours_in_full, statsmodels, 12)
 
     x, y = linear_data(10**5, 10)
-    ours = our_seconds(lambda: fit_resistant(least_absolute, lambda tame: solve(x, tame), y), 3)
-    theirs = best_seconds(lambda: sm.QuantReg(y, sm.add_constant(x)).fit(), 3)
+    ours, theirs = in_turn(
+        on_one_thread(lambda: fit_resistant(least_absolute, lambda tame: solve(x, tame), y)),
+        lambda: sm.QuantReg(y, sm.add_constant(x)).fit(),
+        rounds=3,
+    )
     yield speedup("absolute loss, 1e5×10", "statsmodels `QuantReg`", ours, theirs, 1)

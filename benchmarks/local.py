@@ -7,7 +7,7 @@ import numpy as np
 from statsmodels.nonparametric.kernel_regression import KernelReg
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
-from benchmarks.measure import best_seconds, cost, speedup
+from benchmarks.measure import best_beside, best_seconds, cost, in_turn, on_one_thread, speedup
 from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube, assess, choose_bandwidth
 
 K = 0.2
@@ -20,10 +20,12 @@ def curve(n, n_columns=1, seed=0):
     return LocalProblem(x, np.sin(x).sum(axis=1) + 0.3 * rng.normal(size=n))
 
 
+@on_one_thread
 def smooth(problem, kernel, query=None):
     return Smoother(problem, kernel).evaluate(problem.x if query is None else query).values
 
 
+@on_one_thread
 def smooth_with_band(problem, kernel):
     smoother = Smoother(problem, kernel)
     return assess(smoother).sigma * np.sqrt(smoother.evaluate(problem.x, variance=True).variance)
@@ -34,19 +36,19 @@ def kernel_reg(problem, bandwidth):
     return KernelReg(problem.y, problem.x, kinds, reg_type="ll", bw=bandwidth, rng=0)
 
 
-def race(work, peer, ours, theirs, target, peer_repeats=2):
+def race(work, peer, ours, theirs, target, peer_repeats=4):
     """A speed-up, once the two are seen to give the same answer."""
-    answers, before = [], best_seconds(ours, 10)
-    peer_seconds = best_seconds(lambda: answers.append(theirs()), peer_repeats)
+    answers = []
+    seconds = best_beside(ours, lambda: answers.append(theirs()), peer_repeats)
     np.testing.assert_allclose(ours(), answers[0], rtol=0, atol=1e-5)
-    return speedup(work, peer, min(before, best_seconds(ours, 10)), peer_seconds, target)
+    return speedup(work, peer, *seconds, target)
 
 
 def lwlr_row(work, n_columns, n_queries, k, target):
     problem, query = curve(10_000, n_columns), curve(n_queries, n_columns, seed=1).x
     return race(
         work,
-        "statsmodels KernelReg",
+        "statsmodels `KernelReg`",
         lambda: smooth(problem, Gaussian((k,) * n_columns), query),
         lambda: kernel_reg(problem, [k] * n_columns).fit(query)[0],
         target,
@@ -55,16 +57,16 @@ def lwlr_row(work, n_columns, n_queries, k, target):
 
 def automatic_k_row():
     problem = curve(2_000)
-    ours = best_seconds(lambda: choose_bandwidth(problem, "gaussian", robust=False))
+    ours = best_seconds(on_one_thread(lambda: choose_bandwidth(problem, "gaussian", robust=False)))
     theirs = best_seconds(lambda: kernel_reg(problem, "cv_ls"), 1)
-    return speedup("automatic k, n = 2,000", "KernelReg's cv_ls", ours, theirs, 100)
+    return speedup("automatic k, n = 2,000", '`KernelReg(bw="cv_ls")`', ours, theirs, 100)
 
 
 def loess_rows():
     kernel, small, large = Tricube(SPAN), curve(10_000), curve(100_000)
     yield race(
         "LOESS, span 0.3, n = 1e4",
-        "statsmodels lowess",
+        "statsmodels `lowess`",
         lambda: smooth(small, kernel),
         lambda: lowess(small.y, small.x[:, 0], frac=SPAN, it=0, return_sorted=False),
         10,
@@ -81,7 +83,7 @@ def loess_rows():
         return smooth(large, kernel)
 
     work = "LOESS, span 0.3, n = 1e5"
-    yield race(work, "fastlowess, delta=0", ours, lambda: peer(delta=0.0), 40, peer_repeats=1)
+    yield race(work, "fastlowess, `delta=0`", ours, lambda: peer(delta=0.0), 40, peer_repeats=1)
     interpolating = f"fastlowess, default delta (off by {np.abs(peer() - ours()).max():.0e})"
     yield speedup(work, interpolating, best_seconds(ours), best_seconds(peer))
 
@@ -89,13 +91,10 @@ def loess_rows():
 def scaling_rows(name, kernel):
     problems = curve(100_000), curve(1_000_000)
     jobs = [partial(job, each, kernel) for each in problems for job in (smooth, smooth_with_band)]
-    rounds = [
-        [best_seconds(job, 1) for job in jobs] for _ in range(4)
-    ]  # in turn, to share any noise
-    small, small_band, large, large_band = np.min(rounds, axis=0).tolist()
-    yield cost(f"{name}, n = m = 1e6", "ours at 1e5", large, small, 15)
-    yield cost(f"{name} with bands, n = m = 1e6", "ours at 1e5", large_band, small_band, 15)
-    yield cost(f"{name} with bands, n = m = 1e5", "ours without", small_band, small, 5)
+    small, small_band, large, large_band = in_turn(*jobs, rounds=4)
+    yield cost(f"{name}, n = m = 1e6", "the same at 1e5", large, small, 15)
+    yield cost(f"{name} with bands, n = m = 1e6", "the same at 1e5", large_band, small_band, 15)
+    yield cost(f"{name} with bands, n = m = 1e5", "the same without", small_band, small, 5)
 
 
 def rows():

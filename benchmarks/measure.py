@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass
 
+from threadpoolctl import ThreadpoolController
+
 
 @dataclass(frozen=True)
 class Row:
@@ -28,6 +30,23 @@ def best_seconds(work, repeats=5):
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_turn(*works, rounds=5):
+    """The best time of each. They take turns, because a machine's speed drifts."""
+    times = [[best_seconds(work, 1) for work in works] for _ in range(rounds)]
+    return list(map(min, zip(*times, strict=True)))
+
+
+def best_beside(quick, slow, rounds=4):
+    """As `in_turn`, where one work is so quick that a single run would find its caches cold."""
+    times = [(best_seconds(quick, 15), best_seconds(slow, 1)) for _ in range(rounds)]
+    return list(map(min, zip(*times, strict=True)))
+
+
+def on_one_thread(work):
+    """One BLAS thread, as in the service. Peers have all the cores."""
+    return ThreadpoolController().wrap(limits=1)(work)
 
 
 def duration(seconds):

@@ -2,6 +2,7 @@
 
 import io
 import time
+from functools import partial
 
 import numpy as np
 import orjson
@@ -10,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
 from benchmarks.linear import linear_data
-from benchmarks.measure import Row, best_seconds, cost, speedup
+from benchmarks.measure import Row, best_beside, cost, in_turn, speedup
 from benchmarks.servers import fitline, peak_memory, peer, post, warm
 from tests.calls import SALES, encode
 
@@ -30,7 +31,7 @@ def json_fit():
     x, y = linear_data(10**5, 20)
     body = encode({"x": x, "y": y})
     with peer("peer_app") as other, warm(fitline()) as server:
-        ours, theirs = (best_seconds(lambda s=s: post(s, "/fit", body)) for s in (server, other))
+        ours, theirs = in_turn(*(partial(post, each, "/fit", body) for each in (server, other)))
         work, by_hand = "/fit, 1e5×20 as JSON", "FastAPI + scikit-learn by hand"
         yield speedup(work, by_hand, ours, theirs, 2.5)
         yield memory(
@@ -54,22 +55,23 @@ def fit_in_process(content):
 
 
 def csv_cost(content):
-    """The time of a fit, and the memory that it adds."""
+    """The time of a fit, the peer's time, and the memory that the fit adds."""
     with warm(fitline()) as server:
         post(server, "/fit/table", b"x,y\n1,2\n2,3\n")
         before = peak_memory(server)
-        seconds = best_seconds(lambda: post(server, "/fit/table", content), 7)
-        return seconds, peak_memory(server) - before
+        ours, theirs = (
+            partial(post, server, "/fit/table", content),
+            partial(fit_in_process, content),
+        )
+        return *in_turn(ours, theirs, rounds=11), peak_memory(server) - before
 
 
 def csv_fit():
     for decimals, digits in ((4, "4 decimals"), (None, "17 digits")):
-        content = csv_file(10**6, decimals)
-        seconds, extra = csv_cost(content)
-        theirs = best_seconds(lambda content=content: fit_in_process(content))
+        seconds, theirs, extra = csv_cost(csv_file(10**6, decimals))
         work = f"/fit/table, CSV of 1e6×5 with {digits}"
         yield speedup(work, "`pandas.read_csv` + scikit-learn, in process", seconds, theirs, 1)
-    small_seconds, small_extra = csv_cost(csv_file(10**5, None))
+    small_seconds, _, small_extra = csv_cost(csv_file(10**5, None))
     yield cost(work, "the same with 1e5 rows", seconds, small_seconds, 12)
     yield memory(f"extra memory of {work}", "the same with 1e5 rows", extra, small_extra, 12)
 
@@ -83,29 +85,26 @@ def wave(n_rows):
 def smoothing(server):
     data = wave(10**4)
     body = encode(data | {"query": data["x"][::-1], "k": 0.2})
-    ours = best_seconds(lambda: post(server, "/lwlr/predict", body), 15)
-    theirs = best_seconds(
-        lambda: KernelReg(data["y"], data["x"], "c", bw=[0.2], rng=0).fit(data["x"]), 2
+    ours, theirs = best_beside(
+        partial(post, server, "/lwlr/predict", body),
+        lambda: KernelReg(data["y"], data["x"], "c", bw=[0.2], rng=0).fit(data["x"]),
     )
     return speedup(
         "/lwlr/predict, n = m = 1e4", "statsmodels `KernelReg`, in process", ours, theirs, 150
     )
 
 
-def plot_seconds(server, n_rows):
+def plotting(server, n_rows):
     model = orjson.loads(post(server, "/fit", encode(wave(n_rows) | {"model": "lwlr", "k": 0.2})))
     path = f"/models/{model['model_id']}/plot?format=png"
-    return best_seconds(lambda: server.client.get(path).raise_for_status())
+    return lambda: server.client.get(path).raise_for_status()
 
 
 def start_seconds(start, first_call):
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        with start() as server:
-            first_call(server)
-            times.append(time.perf_counter() - started)
-    return min(times)
+    started = time.perf_counter()
+    with start() as server:
+        first_call(server)
+        return time.perf_counter() - started
 
 
 def rows():
@@ -113,10 +112,16 @@ def rows():
     yield from csv_fit()
     with warm(fitline()) as server:
         yield smoothing(server)
-        large, small = plot_seconds(server, 10**6), plot_seconds(server, 5000)
+        large, small = in_turn(plotting(server, 10**6), plotting(server, 5000))
         yield cost("a plot of a local model of 1e6 rows", "one of 5,000 rows", large, small, 1.5)
-    ours = start_seconds(fitline, lambda server: post(server, "/fit", encode(SALES)))
-    theirs = start_seconds(lambda: peer("empty_app"), lambda _: None)
+    starts = [
+        (
+            start_seconds(fitline, lambda server: post(server, "/fit", encode(SALES))),
+            start_seconds(lambda: peer("empty_app"), lambda _: None),
+        )
+        for _ in range(5)
+    ]
+    ours, theirs = map(min, zip(*starts, strict=True))
     yield cost(
         "start to the first fit",
         "an empty FastAPI app with NumPy and scipy.linalg",

@@ -1,6 +1,7 @@
 """The `fitline` command."""
 
 import argparse
+import gc
 import math
 import os
 import sys
@@ -91,6 +92,8 @@ def _kept_key(settings: Settings) -> tuple[str, str]:
 
 
 def _serve(settings: Settings) -> None:
+    if settings.workers == 1:
+        gc.disable()  # imports make no garbage to look for; the app enables it once loaded
     import uvicorn
 
     from fitline.api.logs import LOG_CONFIG, log

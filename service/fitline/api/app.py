@@ -1,5 +1,6 @@
 """The application: routes inside their middleware, around one service."""
 
+import gc
 import multiprocessing
 import os
 import shutil
@@ -73,6 +74,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
     if SHARED_FOLDER in os.environ and (supervisor := multiprocessing.parent_process()):
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
+    gc.freeze()  # so that no later collection walks the libraries again
+    gc.enable()
     service.pool.start()
     yield
     await service.pool.close()

@@ -12,7 +12,8 @@ from fitline.errors import BusyError, StoreFullError, TimedOutError
 from fitline.jobs.runner import IN_A_PROCESS, ClientLeftError
 from fitline.limits import Limits
 
-_SMALL_BODY = 2**19
+_SMALL_BODY = 2**19  # the event loop may parse this much
+_IN_MEMORY = 2**20
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 
 
@@ -27,7 +28,7 @@ class Body:
     @property
     def parse_seconds(self) -> float:
         """A guess that allows for text cells; 0 for a body that the event loop may parse."""
-        return 0.0 if isinstance(self.content, bytes) else IN_A_PROCESS + self.size * 3e-8
+        return 0.0 if self.size <= _SMALL_BODY else IN_A_PROCESS + self.size * 3e-8
 
 
 class Spool:
@@ -41,10 +42,10 @@ class Spool:
         """The caller must `release` the body."""
         self._limits.check("max_body_bytes", announced, "The size of the body in bytes")
         head, has_more = bytearray(), True
-        while has_more and len(head) <= _SMALL_BODY:
+        while has_more and len(head) <= _IN_MEMORY:
             chunk, has_more = self._unpack(await receive(), len(head))
             head += chunk
-        if len(head) <= _SMALL_BODY:
+        if len(head) <= _IN_MEMORY:
             return Body(bytes(head), len(head))
         return await self._to_file(bytes(head), receive if has_more else None)
 

@@ -35,7 +35,9 @@ def fit(
     if options.model == "linear":
         outcome = fit_linear(training, options, source.y.name, budget.limits)
     else:
-        outcome = assess_smoothing(smooth(training, options), training, options)
+        smoothing = smooth(training, options)
+        smoothing.smoother.prepare()
+        outcome = assess_smoothing(smoothing, training, options)
     summary: Summary = {
         "model": options.model,
         "n_used": len(training.y),

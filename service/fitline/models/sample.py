@@ -43,17 +43,15 @@ def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) 
 
 
 def _choose_rows(residuals: Floats, ranked: Floats, positions: Floats) -> Indices:
-    extremes = [
-        *_ends(residuals, ranked, _EXTREME_RESIDUALS),
-        *_ends(positions, np.sort(positions), _EXTREME_POSITIONS),
-    ]
-    n_others = SAMPLE_SIZE - sum(map(len, extremes))
-    others = np.random.default_rng(0).choice(len(residuals), n_others, replace=False)
-    return np.unique(np.concatenate([*extremes, others]))
+    n_random = SAMPLE_SIZE - 2 * (_EXTREME_RESIDUALS + _EXTREME_POSITIONS)
+    random = np.random.default_rng(0).choice(len(residuals), n_random, replace=False)
+    outliers = _ends(residuals, ranked, _EXTREME_RESIDUALS)
+    outermost = _ends(positions, np.sort(positions[random]), _EXTREME_POSITIONS)
+    return np.unique(np.concatenate([random, *outliers, *outermost]))
 
 
 def _ends(values: Floats, ranked: Floats, count: int) -> tuple[Indices, Indices]:
-    """At most `count` rows at each end. Sorting values is quicker than partitioning rows."""
+    """The `count` rows at each end. `ranked`, some or all of the values, narrows the search."""
     n_known = int(np.searchsorted(ranked, np.nan))
     low = np.flatnonzero(values <= ranked[count - 1])
     high = np.flatnonzero(values >= ranked[max(n_known - count, 0)])

@@ -1,8 +1,10 @@
 """What residuals say of any fit. NaN stands for undefined."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 from fitline.solver.arrays import Floats
 
@@ -18,18 +20,23 @@ def freedom(leverage: Floats) -> Floats:
 
 def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
     """Safe from overflow and underflow in the squares."""
-    size = float(max(values.max(), -values.min()))
-    if not size > 0:
-        return size
-    unit = 1.0 if 1e-100 < size < 1e100 else size
-    scaled = values if unit == 1 else values / unit
-    mean = (
-        scaled @ scaled / len(values) if weights is None else np.average(scaled**2, weights=weights)
+    with np.errstate(over="ignore"):
+        mean = _mean_square(values, weights)
+    if 1e-200 < mean < 1e200:
+        return math.sqrt(mean)
+    size = float(np.abs(values).max())
+    return size * math.sqrt(_mean_square(values / size, weights)) if size > 0 else size
+
+
+def _mean_square(values: Floats, weights: Floats | None) -> float:
+    return float(
+        values @ values / len(values) if weights is None else np.average(values**2, weights=weights)
     )
-    return unit * float(np.sqrt(mean))
 
 
 def mean_absolute(values: Floats, weights: Floats | None = None) -> float:
+    if weights is None:
+        return float(blas.dasum(values)) / len(values)
     return float(np.average(np.abs(values), weights=weights))
 
 

@@ -173,7 +173,9 @@ def _smoother(stored: StoredLocal, width: int) -> local.Smoother:
         else local.Tricube(stored.bandwidth[0])
     )
     problem = local.LocalProblem(x, y, stored.degree, stored.weights, stored.intercept)
-    return local.Smoother(problem, kernel, stored.robustness)
+    smoother = local.Smoother(problem, kernel, stored.robustness)
+    smoother.prepare()
+    return smoother
 
 
 def _selection(document: ModelDocument) -> Selection | None:

@@ -86,7 +86,8 @@ def loo_squared_errors(solution: Solution, y_exponent: int) -> Floats:
 
 def _left_out(solution: Solution) -> tuple[Floats, Floats | None]:
     noise = solution.problem.noise
-    return noise.surprise(solution.residuals) / freedom(solution.leverage), noise.weights
+    free = freedom(solution.leverage)
+    return np.divide(noise.surprise(solution.residuals), free, out=free), noise.weights
 
 
 def _in_y_units(solution: Solution, value: float) -> float:

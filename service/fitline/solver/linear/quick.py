@@ -20,6 +20,8 @@ from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import Term
 
 _LEAST_RESIDUAL = 1e-3  # of y's spread; float64 residuals then keep 13 digits
+_BLOCK_CELLS = 200_000  # with so few temporaries, fewer calls gain more than a nearer cache
+_UNFELT_OFFSET = 1e-13  # its relative effect on a leverage
 _SAFE_SQUARES = 1e-200, 1e200
 
 
@@ -49,13 +51,13 @@ def solve_quickly(
         return None
     y_exponent = int(exponent[-1])
     problem = Problem(x, y, basis, noise, y_exponent, float(np.ldexp(y_centre, -y_exponent)))
-    return _refine(problem, factor, with_leverage)
+    return _refine(problem, factor, centre + intercept * gram[0, 1:-1] / gram[0, 0], with_leverage)
 
 
 def _centred_blocks(x: Floats, centre: Floats) -> Iterator[tuple[slice, Floats]]:
     """x - centre, in one reused buffer. A tiled centre subtracts faster than a broadcast one."""
     tiled = buffer = np.empty((0, 0))
-    for rows in row_blocks(*x.shape):
+    for rows in row_blocks(len(x), len(centre), _BLOCK_CELLS):
         if len(buffer) != rows.stop - rows.start:
             tiled, buffer = np.empty_like(x[rows]), np.empty_like(x[rows])
             tiled[:] = centre
@@ -80,50 +82,53 @@ def _gram(x: Floats, centre: Floats, y: Floats, y_centre: float, noise: Independ
     return np.triu(gram) + np.triu(gram, 1).T
 
 
-def _refine(problem: Problem, factor: Factor, with_leverage: bool) -> Solution:
+def _refine(problem: Problem, factor: Factor, mean: Floats, with_leverage: bool) -> Solution:
+    """This pass centres on the columns' `mean`, which keeps the intercept out of the leverages."""
     basis, root = problem.basis, factor.root.hi
-    first = int(basis.has_intercept)
+    first, scale = int(basis.has_intercept), basis.scale[:, 0]
+    at_mean = basis.columns(mean[None])[:, 0]
     start = root @ factor.projection
-    scale = basis.scale[:, 0]
-    slopes, constant = start[first:] * scale, start[:first].sum()
-    y_scale = 2.0**-problem.y_exponent
-    leverage_of = _Leverage(root, first, scale)
+    slopes, constant = start[first:] * scale, at_mean @ start
+    leverage_of = _Leverage(root[first:, first:] * scale[:, None], at_mean @ root)
 
     residuals = np.empty(problem.n_rows)
     leverage = np.empty(problem.n_rows) if with_leverage else None
-    gradient, ss_residual = np.zeros(1 + len(scale)), 0.0
-    for rows, block in _centred_blocks(problem.x, basis.centre):
-        left = np.multiply(problem.y[rows], y_scale, out=residuals[rows])
+    total, moments, ss_residual = 0.0, np.zeros(len(scale)), 0.0
+    for rows, block in _centred_blocks(problem.x, mean):
+        left = np.multiply(problem.y[rows], 2.0**-problem.y_exponent, out=residuals[rows])
         left -= problem.y_shift
         left -= block @ slopes + constant
         weighted = problem.noise.weigh(left, rows)
-        gradient[0] += weighted.sum()
-        gradient[1:] += weighted @ block
+        total += weighted.sum()
+        moments += weighted @ block
         ss_residual += float(weighted @ left)
         if leverage is not None:
             leverage[rows] = problem.noise.weigh(leverage_of(block), rows)
-    gradient[1:] *= scale
-    coefficients = dd.two_sum(start, root @ (gradient[1 - first :] @ root))
+    gradient = total * at_mean
+    gradient[first:] += moments * scale
+    coefficients = dd.two_sum(start, root @ (gradient @ root))
     ss_regression = float(factor.projection[first:] @ factor.projection[first:])
     return Solution(problem, factor, coefficients, residuals, ss_residual, ss_regression, leverage)
 
 
 class _Leverage:
-    """|[1, x] @ root|² for each row of a block, computed in the block's own memory."""
+    """For each row of a block, |origin + row @ triangle|², computed in the block's own memory."""
 
-    def __init__(self, root: Floats, first: int, scale: Floats):
-        self._triangle = np.asfortranarray(root[first:, first:] * scale[:, None])
-        offset = root[:first, first:].sum(axis=0)
-        self._cross = 2 * self._triangle @ offset
-        self._constant = float((root[:first] ** 2).sum())
-        self._ones = np.ones(len(scale))
+    def __init__(self, triangle: Floats, origin: Floats):
+        self._triangle, self._ones = np.asfortranarray(triangle), np.ones(len(triangle))
+        self._constant = float(origin @ origin)
+        # Only the rounding of the mean is left here. It counts where x is an epoch, or the like.
+        offset = origin[-len(triangle) :]
+        is_felt = offset @ offset > _UNFELT_OFFSET**2 * self._constant
+        self._cross = 2 * triangle @ offset if is_felt else None
 
     def __call__(self, block: Floats) -> Floats:
-        leverage: Floats = block @ self._cross + self._constant
+        rest = self._constant if self._cross is None else self._constant + block @ self._cross
         if block.flags.c_contiguous:
             mixed = blas.dtrmm(1.0, self._triangle, block.T, trans_a=True, overwrite_b=True).T
         else:
             mixed = blas.dtrmm(1.0, self._triangle, block, side=True, overwrite_b=True)
         mixed *= mixed
-        leverage += mixed @ self._ones
+        leverage: Floats = mixed @ self._ones
+        leverage += rest
         return leverage

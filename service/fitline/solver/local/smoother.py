@@ -40,6 +40,11 @@ class Smoother:
         return own + sum(part.nbytes for part in given if part is not None)
 
     @np.errstate(all="ignore")
+    def prepare(self) -> None:
+        """For a model that is kept: even its first lone query will not pass over the rows."""
+        self.fitter.prepare()
+
+    @np.errstate(all="ignore")
     def evaluate(self, query: Floats, *, slopes: bool = False, variance: bool = False) -> Estimates:
         """The local fit at each row of `query`, of shape (m, d)."""
         sample, wanted = self.sample, Wanted(slopes, variance)

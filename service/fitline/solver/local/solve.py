@@ -76,6 +76,9 @@ class Fitter(Protocol):
     @property
     def nbytes(self) -> int: ...
 
+    def prepare(self) -> None:
+        """Build now what a lone query would otherwise build on first use."""
+
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
         """Fits at some of the sample's sites, in their order."""
 

@@ -5,6 +5,7 @@ is on. So it gets the files in which each line is one row of the same length.
 """
 
 import re
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,10 +42,11 @@ def split_body(text: bytes, first_line: int, shape: RowShape, limits: Limits) ->
     for _, line_end in zip(range(first_line - 1), _LINE_END.finditer(text), strict=False):
         start = line_end.end()
     pieces = _pieces(text, start)
-    n_lines = 1 + sum(map_on_two_threads(_count_line_ends, pieces))
+    line_ends = [mark for mark in "\n\r" if mark.encode() in text]
+    n_lines = 1 + sum(map_on_two_threads(partial(_count_lines, line_ends), pieces))
     limits.check("max_values", n_lines * shape.width, "The number of cells in the file")
 
-    if columns := _split_regular(pieces, shape):
+    if columns := _split_regular(pieces, shape, b'"' in text):
         return Body(columns, np.arange(first_line, first_line + len(columns[0])), [])
     return _split_row_by_row(text[start:], first_line, shape)
 
@@ -59,15 +61,14 @@ def _pieces(text: bytes, start: int) -> list[memoryview]:
     return [memoryview(text)[begin:end] for begin, end in pairwise([*cuts, stop])]
 
 
-def _count(piece: memoryview, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord(character)))
+def _count_lines(line_ends: list[str], piece: memoryview) -> int:
+    characters = np.frombuffer(piece, np.uint8)
+    return max((int(np.count_nonzero(characters == ord(mark))) for mark in line_ends), default=0)
 
 
-def _count_line_ends(piece: memoryview) -> int:
-    return max(_count(piece, "\n"), _count(piece, "\r"))
-
-
-def _split_regular(pieces: list[memoryview], shape: RowShape) -> list[Array] | None:
+def _split_regular(
+    pieces: list[memoryview], shape: RowShape, has_quotes: bool
+) -> list[Array] | None:
     if shape.delimiter == " ":  # Arrow cannot take a run of spaces for one
         return None
     names = [str(index) for index in range(shape.width)]
@@ -77,7 +78,7 @@ def _split_regular(pieces: list[memoryview], shape: RowShape) -> list[Array] | N
     )
 
     def split(piece: memoryview) -> Array:
-        if _count(piece, '"') and not _quotes_are_plain(piece, shape.delimiter):
+        if has_quotes and not _quotes_are_plain(piece, shape.delimiter):
             raise pa.ArrowInvalid("a cell may span lines")
         reading = arrow_csv.ReadOptions(
             column_names=names, use_threads=False, block_size=len(piece) + 1

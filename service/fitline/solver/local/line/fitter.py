@@ -46,6 +46,9 @@ class LineFitter:
     def nbytes(self) -> int:
         return self._tree.nbytes + self._kernel.nbytes + self._gaps.nbytes
 
+    def prepare(self) -> None:
+        _ = self._tree.blocks
+
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
         query = sites[:, 0] / self._tree.x_unit
         fits = Fits.unknown(len(query), 1, wanted)

@@ -5,6 +5,7 @@ degree 15 the sum that the sites give it. So they serve any kernel that is smoot
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ class _Level(NamedTuple):
     low: Floats
     high: Floats
     sound: Mask  # whether the stand-ins hold the block's own least squares fit to full accuracy
+    is_empty: Mask
 
 
 class BlockTree:
@@ -49,14 +51,21 @@ class BlockTree:
             n_blocks.append(-(-n_blocks[-1] // _BRANCHES))
         # Weightless blocks fill each level to whole families, and one more ends the table.
         self._starts = np.cumsum([0, *(count + -count % _BRANCHES for count in n_blocks)])
+        self._live, self._degree, self._n_blocks = live, degree, n_blocks
+
+    @cached_property
+    def blocks(self) -> _Level:
+        """Built on first use: on smooth data, many queries at once never need the careful path."""
+        live, degree, n_blocks = self._live, self._degree, self._n_blocks
         size = self._starts[-1] + 1
-        self._blocks = _Level(
+        blocks = _Level(
             np.zeros((len(Points._fields), size, ORDER)),
             np.full(size, self.x[-1]),
             np.full(size, self.x[-1]),
             np.ones(size, np.bool_),
+            np.empty(size, np.bool_),
         )
-        table, low, high, sound = self._blocks
+        table, low, high, sound, is_empty = blocks
         table[0] = self.x[-1]
         fields = self.x, live.weight, live.variance_weight, live.y, live.weight * live.y_error
         for field, values in enumerate(fields):
@@ -72,11 +81,12 @@ class BlockTree:
                 table[:, parents], sound[parents] = _merge(
                     table[:, children], low[parents], high[parents], degree
                 )
-        self._is_empty = ~table[1].any(axis=1)
+        is_empty[:] = ~table[1].any(axis=1)
+        return blocks
 
     @property
     def nbytes(self) -> int:
-        return sum(int(part.nbytes) for part in (self.x, self._is_empty, *self._blocks))
+        return self.x.nbytes + int(self._starts[-1] + 1) * 8 * (len(Points._fields) * ORDER + 3)
 
     def points(self, windows: Windows, omitted: Floats | None) -> Iterator[tuple[Indices, Points]]:
         """Batches of queries, each with the points (queries, width) that cover its window.
@@ -84,7 +94,7 @@ class BlockTree:
         A site at `omitted` is never hidden in a block.
         """
         sizes = windows.stop - windows.first
-        sites = self._blocks.table.reshape(len(Points._fields), -1)[:-1]
+        sites = self.blocks.table.reshape(len(Points._fields), -1)[:-1]
         for queries, width in _by_size(np.flatnonzero(sizes <= _WIDEST_DIRECT), sizes, _CELLS):
             places = windows.first[queries, None] + np.arange(width)
             points = Points(*(field.take(places, mode="clip") for field in sites))
@@ -103,7 +113,7 @@ class BlockTree:
         for queries, width in _by_size(wide, counts, _CELLS // ORDER):
             ranks = np.arange(width)
             places = np.where(ranks < counts[queries, None], starts[queries, None] + ranks, -1)
-            table = self._blocks.table.take(blocks[places], axis=1)
+            table = self.blocks.table.take(blocks[places], axis=1)
             yield queries, Points(*table.reshape(len(table), len(queries), -1))
 
     def _cover(
@@ -117,11 +127,11 @@ class BlockTree:
             queries = queries.repeat(_BRANCHES)
             places = (_BRANCHES * places[:, None] + np.arange(_BRANCHES)).ravel()
             blocks = places + self._starts[level]
-            low, high = self._blocks.low[blocks], self._blocks.high[blocks]
+            low, high = self.blocks.low[blocks], self.blocks.high[blocks]
             taken = needed = (high >= left[queries]) & (low <= right[queries])
-            needed &= ~self._is_empty[blocks]
+            needed &= ~self.blocks.is_empty[blocks]
             if level:
-                taken = needed & self._blocks.sound[blocks] & windows.is_smooth(queries, low, high)
+                taken = needed & self.blocks.sound[blocks] & windows.is_smooth(queries, low, high)
                 if omitted is not None:
                     taken &= (omitted[queries] < low) | (omitted[queries] > high)
             owners.append(queries[taken])

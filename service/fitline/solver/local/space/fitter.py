@@ -40,6 +40,9 @@ class SpaceFitter:
     def nbytes(self) -> int:
         return self._kernel.x.nbytes
 
+    def prepare(self) -> None:
+        """Nothing here is built on first use."""
+
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
         query, sample = np.ascontiguousarray(sites.T), self._sample
         fits = Fits.unknown(len(sites), len(query), wanted)
