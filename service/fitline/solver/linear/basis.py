@@ -17,12 +17,12 @@ from fitline.solver.double_double import Wide, multiply, two_sum
 from fitline.solver.linear.terms import Term
 from fitline.solver.ranges import column_ranges
 
-_BLOCK_CELLS = 80_000  # few enough that a block stays in cache between steps
+_BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
 _CENTRE_SAMPLE = 1024
 
 
-def row_blocks(n_rows: int, n_terms: int, cells: int = _BLOCK_CELLS) -> Iterator[slice]:
-    step = min(max(cells // n_terms, 512), cells // 10)
+def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
+    step = min(max(_BLOCK_CELLS // n_terms, 512), 16384)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 

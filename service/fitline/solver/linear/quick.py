@@ -20,7 +20,6 @@ from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import Term
 
 _LEAST_RESIDUAL = 1e-3  # of y's spread; float64 residuals then keep 13 digits
-_BLOCK_CELLS = 200_000  # with so few temporaries, fewer calls gain more than a nearer cache
 _UNFELT_OFFSET = 1e-13  # its relative effect on a leverage
 _SAFE_SQUARES = 1e-200, 1e200
 
@@ -57,7 +56,7 @@ def solve_quickly(
 def _centred_blocks(x: Floats, centre: Floats) -> Iterator[tuple[slice, Floats]]:
     """x - centre, in one reused buffer. A tiled centre subtracts faster than a broadcast one."""
     tiled = buffer = np.empty((0, 0))
-    for rows in row_blocks(len(x), len(centre), _BLOCK_CELLS):
+    for rows in row_blocks(*x.shape):
         if len(buffer) != rows.stop - rows.start:
             tiled, buffer = np.empty_like(x[rows]), np.empty_like(x[rows])
             tiled[:] = centre
