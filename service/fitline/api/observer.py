@@ -7,7 +7,7 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fitline.api.logs import log
+from fitline.api.logs import RequestLog, log
 from fitline.api.metrics import Metrics
 from fitline.api.problems import problem_response
 from fitline.jobs.crashes import CrashError
@@ -20,7 +20,7 @@ _SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 
 class Observer:
     def __init__(self, app: ASGIApp, metrics: Metrics):
-        self._app, self._metrics = app, metrics
+        self._app, self._metrics, self._log = app, metrics, RequestLog()
         self._prefix, self._numbers = secrets.token_hex(6).encode(), itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,9 +61,7 @@ class Observer:
         method = scope["method"] if scope["method"] in _METHODS else "other"
         route = getattr(scope.get("route"), "path", "other")
         self._metrics.observe(method, route, status, seconds)
-        log(
-            "info",
-            "request",
+        self._log.add(
             request_id=request_id.decode(),
             method=method,
             route=route,

@@ -1,9 +1,11 @@
 """Predictions for new rows, aligned with them, each null explained."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from fitline.data.encoding import Encoding
 from fitline.data.table import Place, Table
@@ -130,10 +132,10 @@ def _evaluation_notices(
             found.thin & asked,
         )
     arrays = [*columns.values(), *([] if found.slopes is None else found.slopes.T)]
-    if all(np.count_nonzero(np.isfinite(values)) == len(values) for values in arrays):
+    if math.isfinite(sum(map(blas.dasum, arrays))):  # the quickest test of many values, or of one
         return notices
-    overflow = any_in_row(np.isinf(arrays).T)
-    singular = np.isnan(found.values)
+    singular = np.broadcast_to(found.singular, found.values.shape)
+    overflow = (any_in_row(np.isinf(arrays).T) | np.isnan(found.values)) & ~singular
     notices += notice_for_rows(
         "overflow",
         "Answers for these rows are beyond the range of float64, and null.",

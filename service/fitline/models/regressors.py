@@ -16,12 +16,11 @@ LARGEST_LOCAL_VALUE = 1e300  # beyond it, the difference of two values may overf
 
 
 class Evaluation(NamedTuple):
-    """NaN where the fit is undetermined."""
-
     values: Floats
     std_error: Floats | None = None
     slopes: Floats | None = None
     thin: Mask | None = None
+    singular: Mask | bool = False  # any other value that is not finite has overflowed
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,6 @@ class LinearRegressor:
         flops = (len(x) + 10 * self.curve.cancels) * n_terms * (40 + n_terms * std_error)
         budget.claim(flops * (1e-9 if self.curve.cancels else 1e-10))
         values = self.curve.predict(x)
-        values[np.isnan(values)] = np.inf  # only overflow makes a polynomial NaN
         if not std_error:
             return Evaluation(values)
         if not self.has_intervals:
@@ -79,7 +77,7 @@ class LocalRegressor:
         )
         found = self.smoother.evaluate(x, slopes=slopes, variance=std_error)
         errors = None if found.variance is None else self.sigma * np.sqrt(found.variance)
-        return Evaluation(found.values, errors, found.slopes, found.thin)
+        return Evaluation(found.values, errors, found.slopes, found.thin, np.isnan(found.values))
 
 
 Regressor = LinearRegressor | LocalRegressor
