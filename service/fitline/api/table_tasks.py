@@ -14,13 +14,12 @@ from fitline.api.replies import Preview, PreviewColumn
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
 from fitline.api.tasks import NewModel
 from fitline.data.columns import Categories, Column, Numbers, iso_text
-from fitline.data.files import left_out
 from fitline.data.files.line_ends import explaining_lost_line_ends
 from fitline.data.files.options import ReadOptions
 from fitline.data.sources import file_source, named_series
 from fitline.errors import UnreadableTableError
 from fitline.jobs.body import Body
-from fitline.models import fitting, prediction
+from fitline.models import fitting, left_out, prediction
 from fitline.models.answers import Prediction, to_json
 from fitline.models.budget import Budget
 from fitline.models.model import Predictor
