@@ -96,6 +96,7 @@ def test_the_bits_do_not_depend_on_history_threads_or_options(family, n_columns)
 @everywhere
 def test_nbytes_is_the_size_of_the_state(family, n_columns):
     smoother = Smoother(*example(family, n_columns, n=5000)[:2])
+    smoother.prepare()
     assess(smoother)
     assert smoother.nbytes == pytest.approx(len(pickle.dumps(smoother)), rel=0.15)
 
