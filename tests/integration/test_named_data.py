@@ -63,7 +63,7 @@ def test_names_and_levels_match_whatever_their_order_case_spacing_or_form(api, m
     answer = api.predict(model, records)
     assert answer["predictions"] == [330, 280, None]
     assert warning(answer, "missing_input")["rows"] == [2]
-    assert api.predict(model, [[90, "west"]])["predictions"] == [300]
+    assert api.predict(model, [[90, "west"], [90, "West."]])["predictions"] == [300, 300]
 
 
 def test_an_unknown_level_or_column_is_refused_with_those_known(api, model):

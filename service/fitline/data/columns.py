@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.data.names import name_key
+from fitline.data.names import level_key
 from fitline.solver.arrays import Floats, Indices, Mask
 
 ColumnType = Literal["number", "time", "category"]
@@ -45,7 +45,7 @@ class Categories:
         code_of_key = {"": -1}
         code_of_text: dict[str | None, int] = {}
         for text in dict.fromkeys(texts):
-            key = name_key(text or "")
+            key = level_key(text or "")
             if text and key not in code_of_key:
                 code_of_key[key] = len(levels)
                 levels.append(text.strip())

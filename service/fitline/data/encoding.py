@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from fitline.data.columns import Categories, Column, Numbers, Times
-from fitline.data.names import name_key
+from fitline.data.names import level_key
 from fitline.data.table import Table
 from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats, Indices
@@ -38,12 +38,12 @@ class Encoder:
         if isinstance(column, Times):
             days: Floats = (column.values - np.datetime64(self.origin, "us")) / _DAY
             return days
-        positions = [self._position_of_key.get(name_key(level), -1) for level in column.levels]
+        positions = [self._position_of_key.get(level_key(level), -1) for level in column.levels]
         return np.array([*positions, np.nan])[column.codes]
 
     @cached_property
     def _position_of_key(self) -> dict[str, int]:
-        return {name_key(level): position for position, level in enumerate(self.levels)}
+        return {level_key(level): position for position, level in enumerate(self.levels)}
 
 
 def learn_encoder(name: str, column: Column, rows: Indices | slice) -> Encoder:
@@ -52,7 +52,7 @@ def learn_encoder(name: str, column: Column, rows: Indices | slice) -> Encoder:
         return Encoder(name, "time", origin=int(column.values[rows].min().astype(np.int64)))
     if isinstance(column, Categories):
         levels = sorted(
-            (column.levels[code] for code in np.unique(column.codes[rows])), key=name_key
+            (column.levels[code] for code in np.unique(column.codes[rows])), key=level_key
         )
         with suppress(ValueError):
             levels = sorted(levels, key=float)

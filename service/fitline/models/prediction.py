@@ -127,7 +127,7 @@ def _evaluation_notices(
     if found.thin is not None:
         notices += notice_for_rows(
             "thin_support",
-            "These rows are far from every training point: more than 3k, or for LOESS, most of "
+            "These rows are far from every training point: more than 3k, or for LOESS, half "
             "the neighbourhood's radius. Their answers extend the nearest few, and may be wild.",
             found.thin & asked,
         )

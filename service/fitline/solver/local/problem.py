@@ -8,7 +8,7 @@ from fitline.solver.arrays import Floats
 
 # A query this far from every row has thin support.
 THIN_BEYOND = 3.0  # in units of k
-THIN_SHARE = 0.75  # of a tricube's radius: the fit is then carried three times its rows' extent
+THIN_SHARE = 0.5  # of a tricube's radius: the fit is then carried farther than its rows extend
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ class Estimates:
     values: Floats  # (m,) NaN where the local fit is numerically singular
     slopes: Floats | None  # (m, d) the local polynomial's gradient
     variance: Floats | None  # (m,) Σ l² / weight: the standard error is sigma × its root
-    thin: Mask  # (m,) farther from every row than 3k, or than most of the tricube's radius
+    thin: Mask  # (m,) farther from every row than 3k, or than half the tricube's radius
 
 
 class Smoother:
