@@ -56,7 +56,7 @@ def create_api(service: Service) -> FastAPI:
             Exception: _pass_on,
         },
     )
-    app.state.service = service
+    app.state["service"] = service
     for routes in (predict, models, tables, plots, operations, page):
         app.include_router(routes.router)
     app.mount("/static", page.PageFiles())
@@ -71,7 +71,7 @@ async def _pass_on(_: Request, error: Exception) -> Response:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    service: Service = app.state.service
+    service: Service = app.state["service"]
     if SHARED_FOLDER in os.environ and (supervisor := multiprocessing.parent_process()):
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     gc.freeze()  # so that no later collection walks the libraries again

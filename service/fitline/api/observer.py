@@ -37,8 +37,7 @@ class Observer:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                marks = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
-                message["headers"] = [*message["headers"], *marks]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
             await send(message)
 
         try:

@@ -23,6 +23,8 @@ from fitline.settings import Settings
 from fitline.store.entries import Entry, new_entry
 from fitline.store.opening import open_store
 
+# For what is not JSON: a browser must not take a user's text for a page.
+NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
 _T = TypeVar("_T")
 _Question = TypeVar("_Question", PredictRequest, InverseRequest)
 
@@ -45,7 +47,7 @@ class Exchange:
 
     def __init__(self, request: Request):
         self._request, self._unread_query = request, request.scope["query_string"]
-        self.service: Service = request.app.state.service
+        self.service: Service = request.scope["app"].state["service"]
 
     def query(self, schema: type[Schema]) -> Schema:
         query, self._unread_query = self._unread_query, b""

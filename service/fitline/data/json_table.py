@@ -13,6 +13,7 @@ from fitline.data.table import Place, Table
 from fitline.errors import InvalidInputError, excerpt, listing, pointer_to, shorten
 
 _NumberList = Annotated[list[Annotated[FiniteFloat, Strict()]], Strict(), FailFast()]
+_LISTS = list, np.ndarray  # a long list of numbers arrives as an array
 _FLAT = TypeAdapter(_NumberList)
 _ROWS: TypeAdapter[list[list[float]]] = TypeAdapter(Annotated[list[_NumberList], FailFast()])
 
@@ -21,7 +22,7 @@ def json_table(value: Any, field: str) -> Table:
     """The table that a request's `field` holds."""
     if isinstance(value, dict) and value:
         return _Columns(value, field)
-    if not isinstance(value, list | dict | np.ndarray):
+    if not isinstance(value, (*_LISTS, dict)):
         raise InvalidInputError(f"{field} is {describe(value)}. Send a list.", f"/{field}")
     if not len(value):
         raise InvalidInputError(f"{field} is empty. Send at least one row.", f"/{field}")
@@ -36,7 +37,7 @@ class _Rows(Table):
 
     def __init__(self, rows: Any, field: str):
         self._field, self.n_rows = field, len(rows)
-        self._is_flat = not isinstance(rows[0], list | np.ndarray)
+        self._is_flat = not isinstance(rows[0], _LISTS)
         self.shape = "flat" if self._is_flat else "rows"
         self._rows = rows
         if isinstance(rows, np.ndarray):
@@ -126,7 +127,7 @@ class _Columns(Table):
     def __init__(self, columns: dict[str, Any], field: str):
         self._field, self._keys, self._columns = field, list(columns), list(columns.values())
         self.names = _checked_names(self._keys, field)
-        lists = [cells for cells in self._columns if isinstance(cells, list | np.ndarray)]
+        lists = [cells for cells in self._columns if isinstance(cells, _LISTS)]
         if not lists:
             raise InvalidInputError(
                 f"{field} is an object that holds no list. To send one record, nest it: [{{…}}].",
@@ -138,7 +139,7 @@ class _Columns(Table):
 
     def column(self, index: int, expected: ColumnType | None) -> Column:
         cells = self._columns[index]
-        is_list = isinstance(cells, list | np.ndarray)
+        is_list = isinstance(cells, _LISTS)
         if not is_list or len(cells) != self.n_rows:
             found = f"has {len(cells)}" if is_list else f"is {describe(cells)}"
             raise InvalidInputError(

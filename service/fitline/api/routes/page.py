@@ -7,6 +7,8 @@ from fastapi.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from fitline.api.service import NO_SNIFFING
+
 router = APIRouter()
 _FOLDER = Path(__file__).parent.parent / "static"
 _POLICY = (
@@ -21,7 +23,10 @@ _POLICY = (
     "require-trusted-types-for 'script'",
 )
 # With no-cache a browser asks again, so that an upgrade never mixes old and new modules.
-_HEADERS = {"Content-Security-Policy": "; ".join(_POLICY), "Cache-Control": "no-cache"}
+_HEADERS = NO_SNIFFING | {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Cache-Control": "no-cache",
+}
 
 
 class PageFiles(StaticFiles):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fitline.api import plot_tasks
 from fitline.api.contract import operation
 from fitline.api.plot_tasks import HeldOutRows, ImageOptions, PlotQuery, PlotRequest
-from fitline.api.service import Exchange
+from fitline.api.service import NO_SNIFFING, Exchange
 from fitline.jobs.runner import IN_A_PROCESS, Task
 from fitline.models.model import Model
 from fitline.plots.comparison import require_shared_axes
@@ -17,7 +17,9 @@ from fitline.plots.views import FitView
 router = APIRouter(tags=["plots"])
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 # An SVG that is opened by itself is a document, which could otherwise run scripts.
-_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox"}
+_HEADERS = NO_SNIFFING | {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+}
 _REDUCTION_SECONDS = 0.02  # too long for the event loop
 
 

@@ -8,7 +8,7 @@ from fitline.api import table_tasks
 from fitline.api.contract import operation
 from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
-from fitline.api.service import Exchange, json_response
+from fitline.api.service import NO_SNIFFING, Exchange, json_response
 from fitline.api.table_tasks import Upload
 from fitline.data.files.options import ReadOptions
 from fitline.jobs.body import Body
@@ -53,7 +53,9 @@ async def predict_table(request: Request) -> Response:
         table, codes = await exchange.run(
             partial(table_tasks.predict_as_csv, *arguments), _seconds(body)
         )
-    return Response(table, headers={"Fitline-Warnings": ", ".join(codes)}, media_type="text/csv")
+    return Response(
+        table, headers=NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}, media_type="text/csv"
+    )
 
 
 @router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))

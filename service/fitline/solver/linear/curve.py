@@ -10,6 +10,8 @@ from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, row_blocks
 
+_ONE_BLOCK = 512
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -19,24 +21,26 @@ class Curve:
     cancels: bool  # the terms nearly cancel, so that float64 sums of them would lose digits
 
     def predict(self, x: Floats) -> Floats:
-        scaled = self._by_block(x, lambda block: self.combine(self.coefficients, block))
-        return np.ldexp(scaled, self.y_exponent)
+        if len(x) > _ONE_BLOCK:
+            return self._by_block(self._predict_block, x)
+        return self._predict_block(x)
 
     def std_error(self, root: Wide, x: Floats) -> Floats:
         """Of the fitted mean, where root @ root.T is the coefficients' covariance."""
         mixer = root.transposed()
-        scaled = self._by_block(x, lambda block: np.linalg.norm(self.combine(mixer, block), axis=0))
-        return np.ldexp(scaled, self.y_exponent)
 
-    def combine(self, mixer: Wide, x: Floats) -> Floats:
-        return combine(self.basis, mixer, x, self.cancels)
+        def of_block(block: Floats) -> Floats:
+            spread = np.linalg.norm(combine(self.basis, mixer, block, self.cancels), axis=0)
+            return np.asarray(np.ldexp(spread, self.y_exponent))
 
-    def _by_block(self, x: Floats, evaluate: Callable[[Floats], Floats]) -> Floats:
-        if len(x) <= 512:
-            return evaluate(x)
-        return np.concatenate(
-            [evaluate(x[rows]) for rows in row_blocks(len(x), len(self.basis.terms))]
-        )
+        return self._by_block(of_block, x)
+
+    def _predict_block(self, x: Floats) -> Floats:
+        return np.ldexp(combine(self.basis, self.coefficients, x, self.cancels), self.y_exponent)
+
+    def _by_block(self, evaluate: Callable[[Floats], Floats], x: Floats) -> Floats:
+        blocks = row_blocks(len(x), len(self.basis.terms))
+        return np.concatenate([evaluate(x[rows]) for rows in blocks])
 
 
 def combine(basis: Basis, mixer: Wide, x: Floats, cancels: bool) -> Floats:
