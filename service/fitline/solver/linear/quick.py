@@ -66,12 +66,11 @@ def _centred_blocks(x: Floats, centre: Floats) -> Iterator[tuple[slice, Floats]]
 def _gram(x: Floats, centre: Floats, y: Floats, y_centre: float, noise: Independent) -> Floats:
     """Of [1, x, y], centred and whitened."""
     gram = np.zeros((len(centre) + 2,) * 2)
+    all_ones = np.ones(next(row_blocks(*x.shape)).stop)
     for rows, block in _centred_blocks(x, centre):
         whitened = noise.whiten(block.T, rows)
-        ones, values = (
-            noise.whiten(np.ones(len(block)), rows),
-            noise.whiten(y[rows] - y_centre, rows),
-        )
+        ones = noise.whiten(all_ones[: len(block)], rows)
+        values = noise.whiten(y[rows] - y_centre, rows)
         gram[1:-1, 1:-1] += whitened @ whitened.T
         gram[0, 1:-1] += whitened @ ones
         gram[1:-1, -1] += whitened @ values
@@ -111,7 +110,7 @@ def _refine(problem: Problem, factor: Factor, mean: Floats, with_leverage: bool)
 
 
 class _Leverage:
-    """For each row of a block, |origin + row @ triangle|², computed in the block's own memory."""
+    """For each row of a block, |origin + row @ triangle|². It may overwrite the block."""
 
     def __init__(self, triangle: Floats, origin: Floats):
         self._triangle, self._ones = np.asfortranarray(triangle), np.ones(len(triangle))
@@ -126,8 +125,9 @@ class _Leverage:
         if block.flags.c_contiguous:
             mixed = blas.dtrmm(1.0, self._triangle, block.T, trans_a=True, overwrite_b=True).T
         else:
-            mixed = blas.dtrmm(1.0, self._triangle, block, side=True, overwrite_b=True)
-        mixed *= mixed
-        leverage: Floats = mixed @ self._ones
+            mixed = (
+                self._triangle.T @ block.T
+            ).T  # in this layout, quicker than the triangular one
+        leverage: Floats = np.square(mixed, out=mixed) @ self._ones
         leverage += rest
         return leverage
