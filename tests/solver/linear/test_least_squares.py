@@ -34,14 +34,14 @@ def test_nist_sets_match_the_exact_answer(name):
     data = reference_json(f"nist/{name}.json")
     exact = data["exact_float64"]
     estimate, raw = report(data["x"], data["y"], data["degree"], data["intercept"])
-    assert digits(raw.estimates, exact["coefficients"]) >= 15
-    assert digits(raw.std_errors, exact["std_errors"]) >= 14
+    assert raw.estimates.tolist() == exact["coefficients"]
+    assert digits(raw.std_errors, exact["std_errors"]) >= 15
     assert digits(estimate.statistics["r_squared"], exact["r_squared"]) >= 14
 
     x, y = np.tile(columns(data["x"]), (10_000, 1)), np.tile(data["y"], 10_000)
     _, raw = report(x, y, data["degree"], data["intercept"])
     n, p = len(data["y"]), len(raw.estimates)
-    assert digits(raw.estimates, exact["coefficients"]) >= 12
+    assert digits(raw.estimates, exact["coefficients"]) >= 13
     assert digits(raw.std_errors * np.sqrt((len(y) - p) / (n - p)), exact["std_errors"]) >= 11
 
 
