@@ -15,7 +15,13 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from fitline.errors import FitlineError
-from fitline.settings import Settings, data_directory, is_loopback, variable_for
+from fitline.settings import (
+    METRICS_FOLDER_VARIABLE,
+    Settings,
+    data_directory,
+    is_loopback,
+    variable_for,
+)
 
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
@@ -115,7 +121,7 @@ def _serve(settings: Settings) -> None:
         else nullcontext() as metrics
     ):
         if metrics:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+            os.environ[METRICS_FOLDER_VARIABLE] = metrics
         uvicorn.run(
             "fitline.api.app:create_app",
             factory=True,

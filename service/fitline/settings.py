@@ -11,6 +11,7 @@ from pydantic import ByteSize, Field, model_validator
 
 from fitline.limits import Limits
 
+METRICS_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # `fitline serve` sets it for its workers
 _MOST_DEFAULT_JOB_WORKERS = 4  # a container sees all of its host's cores, whatever its quota
 
 

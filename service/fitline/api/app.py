@@ -19,14 +19,13 @@ from starlette.types import ASGIApp
 from fitline.api.contract import build_document
 from fitline.api.cors import Cors
 from fitline.api.guard import Guard
-from fitline.api.metrics import SHARED_FOLDER
 from fitline.api.observer import Observer
 from fitline.api.problems import handle_error
 from fitline.api.routes import models, operations, page, plots, predict, tables
 from fitline.api.service import Service
 from fitline.api.shortcut import Shortcut
 from fitline.errors import FitlineError
-from fitline.settings import Settings
+from fitline.settings import METRICS_FOLDER_VARIABLE, Settings
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
@@ -72,7 +71,7 @@ async def _pass_on(_: Request, error: Exception) -> Response:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state["service"]
-    if SHARED_FOLDER in os.environ and (supervisor := multiprocessing.parent_process()):
+    if METRICS_FOLDER_VARIABLE in os.environ and (supervisor := multiprocessing.parent_process()):
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     gc.freeze()  # so that no later collection walks the libraries again
     gc.enable()
@@ -85,5 +84,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:
     """uvicorn's workers would outlive a supervisor that was killed. They end as it did."""
     supervisor.join()
-    shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)
+    shutil.rmtree(os.environ[METRICS_FOLDER_VARIABLE], ignore_errors=True)
     os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))

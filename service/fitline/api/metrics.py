@@ -6,7 +6,8 @@ from functools import cache
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # a variable, which `fitline serve` sets for its workers
+from fitline.settings import METRICS_FOLDER_VARIABLE
+
 _BUCKETS = 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60
 _LABELS = "method", "route"
 
@@ -15,7 +16,7 @@ class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         # With several workers, each writes its numbers to a file and any of them adds them up.
-        is_shared = SHARED_FOLDER in os.environ
+        is_shared = METRICS_FOLDER_VARIABLE in os.environ
         if is_shared:
             MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
         own = None if is_shared else self._registry

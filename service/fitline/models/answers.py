@@ -16,11 +16,7 @@ Values = Annotated[Floats, sent_as(list[float | None])]
 
 
 def to_json(answer: object) -> bytes:
-    return orjson.dumps(answer, default=_contiguous, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _contiguous(array: Any) -> Any:
-    return np.ascontiguousarray(array)
+    return orjson.dumps(answer, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 class TermSummary(TypedDict):

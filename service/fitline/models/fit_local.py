@@ -43,7 +43,7 @@ def claim_local(
     """Refuse what cannot be fitted, or may not be, before any of the work."""
     degree, n_columns = int(options.degree), len(encoding.owners)
     has_intercept = encoding.has_intercept(options.fit_intercept)
-    n_terms = math.comb(n_columns + degree, degree) - (not has_intercept)
+    n_terms = local.count_terms(n_columns, degree, has_intercept)
     budget.limits.check("max_terms", n_terms, f"The number of local terms at degree {degree}")
     if degree == 2 and any(owner.type == "category" for owner in encoding.owners):
         raise InvalidInputError("A local model with categories has degree 0 or 1.", "/degree")

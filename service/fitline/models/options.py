@@ -158,7 +158,7 @@ _INSTEAD = {
 def _refuse(given: set[str], fields: tuple[str, ...], choice: str) -> None:
     for field in fields:
         if field in given:
-            instead = f", or {_INSTEAD[field]}" if field in _INSTEAD and "model" in choice else ""
+            instead = f", or {_INSTEAD[field]}" if field in _INSTEAD else ""
             raise InvalidInputError(
                 f"{field} does not apply to {choice}. Leave it out{instead}.", f"/{field}"
             )

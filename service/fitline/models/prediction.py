@@ -16,6 +16,7 @@ from fitline.models.budget import Budget
 from fitline.models.model import Predictor
 from fitline.models.notices import Notice, notice, notice_for_rows
 from fitline.models.options import AnswerOptions
+from fitline.models.outcome import is_constant
 from fitline.models.regressors import Evaluation
 from fitline.solver.arrays import Floats, Mask, any_in_row
 from fitline.solver.distributions import t_multiplier
@@ -183,7 +184,7 @@ def _scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
         return {"rmse": None, "mae": None, "r_squared": None}
     residuals = y[scored] - predictions[scored]
     scores = root_mean_square(residuals), mean_absolute(residuals), r_squared(y[scored], residuals)
-    if np.ptp(y[scored]) == 0:
+    if is_constant(y[scored]):
         notices += notice("constant_y", "y does not vary over these rows, so r_squared is null.")
     elif not np.isfinite(scores).all():
         notices += notice("overflow", "A metric is beyond the range of float64, and null.")

@@ -4,11 +4,11 @@ import binascii
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, GetPydanticSchema, PlainValidator
+from pydantic import Field, PlainValidator
 
 from fitline.models.answers import Summary
 from fitline.models.model import Weighting
-from fitline.models.notices import Notice
+from fitline.models.notices import Notice, sent_as
 from fitline.models.options import Level, Positive, Strict, WholeNumber
 from fitline.solver.arrays import Floats
 
@@ -27,7 +27,7 @@ def _unpack(text: Any) -> Floats:
 
 Packed = Annotated[
     Floats,
-    GetPydanticSchema(lambda _, handler: handler.generate_schema(str)),
+    sent_as(str),
     PlainValidator(_unpack, json_schema_input_type=str),
     Field(description="Little-endian float64, row by row, in base64."),
 ]

@@ -2,7 +2,7 @@
 
 from fitline.solver.local.assessment import Assessment, assess
 from fitline.solver.local.bandwidth import SEARCH_EVALUATIONS, Choice, choose_bandwidth
-from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, Tricube, work
+from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, Tricube, count_terms, work
 from fitline.solver.local.robust import robustness_weights
 from fitline.solver.local.smoother import Estimates, Smoother
 
@@ -18,6 +18,7 @@ __all__ = [
     "Tricube",
     "assess",
     "choose_bandwidth",
+    "count_terms",
     "robustness_weights",
     "work",
 ]

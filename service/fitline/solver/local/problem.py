@@ -49,7 +49,11 @@ class LocalProblem:
 
     @property
     def n_terms(self) -> int:
-        return math.comb(self.x.shape[1] + self.degree, self.degree) - (not self.intercept)
+        return count_terms(self.x.shape[1], self.degree, self.intercept)
+
+
+def count_terms(n_columns: int, degree: int, intercept: bool) -> int:
+    return math.comb(n_columns + degree, degree) - (not intercept)
 
 
 def check_solvable(problem: LocalProblem, kernel: Kernel) -> None:
@@ -83,5 +87,5 @@ def work(n_rows: int, n_queries: int, n_columns: int, degree: int, intercept: bo
     """Rows × queries × sums; 0 for one predictor with an intercept, which takes linear time."""
     if n_columns <= 1 and intercept:
         return 0.0
-    n_terms = math.comb(n_columns + degree, degree)
+    n_terms = count_terms(n_columns, degree, intercept=True)
     return float(n_rows * n_queries * (n_terms * (n_terms + 3) // 2))

@@ -8,7 +8,7 @@ from fitline.solver.local.line.pivoted import pivoted_fits
 from fitline.solver.local.line.tree import BlockTree
 from fitline.solver.local.line.tricube import TricubeLine
 from fitline.solver.local.line.windows import LineKernel, nearest_sites
-from fitline.solver.local.problem import THIN_BEYOND, Gaussian, Kernel
+from fitline.solver.local.problem import Gaussian, Kernel
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
 
@@ -16,35 +16,18 @@ _BATCH = 4096
 _FARTHEST_QUERY = 2.0**1020  # a query beyond has the same weights, and its mirror would overflow
 
 
-class _Gaps:
-    """The places farther than `reach` from every site."""
-
-    def __init__(self, x: Floats, reach: float):
-        wide = np.flatnonzero(np.diff(x) > reach)
-        self._left = np.concatenate([[-np.inf], x[wide], x[-1:]])
-        self._right = np.concatenate([x[:1], x[wide + 1], [np.inf]])
-        self._reach, self.nbytes = reach, 2 * self._left.nbytes
-
-    def holds(self, query: Floats) -> Mask:
-        gap = self._left.searchsorted(query) - 1
-        thin: Mask = np.minimum(query - self._left[gap], self._right[gap] - query) > self._reach
-        return thin
-
-
 class LineFitter:
     def __init__(self, sample: Sample, tree: BlockTree, kernel: Kernel):
         self._sample, self._tree = sample, tree
-        reach = THIN_BEYOND * kernel.k[0] if isinstance(kernel, Gaussian) else np.inf
-        self._gaps = _Gaps(sample.sites.x[:, 0], reach)
         self._kernel: LineKernel = (
-            GaussianLine(sample, tree.x, kernel.k[0] / tree.x_unit)
+            GaussianLine(sample, tree.x, tree.x_unit, kernel)
             if isinstance(kernel, Gaussian)
             else TricubeLine(sample, tree.x, tree.x_unit, kernel)
         )
 
     @property
     def nbytes(self) -> int:
-        return self._tree.nbytes + self._kernel.nbytes + self._gaps.nbytes
+        return self._tree.nbytes + self._kernel.nbytes
 
     def prepare(self) -> None:
         _ = self._tree.blocks
@@ -69,10 +52,7 @@ class LineFitter:
         ordered = query.take(order, axis=0)
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
-        if isinstance(self._kernel, TricubeLine):
-            thin = self._kernel.is_thin(ordered[:, 0] / self._tree.x_unit)[places]
-        else:
-            thin = self._gaps.holds(query[:, 0])
+        thin = self._kernel.is_thin(ordered[:, 0] / self._tree.x_unit)[places]
         return self.fit(ordered, wanted).take(places), thin
 
     def _fill_carefully(self, fits: Fits, query: Floats, wanted: Wanted, leave_out: bool) -> None:

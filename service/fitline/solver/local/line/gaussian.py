@@ -9,6 +9,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.gauss_transform import GaussTransform
 from fitline.solver.local.line.windows import mirror
+from fitline.solver.local.problem import THIN_BEYOND, Gaussian
 from fitline.solver.local.rounding import Exact
 from fitline.solver.local.sites import Sample
 from fitline.solver.local.solve import Sums, Wanted
@@ -48,15 +49,35 @@ class GaussianWindows:
         return smooth
 
 
+class _Gaps:
+    """The places farther than `reach` from every site."""
+
+    def __init__(self, x: Floats, reach: float):
+        wide = np.flatnonzero(np.diff(x) > reach)
+        self._left = np.concatenate([[-np.inf], x[wide], x[-1:]])
+        self._right = np.concatenate([x[:1], x[wide + 1], [np.inf]])
+        self._reach, self.nbytes = reach, 2 * self._left.nbytes
+
+    def holds(self, query: Floats) -> Mask:
+        gap = self._left.searchsorted(query) - 1
+        thin: Mask = np.minimum(query - self._left[gap], self._right[gap] - query) > self._reach
+        return thin
+
+
 class GaussianLine:
-    def __init__(self, sample: Sample, x: Floats, k: float):
+    def __init__(self, sample: Sample, x: Floats, x_unit: float, kernel: Gaussian):
+        k = kernel.k[0] / x_unit
         self._x, self._weight, self._k = x, sample.live.weight, k
         self._log_total = math.log(self._weight.sum())
         self._transform = GaussTransform(x, sample.live, k, sample.problem.degree)
+        self._gaps = _Gaps(sample.sites.x[:, 0] / x_unit, THIN_BEYOND * k)
 
     @property
     def nbytes(self) -> int:
-        return self._transform.nbytes
+        return self._transform.nbytes + self._gaps.nbytes
+
+    def is_thin(self, query: Floats) -> Mask:
+        return self._gaps.holds(query)
 
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
         return self._transform.sums(query, wanted)

@@ -35,6 +35,9 @@ class LineKernel(Protocol):
     @property
     def nbytes(self) -> int: ...
 
+    def is_thin(self, query: Floats) -> Mask:
+        """Whether even the nearest row is far from the query, by this kernel's measure."""
+
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
         """Sums with an absolute error, for the queries that they save time on."""
 
