@@ -46,6 +46,15 @@ def test_selection_over_several_columns_is_in_spreads(api):
     assert "times each column’s spread" in plot(api, model, kind="selection").words
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_selection_names_the_k_in_use_when_errors_differ_by_rounding_alone(api, seed):
+    # A plane passes through the means at three sites, whatever k is.
+    x = np.tile([[0.0, 0], [1, 0], [0, 1]], (5, 1))
+    model = api.fit(x=x, y=np.random.default_rng(seed).normal(size=15), model="lwlr")
+    multiple = model["k"][0] / x[:, 0].std(ddof=1)
+    assert f"Chosen: k = {multiple:.3g} times" in plot(api, model, kind="selection").words
+
+
 @pytest.mark.parametrize(
     ("data", "remedy"),
     [

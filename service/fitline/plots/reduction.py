@@ -14,6 +14,7 @@ from fitline.plots.formula import formula
 from fitline.plots.tracing import trace_curve
 from fitline.plots.views import FitView, ResidualView, SelectionView, Trial
 from fitline.solver.local import Tricube
+from fitline.solver.local.sites import column_spreads
 
 TEST_X = "test/x"
 
@@ -69,9 +70,10 @@ def selection_view(model: Model) -> SelectionView:
     if len(owners) == 1:
         unit = "days" if owners[0].type == "time" else ""
         return SelectionView(model.name, "k", unit, candidates, loo_mse, kernel.k[0])
-    widest_best = candidates[loo_mse == np.nanmin(loo_mse)].max()
+    spread = column_spreads(regressor.smoother.problem.x[:, :1])[0] or 1.0
+    chosen = candidates[np.abs(candidates - kernel.k[0] / spread).argmin()]
     unit = "times each column’s spread"
-    return SelectionView(model.name, "k", unit, candidates, loo_mse, widest_best)
+    return SelectionView(model.name, "k", unit, candidates, loo_mse, chosen)
 
 
 def _trial(model: Model, x: Table, y: Series | None, budget: Budget) -> Trial:
