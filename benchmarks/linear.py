@@ -10,9 +10,9 @@ from benchmarks.measure import Row, in_turn, on_one_thread, speedup
 from fitline.solver import double_double as dd
 from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.linear.absolute import least_absolute
+from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
-from fitline.solver.linear.noise import Independent
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.resistant import fit_resistant
 from fitline.solver.linear.terms import polynomial_terms
@@ -35,14 +35,14 @@ def solve(x, y, **options):
 def with_std_errors(x, y):
     solution = solve(x, y)
     sigma = np.sqrt(solution.ss_residual / solution.df_residual)
-    root = dd.widen(sigma * solution.factor.root.hi)
+    root = dd.widen(sigma * solution.factor.r_inverse.hi)
     return raw_powers(solution.curve(solution.coefficients), root)
 
 
 def full_summary(x, y):
     solution = solve(x, y, with_leverage=True)
     estimate = infer(solution, "classical")
-    raw, df = raw_powers(estimate.curve, estimate.root), solution.df_residual
+    raw, df = raw_powers(estimate.curve, estimate.covariance_root), solution.df_residual
     return t_p_values(raw.estimates / raw.std_errors, df), t_multiplier(0.95, df)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fitline.models.documents.checksum import checksum
-from fitline.models.documents.schema import pack
+from fitline.model.documents.checksum import checksum
+from fitline.model.documents.schema import pack
 from tests.calls import SALES, Api
 from tests.kinds import KINDS
 from tests.servers import serve

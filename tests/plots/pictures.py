@@ -8,7 +8,7 @@ import numpy as np
 from fitline.api import tasks
 from fitline.jobs.body import Body
 from fitline.limits import Limits
-from fitline.models.budget import Budget
+from fitline.model.budget import Budget
 from tests.calls import encode
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fitline.limits import Limits
-from fitline.models.budget import Budget
+from fitline.model.budget import Budget
 from fitline.plots.drawing.fits import draw_fits
 from fitline.plots.reduction import fit_view
 from fitline.solver.linear.curve import Curve

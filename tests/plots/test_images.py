@@ -9,7 +9,7 @@ from matplotlib.image import imread
 
 from fitline.api import plot_tasks
 from fitline.limits import Limits
-from fitline.models.budget import Budget
+from fitline.model.budget import Budget
 from fitline.plots.drawing.style import settings
 from tests.calls import SALES, encode
 from tests.plots.pictures import SVG, Picture, ask, compare, fit_in_process, plot, wave

@@ -8,13 +8,13 @@ from contextlib import closing
 import pytest
 
 from fitline.errors import ModelNotFoundError, StoreFullError, UnreadableModelError
-from fitline.models.documents.write import to_document
+from fitline.model.documents.write import to_document
 from fitline.store.database import Database
 from fitline.store.entries import new_entry
 from fitline.store.keys import kept_key
 from fitline.store.opening import open_store
 from tests.calls import SALES
-from tests.models.direct import fit
+from tests.model.direct import fit
 
 MODEL = fit(**SALES, name="'; DROP TABLE fitline_models; --")
 DOCUMENT = to_document(MODEL)

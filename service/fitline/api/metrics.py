@@ -12,7 +12,7 @@ _BUCKETS = 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60
 _LABELS = "method", "route"
 
 
-class Metrics:
+class RequestMeter:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         # With several workers, each writes its numbers to a file and any of them adds them up.

@@ -8,7 +8,7 @@ import time
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fitline.api.logs import RequestLog, log
-from fitline.api.metrics import Metrics
+from fitline.api.metrics import RequestMeter
 from fitline.api.problems import problem_response
 from fitline.jobs.crashes import CrashError
 from fitline.jobs.runner import ClientLeftError
@@ -19,7 +19,7 @@ _SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 
 
 class Observer:
-    def __init__(self, app: ASGIApp, metrics: Metrics):
+    def __init__(self, app: ASGIApp, metrics: RequestMeter):
         self._app, self._metrics, self._log = app, metrics, RequestLog()
         self._prefix, self._numbers = secrets.token_hex(6).encode(), itertools.count(1)
 

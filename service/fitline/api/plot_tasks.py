@@ -11,16 +11,16 @@ from pydantic import Field, PlainValidator, ValidationInfo
 
 from fitline.api.schemas import DataShape, ModelId, SeriesShape
 from fitline.api.validation import from_json
-from fitline.data.json_table import json_table
-from fitline.data.sources import lone_series
-from fitline.data.table import Table
 from fitline.jobs.body import Body
-from fitline.models.budget import Budget
-from fitline.models.model import Model
-from fitline.models.options import Strict, WholeNumber, expecting
-from fitline.models.sample import SAMPLE_SIZE
+from fitline.model.budget import Budget
+from fitline.model.model import Model
+from fitline.model.options import Strict, WholeNumber, expecting
+from fitline.model.sample import SAMPLE_SIZE
 from fitline.plots import reduction
-from fitline.plots.views import FitView, ImageFormat, Layout, ResidualView, SelectionView
+from fitline.plots.views import Arrangement, FitView, ImageFormat, ResidualView, SelectionView
+from fitline.tables.json_table import json_table
+from fitline.tables.roles import lone_series
+from fitline.tables.table import Table
 
 MAX_MODELS = 6  # as many as there are colours that everyone can tell apart
 
@@ -65,7 +65,9 @@ class PlotRequest(ImageOptions):
         expecting(f"a list of 1 to {MAX_MODELS} model IDs"),
     ]
     test: HeldOutRows | None = None
-    layout: Layout = Field(default="overlay", description="overlay by default, or a panel each.")
+    layout: Arrangement = Field(
+        default="overlay", description="overlay by default, or a panel each."
+    )
 
 
 def read_request(body: Body, budget: Budget) -> PlotRequest:
@@ -78,7 +80,7 @@ def reduce_fit(model: Model, test: HeldOutRows | None, budget: Budget) -> FitVie
 
 
 def draw_fits(
-    views: Sequence[FitView], layout: Layout, options: ImageOptions, budget: Budget
+    views: Sequence[FitView], layout: Arrangement, options: ImageOptions, budget: Budget
 ) -> bytes:
     from fitline.plots.drawing import fits
 

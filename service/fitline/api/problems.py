@@ -12,8 +12,8 @@ from typing_extensions import TypedDict
 
 from fitline.api.logs import log
 from fitline.errors import Fault, FitlineError, StoreUnavailableError, excerpt
-from fitline.models.answers import to_json
-from fitline.models.notices import sent_as
+from fitline.model.answers import to_json
+from fitline.model.notices import sent_as
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES = {

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypeAliasType, TypedDict
 
-from fitline.data.columns import ColumnType
-from fitline.data.files.options import FileFormat
-from fitline.models.answers import Findings, KernelWidth, Selection, Smoothed, TermSummary, Values
-from fitline.models.notices import Notice, sent_as
-from fitline.models.options import ModelKind
+from fitline.model.answers import Findings, KernelWidth, Selection, Smoothed, TermSummary, Values
+from fitline.model.notices import Notice, sent_as
+from fitline.model.options import ModelKind
+from fitline.tables.columns import ColumnType
+from fitline.tables.files.options import FileFormat
 
 
 class StoredFit(Findings):

@@ -5,11 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, PlainValidator, ValidationInfo
 from typing_extensions import TypeAliasType
 
-from fitline.data.files.options import ReadOptions
-from fitline.data.json_table import json_table
-from fitline.data.table import Table
-from fitline.data.training import RULE_POWERS, WeightRule
-from fitline.models.options import (
+from fitline.model.options import (
     AnswerOptions,
     FitOptions,
     K,
@@ -21,6 +17,10 @@ from fitline.models.options import (
     expecting,
 )
 from fitline.store.entries import ID_PATTERN
+from fitline.tables.files.options import ReadOptions
+from fitline.tables.json_table import json_table
+from fitline.tables.roles import RULE_POWERS, WeightRule
+from fitline.tables.table import Table
 
 Cell = TypeAliasType("Cell", float | str | None)
 DataShape = TypeAliasType(
@@ -40,14 +40,14 @@ def _weights(value: Any, info: ValidationInfo) -> Any:
 
 
 Data = Annotated[Table, PlainValidator(_table, json_schema_input_type=DataShape)]
-Series = Annotated[Table, PlainValidator(_table, json_schema_input_type=SeriesShape)]
+Numbers = Annotated[Table, PlainValidator(_table, json_schema_input_type=SeriesShape)]
 Matrix = Annotated[Table, PlainValidator(_table, json_schema_input_type=list[list[float]])]
 Weights = Annotated[
     Table | WeightRule,
     PlainValidator(_weights, json_schema_input_type=list[Cell] | WeightRule),
 ]
 QueryWeights = Annotated[
-    Series | None,
+    Numbers | None,
     Field(description="The inverse variance of each new reading. Needed after listed weights."),
 ]
 ModelId = Annotated[str, Field(description="As /fit returned it.")]
@@ -55,7 +55,7 @@ ModelId = Annotated[str, Field(description="As /fit returned it.")]
 
 class TrainingData(Strict):
     x: Data = Field(description="A list for one predictor; else rows, records or named columns.")
-    y: Series = Field(description="One number for each row.")
+    y: Numbers = Field(description="One number for each row.")
     weights: Weights | None = Field(
         default=None, description="Inverse variances, one for each row, or a rule in x."
     )
@@ -102,7 +102,7 @@ class PredictRequest(AnswerOptions):
 
     model_id: ModelId
     x: Data = Field(description="In any shape that /fit takes. Named columns match by name.")
-    y: Series | None = Field(default=None, description="True values, to score the predictions.")
+    y: Numbers | None = Field(default=None, description="True values, to score the predictions.")
     query_weights: QueryWeights = None
 
 
@@ -110,7 +110,7 @@ class InverseRequest(Strict):
     """Measured values, to be read back to x."""
 
     model_id: ModelId
-    y: Series = Field(description="Each the mean of `replicates` readings.")
+    y: Numbers = Field(description="Each the mean of `replicates` readings.")
     level: Level = Field(default=0.95, description="Of the intervals; 0.95 by default.")
     replicates: Annotated[
         int,

@@ -7,21 +7,21 @@ from typing import Any, TypeVar
 from fastapi import Request, Response
 
 from fitline.api import tasks
-from fitline.api.metrics import Metrics
+from fitline.api.metrics import RequestMeter
 from fitline.api.schemas import InverseRequest, PredictRequest
 from fitline.api.tasks import NewModel
 from fitline.api.validation import Schema, from_json, from_query
-from fitline.data.columns import iso_text
 from fitline.errors import InvalidInputError, excerpt
 from fitline.jobs.body import Body, Spool
 from fitline.jobs.pool import Pool
 from fitline.jobs.runner import Runner, Task
-from fitline.models.answers import to_json
-from fitline.models.budget import Budget
-from fitline.models.model import Predictor
+from fitline.model.answers import to_json
+from fitline.model.budget import Budget
+from fitline.model.model import Predictor
 from fitline.settings import Settings
 from fitline.store.entries import Entry, new_entry
 from fitline.store.opening import open_store
+from fitline.tables.columns import iso_text
 
 # For what is not JSON: a browser must not take a user's text for a page.
 NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
@@ -32,7 +32,7 @@ _Question = TypeVar("_Question", PredictRequest, InverseRequest)
 class Service:
     def __init__(self, settings: Settings):
         self.limits = settings.limits
-        self.metrics = Metrics()
+        self.metrics = RequestMeter()
         self.store = open_store(settings.store, settings.memory_bytes)
         size, queue, seconds = settings.job_processes, settings.max_queue, settings.job_seconds
         self.spool = Spool(self.limits, size + queue, seconds)
@@ -40,7 +40,7 @@ class Service:
         self.runner = Runner(self.pool, self.limits)
 
 
-class Exchange:
+class Call:
     """One request on its way through the service. `async with` gives its body."""
 
     __slots__ = ("_body", "_request", "_unread_query", "service")

@@ -13,21 +13,21 @@ import numpy as np
 from fitline.api.replies import Preview, PreviewColumn
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
 from fitline.api.tasks import NewModel
-from fitline.data.columns import Categories, Column, Numbers, iso_text
-from fitline.data.files.line_ends import explaining_lost_line_ends
-from fitline.data.files.options import ReadOptions
-from fitline.data.sources import file_source, named_series
 from fitline.errors import UnreadableTableError
 from fitline.jobs.body import Body
-from fitline.models import fitting, left_out, prediction
-from fitline.models.answers import Prediction, to_json
-from fitline.models.budget import Budget
-from fitline.models.model import Predictor
-from fitline.models.notices import notice
-from fitline.models.prediction import Query
+from fitline.model import fitting, left_out, prediction
+from fitline.model.answers import Prediction, to_json
+from fitline.model.budget import Budget
+from fitline.model.model import Predictor
+from fitline.model.notices import notice
+from fitline.model.prediction import Query
+from fitline.tables.columns import Categories, Column, Numbers, iso_text
+from fitline.tables.files.line_ends import explaining_lost_line_ends
+from fitline.tables.files.options import ReadOptions
+from fitline.tables.roles import file_roles, named_series
 
 if TYPE_CHECKING:
-    from fitline.data.files.table import FileTable
+    from fitline.tables.files.table import FileTable
 
 _PREVIEW_ROWS = 10
 
@@ -40,7 +40,7 @@ class Upload:
     @contextmanager
     def table(self, options: ReadOptions, budget: Budget) -> Iterator["FileTable"]:
         from fitline.api.multipart import file_in
-        from fitline.data.files.reader import read_table
+        from fitline.tables.files.reader import read_table
 
         with explaining_lost_line_ends(self.body.read):
             yield read_table(file_in(self.body.read(), self.content_type), options, budget.limits)
@@ -48,7 +48,7 @@ class Upload:
 
 def fit(upload: Upload, query: FitTableQuery, is_durable: bool, budget: Budget) -> NewModel:
     with upload.table(query, budget) as table:
-        source = file_source(table, query.x, query.y, query.weights)
+        source = file_roles(table, query.x, query.y, query.weights)
         model = fitting.fit(source, query, budget, left_out.skipped_lines(table))
     return NewModel.of(model, is_durable, query.ttl_seconds)
 
@@ -66,7 +66,7 @@ def predict_as_csv(
     predictor: Predictor, upload: Upload, query: PredictTableQuery, budget: Budget
 ) -> tuple[bytes, list[str]]:
     """The table with its answers appended, and the codes of the warnings."""
-    from fitline.data.files.writer import append_columns
+    from fitline.tables.files.writer import append_columns
 
     with upload.table(query, budget) as table:
         answer = _predict(predictor, table, query, budget)

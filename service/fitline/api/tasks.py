@@ -13,19 +13,18 @@ from fitline.api.schemas import (
     SmoothRequest,
 )
 from fitline.api.validation import from_json, validate
-from fitline.data.json_text import parse_json
-from fitline.data.sources import json_source, lone_series
-from fitline.data.table import Table
-from fitline.data.training import Series
 from fitline.jobs.body import Body
-from fitline.models import calibration, fitting, prediction
-from fitline.models.answers import to_json
-from fitline.models.budget import Budget
-from fitline.models.documents.read import from_document
-from fitline.models.documents.write import to_document
-from fitline.models.model import Model, Predictor
-from fitline.models.options import FitOptions
-from fitline.models.prediction import Query
+from fitline.model import calibration, fitting, prediction
+from fitline.model.answers import to_json
+from fitline.model.budget import Budget
+from fitline.model.documents.read import from_document
+from fitline.model.documents.write import to_document
+from fitline.model.model import Model, Predictor
+from fitline.model.options import FitOptions
+from fitline.model.prediction import Query
+from fitline.tables.json_text import parse_json
+from fitline.tables.roles import Series, json_roles, lone_series
+from fitline.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,13 @@ class NewModel:
 
 def fit(body: Body, is_durable: bool, budget: Budget) -> NewModel:
     request = from_json(FitRequest, body, budget.limits)
-    source = json_source(request.x, request.y, request.weights, request.covariance, budget.limits)
+    source = json_roles(request.x, request.y, request.weights, request.covariance, budget.limits)
     return NewModel.of(fitting.fit(source, request, budget), is_durable, request.ttl_seconds)
 
 
 def smooth(schema: type[SmoothRequest], body: Body, budget: Budget) -> bytes:
     request = from_json(schema, body, budget.limits)
-    source = json_source(request.x, request.y, request.weights, None, budget.limits)
+    source = json_roles(request.x, request.y, request.weights, None, budget.limits)
     shared = {name: value for name, value in request if name in FitOptions.model_fields}
     options = FitOptions.model_construct(request.model_fields_set, **shared)
     query = Query(

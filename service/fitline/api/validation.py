@@ -7,11 +7,11 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from fitline.data.json_cells import describe
-from fitline.data.json_text import parse_json
 from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, excerpt, pointer_to, shorten
 from fitline.jobs.body import Body
 from fitline.limits import Limits
+from fitline.tables.json_cells import describe
+from fitline.tables.json_text import parse_json
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

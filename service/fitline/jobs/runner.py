@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from fitline.jobs.pool import Pool
 from fitline.limits import Limits
-from fitline.models.budget import Budget, OverBudgetError
+from fitline.model.budget import Budget, OverBudgetError
 
 _T = TypeVar("_T")
 Task = Callable[[Budget], _T]

@@ -20,7 +20,7 @@ from pathlib import Path
 from fitline.errors import FitlineError, TooLargeError
 from fitline.jobs.crashes import CrashError
 from fitline.jobs.messages import Parts, decode, encode, read_blocking
-from fitline.models.budget import OverBudgetError
+from fitline.model.budget import OverBudgetError
 
 
 def main(module: str, spool_prefix: str) -> None:

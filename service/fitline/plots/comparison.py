@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.data.names import name_key
 from fitline.errors import InvalidInputError, excerpt
 from fitline.plots.views import FitView
+from fitline.tables.names import name_key
 
 MICROSECONDS_PER_DAY = 86_400e6
 _DEFAULT_NAME = re.compile(r"x\d*|y")
@@ -71,5 +71,5 @@ def _counted_from(view: FitView, origin: int | None) -> FitView:
         origin=origin,
         sample=replace(view.sample, x=view.sample.x + days),
         trace=replace(view.trace, x=view.trace.x + days),
-        trial=view.trial and replace(view.trial, x=view.trial.x + days),
+        held_out=view.held_out and replace(view.held_out, x=view.held_out.x + days),
     )

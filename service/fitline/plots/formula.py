@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from fitline.data.columns import iso_text
-from fitline.models.equation import term_names
-from fitline.models.model import Model
-from fitline.models.regressors import LinearRegressor, LocalRegressor
+from fitline.model.equation import term_names
+from fitline.model.model import Model
+from fitline.model.regressors import LinearRegressor, LocalRegressor
 from fitline.plots.text import number, plain
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.local import Tricube
+from fitline.tables.columns import iso_text
 
 _MOST_TERMS = 4
 _NAME_WIDTH = 24

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from fitline.data.table import Table
-from fitline.data.training import Series
 from fitline.errors import InvalidInputError
-from fitline.models.budget import Budget
-from fitline.models.model import Model
-from fitline.models.options import AnswerOptions
-from fitline.models.prediction import Query, predict
-from fitline.models.regressors import LinearRegressor
+from fitline.model.budget import Budget
+from fitline.model.model import Model
+from fitline.model.options import AnswerOptions
+from fitline.model.prediction import Query, predict
+from fitline.model.regressors import LinearRegressor
 from fitline.plots.formula import formula
 from fitline.plots.tracing import trace_curve
-from fitline.plots.views import FitView, ResidualView, SelectionView, Trial
+from fitline.plots.views import FitView, HeldOut, ResidualView, SelectionView
 from fitline.solver.local import Tricube
 from fitline.solver.local.sites import column_spreads
+from fitline.tables.roles import Series
+from fitline.tables.table import Table
 
 TEST_X = "test/x"
 
@@ -22,16 +22,18 @@ TEST_X = "test/x"
 @np.errstate(all="ignore")  # what is not finite is left out of the picture
 def fit_view(model: Model, x: Table | None, y: Series | None, budget: Budget) -> FitView:
     """`x` and `y` are the test rows."""
-    trial = _trial(model, x, y, budget) if x else None
+    held_out = _held_out(model, x, y, budget) if x else None
     encoding = model.predictor.encoding
     shared = model.name, formula(model), model.response, model.n_used, model.sample, model.level
     if not encoding.is_one_curve:
         _require_fitted_values(model)
-        return FitView(*shared, trial)
-    trace = trace_curve(model, trial.x[np.isfinite(trial.x)] if trial else np.empty(0), budget)
+        return FitView(*shared, held_out)
+    trace = trace_curve(
+        model, held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0), budget
+    )
     owner = encoding.owners[0]
     return FitView(
-        *shared, trial, trace, owner.name, owner.origin if owner.type == "time" else None
+        *shared, held_out, trace, owner.name, owner.origin if owner.type == "time" else None
     )
 
 
@@ -76,7 +78,7 @@ def selection_view(model: Model) -> SelectionView:
     return SelectionView(model.name, "k", unit, candidates, loo_mse, chosen)
 
 
-def _trial(model: Model, x: Table, y: Series | None, budget: Budget) -> Trial:
+def _held_out(model: Model, x: Table, y: Series | None, budget: Budget) -> HeldOut:
     encoding = model.predictor.encoding
     if y is None and not encoding.is_one_curve:
         raise InvalidInputError(
@@ -85,7 +87,7 @@ def _trial(model: Model, x: Table, y: Series | None, budget: Budget) -> Trial:
             "/test/y",
         )
     answer = predict(model.predictor, Query(x, TEST_X, AnswerOptions(), y), budget)
-    return Trial(
+    return HeldOut(
         encoding.encode(x, f"/{TEST_X}")[:, 0] if encoding.is_one_curve else np.empty(0),
         y.numbers() if y else np.full(x.n_rows, np.nan),
         answer["predictions"],

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fitline.models.budget import Budget
-from fitline.models.model import Model
-from fitline.models.regressors import LocalRegressor
+from fitline.model.budget import Budget
+from fitline.model.model import Model
+from fitline.model.regressors import LocalRegressor
 from fitline.plots.views import Trace
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.distributions import t_multiplier

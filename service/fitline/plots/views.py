@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fitline.models.sample import Sample
+from fitline.model.sample import Sample
 from fitline.solver.arrays import Floats, Mask
 
 ImageFormat = Literal["svg", "png"]
-Layout = Literal["overlay", "panels"]
+Arrangement = Literal["overlay", "panels"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOut:
     """Test rows, and what one model makes of them."""
 
     x: Floats  # the lone predictor; empty for any other model
@@ -49,7 +49,7 @@ class FitView(View):
     """Without a trace, the model has no one curve, and is shown as predicted against actual."""
 
     level: float
-    trial: Trial | None
+    held_out: HeldOut | None
     trace: Trace | None = None
     predictor: str = ""
     origin: int | None = None  # x is in days from this many microseconds after 1970

@@ -10,10 +10,10 @@ from typing import TypeVar
 import orjson
 
 from fitline.errors import FitlineError, StoreUnavailableError, UnreadableModelError
-from fitline.models.documents.read import from_document
+from fitline.model.documents.read import from_document
 from fitline.store.database import Database
 from fitline.store.entries import Entry, Position, Record, is_id, not_found
-from fitline.store.memory import Shelf
+from fitline.store.memory import SizedEntries
 
 _T = TypeVar("_T")
 _TRUST_SECONDS = 0.6  # how long a cached model is served before asking whether it was deleted
@@ -27,7 +27,7 @@ class DurableStore:
     is_durable = True
 
     def __init__(self, database: Database, capacity: int):
-        self._database, self._cache = database, Shelf(capacity)
+        self._database, self._cache = database, SizedEntries(capacity)
         self._trusted_until: dict[str, float] = {}
         self._trips: dict[str, asyncio.Future[Entry]] = {}
         self._deletions = 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from fitline.errors import ModelNotFoundError, excerpt
-from fitline.models.model import Model
+from fitline.model.model import Model
 
 ID_PATTERN = "[0-9a-f]{32}"
 _ID = re.compile(ID_PATTERN)

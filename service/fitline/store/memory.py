@@ -7,38 +7,38 @@ from fitline.errors import StoreFullError
 from fitline.store.entries import Entry, Position, Record, not_found
 
 
-class Shelf:
+class SizedEntries:
     """Entries by ID, least recently used first, with the memory that they take."""
 
     def __init__(self, capacity: int):
         self.capacity, self.used = capacity, 0
-        self._entries: OrderedDict[str, tuple[Entry, int]] = OrderedDict()
+        self._kept: OrderedDict[str, tuple[Entry, int]] = OrderedDict()
 
     def get(self, model_id: str) -> Entry | None:
-        found = self._entries.get(model_id)
+        found = self._kept.get(model_id)
         if found is None or found[0].record.has_expired():
             self.discard(model_id)
             return None
-        self._entries.move_to_end(model_id)
+        self._kept.move_to_end(model_id)
         return found[0]
 
     def put(self, entry: Entry) -> None:
         self.discard(entry.record.id)
         size = entry.model.nbytes
-        self._entries[entry.record.id] = entry, size
+        self._kept[entry.record.id] = entry, size
         self.used += size
 
     def discard(self, model_id: str) -> None:
-        self.used -= self._entries.pop(model_id, (None, 0))[1]
+        self.used -= self._kept.pop(model_id, (None, 0))[1]
 
     def has_room_for(self, entry: Entry) -> bool:
         return self.used + entry.model.nbytes <= self.capacity
 
     def least_used(self) -> str:
-        return next(iter(self._entries))
+        return next(iter(self._kept))
 
     def records(self) -> list[Record]:
-        return [entry.record for entry, _ in self._entries.values()]
+        return [entry.record for entry, _ in self._kept.values()]
 
 
 class MemoryStore:
@@ -47,32 +47,32 @@ class MemoryStore:
     is_durable = False
 
     def __init__(self, capacity: int):
-        self._shelf = Shelf(capacity)
+        self._kept = SizedEntries(capacity)
         self._expiries: list[tuple[int, Record]] = []
 
     async def add(self, entry: Entry, document: bytes | None) -> None:
         while self._expiries and self._expiries[0][1].has_expired():
-            self._shelf.discard(heapq.heappop(self._expiries)[1].id)
-        if not self._shelf.has_room_for(entry):
+            self._kept.discard(heapq.heappop(self._expiries)[1].id)
+        if not self._kept.has_room_for(entry):
             raise StoreFullError(
-                f"The model needs {entry.model.nbytes:,} bytes, and {self._shelf.used:,} of "
-                f"{self._shelf.capacity:,} are taken. Delete models, or raise FITLINE_MEMORY_BYTES."
+                f"The model needs {entry.model.nbytes:,} bytes, and {self._kept.used:,} of "
+                f"{self._kept.capacity:,} are taken. Delete models, or raise FITLINE_MEMORY_BYTES."
             )
-        self._shelf.put(entry)
+        self._kept.put(entry)
         if entry.record.expires_at is not None:
             heapq.heappush(self._expiries, (entry.record.expires_at, entry.record))
 
     async def get(self, model_id: str) -> Entry:
-        if entry := self._shelf.get(model_id):
+        if entry := self._kept.get(model_id):
             return entry
         raise not_found(model_id)
 
     async def delete(self, model_id: str) -> None:
         await self.get(model_id)
-        self._shelf.discard(model_id)
+        self._kept.discard(model_id)
 
     async def page(self, after: Position | None, size: int) -> list[Record]:
-        later = (r for r in self._shelf.records() if r[:2] > (after or ()) and not r.has_expired())
+        later = (r for r in self._kept.records() if r[:2] > (after or ()) and not r.has_expired())
         return heapq.nsmallest(size, later)
 
     async def check(self) -> None:

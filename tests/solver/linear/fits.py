@@ -1,8 +1,8 @@
 import numpy as np
 
+from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
-from fitline.solver.linear.noise import Correlated, Independent
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.terms import polynomial_terms
 
@@ -20,4 +20,4 @@ def solve(x, y, degree=1, intercept=True, weights=None, covariance=None):
 def report(*problem, **options):
     """The estimate, and its terms in the user's units."""
     estimate = infer(solve(*problem, **options), "classical")
-    return estimate, raw_powers(estimate.curve, estimate.root)
+    return estimate, raw_powers(estimate.curve, estimate.covariance_root)

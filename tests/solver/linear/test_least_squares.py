@@ -3,9 +3,9 @@ import pytest
 
 from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
-from fitline.solver.linear.factor import DependentTermsError
+from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.inference import infer
-from fitline.solver.linear.problem import Problem
+from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from tests.exact import ExactFit, digits, rational
@@ -60,7 +60,10 @@ def test_hard_problems_match_rational_arithmetic(name, intercept, weighted):
     assert digits(estimate.statistics["ss_residual"], exact.ss_residual) >= 14
     assert digits(estimate.curve.predict(columns(x)), exact.predict(x)) >= 12
     assert (
-        digits(estimate.curve.std_error(estimate.root, columns(x[::4])), exact.std_error(x[::4]))
+        digits(
+            estimate.curve.std_error(estimate.covariance_root, columns(x[::4])),
+            exact.std_error(x[::4]),
+        )
         >= 11
     )
 
@@ -88,9 +91,14 @@ def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order
     y = x @ [1e6, 2, 3e-3, 4] + rng.normal(size=len(x))
     quick = solve(x, y, 1, intercept, rng.uniform(0.1, 10, len(x)) if weighted else None)
     assert quick.known_leverage is not None
-    careful = solve_carefully(Problem.of(x, y, quick.problem.basis.terms, quick.problem.noise))
+    careful = solve_carefully(
+        LinearProblem.of(x, y, quick.problem.basis.terms, quick.problem.errors)
+    )
     found, expected = infer(quick, "hc3"), infer(careful, "hc3")
-    raw, exact = raw_powers(found.curve, found.root), raw_powers(expected.curve, expected.root)
+    raw, exact = (
+        raw_powers(found.curve, found.covariance_root),
+        raw_powers(expected.curve, expected.covariance_root),
+    )
     assert digits(raw.estimates, exact.estimates) >= 12
     assert digits(raw.std_errors, exact.std_errors) >= 12
     assert digits(quick.leverage, careful.leverage) >= 12

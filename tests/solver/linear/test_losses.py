@@ -68,7 +68,7 @@ def test_huber_matches_statsmodels(seed):
         maxiter=500,
     )
     estimate = fit(huber, x, y)
-    raw = raw_powers(estimate.curve, estimate.root)
+    raw = raw_powers(estimate.curve, estimate.covariance_root)
     assert raw.estimates == pytest.approx(peer.params, abs=1e-9)
     assert raw.std_errors == pytest.approx(
         peer.bse, rel=1e-3

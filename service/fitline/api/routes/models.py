@@ -8,10 +8,10 @@ from fitline.api import tasks
 from fitline.api.contract import operation
 from fitline.api.replies import FitAnswer, ModelListing, ModelPage
 from fitline.api.schemas import FitRequest, PageQuery
-from fitline.api.service import Exchange, fit_answer, json_response
-from fitline.data.columns import iso_text
-from fitline.models.documents.schema import ModelDocument
+from fitline.api.service import Call, fit_answer, json_response
+from fitline.model.documents.schema import ModelDocument
 from fitline.store.entries import Record
+from fitline.tables.columns import iso_text
 
 router = APIRouter(tags=["models"])
 
@@ -19,27 +19,27 @@ router = APIRouter(tags=["models"])
 @router.post("/fit", **operation(FitAnswer, 201, body=FitRequest))
 async def fit(request: Request) -> Response:
     """Fit a linear, polynomial or local model, and store it."""
-    exchange = Exchange(request)
-    async with exchange as body:
-        return await exchange.create(partial(tasks.fit, body), body.parse_seconds)
+    call = Call(request)
+    async with call as body:
+        return await call.create(partial(tasks.fit, body), body.parse_seconds)
 
 
 @router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument))
 async def import_model(request: Request) -> Response:
     """Store an exported model under a new ID."""
-    exchange = Exchange(request)
-    async with exchange as body:
-        return await exchange.create(partial(tasks.import_model, body), body.parse_seconds)
+    call = Call(request)
+    async with call as body:
+        return await call.create(partial(tasks.import_model, body), body.parse_seconds)
 
 
 @router.get("/models", **operation(ModelPage, query=PageQuery))
 async def list_models(request: Request) -> Response:
     """List the stored models, oldest first, a page at a time."""
-    exchange = Exchange(request)
-    query = exchange.query(PageQuery)
+    call = Call(request)
+    query = call.query(PageQuery)
     created_at, _, model_id = (query.cursor or "").partition("-")
     after = (int(created_at), model_id) if query.cursor else None
-    records = await exchange.service.store.page(after, query.limit + 1)
+    records = await call.service.store.page(after, query.limit + 1)
     last = records[query.limit - 1] if len(records) > query.limit else None
     page: ModelPage = {
         "models": [_listing(record) for record in records[: query.limit]],
@@ -52,24 +52,22 @@ async def list_models(request: Request) -> Response:
 @router.get("/models/{model_id}", **operation(FitAnswer, names_model=True))
 async def get_model(request: Request, model_id: str) -> Response:
     """Read what /fit answered for this model."""
-    return json_response(fit_answer(await Exchange(request).service.store.get(model_id)))
+    return json_response(fit_answer(await Call(request).service.store.get(model_id)))
 
 
 @router.delete("/models/{model_id}", **operation(None, 204, names_model=True))
 async def delete_model(request: Request, model_id: str) -> Response:
     """Delete a model, with the data that it keeps."""
-    await Exchange(request).service.store.delete(model_id)
+    await Call(request).service.store.delete(model_id)
     return Response(status_code=204)
 
 
 @router.get("/models/{model_id}/export", **operation(ModelDocument, names_model=True))
 async def export_model(request: Request, model_id: str) -> Response:
     """The whole model as one document, which predicts bit for bit the same once imported."""
-    exchange = Exchange(request)
-    entry = await exchange.service.store.get(model_id)
-    return json_response(
-        await exchange.run(partial(tasks.export_model, entry.model), holds_model=True)
-    )
+    call = Call(request)
+    entry = await call.service.store.get(model_id)
+    return json_response(await call.run(partial(tasks.export_model, entry.model), holds_model=True))
 
 
 def _listing(record: Record) -> ModelListing:

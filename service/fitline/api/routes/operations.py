@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from fitline.api.contract import operation
 from fitline.api.replies import Status
-from fitline.api.service import Exchange, json_response
+from fitline.api.service import Call, json_response
 
 router = APIRouter(tags=["operations"])
 _OK: Status = {"status": "ok", "warnings": []}
@@ -20,11 +20,11 @@ async def health() -> Response:
 @router.get("/ready", **operation(Status, is_open=True))
 async def ready(request: Request) -> Response:
     """Whether the store answers too."""
-    await Exchange(request).service.store.check()
+    await Call(request).service.store.check()
     return json_response(_OK)
 
 
 @router.get("/metrics", **operation(None, media=["text/plain"]))
 async def metrics(request: Request) -> Response:
     """Request counts and times for Prometheus, summed over the workers."""
-    return Response(Exchange(request).service.metrics.render(), media_type=CONTENT_TYPE_LATEST)
+    return Response(Call(request).service.metrics.render(), media_type=CONTENT_TYPE_LATEST)

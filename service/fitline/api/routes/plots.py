@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request, Response
 from fitline.api import plot_tasks
 from fitline.api.contract import operation
 from fitline.api.plot_tasks import HeldOutRows, ImageOptions, PlotQuery, PlotRequest
-from fitline.api.service import NO_SNIFFING, Exchange
+from fitline.api.service import NO_SNIFFING, Call
 from fitline.jobs.runner import IN_A_PROCESS, Task
-from fitline.models.model import Model
+from fitline.model.model import Model
 from fitline.plots.comparison import require_shared_axes
 from fitline.plots.reduction import residual_view, selection_view
 from fitline.plots.views import FitView
@@ -29,18 +29,18 @@ _REDUCTION_SECONDS = 0.02  # too long for the event loop
 )
 async def plot_model(request: Request, model_id: str) -> Response:
     """Draw a model among its points, its residuals, or how its k, span or degree was chosen."""
-    exchange = Exchange(request)
-    query = exchange.query(PlotQuery)
-    model = (await exchange.service.store.get(model_id)).model
+    call = Call(request)
+    query = call.query(PlotQuery)
+    model = (await call.service.store.get(model_id)).model
     drawing: Task[bytes]
     if query.kind == "fit":
-        view = await _fit_view(exchange, model, None)
+        view = await _fit_view(call, model, None)
         drawing = partial(plot_tasks.draw_fits, [view], "overlay", query)
     elif query.kind == "residuals":
         drawing = partial(plot_tasks.draw_residuals, residual_view(model), query)
     else:
         drawing = partial(plot_tasks.draw_selection, selection_view(model), query)
-    return await _image(exchange, drawing, query)
+    return await _image(call, drawing, query)
 
 
 @router.post(
@@ -48,27 +48,25 @@ async def plot_model(request: Request, model_id: str) -> Response:
 )
 async def plot_models(request: Request) -> Response:
     """Compare models, overlaid or in panels, with test rows beside their predictions."""
-    exchange = Exchange(request)
-    async with exchange as body:
-        asked = await exchange.run(partial(plot_tasks.read_request, body), body.parse_seconds)
-    store = exchange.service.store
+    call = Call(request)
+    async with call as body:
+        asked = await call.run(partial(plot_tasks.read_request, body), body.parse_seconds)
+    store = call.service.store
     views = [
-        await _fit_view(exchange, (await store.get(model_id)).model, asked.test)
+        await _fit_view(call, (await store.get(model_id)).model, asked.test)
         for model_id in asked.model_ids
     ]
     if asked.layout == "overlay":
         require_shared_axes(views)
     options = ImageOptions(format=asked.format, width=asked.width)
-    return await _image(
-        exchange, partial(plot_tasks.draw_fits, views, asked.layout, options), asked
-    )
+    return await _image(call, partial(plot_tasks.draw_fits, views, asked.layout, options), asked)
 
 
-async def _fit_view(exchange: Exchange, model: Model, test: HeldOutRows | None) -> FitView:
+async def _fit_view(call: Call, model: Model, test: HeldOutRows | None) -> FitView:
     task = partial(plot_tasks.reduce_fit, model, test)
-    return await exchange.run(task, _REDUCTION_SECONDS, holds_model=True)
+    return await call.run(task, _REDUCTION_SECONDS, holds_model=True)
 
 
-async def _image(exchange: Exchange, drawing: Task[bytes], options: ImageOptions) -> Response:
-    image = await exchange.run(drawing, IN_A_PROCESS)
+async def _image(call: Call, drawing: Task[bytes], options: ImageOptions) -> Response:
+    image = await call.run(drawing, IN_A_PROCESS)
     return Response(image, headers=_HEADERS, media_type=_MEDIA_TYPES[options.format])

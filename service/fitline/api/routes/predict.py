@@ -14,9 +14,9 @@ from fitline.api.schemas import (
     PredictRequest,
     SmoothRequest,
 )
-from fitline.api.service import Exchange, json_response
+from fitline.api.service import Call, json_response
 from fitline.jobs.runner import IN_A_PROCESS
-from fitline.models.answers import InversePrediction, Prediction
+from fitline.model.answers import InversePrediction, Prediction
 
 router = APIRouter(tags=["predict"])
 
@@ -24,7 +24,7 @@ router = APIRouter(tags=["predict"])
 @router.post("/predict", **operation(Prediction, body=PredictRequest, names_model=True))
 async def predict(request: Request) -> Response:
     """Predict y for new rows with a stored model, with intervals on request."""
-    return await Exchange(request).ask_model(PredictRequest, tasks.predict)
+    return await Call(request).ask_model(PredictRequest, tasks.predict)
 
 
 @router.post(
@@ -32,7 +32,7 @@ async def predict(request: Request) -> Response:
 )
 async def predict_inverse(request: Request) -> Response:
     """Read x back from measured y on a calibration curve, with an interval."""
-    return await Exchange(request).ask_model(InverseRequest, tasks.predict_inverse)
+    return await Call(request).ask_model(InverseRequest, tasks.predict_inverse)
 
 
 @router.post("/lwlr/predict", **operation(LwlrPrediction, body=LwlrRequest))
@@ -48,7 +48,7 @@ async def predict_loess(request: Request) -> Response:
 
 
 async def _smooth(request: Request, schema: type[SmoothRequest]) -> Response:
-    exchange = Exchange(request)
-    async with exchange as body:
+    call = Call(request)
+    async with call as body:
         task = partial(tasks.smooth, schema, body)
-        return json_response(await exchange.run(task, body.parse_seconds or IN_A_PROCESS))
+        return json_response(await call.run(task, body.parse_seconds or IN_A_PROCESS))

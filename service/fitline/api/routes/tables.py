@@ -8,12 +8,12 @@ from fitline.api import table_tasks
 from fitline.api.contract import operation
 from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
-from fitline.api.service import NO_SNIFFING, Exchange, json_response
+from fitline.api.service import NO_SNIFFING, Call, json_response
 from fitline.api.table_tasks import Upload
-from fitline.data.files.options import ReadOptions
 from fitline.jobs.body import Body
 from fitline.jobs.runner import IN_A_PROCESS
-from fitline.models.answers import Prediction
+from fitline.model.answers import Prediction
+from fitline.tables.files.options import ReadOptions
 
 router = APIRouter(tags=["tables"])
 
@@ -21,10 +21,10 @@ router = APIRouter(tags=["tables"])
 @router.post("/fit/table", **operation(FitAnswer, 201, query=FitTableQuery, takes_file=True))
 async def fit_table(request: Request) -> Response:
     """As /fit, on the columns of a file. The options go in the query string."""
-    exchange = Exchange(request)
-    query = exchange.query(FitTableQuery)
-    async with exchange as body:
-        return await exchange.create(
+    call = Call(request)
+    query = call.query(FitTableQuery)
+    async with call as body:
+        return await call.create(
             partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
         )
 
@@ -41,16 +41,16 @@ async def predict_table(request: Request) -> Response:
     With `Accept: text/csv` the answer is the table with the predictions appended, and the
     header Fitline-Warnings has the codes of the warnings.
     """
-    exchange = Exchange(request)
-    query = exchange.query(PredictTableQuery)
-    predictor = (await exchange.service.store.get(query.model_id)).model.predictor
-    async with exchange as body:
+    call = Call(request)
+    query = call.query(PredictTableQuery)
+    predictor = (await call.service.store.get(query.model_id)).model.predictor
+    async with call as body:
         arguments = predictor, _upload(request, body), query
         if not _prefers_csv(request.headers.get("accept", "")):
             return json_response(
-                await exchange.run(partial(table_tasks.predict, *arguments), _seconds(body))
+                await call.run(partial(table_tasks.predict, *arguments), _seconds(body))
             )
-        table, codes = await exchange.run(
+        table, codes = await call.run(
             partial(table_tasks.predict_as_csv, *arguments), _seconds(body)
         )
     return Response(
@@ -61,11 +61,11 @@ async def predict_table(request: Request) -> Response:
 @router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
 async def preview_table(request: Request) -> Response:
     """Show how a file is read: its columns, their types and its first rows."""
-    exchange = Exchange(request)
-    options = exchange.query(ReadOptions)
-    async with exchange as body:
+    call = Call(request)
+    options = call.query(ReadOptions)
+    async with call as body:
         task = partial(table_tasks.preview, _upload(request, body), options)
-        return json_response(await exchange.run(task, _seconds(body)))
+        return json_response(await call.run(task, _seconds(body)))
 
 
 def _upload(request: Request, body: Body) -> Upload:

@@ -70,7 +70,7 @@ def _heights(views: Sequence[FitView]) -> Floats:
     curves: list[Floats] = []
     for view in views:
         points += [view.sample.y, view.sample.fitted]
-        points += [view.trial.y, view.trial.predicted] if view.trial else []
+        points += [view.held_out.y, view.held_out.predicted] if view.held_out else []
         if trace := view.trace:
             curves += [trace.y, trace.y - trace.margin, trace.y + trace.margin]
     low, high = extent(*points)

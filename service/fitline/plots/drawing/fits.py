@@ -13,14 +13,14 @@ from fitline.plots.drawing.curves import curve_notes, curve_rulers, draw_trace
 from fitline.plots.drawing.rulers import Ruler, number_ruler
 from fitline.plots.drawing.sheet import Panel, new_sheet, sample_notes
 from fitline.plots.text import number, plain
-from fitline.plots.views import FitView, ImageFormat, Layout
+from fitline.plots.views import Arrangement, FitView, ImageFormat
 from fitline.solver.arrays import Floats
 
 Numbered = Sequence[tuple[int, FitView]]  # a model's number picks its colour
 
 
 def draw_fits(
-    views: Sequence[FitView], layout: Layout, image_format: ImageFormat, width: int
+    views: Sequence[FitView], layout: Arrangement, image_format: ImageFormat, width: int
 ) -> bytes:
     share_axes = first_conflict(views) is None
     views = on_one_clock(views) if share_axes else views
@@ -54,26 +54,26 @@ def _draw_curves(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
         dashes = () if is_alone else style.DASHES[index]
         key = draw_trace(panel, view.trace, x, y, style.COLOURS[index], dashes)
         panel.keys.append((key, _label(view, is_alone)))
-    _draw_trials(panel, group, x, y)
+    _draw_held_out(panel, group, x, y)
 
 
-def _draw_trials(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
+def _draw_held_out(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
     """Each true value hangs from its predictions by a thread."""
-    trials = [(style.COLOURS[index], view.trial) for index, view in group if view.trial]
-    if not trials:
+    tested = [(style.COLOURS[index], view.held_out) for index, view in group if view.held_out]
+    if not tested:
         return
-    at, actual = x.place(trials[0][1].x), y.place(trials[0][1].y)
+    at, actual = x.place(tested[0][1].x), y.place(tested[0][1].y)
     look = {"linestyle": "none", "markersize": 6.5 if len(at) <= 100 else 3.5, "zorder": 4}
     ring: dict[str, Any] = {**look, "marker": "o", "markerfacecolor": "white"}
-    for colour, trial in trials:
-        predicted = y.place(trial.predicted)
+    for colour, held_out in tested:
+        predicted = y.place(held_out.predicted)
         threads = np.column_stack([actual, predicted, np.full(len(at), np.nan)]).ravel()
         panel.plot("misses", at.repeat(3), threads, color=style.MUTED, linewidth=0.7)
         panel.plot("predictions", at, predicted, color=colour, **ring)
     if np.isfinite(actual).any():
         tests = panel.plot("tests", at, actual, marker="X", color=style.INK, mew=0, **look)
         panel.keys.append((tests, "Test rows"))
-    key = Line2D([], [], color=trials[0][0] if len(trials) == 1 else style.MUTED, **ring)
+    key = Line2D([], [], color=tested[0][0] if len(tested) == 1 else style.MUTED, **ring)
     panel.keys.append((key, "Predictions"))
 
 
@@ -81,7 +81,7 @@ def _agreement_rulers(views: Sequence[FitView]) -> tuple[Ruler, Ruler]:
     values: list[Floats] = []
     for view in views:
         values += [view.sample.y, view.sample.fitted]
-        values += [view.trial.y, view.trial.predicted] if view.trial else []
+        values += [view.held_out.y, view.held_out.predicted] if view.held_out else []
     response = best_name([view.response for view in views])
     actual, predicted = f"Actual {response}", f"Predicted {response}"
     return number_ruler(actual, *values), number_ruler(predicted, *values)
@@ -94,8 +94,8 @@ def _draw_agreement(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
         look = style.dots(len(view.sample.y), colour, marker)
         points = panel.plot("points", x.place(view.sample.y), y.place(view.sample.fitted), **look)
         panel.keys.append((points, _label(view, len(group) == 1)))
-        if view.trial:
-            at = x.place(view.trial.y), y.place(view.trial.predicted)
+        if view.held_out:
+            at = x.place(view.held_out.y), y.place(view.held_out.predicted)
             look = {"marker": "X", "markersize": 8, "mec": style.INK, "mew": 0.8, "zorder": 4}
             fill = colour if len(group) > 1 else "white"
             tests = panel.plot("tests", *at, linestyle="none", color=fill, **look)
@@ -108,8 +108,8 @@ def _draw_agreement(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
 
 def _label(view: FitView, is_titled: bool) -> str:
     label = view.formula if is_titled or not view.name else f"{plain(view.name)}: {view.formula}"
-    if view.trial and view.trial.rmse is not None and math.isfinite(view.trial.rmse):
-        label += f"; test RMSE {number(view.trial.rmse)}"
+    if view.held_out and view.held_out.rmse is not None and math.isfinite(view.held_out.rmse):
+        label += f"; test RMSE {number(view.held_out.rmse)}"
     return label
 
 
@@ -118,6 +118,6 @@ def _unanswered_notes(views: Sequence[FitView]) -> list[str]:
     for view in views:
         if view.trace is None and not np.isfinite(view.sample.fitted).all():
             notes.append("Rows with no fitted value are left out.")
-        if view.trial and not np.isfinite(view.trial.predicted).all():
+        if view.held_out and not np.isfinite(view.held_out.predicted).all():
             notes.append("Some test rows have no prediction.")
     return notes

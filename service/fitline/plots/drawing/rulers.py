@@ -13,10 +13,10 @@ from matplotlib import dates
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from fitline.data.columns import iso_text
 from fitline.plots.comparison import MICROSECONDS_PER_DAY
 from fitline.plots.text import number, plain
 from fitline.solver.arrays import Floats
+from fitline.tables.columns import iso_text
 
 _PADDING = 0.04
 _FAR = 1000  # ranges beyond the limits, past which a line leaves the plot as good as upright

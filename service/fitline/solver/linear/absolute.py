@@ -10,7 +10,7 @@ from scipy.linalg import cho_solve, lapack
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import WIDE_NOISE, Wide
-from fitline.solver.linear.noise import ALL_ROWS
+from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution
 
@@ -24,9 +24,9 @@ _CLIP = 1e3  # typical residuals; only the sign of a farther one matters to the 
 def least_absolute(start: Solution) -> Optimum:
     """Weights are inverse variances, so each |residual| counts by the root of its weight."""
     problem = start.problem
-    design = problem.noise.whiten(start.orthonormal(ALL_ROWS))
+    design = problem.errors.whiten(start.orthonormal(ALL_ROWS))
     coefficients, residuals = start.coefficients, start.residuals
-    target = whitened = problem.noise.whiten(residuals)
+    target = whitened = problem.errors.whiten(residuals)
     for _ in range(_MAX_ROUNDS if target.any() else 0):
         scale = np.abs(target).mean()
         rows, moves = _vertex(design, _interior_residuals(design, target / scale))
@@ -34,7 +34,7 @@ def least_absolute(start: Solution) -> Optimum:
             break  # it would pass through a row that was pulled in, so the last round stands
         coefficients = _through(start, coefficients, rows, moves)
         residuals = problem.residuals(coefficients)
-        whitened = problem.noise.whiten(residuals)
+        whitened = problem.errors.whiten(residuals)
         sizes = np.abs(whitened)
         sizes = sizes[sizes > WIDE_NOISE * start.factor.y_norm]
         if not len(sizes) or np.median(sizes) > _RESOLVED * scale:
@@ -125,6 +125,6 @@ def _through(start: Solution, coefficients: Wide, rows: Indices, moves: Floats) 
     problem = start.problem
     for _ in range(3):
         _, missed = problem.wide_residuals(coefficients, rows)
-        step = moves @ problem.noise.whiten(missed.hi, rows)
-        coefficients = dd.add(coefficients, dd.matmul(start.factor.root, dd.widen(step)))
+        step = moves @ problem.errors.whiten(missed.hi, rows)
+        coefficients = dd.add(coefficients, dd.matmul(start.factor.r_inverse, dd.widen(step)))
     return coefficients

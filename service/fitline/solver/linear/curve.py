@@ -18,33 +18,35 @@ class Curve:
     basis: Basis
     coefficients: Wide  # of the basis, for y · 2^-y_exponent
     y_exponent: int
-    cancels: bool  # the terms nearly cancel, so that float64 sums of them would lose digits
+    needs_wide_sums: bool  # the terms nearly cancel, so that float64 sums of them would lose digits
 
     def predict(self, x: Floats) -> Floats:
         if len(x) > _ONE_BLOCK:
             return self._by_block(self._predict_block, x)
         return self._predict_block(x)
 
-    def std_error(self, root: Wide, x: Floats) -> Floats:
-        """Of the fitted mean, where root @ root.T is the coefficients' covariance."""
-        mixer = root.transposed()
+    def std_error(self, covariance_root: Wide, x: Floats) -> Floats:
+        """Of the fitted mean."""
+        mixer = covariance_root.transposed()
 
         def of_block(block: Floats) -> Floats:
-            spread = np.linalg.norm(combine(self.basis, mixer, block, self.cancels), axis=0)
+            spread = np.linalg.norm(combine(self.basis, mixer, block, self.needs_wide_sums), axis=0)
             return np.asarray(np.ldexp(spread, self.y_exponent))
 
         return self._by_block(of_block, x)
 
     def _predict_block(self, x: Floats) -> Floats:
-        return np.ldexp(combine(self.basis, self.coefficients, x, self.cancels), self.y_exponent)
+        return np.ldexp(
+            combine(self.basis, self.coefficients, x, self.needs_wide_sums), self.y_exponent
+        )
 
     def _by_block(self, evaluate: Callable[[Floats], Floats], x: Floats) -> Floats:
         blocks = row_blocks(len(x), len(self.basis.terms))
         return np.concatenate([evaluate(x[rows]) for rows in blocks])
 
 
-def combine(basis: Basis, mixer: Wide, x: Floats, cancels: bool) -> Floats:
+def combine(basis: Basis, mixer: Wide, x: Floats, needs_wide_sums: bool) -> Floats:
     """mixer (…, terms) times the transposed design of x (m, d)."""
-    if cancels:
+    if needs_wide_sums:
         return dd.matmul(mixer, basis.wide_columns(x)).hi
     return mixer.hi @ basis.columns(x)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.solver.arrays import Floats
-from fitline.solver.linear.factor import DependentTermsError
+from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.inference import loo_squared_errors
 from fitline.solver.linear.solution import Solution
 

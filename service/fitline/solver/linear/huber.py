@@ -8,7 +8,7 @@ from fitline.errors import InvalidInputError
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import WIDE_NOISE, Wide
-from fitline.solver.linear.noise import ALL_ROWS
+from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution
 
@@ -20,16 +20,16 @@ _MAX_STEPS = 20_000
 
 def huber(start: Solution) -> Optimum:
     problem = start.problem
-    design = problem.noise.whiten(start.orthonormal(ALL_ROWS))
+    design = problem.errors.whiten(start.orthonormal(ALL_ROWS))
     coefficients, residuals = start.coefficients, start.residuals
-    whitened = problem.noise.whiten(residuals)
+    whitened = problem.errors.whiten(residuals)
     floor = WIDE_NOISE * start.factor.y_norm  # reached when most rows lie on one curve
     settled = False
     while not settled and _scale(whitened) > floor:
         step, settled = _reweighted_step(design, whitened)
-        coefficients = dd.add(coefficients, dd.matmul(start.factor.root, dd.widen(step)))
+        coefficients = dd.add(coefficients, dd.matmul(start.factor.r_inverse, dd.widen(step)))
         residuals = problem.residuals(coefficients)
-        whitened = problem.noise.whiten(residuals)
+        whitened = problem.errors.whiten(residuals)
     scale = _scale(whitened) if settled else 0.0
     root = _covariance_root(start, whitened / scale, scale) if scale else None
     return Optimum(coefficients, residuals, root, scale, _THRESHOLD * scale)
@@ -66,4 +66,4 @@ def _covariance_root(start: Solution, standardised: Floats, scale: float) -> Wid
     share, n = inside.mean(), len(inside)
     correction = 1 + start.problem.n_terms * inside.var(ddof=1) / (n * share**2)
     spread = scale * math.sqrt(clipped @ clipped / start.df_residual) * correction / share
-    return dd.multiply(start.factor.root, dd.widen(np.array(spread)))
+    return dd.multiply(start.factor.r_inverse, dd.widen(np.array(spread)))

@@ -10,8 +10,8 @@ from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide
+from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.noise import ALL_ROWS
 from fitline.solver.linear.solution import Solution
 from fitline.solver.residuals import Influence, freedom, influence, mean_absolute, root_mean_square
 
@@ -23,7 +23,7 @@ class Estimate:
     """A fit under any loss, with the statistics that are valid for that loss."""
 
     curve: Curve
-    root: Wide | None  # root @ root.T is the covariance of the curve's coefficients
+    covariance_root: Wide | None  # root @ root.T is the covariance of the curve's coefficients
     residuals: Floats  # in the problem's scaled units
     statistics: dict[str, float]  # in the user's units
 
@@ -35,7 +35,11 @@ def infer(solution: Solution, standard_errors: StandardErrors) -> Estimate:
         spread = sigma * np.eye(problem.n_terms)
     else:
         spread = _hc3(solution) if standard_errors == "hc3" else _newey_west(solution)
-    root = dd.matmul(solution.factor.root, dd.widen(spread)) if np.isfinite(spread).all() else None
+    root = (
+        dd.matmul(solution.factor.r_inverse, dd.widen(spread))
+        if np.isfinite(spread).all()
+        else None
+    )
 
     n_tested = problem.n_terms - problem.basis.has_intercept
     f_statistic = math.nan
@@ -58,13 +62,13 @@ def infer(solution: Solution, standard_errors: StandardErrors) -> Estimate:
 def row_influence(solution: Solution) -> Influence:
     df = solution.df_residual
     sigma = math.nan if solution.is_exact else math.sqrt(solution.ss_residual / df)
-    standardised = solution.problem.noise.standardise(solution.residuals) / sigma
+    standardised = solution.problem.errors.standardise(solution.residuals) / sigma
     return influence(standardised, solution.leverage, df, solution.problem.n_terms)
 
 
 def error_sizes(solution: Solution, residuals: Floats) -> dict[str, float]:
     """Weighted means, so that they stay in y's units whatever the size of the weights."""
-    weights = solution.problem.noise.weights
+    weights = solution.problem.errors.weights
     return {
         "rmse": _in_y_units(solution, root_mean_square(residuals, weights)),
         "mae": _in_y_units(solution, mean_absolute(residuals, weights)),
@@ -74,7 +78,7 @@ def error_sizes(solution: Solution, residuals: Floats) -> dict[str, float]:
 def at_unit_weight(solution: Solution, whitened: float, power: int = 1) -> float:
     """A whitened residual, or its square, in the units of the user's y and weights."""
     problem = solution.problem
-    return _rescaled(whitened, power * (problem.y_exponent + problem.noise.exponent))
+    return _rescaled(whitened, power * (problem.y_exponent + problem.errors.exponent))
 
 
 def loo_squared_errors(solution: Solution, y_exponent: int) -> Floats:
@@ -85,9 +89,9 @@ def loo_squared_errors(solution: Solution, y_exponent: int) -> Floats:
 
 
 def _left_out(solution: Solution) -> tuple[Floats, Floats | None]:
-    noise = solution.problem.noise
+    noise = solution.problem.errors
     free = freedom(solution.leverage)
-    return np.divide(noise.surprise(solution.residuals), free, out=free), noise.weights
+    return np.divide(noise.unpredicted(solution.residuals), free, out=free), noise.weights
 
 
 def _in_y_units(solution: Solution, value: float) -> float:
@@ -119,7 +123,7 @@ def _likelihood(solution: Solution) -> dict[str, float]:
     n, parameters = problem.n_rows, problem.n_terms + 1  # R counts the variance
     variance = math.nan if solution.is_exact else solution.ss_residual / n
     log_variance = math.log(variance) + problem.y_exponent * math.log(4)
-    deviance = n * (math.log(2 * math.pi) + 1 + log_variance) - problem.noise.log_determinant()
+    deviance = n * (math.log(2 * math.pi) + 1 + log_variance) - problem.errors.log_determinant()
     return {
         "log_likelihood": -deviance / 2,
         "aic": deviance + 2 * parameters,
@@ -130,14 +134,14 @@ def _likelihood(solution: Solution) -> dict[str, float]:
 def _durbin_watson(solution: Solution) -> float:
     if solution.is_exact:
         return math.nan
-    steps = np.diff(solution.problem.noise.whiten(solution.residuals))
+    steps = np.diff(solution.problem.errors.whiten(solution.residuals))
     return float(steps @ steps / solution.ss_residual)
 
 
 def _hc3(solution: Solution) -> Floats:
     """MacKinnon and White (1985), as a root of the covariance in the orthonormal basis."""
     problem = solution.problem
-    inflated = problem.noise.weigh(solution.residuals, ALL_ROWS) / freedom(solution.leverage)
+    inflated = problem.errors.weigh(solution.residuals, ALL_ROWS) / freedom(solution.leverage)
     meat = np.zeros((problem.n_terms,) * 2)
     for rows in problem.blocks():
         scores = solution.orthonormal(rows) * inflated[rows]
@@ -151,7 +155,7 @@ def _newey_west(solution: Solution) -> Floats:
     n = problem.n_rows
     window = math.floor(4 * (n / 100) ** (2 / 9)) + 1
     order = np.argsort(problem.x[:, 0], kind="stable") if problem.x.shape[1] == 1 else np.arange(n)
-    weighted = problem.noise.weigh(solution.residuals, ALL_ROWS)
+    weighted = problem.errors.weigh(solution.residuals, ALL_ROWS)
     meat = np.zeros((problem.n_terms,) * 2)
     carried = np.zeros((problem.n_terms, window))
     for rows in problem.blocks():

@@ -61,7 +61,12 @@ def find_roots(curve: Curve, y: Floats, low: float, high: float) -> Roots:
 
 
 def find_bounds(
-    curve: Curve, root: Wide, y: Floats, x: Floats, noise: ReadingNoise, multiplier: float
+    curve: Curve,
+    covariance_root: Wide,
+    y: Floats,
+    x: Floats,
+    noise: ReadingNoise,
+    multiplier: float,
 ) -> Floats:
     """(2, m): the ends of the piece around each x where the prediction interval holds y.
 
@@ -72,7 +77,7 @@ def find_bounds(
         [
             _bounds(
                 curve,
-                root,
+                covariance_root,
                 y[rows],
                 x[rows],
                 ReadingNoise(noise.std[rows], noise.power),
@@ -84,16 +89,21 @@ def find_bounds(
 
 
 def _bounds(
-    curve: Curve, root: Wide, y: Floats, x: Floats, noise: ReadingNoise, multiplier: float
+    curve: Curve,
+    covariance_root: Wide,
+    y: Floats,
+    x: Floats,
+    noise: ReadingNoise,
+    multiplier: float,
 ) -> Floats:
     def excludes(at: Floats) -> Mask:
         """For places (m, k), whether the prediction interval there misses that row's y."""
         flat = at.reshape(-1, 1)
         reading = noise.std[:, None] * np.abs(at) ** (noise.power / 2)
-        spread = np.hypot(curve.std_error(root, flat).reshape(at.shape), reading)
+        spread = np.hypot(curve.std_error(covariance_root, flat).reshape(at.shape), reading)
         return np.abs(curve.predict(flat).reshape(at.shape) - y[:, None]) > multiplier * spread
 
-    marks = _to_x(curve, _edge_candidates(curve, root, y, noise, multiplier))
+    marks = _to_x(curve, _edge_candidates(curve, covariance_root, y, noise, multiplier))
     marks = np.sort(np.column_stack([marks, x, np.zeros_like(x)]), axis=1)
     probes = np.hstack([marks, marks[:, 1:] / 2 + marks[:, :-1] / 2])
     excluded = excludes(probes)
@@ -106,11 +116,11 @@ def _bounds(
 
 
 def _edge_candidates(
-    curve: Curve, root: Wide, y: Floats, noise: ReadingNoise, multiplier: float
+    curve: Curve, covariance_root: Wide, y: Floats, noise: ReadingNoise, multiplier: float
 ) -> Floats:
     """In scaled x, places that include every root of (curve - y)² - (multiplier · spread)²."""
     powers = _in_powers(curve, curve.coefficients.hi)
-    columns = [_in_powers(curve, column) for column in root.hi.T]
+    columns = [_in_powers(curve, column) for column in covariance_root.hi.T]
     shared = np.convolve(powers, powers) - multiplier**2 * sum(np.convolve(c, c) for c in columns)
     level = np.ldexp(y, -curve.y_exponent)
     edge = np.tile(shared, (len(y), 1))

@@ -2,8 +2,8 @@
 
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.careful import solve_carefully
-from fitline.solver.linear.noise import Independent, Noise
-from fitline.solver.linear.problem import Problem
+from fitline.solver.linear.covariance import ErrorCovariance, Independent
+from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.quick import solve_quickly
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import Term
@@ -12,7 +12,12 @@ _ALWAYS_CAREFUL_CELLS = 200_000
 
 
 def least_squares(
-    x: Floats, y: Floats, terms: tuple[Term, ...], noise: Noise, *, with_leverage: bool = False
+    x: Floats,
+    y: Floats,
+    terms: tuple[Term, ...],
+    errors: ErrorCovariance,
+    *,
+    with_leverage: bool = False,
 ) -> Solution:
     """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError.
 
@@ -21,6 +26,6 @@ def least_squares(
     has_products = len(terms[-1]) > 1  # raw powers magnify the rounding of centred ones
     is_large = len(y) * len(terms) > _ALWAYS_CAREFUL_CELLS
     quick = None
-    if is_large and not has_products and isinstance(noise, Independent):
-        quick = solve_quickly(x, y, terms, noise, with_leverage)
-    return quick or solve_carefully(Problem.of(x, y, terms, noise))
+    if is_large and not has_products and isinstance(errors, Independent):
+        quick = solve_quickly(x, y, terms, errors, with_leverage)
+    return quick or solve_carefully(LinearProblem.of(x, y, terms, errors))

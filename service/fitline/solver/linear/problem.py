@@ -10,27 +10,27 @@ from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
-from fitline.solver.linear.noise import Noise
+from fitline.solver.linear.covariance import ErrorCovariance
 from fitline.solver.linear.terms import Term
 
 
 @dataclass(frozen=True)
-class Problem:
+class LinearProblem:
     x: Floats  # (n, d)
     y: Floats  # (n,)
     basis: Basis
-    noise: Noise
+    errors: ErrorCovariance
     y_exponent: int
     y_shift: float  # the centre of y, in scaled units
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], noise: Noise) -> Self:
+    def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], errors: ErrorCovariance) -> Self:
         intercept, products = terms[0] == (), len(terms[-1]) > 1
-        centre = rough_centre(x, noise.weights) if intercept or products else np.zeros(x.shape[1])
-        y_centre = rough_centre(y[:, None], noise.weights) if intercept else np.zeros(1)
+        centre = rough_centre(x, errors.weights) if intercept or products else np.zeros(x.shape[1])
+        y_centre = rough_centre(y[:, None], errors.weights) if intercept else np.zeros(1)
         y_exponent = int(bounding_exponent(y[:, None], y_centre)[0])
         basis = Basis(terms, centre, bounding_exponent(x, centre))
-        return cls(x, y, basis, noise, y_exponent, float(np.ldexp(y_centre[0], -y_exponent)))
+        return cls(x, y, basis, errors, y_exponent, float(np.ldexp(y_centre[0], -y_exponent)))
 
     @property
     def n_rows(self) -> int:
@@ -41,7 +41,7 @@ class Problem:
         return len(self.basis.terms)
 
     def blocks(self) -> Iterable[slice]:
-        return self.noise.blocks(self.n_rows, self.n_terms)
+        return self.errors.blocks(self.n_rows, self.n_terms)
 
     def augmented_blocks(self) -> Iterator[tuple[slice, Floats]]:
         """The transposed design with y beneath it, (terms + 1, m), in one reused buffer."""

@@ -13,9 +13,9 @@ from scipy.linalg import blas
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.basis import Basis, rough_centre, row_blocks
-from fitline.solver.linear.factor import Factor, factorise_gram
-from fitline.solver.linear.noise import Independent
-from fitline.solver.linear.problem import Problem
+from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.factorisation import Factorisation, factorise_gram
+from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import Term
 
@@ -25,14 +25,14 @@ _SAFE_SQUARES = 1e-200, 1e200
 
 
 def solve_quickly(
-    x: Floats, y: Floats, terms: tuple[Term, ...], noise: Independent, with_leverage: bool
+    x: Floats, y: Floats, terms: tuple[Term, ...], errors: Independent, with_leverage: bool
 ) -> Solution | None:
     """None if the problem turns out to need the careful method."""
     intercept = terms[0] == ()
-    centre = rough_centre(x, noise.weights) if intercept else np.zeros(x.shape[1])
-    y_centre = float(rough_centre(y[:, None], noise.weights)[0]) if intercept else 0.0
+    centre = rough_centre(x, errors.weights) if intercept else np.zeros(x.shape[1])
+    y_centre = float(rough_centre(y[:, None], errors.weights)[0]) if intercept else 0.0
     with np.errstate(over="ignore", invalid="ignore"):
-        gram = _gram(x, centre, y, y_centre, noise)
+        gram = _gram(x, centre, y, y_centre, errors)
     squares = gram.diagonal()
     if not (_SAFE_SQUARES[0] < squares.min() and squares.max() < _SAFE_SQUARES[1]):
         return None
@@ -42,14 +42,14 @@ def solve_quickly(
     kept = slice(0 if intercept else 1, None)
     basis = Basis(terms, centre, exponent[1:-1])
     factor = factorise_gram(basis, np.ldexp(gram, -exponent - exponent[:, None])[kept, kept])
-    # Only a test of size: a small residual sum of squares cancels in this difference.
+    # Only a test of size: a small residual sum of squares needs_wide_sums in this difference.
     if (
         not factor
         or np.linalg.norm(factor.projection / factor.y_norm) ** 2 > 1 - _LEAST_RESIDUAL**2
     ):
         return None
     y_exponent = int(exponent[-1])
-    problem = Problem(x, y, basis, noise, y_exponent, float(np.ldexp(y_centre, -y_exponent)))
+    problem = LinearProblem(x, y, basis, errors, y_exponent, float(np.ldexp(y_centre, -y_exponent)))
     return _refine(problem, factor, centre + intercept * gram[0, 1:-1] / gram[0, 0], with_leverage)
 
 
@@ -63,14 +63,14 @@ def _centred_blocks(x: Floats, centre: Floats) -> Iterator[tuple[slice, Floats]]
         yield rows, np.subtract(x[rows], tiled, out=buffer)
 
 
-def _gram(x: Floats, centre: Floats, y: Floats, y_centre: float, noise: Independent) -> Floats:
+def _gram(x: Floats, centre: Floats, y: Floats, y_centre: float, errors: Independent) -> Floats:
     """Of [1, x, y], centred and whitened."""
     gram = np.zeros((len(centre) + 2,) * 2)
     all_ones = np.ones(next(row_blocks(*x.shape)).stop)
     for rows, block in _centred_blocks(x, centre):
-        whitened = noise.whiten(block.T, rows)
-        ones = noise.whiten(all_ones[: len(block)], rows)
-        values = noise.whiten(y[rows] - y_centre, rows)
+        whitened = errors.whiten(block.T, rows)
+        ones = errors.whiten(all_ones[: len(block)], rows)
+        values = errors.whiten(y[rows] - y_centre, rows)
         gram[1:-1, 1:-1] += whitened @ whitened.T
         gram[0, 1:-1] += whitened @ ones
         gram[1:-1, -1] += whitened @ values
@@ -80,14 +80,16 @@ def _gram(x: Floats, centre: Floats, y: Floats, y_centre: float, noise: Independ
     return np.triu(gram) + np.triu(gram, 1).T
 
 
-def _refine(problem: Problem, factor: Factor, mean: Floats, with_leverage: bool) -> Solution:
+def _refine(
+    problem: LinearProblem, factor: Factorisation, mean: Floats, with_leverage: bool
+) -> Solution:
     """This pass centres on the columns' `mean`, which keeps the intercept out of the leverages."""
-    basis, root = problem.basis, factor.root.hi
+    basis, r_inverse = problem.basis, factor.r_inverse.hi
     first, scale = int(basis.has_intercept), basis.scale[:, 0]
     at_mean = basis.columns(mean[None])[:, 0]
-    start = root @ factor.projection
+    start = r_inverse @ factor.projection
     slopes, constant = start[first:] * scale, at_mean @ start
-    leverage_of = _Leverage(root[first:, first:] * scale[:, None], at_mean @ root)
+    leverage_of = _Leverage(r_inverse[first:, first:] * scale[:, None], at_mean @ r_inverse)
 
     residuals = np.empty(problem.n_rows)
     leverage = np.empty(problem.n_rows) if with_leverage else None
@@ -96,15 +98,15 @@ def _refine(problem: Problem, factor: Factor, mean: Floats, with_leverage: bool)
         left = np.multiply(problem.y[rows], 2.0**-problem.y_exponent, out=residuals[rows])
         left -= problem.y_shift
         left -= block @ slopes + constant
-        weighted = problem.noise.weigh(left, rows)
+        weighted = problem.errors.weigh(left, rows)
         total += weighted.sum()
         moments += weighted @ block
         ss_residual += float(weighted @ left)
         if leverage is not None:
-            leverage[rows] = problem.noise.weigh(leverage_of(block), rows)
+            leverage[rows] = problem.errors.weigh(leverage_of(block), rows)
     gradient = total * at_mean
     gradient[first:] += moments * scale
-    coefficients = dd.two_sum(start, root @ (gradient @ root))
+    coefficients = dd.two_sum(start, r_inverse @ (gradient @ r_inverse))
     ss_regression = float(factor.projection[first:] @ factor.projection[first:])
     return Solution(problem, factor, coefficients, residuals, ss_residual, ss_regression, leverage)
 

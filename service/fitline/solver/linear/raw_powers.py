@@ -29,14 +29,18 @@ class RawPowers:
     loses_digits: bool  # evaluating the raw powers would, where the centred ones do not
 
 
-def raw_powers(curve: Curve, root: Wide | None) -> RawPowers:
-    """`root` @ `root`.T is the covariance of the curve's coefficients, where that is known."""
+def raw_powers(curve: Curve, covariance_root: Wide | None) -> RawPowers:
+    """`covariance_root` times its transpose is the coefficients' covariance, if that is known."""
     basis = curve.basis
     coefficients = curve.coefficients.fractions()
     shares = _shares(basis)
     units = [curve.y_exponent - int(basis.exponent[list(term)].sum()) for term in basis.terms]
     raw = [_sum([share * coefficients[k] for k, share in row.items()]) for row in shares]
-    std_errors = [math.nan] * len(raw) if root is None else _std_errors(shares, root, units)
+    std_errors = (
+        [math.nan] * len(raw)
+        if covariance_root is None
+        else _std_errors(shares, covariance_root, units)
+    )
 
     reach = [Fraction(abs(shift) + 1) for shift in basis.shift[:, 0].tolist()]
     raw_size = sum(
@@ -80,15 +84,17 @@ def _sum(parts: list[Fraction]) -> Fraction:
     return total if abs(total) > Fraction(WIDE_NOISE) * max(map(abs, parts)) else Fraction(0)
 
 
-def _std_errors(shares: list[dict[int, Fraction]], root: Wide, units: list[int]) -> list[float]:
-    conversion = dd.widen(np.zeros_like(root.hi))
+def _std_errors(
+    shares: list[dict[int, Fraction]], covariance_root: Wide, units: list[int]
+) -> list[float]:
+    conversion = dd.widen(np.zeros_like(covariance_root.hi))
     sizes = [max(map(abs, row.values())) for row in shares]
     for index, row in enumerate(shares):
         for column, share in row.items():
             scaled = share / sizes[index]
             hi = conversion.hi[index, column] = float(scaled)
             conversion.lo[index, column] = float(scaled - Fraction(hi))
-    norms = np.linalg.norm(dd.matmul(conversion, root).hi, axis=1).tolist()
+    norms = np.linalg.norm(dd.matmul(conversion, covariance_root).hi, axis=1).tolist()
     return [
         _rounded(Fraction(norm) * size, unit)
         for norm, size, unit in zip(norms, sizes, units, strict=True)

@@ -24,7 +24,7 @@ class Optimum:
 
     coefficients: Wide
     residuals: Floats
-    root: Wide | None = None
+    covariance_root: Wide | None = None
     scale: float | None = None  # of the whitened residuals, for a loss that estimates one
     threshold: float = 0.0  # the whitened residual beyond which only its sign matters
 
@@ -40,7 +40,7 @@ def fit_resistant(
         tame = np.clip(y, middle - reach * typical, middle + reach * typical)
         start = solve(tame)
         optimum = minimise(start)
-        whiten, pulled = start.problem.noise.whiten, tame != y
+        whiten, pulled = start.problem.errors.whiten, tame != y
         outward = optimum.residuals * np.sign(y - tame)
         if ((whiten(outward) > optimum.threshold) & (outward > 1e-6))[pulled].all():
             break
@@ -51,4 +51,6 @@ def fit_resistant(
         statistics["sum_abs_residuals"] = at_unit_weight(start, np.abs(whiten(residuals)).sum())
     else:
         statistics["scale"] = at_unit_weight(start, optimum.scale)
-    return start, Estimate(start.curve(optimum.coefficients), optimum.root, residuals, statistics)
+    return start, Estimate(
+        start.curve(optimum.coefficients), optimum.covariance_root, residuals, statistics
+    )

@@ -9,16 +9,16 @@ from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.curve import Curve, combine
-from fitline.solver.linear.factor import EPSILON, Factor
-from fitline.solver.linear.problem import Problem
+from fitline.solver.linear.factorisation import EPSILON, Factorisation
+from fitline.solver.linear.problem import LinearProblem
 
 
 @dataclass(frozen=True)
 class Solution:
     """Everything is in the problem's scaled units."""
 
-    problem: Problem
-    factor: Factor
+    problem: LinearProblem
+    factor: Factorisation
     coefficients: Wide  # for centred y
     residuals: Floats
     ss_residual: float
@@ -41,7 +41,7 @@ class Solution:
         if basis.has_intercept:
             slopes = self.coefficients.hi[1 : 1 + len(basis.centre)]
             size += float(np.abs(slopes) @ np.abs(basis.shift[:, 0]))
-        weights = problem.noise.weights
+        weights = problem.errors.weights
         total_weight = problem.n_rows if weights is None else weights.sum()
         rounding = EPSILON * (size * np.sqrt(total_weight) + 2 * self.factor.y_norm)
         return bool(np.sqrt(self.ss_residual) <= rounding)
@@ -49,7 +49,12 @@ class Solution:
     def orthonormal(self, rows: slice | Indices) -> Floats:
         """The transposed design of some rows, in the basis that whitening makes orthonormal."""
         problem, factor = self.problem, self.factor
-        return combine(problem.basis, factor.root.transposed(), problem.x[rows], factor.cancels)
+        return combine(
+            problem.basis,
+            factor.r_inverse.transposed(),
+            problem.x[rows],
+            factor.needs_wide_sums,
+        )
 
     @cached_property
     def leverage(self) -> Floats:
@@ -57,16 +62,16 @@ class Solution:
             return self.known_leverage
         leverage = np.empty(self.problem.n_rows)
         for rows in self.problem.blocks():
-            block = self.problem.noise.standardise(self.orthonormal(rows), rows)
+            block = self.problem.errors.standardise(self.orthonormal(rows), rows)
             leverage[rows] = np.einsum("ij,ij->j", block, block)
         return leverage
 
     def curve(self, coefficients: Wide) -> Curve:
         problem = self.problem
-        reach = np.linalg.norm(self.factor.root.hi, axis=1) * self.factor.y_norm
+        reach = np.linalg.norm(self.factor.r_inverse.hi, axis=1) * self.factor.y_norm
         is_zero = np.abs(coefficients.hi) <= WIDE_NOISE * reach
         cleaned = Wide(*(np.where(is_zero, 0.0, part) for part in coefficients))
         shift = np.zeros(problem.n_terms)
         shift[0] = problem.y_shift
         uncentred = dd.add(cleaned, dd.widen(shift))
-        return Curve(problem.basis, uncentred, problem.y_exponent, self.factor.cancels)
+        return Curve(problem.basis, uncentred, problem.y_exponent, self.factor.needs_wide_sums)

@@ -29,15 +29,15 @@ class Assessment:
 @np.errstate(all="ignore")
 def assess(smoother: Smoother) -> Assessment:
     """Rows whose fit is undetermined count towards neither sigma nor its degrees of freedom."""
-    sample = smoother.sample
-    fits = smoother.fitter.fit(sample.sites.x, Wanted(variance=True)).take(sample.site_of_row)
+    merged = smoother.merged
+    fits = smoother.fitter.fit(merged.sites.x, Wanted(variance=True)).take(merged.site_of_row)
     assert fits.variance is not None
-    leverage = sample.weight * fits.self_weight
-    residuals = sample.y - fits.values
-    freedom = 1 - 2 * leverage + sample.prior * fits.variance
+    leverage = merged.weight * fits.self_weight
+    residuals = merged.y - fits.values
+    freedom = 1 - 2 * leverage + merged.prior * fits.variance
     counted = np.isfinite(freedom)
 
-    errors = (residuals * np.sqrt(sample.prior))[counted]
+    errors = (residuals * np.sqrt(merged.prior))[counted]
     if smoother.robustness is not None and len(errors):
         errors = _pseudo_errors(errors, smoother.robustness[counted])
     df_residual, sigma = float(freedom[counted].sum()), math.nan
@@ -46,10 +46,10 @@ def assess(smoother: Smoother) -> Assessment:
     else:
         df_residual = 0.0
     return Assessment(
-        fitted=fits.values * sample.y_unit + sample.y_centre,
+        fitted=fits.values * merged.y_unit + merged.y_centre,
         leverage=leverage,
-        loo_residuals=row_residuals(sample, smoother.fitter, fits) * sample.y_unit,
-        sigma=sigma * math.sqrt(sample.weight_unit) * sample.y_unit,
+        loo_residuals=row_residuals(merged, smoother.fitter, fits) * merged.y_unit,
+        sigma=sigma * math.sqrt(merged.weight_unit) * merged.y_unit,
         df_residual=df_residual,
         df_model=float(np.nansum(leverage)),
     )

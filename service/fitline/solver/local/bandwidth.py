@@ -11,7 +11,7 @@ from fitline.solver.arrays import Floats, Mask
 from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, Tricube, check_solvable
 from fitline.solver.local.robust import pilot_weights, robustness_weights
 from fitline.solver.local.scoring import Scorer
-from fitline.solver.local.sites import Sample, column_spreads
+from fitline.solver.local.sites import MergedRows, column_spreads
 
 SEARCH_EVALUATIONS = 20
 
@@ -70,25 +70,25 @@ def choose_bandwidth(
     With `robust`, outliers are neither fitted nor scored. The other rows keep their whole weight,
     since graded weights would favour the bandwidth that they came from.
     """
-    sample = Sample.of(problem)
+    merged = MergedRows.of(problem)
     spreads = column_spreads(problem.x)
     spreads[spreads == 0] = 1
-    scale = _k_scale(sample, spreads) if family == "gaussian" else _span_scale(problem)
+    scale = _k_scale(merged, spreads) if family == "gaussian" else _span_scale(problem)
     check_solvable(problem, scale.kernel(scale.upper))
     if not robust:
-        return _search(sample, scale)
+        return _search(merged, scale)
 
     def search_among(kept: Mask) -> Choice:
-        return _search(Sample.of(problem, kept.astype(np.float64)), scale)
+        return _search(MergedRows.of(problem, kept.astype(np.float64)), scale)
 
-    kept = pilot_weights(sample, spreads) > 0
+    kept = pilot_weights(merged, spreads) > 0
     choice = search_among(kept)
     confirmed = robustness_weights(problem, choice.kernel) > 0
     return choice if np.array_equal(kept, confirmed) else search_among(confirmed)
 
 
-def _k_scale(sample: Sample, spreads: Floats) -> _Scale:
-    x, n_rows = sample.sites.x, len(sample.y)
+def _k_scale(merged: MergedRows, spreads: Floats) -> _Scale:
+    x, n_rows = merged.sites.x, len(merged.y)
     if len(x) == 1:
         return _Scale(1.0, 1.0, n_rows, (1.0,) * x.shape[1])
     if x.shape[1] == 1:
@@ -111,8 +111,8 @@ def _span_scale(problem: LocalProblem) -> _Scale:
     return _Scale(fewest / n_rows, 1.0, n_rows, None)
 
 
-def _search(sample: Sample, scale: _Scale) -> Choice:
-    scorer = Scorer(sample, scale.kernel(scale.upper))
+def _search(merged: MergedRows, scale: _Scale) -> Choice:
+    scorer = Scorer(merged, scale.kernel(scale.upper))
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     errors: dict[float, float] = {}
@@ -124,7 +124,7 @@ def _search(sample: Sample, scale: _Scale) -> Choice:
         return max(bandwidth for bandwidth, error in errors.items() if not error > least)
 
     grid, best = scale.grid(), best_after(scale.upper)
-    linear_time = sample.problem.x.shape[1] == 1 and sample.problem.intercept
+    linear_time = merged.problem.x.shape[1] == 1 and merged.problem.intercept
     for bandwidth in _contenders(scorer, scale, linear_time):
         best = best_after(bandwidth)
         if not linear_time and errors[bandwidth] > _HOPELESS * errors[best]:
@@ -146,12 +146,12 @@ def _search(sample: Sample, scale: _Scale) -> Choice:
     at_limit = best == scale.lower < scale.upper
     spendthrift = best < scale.upper and scorer.score(kernel).df_model > scale.n_rows / 4
     loo_mse = np.array([errors[bandwidth] for bandwidth in candidates])
-    loo_mse = loo_mse * sample.y_unit * sample.y_unit
+    loo_mse = loo_mse * merged.y_unit * merged.y_unit
     return Choice(kernel, np.array(candidates), loo_mse, at_limit or spendthrift)
 
 
 def _contenders(scorer: Scorer, scale: _Scale, linear_time: bool) -> list[float]:
-    """The grid, less the points that a glimpse of a large sample shows to be plainly worse."""
+    """The grid, less the points that a glimpse of many rows shows to be plainly worse."""
     size = _GLIMPSE_SITES[linear_time]
     if len(scorer.scored) <= 4 * size:
         return scale.grid()

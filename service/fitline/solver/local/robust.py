@@ -5,7 +5,7 @@ import numpy as np
 from fitline.solver.arrays import Floats
 from fitline.solver.local.fitters import fitters_for
 from fitline.solver.local.problem import Kernel, LocalProblem, check_solvable
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
 
 _REWEIGHTINGS = 3
@@ -20,20 +20,20 @@ def robustness_weights(problem: LocalProblem, kernel: Kernel) -> Floats:
     check_solvable(problem, kernel)
     robustness, step_of_y = np.ones(len(problem.y)), _resolution(problem.y)
     for step in range(_REWEIGHTINGS):
-        sample = Sample.of(problem, robustness if step else None)
-        fits = fitters_for(sample)(kernel).fit(sample.sites.x, Wanted())
-        robustness = _bisquare(sample, sample.y - fits.values[sample.site_of_row], step_of_y)
+        merged = MergedRows.of(problem, robustness if step else None)
+        fits = fitters_for(merged)(kernel).fit(merged.sites.x, Wanted())
+        robustness = _bisquare(merged, merged.y - fits.values[merged.site_of_row], step_of_y)
     return robustness
 
 
-def pilot_weights(sample: Sample, spreads: Floats) -> Floats:
+def pilot_weights(merged: MergedRows, spreads: Floats) -> Floats:
     """Robustness weights that need no bandwidth: each row against the median of its neighbours."""
-    x, y = sample.problem.x, sample.y
+    x, y = merged.problem.x, merged.y
     size = min(_PILOT_NEIGHBOURS, len(y))
     if x.shape[1] == 1:
         from scipy.ndimage import median_filter
 
-        order = np.argsort(sample.site_of_row, kind="stable")
+        order = np.argsort(merged.site_of_row, kind="stable")
         half = max((size - 1) // 2, min(len(y) // 50, _LONGEST_BURST))
         running = median_filter(y[order], 2 * half + 1)[half : len(y) - half]
         medians = np.empty(len(y))
@@ -45,7 +45,7 @@ def pilot_weights(sample: Sample, spreads: Floats) -> Floats:
         # Any rows close by will do, and an exact search is slow in many dimensions.
         _, nearest = KDTree(points).query(points, k=size, eps=1.0)
         medians = np.median(y[nearest].reshape(len(y), size), axis=1)
-    return _bisquare(sample, y - medians, _resolution(sample.problem.y))
+    return _bisquare(merged, y - medians, _resolution(merged.problem.y))
 
 
 def _resolution(y: Floats) -> float:
@@ -59,16 +59,16 @@ def _resolution(y: Floats) -> float:
     return float(np.diff(levels[common]).min())
 
 
-def _bisquare(sample: Sample, residuals: Floats, step_of_y: float) -> Floats:
+def _bisquare(merged: MergedRows, residuals: Floats, step_of_y: float) -> Floats:
     """A row whose residual is NaN keeps its full weight."""
     size = np.abs(residuals)
-    size[size <= _ROUNDING * sample.y_spread + np.spacing(abs(sample.y_centre / sample.y_unit))] = 0
-    size *= np.sqrt(sample.prior)
+    size[size <= _ROUNDING * merged.y_spread + np.spacing(abs(merged.y_centre / merged.y_unit))] = 0
+    size *= np.sqrt(merged.prior)
     known = size[~np.isnan(size)]
     if not known.any():
         return np.ones(len(size))
     # Where most rows fit exactly the median is 0, but the mean still tells a spike from the rest.
     # Rounded readings fit exactly by accident: rounding alone moves a reading by half a step.
-    least = step_of_y / sample.y_unit / 2 * np.sqrt(sample.prior)
+    least = step_of_y / merged.y_unit / 2 * np.sqrt(merged.prior)
     share = np.nan_to_num(size / (6 * np.maximum(np.median(known) or known.mean(), least)))
     return np.where(share <= 0.001, 1.0, np.where(share > 0.999, 0.0, (1 - share**2) ** 2))

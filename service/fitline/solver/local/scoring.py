@@ -9,7 +9,7 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.fitters import fitters_for
 from fitline.solver.local.leave_out import row_residuals, site_residuals
 from fitline.solver.local.problem import Kernel
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
 
 _FEWEST_SITES = 4  # with fewer, rows are left out singly
@@ -18,21 +18,21 @@ _ROUNDING = 1e-12  # of the spread of y: a smaller error counts as 0
 
 
 class Score(NamedTuple):
-    mse: float  # in the units of the sample; infinite if a scored row has no fit
+    mse: float  # in the units of the merged rows; infinite if a scored row has no fit
     df_model: float
 
 
 class Scorer:
     """Leaves tied rows out together, and scores only the rows inside the fences."""
 
-    def __init__(self, sample: Sample, widest: Kernel):
-        self._sample = sample
-        self._fitter_for = fitters_for(sample)
-        self._singly = len(sample.live.y) < _FEWEST_SITES
-        sites = sample.sites
-        self._weight = sites.weight * _inside_fences(sample)
-        deviations = sample.y - sites.y[sample.site_of_row]
-        scatter = np.bincount(sample.site_of_row, sample.weight * deviations**2)
+    def __init__(self, merged: MergedRows, widest: Kernel):
+        self._merged = merged
+        self._fitter_for = fitters_for(merged)
+        self._singly = len(merged.live.y) < _FEWEST_SITES
+        sites = merged.sites
+        self._weight = sites.weight * _inside_fences(merged)
+        deviations = merged.y - sites.y[merged.site_of_row]
+        scatter = np.bincount(merged.site_of_row, merged.weight * deviations**2)
         self._scatter = scatter / sites.weight
 
         # A row with no fit even at the widest bandwidth says nothing about any.
@@ -49,20 +49,20 @@ class Scorer:
     def losses(self, kernel: Kernel, sites: Indices) -> Floats:
         """The weighted squared errors of a few scored sites: a cheap glimpse of the score."""
         fitter = self._fitter_for(kernel)
-        fits = fitter.fit(self._sample.sites.x[sites], Wanted())
-        residuals = site_residuals(self._sample, fitter, sites, fits)
+        fits = fitter.fit(self._merged.sites.x[sites], Wanted())
+        residuals = site_residuals(self._merged, fitter, sites, fits)
         return self._weight[sites] * (residuals**2 + self._scatter[sites])
 
     def _errors(self, kernel: Kernel) -> tuple[Floats, float]:
         """Each site's mean squared leave-one-out residual, and tr S."""
-        sample, sites, fitter = self._sample, self._sample.sites, self._fitter_for(kernel)
+        merged, sites, fitter = self._merged, self._merged.sites, self._fitter_for(kernel)
         fits = fitter.fit(sites.x, Wanted())
         df_model = float(np.nansum(sites.weight * fits.self_weight))
         if self._singly:
-            residuals = row_residuals(sample, fitter, fits.take(sample.site_of_row))
-            squares = np.bincount(sample.site_of_row, sample.weight * residuals**2)
+            residuals = row_residuals(merged, fitter, fits.take(merged.site_of_row))
+            squares = np.bincount(merged.site_of_row, merged.weight * residuals**2)
             return squares / sites.weight, df_model
-        residuals = site_residuals(sample, fitter, np.arange(len(sites.y)), fits)
+        residuals = site_residuals(merged, fitter, np.arange(len(sites.y)), fits)
         return residuals**2 + self._scatter, df_model
 
     def _summarise(self, errors: Floats, df_model: float) -> Score:
@@ -70,12 +70,12 @@ class Scorer:
         mse = float((weight * errors[self.scored]).sum() / weight.sum())
         if math.isnan(mse):
             return Score(math.inf, df_model)
-        return Score(mse if mse > (_ROUNDING * self._sample.y_spread) ** 2 else 0.0, df_model)
+        return Score(mse if mse > (_ROUNDING * self._merged.y_spread) ** 2 else 0.0, df_model)
 
 
-def _inside_fences(sample: Sample) -> Mask:
-    x = sample.sites.x
-    lower, upper = np.quantile(sample.problem.x, [0.25, 0.75], axis=0)
+def _inside_fences(merged: MergedRows) -> Mask:
+    x = merged.sites.x
+    lower, upper = np.quantile(merged.problem.x, [0.25, 0.75], axis=0)
     margin = _FENCE * (upper - lower)
     if x.shape[1] > 1:
         margin[margin == 0] = np.inf  # the rarer level of an indicator is no outlier

@@ -28,7 +28,7 @@ class Sites(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class MergedRows:
     """A problem as the fitters see it: y is (y - y_centre) / y_unit, weights are at most 1."""
 
     problem: LocalProblem
@@ -46,7 +46,7 @@ class Sample:
     weight_unit: float
 
     @classmethod
-    def of(cls, problem: LocalProblem, robustness: Floats | None = None) -> "Sample":
+    def of(cls, problem: LocalProblem, robustness: Floats | None = None) -> "MergedRows":
         y_unit = power_of_two_near(float(np.abs(problem.y).max()))
         raw_y = problem.y / y_unit
         # The median, because a mean dragged away by a spike would cost the other rows their digits.

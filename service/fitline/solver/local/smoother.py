@@ -7,7 +7,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.local.fitters import fitters_for
 from fitline.solver.local.problem import Kernel, LocalProblem, check_solvable
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
 
 
@@ -29,14 +29,14 @@ class Smoother:
         self.robustness = robustness
         # Here and at the other entry points: overflow and 0/0 are met on purpose, and end as NaN.
         with np.errstate(all="ignore"):
-            self.sample = Sample.of(problem, robustness)
-            self.fitter = fitters_for(self.sample)(kernel)
+            self.merged = MergedRows.of(problem, robustness)
+            self.fitter = fitters_for(self.merged)(kernel)
 
     @property
     def nbytes(self) -> int:
         """The memory held, with the problem's arrays and the tables built on first use."""
         given = (self.problem.x, self.problem.y, self.problem.weights, self.robustness)
-        own = self.sample.nbytes + self.fitter.nbytes
+        own = self.merged.nbytes + self.fitter.nbytes
         return own + sum(part.nbytes for part in given if part is not None)
 
     @np.errstate(all="ignore")
@@ -47,15 +47,15 @@ class Smoother:
     @np.errstate(all="ignore")
     def evaluate(self, query: Floats, *, slopes: bool = False, variance: bool = False) -> Estimates:
         """The local fit at each row of `query`, of shape (m, d)."""
-        sample, wanted = self.sample, Wanted(slopes, variance)
+        merged, wanted = self.merged, Wanted(slopes, variance)
         if np.array_equal(query, self.problem.x):  # already sorted and merged
-            fits = self.fitter.fit(sample.sites.x, wanted).take(sample.site_of_row)
+            fits = self.fitter.fit(merged.sites.x, wanted).take(merged.site_of_row)
             thin = np.zeros(len(query), np.bool_)
         else:
             fits, thin = self.fitter.fit_anywhere(query, wanted)
         return Estimates(
-            values=fits.values * sample.y_unit + sample.y_centre,
-            slopes=None if fits.slopes is None else (fits.slopes.T * sample.y_unit).copy(),
-            variance=None if fits.variance is None else fits.variance / sample.weight_unit,
+            values=fits.values * merged.y_unit + merged.y_centre,
+            slopes=None if fits.slopes is None else (fits.slopes.T * merged.y_unit).copy(),
+            variance=None if fits.variance is None else fits.variance / merged.weight_unit,
             thin=thin,
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 
 _GRAM_TOLERANCE = 1e-9  # on the Gram matrix against its inverse, which guards slopes and leverage
 _VARIANCE_TOLERANCE = 1e-8
@@ -20,7 +20,7 @@ class Wanted(NamedTuple):
 
 
 class Fits(NamedTuple):
-    """Local fits in the units of a Sample. What was not wanted is None."""
+    """Local fits in the units of a MergedRows. What was not wanted is None."""
 
     values: Floats  # (m,)
     self_weight: Floats  # (m,) the leverage of a row at the query, for each unit of its weight
@@ -71,7 +71,7 @@ class Fits(NamedTuple):
 
 
 class Fitter(Protocol):
-    """Local fits to one sample with one kernel, at points of shape (m, d)."""
+    """Local fits to one set of rows with one kernel, at points of shape (m, d)."""
 
     @property
     def nbytes(self) -> int: ...
@@ -80,7 +80,7 @@ class Fitter(Protocol):
         """Build now what a lone query would otherwise build on first use."""
 
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
-        """Fits at some of the sample's sites, in their order."""
+        """Fits at some of the sites, in their order."""
 
     def fit_without(self, sites: Floats) -> Fits:
         """The same, with each site given no weight in its own fit."""
@@ -107,10 +107,10 @@ class Sums(NamedTuple):
     squared: Gram | None  # with the kernel squared, for the variance
 
 
-class Solution(NamedTuple):
+class NormalSolution(NamedTuple):
     coefficients: Floats  # (t, m)
     influence: Floats  # (t, m) the polynomial that, times a row's weight, is its share of the fit
-    inverse_root: Floats  # (t, t, m)
+    inverse_cholesky: Floats  # (t, t, m)
 
 
 def dot(left: Floats, right: Floats) -> Floats:
@@ -119,35 +119,37 @@ def dot(left: Floats, right: Floats) -> Floats:
     return products
 
 
-def inverse_root(gram: Floats) -> Floats:
+def inverse_cholesky(gram: Floats) -> Floats:
     """The inverse of each Cholesky factor; NaN where the matrix is not positive definite."""
-    root = np.zeros(gram.shape)
-    root[0, 0] = 1 / np.sqrt(gram[0, 0])
+    inverse = np.zeros(gram.shape)
+    inverse[0, 0] = 1 / np.sqrt(gram[0, 0])
     for term in range(1, len(gram)):
-        earlier = root[:term, :term]
+        earlier = inverse[:term, :term]
         overlap = dot(earlier, gram[term, :term])
-        root[term, term] = 1 / np.sqrt(gram[term, term] - dot(overlap, overlap))
-        root[term, :term] = dot(earlier.swapaxes(0, 1), overlap) * -root[term, term]
-    return root
+        inverse[term, term] = 1 / np.sqrt(gram[term, term] - dot(overlap, overlap))
+        inverse[term, :term] = dot(earlier.swapaxes(0, 1), overlap) * -inverse[term, term]
+    return inverse
 
 
-def solve(gram: Floats, moments: Floats, at: Floats) -> Solution:
+def solve(gram: Floats, moments: Floats, at: Floats) -> NormalSolution:
     """Solve the normal equations of every query."""
-    root = inverse_root(gram)
-    transposed = root.swapaxes(0, 1)
-    return Solution(dot(transposed, dot(root, moments)), dot(transposed, dot(root, at)), root)
+    inverse = inverse_cholesky(gram)
+    transposed = inverse.swapaxes(0, 1)
+    return NormalSolution(
+        dot(transposed, dot(inverse, moments)), dot(transposed, dot(inverse, at)), inverse
+    )
 
 
-def fits_from_sums(sums: Sums, sample: Sample) -> Fits:
+def fits_from_sums(sums: Sums, merged: MergedRows) -> Fits:
     """The fits whose error, bounded from the noise in their sums, is within tolerance."""
-    coefficients, influence, root = solve(sums.gram.matrix, sums.moments, sums.at)
+    coefficients, influence, inverse = solve(sums.gram.matrix, sums.moments, sums.at)
     values = dot(coefficients, sums.at)
     noise, influence_size = sums.gram.noise, np.abs(influence)
     error = dot(influence_size, noise) * (sums.y_noise + dot(np.abs(coefficients), noise))
     # That bound is of first order, so it holds only while the noise is small beside the matrix.
-    root_noise = dot(np.abs(root), noise)
-    trusted = dot(root_noise, root_noise) <= _GRAM_TOLERANCE
-    trusted &= error <= sample.allowed_error(values)
+    inverse_noise = dot(np.abs(inverse), noise)
+    trusted = dot(inverse_noise, inverse_noise) <= _GRAM_TOLERANCE
+    trusted &= error <= merged.allowed_error(values)
 
     variance = None
     if sums.squared is not None:

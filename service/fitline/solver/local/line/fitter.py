@@ -9,7 +9,7 @@ from fitline.solver.local.line.tree import BlockTree
 from fitline.solver.local.line.tricube import TricubeLine
 from fitline.solver.local.line.windows import LineKernel, nearest_sites
 from fitline.solver.local.problem import Gaussian, Kernel
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
 
 _BATCH = 4096
@@ -17,12 +17,12 @@ _FARTHEST_QUERY = 2.0**1020  # a query beyond has the same weights, and its mirr
 
 
 class LineFitter:
-    def __init__(self, sample: Sample, tree: BlockTree, kernel: Kernel):
-        self._sample, self._tree = sample, tree
+    def __init__(self, merged: MergedRows, tree: BlockTree, kernel: Kernel):
+        self._merged, self._tree = merged, tree
         self._kernel: LineKernel = (
-            GaussianLine(sample, tree.x, tree.x_unit, kernel)
+            GaussianLine(merged, tree.x, tree.x_unit, kernel)
             if isinstance(kernel, Gaussian)
-            else TricubeLine(sample, tree.x, tree.x_unit, kernel)
+            else TricubeLine(merged, tree.x, tree.x_unit, kernel)
         )
 
     @property
@@ -36,7 +36,7 @@ class LineFitter:
         query = sites[:, 0] / self._tree.x_unit
         fits = Fits.unknown(len(query), 1, wanted)
         for queries, sums in self._kernel.quick_sums(query, wanted):
-            fits.put(queries, fits_from_sums(sums, self._sample))
+            fits.put(queries, fits_from_sums(sums, self._merged))
         self._fill_carefully(fits, query, wanted, leave_out=False)
         if fits.slopes is not None:
             fits.slopes[:] /= self._tree.x_unit
@@ -56,7 +56,7 @@ class LineFitter:
         return self.fit(ordered, wanted).take(places), thin
 
     def _fill_carefully(self, fits: Fits, query: Floats, wanted: Wanted, leave_out: bool) -> None:
-        if len(self._tree.x) - leave_out <= self._sample.problem.degree:
+        if len(self._tree.x) - leave_out <= self._merged.problem.degree:
             return
         missing: Indices = fits.missing()
         for start in range(0, len(missing), _BATCH):
@@ -64,7 +64,7 @@ class LineFitter:
             fits.fill(batch, self._fit_carefully(query[batch], wanted, leave_out))
 
     def _fit_carefully(self, query: Floats, wanted: Wanted, leave_out: bool) -> Fits:
-        x, degree = self._tree.x, self._sample.problem.degree
+        x, degree = self._tree.x, self._merged.problem.degree
         bounded = query.clip(-_FARTHEST_QUERY, _FARTHEST_QUERY)
         windows = self._kernel.windows(bounded, nearest_sites(x, bounded, degree + 1, leave_out))
         extent = x[windows.stop - 1] - x[windows.first]

@@ -11,7 +11,7 @@ from fitline.solver.local.line.gauss_transform import GaussTransform
 from fitline.solver.local.line.windows import mirror
 from fitline.solver.local.problem import THIN_BEYOND, Gaussian
 from fitline.solver.local.rounding import Exact
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Sums, Wanted
 
 _MOST_LOG_WEIGHT = 250.0  # the fit passes through a site this heavy, so more would change nothing
@@ -65,12 +65,12 @@ class _Gaps:
 
 
 class GaussianLine:
-    def __init__(self, sample: Sample, x: Floats, x_unit: float, kernel: Gaussian):
+    def __init__(self, merged: MergedRows, x: Floats, x_unit: float, kernel: Gaussian):
         k = kernel.k[0] / x_unit
-        self._x, self._weight, self._k = x, sample.live.weight, k
+        self._x, self._weight, self._k = x, merged.live.weight, k
         self._log_total = math.log(self._weight.sum())
-        self._transform = GaussTransform(x, sample.live, k, sample.problem.degree)
-        self._gaps = _Gaps(sample.sites.x[:, 0] / x_unit, THIN_BEYOND * k)
+        self._transform = GaussTransform(x, merged.live, k, merged.problem.degree)
+        self._gaps = _Gaps(merged.sites.x[:, 0] / x_unit, THIN_BEYOND * k)
 
     @property
     def nbytes(self) -> int:

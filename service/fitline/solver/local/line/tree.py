@@ -14,7 +14,7 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.chebyshev import NODES, ORDER, TO_COEFFICIENTS, polynomials
 from fitline.solver.local.line.windows import Windows, powers
 from fitline.solver.local.sites import Sites
-from fitline.solver.local.solve import dot, inverse_root
+from fitline.solver.local.solve import dot, inverse_cholesky
 
 _BRANCHES = 4
 _WIDEST_DIRECT = 256  # sites in a window that is cheaper to list than to cover with blocks
@@ -157,8 +157,8 @@ def _merge(children: Floats, low: Floats, high: Floats, degree: int) -> tuple[Fl
     # a block whose weight is bunched in a few places, so such a block is always opened.
     terms = powers(NODES, degree + 1)
     gram = (terms[:, None] * terms) @ (merged[1] / merged[1].sum(axis=1, keepdims=True)).T
-    root = inverse_root(gram)
-    condition = dot(root.reshape(-1, len(low)), root.reshape(-1, len(low)))
+    inverse = inverse_cholesky(gram)
+    condition = dot(inverse.reshape(-1, len(low)), inverse.reshape(-1, len(low)))
     return merged, condition <= _WORST_CONDITION
 
 

@@ -10,7 +10,7 @@ from fitline.solver.local.line.running_sums import Neighbourhoods, running_sums
 from fitline.solver.local.line.windows import mirror
 from fitline.solver.local.problem import THIN_SHARE, Tricube
 from fitline.solver.local.rounding import Exact, exact_sum
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Sums, Wanted
 
 _INFINITELY_HEAVIER = 1e100
@@ -73,18 +73,18 @@ class TricubeWindows:
 
 
 class TricubeLine:
-    def __init__(self, sample: Sample, x: Floats, x_unit: float, kernel: Tricube):
-        self._x, self._live, self._degree = x, sample.live, sample.problem.degree
+    def __init__(self, merged: MergedRows, x: Floats, x_unit: float, kernel: Tricube):
+        self._x, self._live, self._degree = x, merged.live, merged.problem.degree
         self._stretch = kernel.stretch
-        count = kernel.neighbours(len(sample.y))
-        self._rows_are_sites = len(x) == len(sample.y)
+        count = kernel.neighbours(len(merged.y))
+        self._rows_are_sites = len(x) == len(merged.y)
         rows = (
-            x if self._rows_are_sites else sample.sites.x[:, 0].repeat(sample.rows_at_site) / x_unit
+            x if self._rows_are_sites else merged.sites.x[:, 0].repeat(merged.rows_at_site) / x_unit
         )
         self._nearest = NearestRows(rows, count)
         self._nearest_live = None
-        if not sample.weight.all():
-            counts = np.bincount(sample.site_of_row[sample.weight > 0])
+        if not merged.weight.all():
+            counts = np.bincount(merged.site_of_row[merged.weight > 0])
             self._nearest_live = NearestRows(x.repeat(counts[counts > 0]), count)
 
     @property

@@ -6,9 +6,8 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.problem import Gaussian, Kernel
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
-from fitline.solver.local.space.basis import Basis
 from fitline.solver.local.space.kernels import (
     GaussianSpace,
     LogWeights,
@@ -16,6 +15,7 @@ from fitline.solver.local.space.kernels import (
     TricubeSpace,
     squared_distances,
 )
+from fitline.solver.local.space.monomials import Monomials
 from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
 from fitline.solver.local.space.tiles import group_queries, tile_sums
 
@@ -26,14 +26,14 @@ _LEAST_LOG_WEIGHT = -600.0  # its inverse must not overflow
 
 
 class SpaceFitter:
-    def __init__(self, sample: Sample, kernel: Kernel):
-        problem = sample.problem
-        self._sample = sample
-        self._basis = Basis(problem.x.shape[1], problem.degree, problem.intercept)
+    def __init__(self, merged: MergedRows, kernel: Kernel):
+        problem = merged.problem
+        self._merged = merged
+        self._basis = Monomials(problem.x.shape[1], problem.degree, problem.intercept)
         self._kernel: SpaceKernel = (
-            GaussianSpace(sample, kernel)
+            GaussianSpace(merged, kernel)
             if isinstance(kernel, Gaussian)
-            else TricubeSpace(sample, kernel)
+            else TricubeSpace(merged, kernel)
         )
 
     @property
@@ -44,11 +44,11 @@ class SpaceFitter:
         """Nothing here is built on first use."""
 
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
-        query, sample = np.ascontiguousarray(sites.T), self._sample
+        query, merged = np.ascontiguousarray(sites.T), self._merged
         fits = Fits.unknown(len(sites), len(query), wanted)
         for tile in group_queries(query, self._kernel, self._basis):
-            sums = tile_sums(sample.live, self._kernel, self._basis, query[:, tile], wanted)
-            fits.put(tile, fits_from_sums(sums, sample))
+            sums = tile_sums(merged.live, self._kernel, self._basis, query[:, tile], wanted)
+            fits.put(tile, fits_from_sums(sums, merged))
         self._fill_carefully(fits, query, leave_out=False)
         return fits
 
@@ -59,7 +59,7 @@ class SpaceFitter:
 
     def fit_anywhere(self, query: Floats, wanted: Wanted) -> tuple[Fits, Mask]:
         fits = self.fit(query, wanted)
-        x, units = self._sample.sites.x.T, self._kernel.units
+        x, units = self._merged.sites.x.T, self._kernel.units
         reach, thin = self._kernel.thin_beyond(query.T), np.ones(len(query), np.bool_)
         # Most queries are settled by a few sites; only the rest need meet them all.
         for count in (8, 64, 1024, x.shape[1]):
@@ -90,7 +90,7 @@ class SpaceFitter:
                 pending, kept = np.concatenate(failed), 6 * kept
 
     def _fit_heaviest(self, query: Floats, logs: LogWeights, kept: int) -> Fits:
-        live, basis, x = self._sample.live, self._basis, self._kernel.x
+        live, basis, x = self._merged.live, self._basis, self._kernel.x
         totals = logs.sites + np.log(live.weight)
         n_omitted = x.shape[1] - kept
         sites = np.argpartition(-totals, min(kept, x.shape[1] - 1), axis=1)[:, : kept + 1]
@@ -122,7 +122,7 @@ class SpaceFitter:
             degenerate_to_rounding=basis.intercept and isinstance(self._kernel, TricubeSpace),
         )
         at = (query - origin) / units
-        fits = pivoted_fits(near, basis.terms(at), basis.gradient(at, units), self._sample)
+        fits = pivoted_fits(near, basis.terms(at), basis.gradient(at, units), self._merged)
         if basis.intercept:
             lead = ordered[:, 0] - ordered[:, 1:2].max(axis=1, initial=-np.inf)
             _settle(fits, near, (lead > _WIDEST_GAP) & (query == origin).all(axis=0))

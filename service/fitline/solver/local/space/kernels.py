@@ -8,7 +8,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.problem import THIN_BEYOND, THIN_SHARE, Gaussian, Tricube
 from fitline.solver.local.rounding import EPSILON
-from fitline.solver.local.sites import Sample, column_spreads
+from fitline.solver.local.sites import MergedRows, column_spreads
 
 _REACH = 12.0  # in units of k: a tile leaves out the sites beyond this
 _FARTHEST_FROM_CENTRE = 40.0  # in units of k: beyond, expanded squares cost the weights digits
@@ -47,8 +47,8 @@ def squared_distances(x: Floats, query: Floats, units: Floats) -> Floats:
 
 
 class GaussianSpace:
-    def __init__(self, sample: Sample, kernel: Gaussian):
-        self.x = np.ascontiguousarray(sample.live.x.T)
+    def __init__(self, merged: MergedRows, kernel: Gaussian):
+        self.x = np.ascontiguousarray(merged.live.x.T)
         self.units = np.array(kernel.k)
 
     def bandwidth(self, query: Floats) -> float:
@@ -93,9 +93,9 @@ class GaussianSpace:
 
 
 class TricubeSpace:
-    def __init__(self, sample: Sample, kernel: Tricube):
-        rows = sample.problem.x
-        self.x = np.ascontiguousarray(sample.live.x.T)
+    def __init__(self, merged: MergedRows, kernel: Tricube):
+        rows = merged.problem.x
+        self.x = np.ascontiguousarray(merged.live.x.T)
         self.units = _trimmed_spreads(rows)
         self._rows = rows.T
         self._rank = kernel.neighbours(len(rows)) - 1

@@ -11,7 +11,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.rounding import EPSILON
-from fitline.solver.local.sites import Sample
+from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fits, dot, solve
 
 _ROUNDING = 3 * EPSILON
@@ -52,7 +52,7 @@ class _Fit(NamedTuple):
     residuals: Floats  # (m, s)
 
 
-def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, sample: Sample) -> Fits:
+def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, merged: MergedRows) -> Fits:
     """Fits from the terms at the queries, (t, m), and their gradient; NaN past the tolerance."""
     found = _eliminate(near, at)
     absent = found.pivots == 0
@@ -83,7 +83,7 @@ def pivoted_fits(near: Neighbours, at: Floats, gradient: Floats, sample: Sample)
         term_noise[above_pivot] = 0
         noise = np.minimum(noise, np.vecmat(np.abs(influence.T), term_noise))
     solving = _solving_error(columns, near.root_weight * near.y, coefficients, influence)
-    trusted &= solving + _first_order_error(near, found, fit, noise) <= sample.allowed_error(values)
+    trusted &= solving + _first_order_error(near, found, fit, noise) <= merged.allowed_error(values)
     term_noise[found.cleared] = 0
     distortion = _ROUNDING * (term_noise * near.root_weight[:, None]).max(axis=2)
     distortion += near.omitted_root_weight[:, None] * np.matvec(np.abs(mixing), near.largest_terms)

@@ -8,8 +8,8 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sites
 from fitline.solver.local.solve import Gram, Sums, Wanted
-from fitline.solver.local.space.basis import Basis
 from fitline.solver.local.space.kernels import SpaceKernel
+from fitline.solver.local.space.monomials import Monomials
 
 _MOST_QUERIES, _FEWEST_QUERIES = 2048, 16  # in a tile
 _WIDEST_TILE = 16.0  # in bandwidths, over the degree: a term's cancellation grows with its power
@@ -19,7 +19,7 @@ _VECTOR_WIDTH = 8
 _ROUNDING = 8 * EPSILON
 
 
-def group_queries(query: Floats, kernel: SpaceKernel, basis: Basis) -> Iterator[Indices]:
+def group_queries(query: Floats, kernel: SpaceKernel, basis: Monomials) -> Iterator[Indices]:
     """Split (d, m) queries into tiles that are compact, so that one centre serves each."""
     most = max(1, min(_MOST_QUERIES, _MOST_CELLS // len(basis) ** 2))
     widest = _WIDEST_TILE / max(basis.degree, 1)
@@ -38,7 +38,7 @@ def group_queries(query: Floats, kernel: SpaceKernel, basis: Basis) -> Iterator[
 
 
 def tile_sums(
-    live: Sites, kernel: SpaceKernel, basis: Basis, query: Floats, wanted: Wanted
+    live: Sites, kernel: SpaceKernel, basis: Monomials, query: Floats, wanted: Wanted
 ) -> Sums:
     n_terms, n_queries = len(basis), query.shape[1]
     centre = query.min(axis=1, keepdims=True) / 2 + query.max(axis=1, keepdims=True) / 2

@@ -1,0 +1,192 @@
+"""Predictions for new rows, aligned with them, each null explained."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas
+
+from fitline.design.encoding import Encoding
+from fitline.design.training import rule_weights
+from fitline.errors import InvalidInputError
+from fitline.model.answers import Prediction, Scores
+from fitline.model.budget import Budget
+from fitline.model.model import Predictor
+from fitline.model.notices import Notice, notice, notice_for_rows
+from fitline.model.options import AnswerOptions
+from fitline.model.outcome import is_constant
+from fitline.model.regressors import Evaluation
+from fitline.solver.arrays import Floats, Mask, any_in_row
+from fitline.solver.distributions import t_multiplier
+from fitline.solver.residuals import mean_absolute, r_squared, root_mean_square
+from fitline.tables.roles import Series, require_length
+from fitline.tables.table import Place, Table
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    table: Table
+    field: str  # where the request holds the table
+    options: AnswerOptions
+    y: Series | None = None
+    weights: Series | None = None
+
+
+@np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
+def predict(predictor: Predictor, query: Query, budget: Budget) -> Prediction:
+    table, options = query.table, query.options
+    n_cells = table.n_rows * len(predictor.lows)
+    budget.limits.check("max_design_cells", n_cells, "Rows × predictors")
+    budget.claim(n_cells * 5e-9)
+    x = predictor.encoding.encode(table, f"/{query.field}")
+    outside = (x < predictor.lows) | (x > predictor.highs)
+    notices: list[Notice] = []
+    if np.count_nonzero(outside):
+        notices += notice_for_rows(
+            "extrapolation",
+            "These rows lie outside the range of the training data.",
+            any_in_row(outside),
+        )
+    missing = None if x is table.matrix else any_in_row(np.isnan(x))
+    if missing is not None:
+        notices += notice_for_rows(
+            "missing_input", "These rows have a missing value, so their answers are null.", missing
+        )
+        x[missing] = predictor.highs  # any valid row: its answers are blanked below
+    weights = _reading_weights(predictor, query, x) if options.interval == "prediction" else None
+    found = predictor.regressor.evaluate(
+        x, budget, std_error=bool(options.interval), slopes=options.slopes
+    )
+
+    columns = {"predictions": found.values}
+    if found.std_error is not None:
+        columns |= _interval(predictor, found.values, found.std_error, weights, options.level)
+    notices += _evaluation_notices(found, columns, missing)
+    answer: Any = columns
+    if missing is not None:
+        for values in (*columns.values(), *([] if found.slopes is None else [found.slopes])):
+            values[missing] = np.nan
+    if found.slopes is not None:
+        answer["slopes"] = _shaped_like(table, predictor.encoding, found.slopes)
+    if query.y:
+        require_length(query.y, table.n_rows, query.field)
+        answer["metrics"] = _scores(query.y.numbers(), found.values, notices)
+    answer["warnings"] = notices
+    prediction: Prediction = answer
+    return prediction
+
+
+def listed_weights(
+    predictor: Predictor, weights: Series | None, n_rows: int, field: str
+) -> Floats | None:
+    """The weights sent for new readings; None where the model's own rule, or 1, applies."""
+    if weights is None:
+        if predictor.weighting == "listed":
+            raise InvalidInputError(
+                "The model was fitted with listed weights or a covariance, so this interval needs "
+                "query_weights: the inverse variance of each new reading, on the same scale.",
+                "/query_weights",
+            )
+        return None
+    require_length(weights, n_rows, field)
+    values = weights.numbers()
+    if not (values > 0).all():
+        pointer, words = weights.place(int((values > 0).argmin()))
+        raise InvalidInputError(f"{words} must be a weight above 0.", pointer)
+    return values
+
+
+def _reading_weights(predictor: Predictor, query: Query, x: Floats) -> Floats:
+    weights = listed_weights(predictor, query.weights, len(x), query.field)
+    if weights is not None:
+        return weights
+    if predictor.weighting in ("none", "listed"):
+        return np.ones(len(x))
+
+    def place(row: int) -> Place:
+        return Place(f"/{query.field}/{row}", f"x in row {row}")
+
+    return rule_weights(predictor.weighting, predictor.encoding, x, place, "query_weights")
+
+
+def _interval(
+    predictor: Predictor, values: Floats, std_error: Floats, weights: Floats | None, level: float
+) -> dict[str, Floats]:
+    regressor = predictor.regressor
+    spread = (
+        std_error if weights is None else np.hypot(std_error, regressor.sigma / np.sqrt(weights))
+    )
+    margin = t_multiplier(level, regressor.df_residual) * spread
+    return {"lower": values - margin, "upper": values + margin, "std_error": std_error}
+
+
+def _evaluation_notices(
+    found: Evaluation, columns: dict[str, Floats], missing: Mask | None
+) -> list[Notice]:
+    asked: Mask | bool = True if missing is None else ~missing
+    notices: list[Notice] = []
+    if found.thin is not None:
+        notices += notice_for_rows(
+            "thin_support",
+            "These rows are far from every training point: more than 3k, or for LOESS, half "
+            "the neighbourhood's radius. Their answers extend the nearest few, and may be wild.",
+            found.thin & asked,
+        )
+    arrays = [*columns.values(), *([] if found.slopes is None else found.slopes.T)]
+    if math.isfinite(sum(map(blas.dasum, arrays))):  # the quickest test of many values, or of one
+        return notices
+    singular = np.broadcast_to(found.singular, found.values.shape)
+    overflow = (any_in_row(np.isinf(arrays).T) | np.isnan(found.values)) & ~singular
+    notices += notice_for_rows(
+        "overflow",
+        "Answers for these rows are beyond the range of float64, and null.",
+        overflow & asked,
+    )
+    notices += notice_for_rows(
+        "undetermined",
+        "The local fit is numerically singular at these rows, so their answers are null. Widen "
+        "the bandwidth, lower the degree, or remove a column that follows from the others.",
+        singular & asked,
+    )
+    notices += notice_for_rows(
+        "undetermined",
+        "The interval or slope of these rows is null: the model has no residual degrees of "
+        "freedom, or too few distinct points decide the fit there.",
+        any_in_row(np.isnan(arrays).T) & ~(overflow | singular) & asked,
+    )
+    return notices
+
+
+def _shaped_like(table: Table, encoding: Encoding, slopes: Floats) -> Any:
+    """A category or a column of ones has no slope of its own, and gets 0."""
+    columns, position = {}, 0
+    for encoder in encoding.encoders:
+        if encoder.type in ("number", "time"):
+            columns[encoder.name] = slopes[:, position]
+        elif not table.named and len(table.names) >= len(encoding.encoders):
+            columns[encoder.name] = np.zeros(len(slopes))
+        position += encoder.width
+    if table.shape == "columns":
+        return columns
+    rows = np.column_stack(list(columns.values())) if columns else slopes[:, :0]
+    if table.shape == "records":
+        return [dict(zip(columns, row, strict=True)) for row in rows.tolist()]
+    return rows[:, 0] if table.shape == "flat" else rows
+
+
+def _scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
+    """Adds to `notices` why a row or a score is left out."""
+    notices += notice_for_rows(
+        "missing_input", "These rows have no y, so metrics leave them out.", np.isnan(y)
+    )
+    scored = np.isfinite(y) & np.isfinite(predictions)
+    if not scored.any():
+        return {"rmse": None, "mae": None, "r_squared": None}
+    residuals = y[scored] - predictions[scored]
+    scores = root_mean_square(residuals), mean_absolute(residuals), r_squared(y[scored], residuals)
+    if is_constant(y[scored]):
+        notices += notice("constant_y", "y does not vary over these rows, so r_squared is null.")
+    elif not np.isfinite(scores).all():
+        notices += notice("overflow", "A metric is beyond the range of float64, and null.")
+    return {"rmse": scores[0], "mae": scores[1], "r_squared": scores[2]}

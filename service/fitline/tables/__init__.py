@@ -1,0 +1,1 @@
+"""JSON, files and frames become tables: named columns, typed on demand."""

@@ -1,0 +1,71 @@
+"""What every format yields: names, columns of cells, and the line that each row came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fitline.solver.arrays import Indices
+from fitline.tables.files.cells.column import Cells
+from fitline.tables.files.layout import Layout
+from fitline.tables.files.options import FileFormat
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file was read."""
+
+    format: FileFormat
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_line: int | None = None
+    sheet: str | None = None
+    skipped_lines: tuple[int, ...] = ()  # titles and comments; empty lines are not listed
+
+
+@dataclass(frozen=True)
+class Grid:
+    names: Sequence[str] | None  # one a column, empty where the header leaves it out
+    columns: Sequence[Cells]
+    lines: Indices
+    reading: Reading
+    empty_lines: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # inner, left out
+    rowlike_titles: Sequence[int] = ()  # lines above the header that could have been rows
+
+
+def tidy_grid(
+    layout: Layout,
+    columns: Sequence[Cells],
+    lines: Indices,
+    reading: Reading,
+    last_row_counts: bool = False,
+) -> Grid:
+    """A grid without the empty rows and the nameless empty columns that people leave for looks."""
+    header = layout.names
+    names = [*(header or ()), *[""] * len(columns)]
+    used = [
+        index
+        for index, cells in enumerate(columns)
+        if names[index] or (len(cells) and cells.text(0)) or not cells.empty().all()
+    ]
+    if header is None and used:  # columns are known by position, so an inner one keeps its place
+        used = list(range(used[0], used[-1] + 1))
+    columns = [columns[index] for index in used]
+
+    empty_lines = lines[:0]
+    if columns and all(cells.plain_numbers is None for cells in columns):
+        empty = np.logical_and.reduce([cells.empty() for cells in columns])
+        trailing = np.logical_and.accumulate(empty[::-1])[::-1]
+        if len(columns) == 1:  # its empty row is a missing cell, which must keep its place
+            empty = np.zeros_like(empty) if last_row_counts else trailing
+        if empty.any():
+            empty_lines = lines[empty & ~trailing]
+            columns, lines = [cells.keep(~empty) for cells in columns], lines[~empty]
+    return Grid(
+        None if header is None else [names[index] for index in used],
+        columns,
+        lines,
+        reading,
+        empty_lines,
+        layout.rowlike_titles(len(columns)),
+    )

@@ -1,0 +1,59 @@
+"""The one representation in which JSON and files meet: named columns, typed on demand."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from fitline.errors import InvalidInputError, excerpt, listing
+from fitline.solver.arrays import Floats
+from fitline.tables.columns import Column, ColumnType
+from fitline.tables.names import name_key
+
+
+class Place(NamedTuple):
+    """Where a cell is, for a program and for a person."""
+
+    pointer: str  # /x/3/1; in a file, /<row>/<column index>
+    words: str  # "x[3][1]"; in a file, "line 5, column 'area'"
+
+
+class Table(ABC):
+    """Columns are typed only when asked for, so one that nobody uses cannot cause an error."""
+
+    names: Sequence[str]
+    named: bool  # False when the names are ours (x1, x2, ...), so that only position counts
+    n_rows: int
+    matrix: Floats | None = None  # all the columns at once, if they came as finite numbers
+    shape: Literal["flat", "rows", "records", "columns"] = "columns"  # as JSON had it
+
+    @abstractmethod
+    def column(self, index: int, expected: ColumnType | None) -> Column:
+        """Read a column as `expected`, or with None as numbers or times, whichever it holds."""
+
+    @abstractmethod
+    def place(self, row: int, index: int) -> Place: ...
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in self._indices_by_key
+
+    def find(self, name: str, pointer: str, advice: str = "") -> int:
+        """The index of the column that a request, at `pointer`, calls `name`."""
+        found = self._indices_by_key.get(name_key(name), [])
+        if not found:
+            raise InvalidInputError(
+                f"There is no column {excerpt(name)}. The columns are {listing(self.names)}."
+                + advice,
+                pointer,
+            )
+        if len(found) > 1:
+            twins = listing([self.names[index] for index in found])
+            raise InvalidInputError(f"Duplicate column names: {twins}. Rename one.", pointer)
+        return found[0]
+
+    @cached_property
+    def _indices_by_key(self) -> dict[str, list[int]]:
+        indices: dict[str, list[int]] = {}
+        for index, name in enumerate(self.names):
+            indices.setdefault(name_key(name), []).append(index)
+        return indices

@@ -1,0 +1,59 @@
+"""Seeded simulations: do the intervals and choices do what they claim?"""
+
+import numpy as np
+import pytest
+
+from tests.calls import codes
+from tests.model.direct import fit, inverse, predict, summary
+
+LEVELS = np.repeat([1.0, 2, 5, 10, 20, 50, 100], 2)
+
+
+def covers(answer, value):
+    return answer["lower"][0] <= value <= answer["upper"][0]
+
+
+@pytest.mark.parametrize(
+    ("weights", "power", "degree"), [(None, 0, 1), ("1/x", 1, 1), ("1/x^2", 2, 2)]
+)
+def test_intervals_cover_95_percent(weights, power, degree):
+    rng = np.random.default_rng(power)
+
+    def truth(x):
+        return 3 + 10 * x - 0.01 * (degree - 1) * x**2
+
+    def readings(x):
+        return truth(x) + 0.3 * x ** (power / 2) * rng.normal(size=len(x))
+
+    hits = []
+    for _ in range(1000):
+        model = fit(x=LEVELS, y=readings(LEVELS), weights=weights, degree=degree)
+        at = rng.uniform(2, 90)
+        new = readings(np.full(3, at))
+        hits.append(
+            [
+                covers(predict(model, [at], interval="confidence"), truth(at)),
+                covers(predict(model, [at], interval="prediction"), new[0]),
+                covers(inverse(model, [float(new.mean())], replicates=3), at),
+            ]
+        )
+    assert np.mean(hits, axis=0) == pytest.approx([0.95] * 3, abs=0.02)
+
+
+def test_automatic_degree_finds_a_noisy_parabola():
+    rng = np.random.default_rng(0)
+    x = np.arange(40) / 2
+    draws = 40.5 - 2.4 * x + 1.4 * x**2 + rng.uniform(-30, 30, (100, 40))
+    assert [summary(fit(x=x, y=y, degree="auto"))["degree"] for y in draws].count(2) >= 90
+
+
+@pytest.mark.parametrize(("correlation", "least", "most"), [(0.0, 0, 2), (0.8, 98, 100)])
+def test_correlated_residuals_are_told_from_independent_ones(correlation, least, most):
+    rng = np.random.default_rng(1)
+    x = np.arange(100.0)
+    mixer = np.tril(correlation ** np.abs(x - x[:, None]))
+    warned = 0
+    for _ in range(100):
+        order, y = rng.permutation(100), x + mixer @ rng.normal(size=100)
+        warned += "correlated_residuals" in codes(summary(fit(x=x[order], y=y[order])))
+    assert least <= warned <= most

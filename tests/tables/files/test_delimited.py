@@ -1,0 +1,194 @@
+import re
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from fitline.errors import InvalidInputError, TooLargeError, UnreadableTableError
+from fitline.limits import Limits
+from fitline.tables.files.formats import splitting
+from tests.reference import reference_path
+from tests.tables.files.samples import (
+    CLEAN,
+    CONTENT,
+    assert_mentions,
+    content,
+    read,
+    refusal,
+    values,
+)
+
+HEADER, BODY = CLEAN.split("\n", 1)
+QUOTED = re.sub("[^,\n]+", r'"\g<0>"', CLEAN)
+SAME_TABLE = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "quoted": QUOTED,
+    "quoted decimal commas": QUOTED.replace(".", ","),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "spaces around quotes": QUOTED.replace(",", " , "),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the header": f"{HEADER},\n{BODY}",
+    "trailing separator in the rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "leading separator": re.sub("(?m)^(?=.)", ",", CLEAN),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r", 1).replace("\n", "\r\n", 1),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "end of file mark": CLEAN + "\x1a",
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n"),
+    "rows of separators": CLEAN.replace("\n", "\n,,,\n"),
+    "rows of spaces": CLEAN.replace("\n", "\n  \n"),
+    "utf-8 with a mark": CLEAN.encode("utf-8-sig"),
+    "utf-16-le": ("\ufeff" + CLEAN).encode("utf-16-le"),
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "cp1252": CLEAN.encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_forms_of_the_same_table(form):
+    assert content(SAME_TABLE[form]) == CONTENT
+
+
+def test_reading_says_how_the_file_was_read():
+    reading = read(("Houses\n" + CLEAN.replace(",", ";")).encode("cp1252")).reading
+    assert (reading.format, reading.encoding, reading.delimiter) == ("csv", "cp1252", ";")
+    assert (reading.header_line, reading.skipped_lines, reading.sheet) == (2, (1,), None)
+
+
+def test_other_encodings_are_named():
+    data = "面积,价格\n50,1\n".encode("gbk")
+    assert content(data, encoding="gbk") == {"面积": [50], "价格": [1]}
+    assert_mentions(refusal(data, encoding="utf-8"), "not valid utf-8", "`encoding`")
+    assert_mentions(refusal("名前,価格\n1,2\n、,3".encode("shift_jis")), "`encoding`")
+
+
+def test_utf16_without_a_mark_needs_its_name():
+    data = CLEAN.encode("utf-16-le")
+    assert_mentions(refusal(data), "utf-16-le")
+    assert content(data, encoding="utf-16-le") == CONTENT
+
+
+def test_reference_file_as_it_is():
+    path = reference_path("mlia/ex0.txt")
+    table = read(path.read_bytes())
+    assert not table.named
+    np.testing.assert_array_equal([values(table, i) for i in range(3)], np.loadtxt(path).T)
+
+
+def test_columns_aligned_with_spaces():
+    assert content("  x    y\n1.5   20\n  2  3e2 \n") == {"x": [1.5, 2], "y": [20, 300]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0,5;0,25\n1,5;2,25\n", {"x1": [0.5, 1.5], "x2": [0.25, 2.25]}),
+        ("tags,y\na;b,1.5\nc;d,2\n", {"tags": ["a;b", "c;d"], "y": [1.5, 2]}),
+        ("town;y\nA, north;1\nB, south;2\n", {"town": ["A, north", "B, south"], "y": [1, 2]}),
+        ("1,5\n2,7\n", {"x1": [1, 2], "x2": [5, 7]}),
+        ("x,y\n1,500\n2,700\n", {"x": [1, 2], "y": [500, 700]}),
+        ("town\nNew York\nLos Angeles\n", {"town": ["New York", "Los Angeles"]}),
+        ("when\n2024-01-31 10:30\n", {"when": ["2024-01-31T10:30"]}),
+        ("when\nJan 31, 2024\nFeb 1, 2024\n", {"when": ["2024-01-31", "2024-02-01"]}),
+        ('size,y\n5" pipe,1\n"6"" pipe",2\n', {"size": ['5" pipe', '6" pipe'], "y": [1, 2]}),
+    ],
+)
+def test_delimiters_inside_cells(text, expected):
+    assert content(text) == expected
+
+
+def test_one_column_of_decimal_commas_or_two_columns():
+    text = "x\n1,5\n2,5\n"
+    assert_mentions(refusal(text), "one number or several", "`delimiter`")
+    assert content(text, decimal=",") == content(text, delimiter=";") == {"x": [1.5, 2.5]}
+    assert content(text, delimiter="comma") == {"x1": [1, 2], "x2": [5, 5]}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_lines_are_an_editors(line_end):
+    text = 'Title\n\n"the\nnote",y\na,1\n\n"b\n\nc",2\n# checked\n,\nd,oops\n'
+    table = read(text.replace("\n", line_end))
+    assert [table.line(row) for row in range(table.n_rows)] == [5, 7, 12]
+    assert table.reading.skipped_lines == (1, 10)
+    assert table.place(2, 1) == ("/2/1", "line 12, column 'y'")
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_both_splitters_agree_across_pieces(monkeypatch, quote):
+    rng = np.random.default_rng(0)
+    rows = [f"{quote}t{i % 3}{quote},{i}" if rng.random() < 0.8 else "" for i in range(300)]
+    text = "name,y\r\n" + "".join(row + rng.choice(["\r\n", "\r"]) for row in rows)
+    monkeypatch.setattr(splitting, "_PIECE_BYTES", 50)
+    with monkeypatch.context() as patch:
+        patch.delattr(splitting, "_split_row_by_row")
+        regular = read(text)
+    for table in (regular, read(text + "# a comment makes it irregular")):
+        numbers = [i for i, row in enumerate(rows) if row]
+        assert values(table, 1) == numbers
+        assert [table.line(row) - 2 for row in range(table.n_rows)] == numbers
+
+
+def test_a_large_file_read_from_several_threads():
+    numbers = np.random.default_rng(1).normal(size=(110_000, 2))
+    text = "a,b\n" + "".join(f"{a},{b}\n" for a, b in numbers.tolist())
+    with ThreadPoolExecutor(3) as pool:
+        for table in pool.map(read, [text] * 3):
+            np.testing.assert_array_equal(table.column(1, None).values, numbers[:, 1])
+    assert_mentions(refusal(text + "1,oops\n"), "line 110002")
+
+
+@pytest.mark.parametrize(
+    ("text", "phrases"),
+    [
+        ("x,y\n1,2\n3\n4,5\n", ["Line 3", "1 cell where the table has 2"]),
+        ("x,y\n1,2\n\n3,4,5\n6,7\n", ["Line 4", "3 cells", "quotes"]),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", ["Line 2", "4 cells"]),
+        ("1,2,3\n4,5\n6,7,8\n", ["Line 2", "2 cells"]),
+        ("x,y\n1,2\n3,4\n5,6\nSource: us\n", ["Line 5", "note"]),
+        ('x,note\n1,"a\n2,b\n', ["Line 2", "quote"]),
+        ('x,note\n1,a\n2,"b', ["Line 3", "quote"]),
+        ('x,note\n1,"a\n2,b\n3,"c"\n', ["Line 2", "quote"]),
+        ("area,y,Area \n1,2,3\n", ["Duplicate", "line 1", "column 3", "Rename"]),
+        ("", ["empty"]),
+        ("\ufeff", ["empty"]),
+        (" \n,,\n", ["empty"]),
+        ("x,y\n", ["no rows"]),
+        ('{"x": [1, 2], "y": [3, 4]}', ["JSON"]),
+        (b"\x1f\x8b\x08\x00", ["gzip"]),
+        (b"\xd0\xcf\x11\xe0", ["xls"]),
+    ],
+)
+def test_broken_files_are_refused(text, phrases):
+    assert_mentions(refusal(text), *phrases)
+
+
+def test_names_and_levels_match_loosely():
+    decomposed = unicodedata.normalize("NFD", "ZÜRICH")
+    table = read(f"Floor  Área,town\n1,Zürich\n2,{decomposed}\n3,NA\n4,\n5,zürich\0\n6,NA\n7,B\n")
+    assert table.find(unicodedata.normalize("NFD", "floor área"), "/x") == 0
+    assert values(table, 1) == ["Zürich", "Zürich", "NA", None, "Zürich", "NA", "B"]
+    with pytest.raises(InvalidInputError, match="'Floor  Área', 'town'"):
+        table.find("price", "/y")
+
+
+def test_text_is_a_category_only_when_asked():
+    table = read(CLEAN)
+    assert [table.guess_type(i) for i in range(4)] == ["time", "category", "number", "number"]
+    assert table.texts(2, 2) == ["50.5", "80.25"]
+    assert table.column(2, "category").levels == ("50.5", "80.25", "120")
+    with pytest.raises(UnreadableTableError, match=r"line 2, column 'town'.*`categorical`"):
+        table.column(1, None)
+
+
+def test_cells_are_limited():
+    assert read(CLEAN, Limits(max_values=12)).n_rows == 3
+    with pytest.raises(TooLargeError, match="FITLINE_MAX_VALUES"):
+        read(CLEAN, Limits(max_values=11))
+    assert_mentions(refusal("a," * 20_000), "16,384 columns")

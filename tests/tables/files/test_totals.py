@@ -1,0 +1,109 @@
+import pytest
+
+from fitline.errors import UnreadableTableError
+from tests.tables.files.samples import assert_mentions, read, refusal, xlsx
+
+HEADER = "firm,staff,sales\n"
+ROWS = "Shell,10,1.5\nEni,25,2.5\nOMV,7,8.25\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        (ROWS + "Total,42,12.25\n", 5),
+        (ROWS + "TOTAL (3 firms),,12.3\n", 5),
+        (ROWS + "Summe,14,12.25\n", 5),
+        (ROWS + "合计,42,12.25\n", 5),
+        (ROWS + "Average,14,4.08\n", 5),
+        (ROWS + "Grand Total,900,900\n", 5),
+        (ROWS + "Total,42,12.25\nMean,14,4.08\n", 5),
+        (ROWS + "Total,42,12.25\nBP,1,1\n", 5),
+        (ROWS + "West total,42,12.25\n" + ROWS + "East total,42,12.25\n", 5),
+        (ROWS + "Total,30,9\nTotal,72,21.25\n", 6),
+        (ROWS + ",Total,99\n", 5),
+        ("Total,42,12.25\n" + ROWS, 2),
+        (ROWS + ROWS + ",84,24.5\n", 8),
+        (ROWS + ROWS + "Yhteensä,84,24.5\n", 8),
+    ],
+)
+def test_a_totals_row_is_refused_before_any_column_is_used(rows, line):
+    with pytest.raises(UnreadableTableError, match=f"line {line}, .*totals row.*Delete"):
+        read(HEADER + rows)
+
+
+def test_totals_in_other_forms():
+    assert_mentions(refusal("a;y\nb;1,5\nc;2,5\nd;3\nGesamt;7\n"), "line 5", "totals row")
+    rows = [["a", "y"], ["b", 1], ["c", 2], ["d", 4], ["Total", 7]]
+    assert_mentions(refusal(xlsx(data=rows)), "row 5", "totals row")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS + "Total,30,9\n",
+        ROWS + "Total,300,900\n",
+        "Total,30,9\n" + ROWS,
+        "Shell,1,5\nEni,2,6\nTotal,3,7\n",
+        ROWS + "Total Energies,30,9\n",
+        (ROWS + "Total,30,9\n") * 3 + ROWS + "Total,42,9\n",
+        "a,1,2\nb,2,4\nc,3,6\nd,4,8\ne,10,20\n",
+        "".join(f"a,{x},{2 * x}\n" for x in (-3, -2, -1, 1, 2, 3, 0)),
+        "a,1e308,1\n" * 8 + "Total,1,1\n",
+    ],
+)
+def test_honest_rows_are_kept(rows):
+    assert read(HEADER + rows).n_rows == rows.count("\n")
+
+
+STANDARDS = "id,conc,abs\nS1,1,1.5\nS2,2,2.5\nS3,4,3.6\nS4,8,7.7\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ("Mean,3.8,3.8\n", 6),
+        ("Mean of all,3.8,3.8\n", 6),
+        ("Average,4,4\n", 6),
+        ("Mean,3.8,3.8\nSD,3.1,2.7\n", 6),
+        ("SD,3.1,2.7\n", 6),
+        ("SD (n=4),,2.72\n", 6),
+        ("Min,1,1.5\nMax,8,7.7\n", 6),
+        ("Median,9,9\n", 6),
+        (",15,15.3\n", 6),
+        (",3.75,3.83\n", 6),
+        ("\nSlope,0.89,0.05\nIntercept,0.49,0.2\n", 7),
+        ("Slope,0.89,0.05\nIntercept,0.49,0.2\nLOD,0.7,\n", 6),
+        ("\nSlope,0.89,0.05\n", 7),
+        ("\nTotal,99,99\n", 7),
+        ("\nResults,,\nSlope,0.89,0.05\n", 8),
+    ],
+)
+def test_summary_rows_are_refused(rows, line):
+    with pytest.raises(UnreadableTableError, match=f"line {line}, .*(totals|summary) row.*Delete"):
+        read(STANDARDS + rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        STANDARDS + "SD,5,4.9\n",
+        STANDARDS + "SD,5,4.9\nSE,6,6.1\n",
+        STANDARDS + "Max,5,4.9\n",
+        STANDARDS + "Slope,5,4.9\n",
+        STANDARDS + "S5,15,15.3\n",
+        STANDARDS + ",16,15.3\n",
+        STANDARDS.replace("\n", "\n\n") + "Total,5,4.9\n",
+        "fill,n,error\nmean,1,5\nknn,1,3\nmean,2,4\nknn,2,2\nmean,3,9\n",
+        "name,a,b\nMean,1,2\nMedian,3,4\nSD,5,6\n",
+        "film,stars\nUp,8\nIt,6\nHer,8\nMean Girls,7\n",
+        "conc,abs\n" + "".join(f"{x},{10 * x}\n" for x in (1, 2, 3, 4, 5, 10, 25)),
+        "conc,abs,note\n" + "".join(f"{x},{x / 10},\n" for x in (1, 2, 3, 4, 5, 10, 25)),
+    ],
+)
+def test_rows_that_only_resemble_summaries_are_kept(text):
+    assert read(text).n_rows == len(text.split("\n")) - text.split("\n").count("") - 1
+
+
+def test_the_sum_of_many_rows_is_no_coincidence_even_in_proportional_columns():
+    rows = "".join(f"{x},{2 * x}\n" for x in [*range(1, 21), 210])
+    assert_mentions(refusal("a,b\n" + rows), "line 22", "totals row")

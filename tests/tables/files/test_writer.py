@@ -1,0 +1,59 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from fitline.tables.files.writer import append_columns
+from tests.tables.files.samples import CLEAN, CONTENT, content, parquet, read, xlsx
+
+
+def written(data, **answers):
+    return append_columns(read(data), {name: np.array(x, float) for name, x in answers.items()})
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN,
+        "Title\n" + CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ",").encode("cp1252"),
+        xlsx(data=[list(CONTENT), *zip(*CONTENT.values(), strict=True)]),
+        parquet(CONTENT),
+    ],
+    ids=["commas", "tabs", "semicolons", "xlsx", "parquet"],
+)
+def test_the_table_reads_back_with_its_answers(data):
+    output = written(data, prediction=[0.1 + 0.2, np.nan, -1e-300])
+    assert output.startswith(b"\xef\xbb\xbf")
+    assert content(output) == CONTENT | {"prediction": [0.1 + 0.2, None, -1e-300]}
+
+
+def test_a_semicolon_file_gets_decimal_commas_with_one_reading():
+    output = written("a;b\n1;2\n", prediction=[1.234])
+    assert output == b"a;b;prediction\r\n1;2;1,2340\r\n"
+    assert content(output)["prediction"] == [1.234]
+
+
+def test_stored_numbers_and_text_share_one_decimal_mark():
+    output = written(xlsx(data=[["x"], [1.234], ["2,5"]]), prediction=[1, 2.5])
+    assert content(output) == {"x": [1.234, 2.5], "prediction": [1, 2.5]}
+
+
+def test_names_do_not_clash():
+    output = written("Prediction,prediction_2\n1,2\n", prediction=[3])
+    assert list(content(output)) == ["Prediction", "prediction_2", "prediction_3"]
+
+
+def test_a_headerless_table_gets_names():
+    assert written("1\t2\n", prediction=[3]) == b"x1\tx2\tprediction\r\n1\t2\t3.0\r\n"
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "\uff1d1"])
+def test_text_never_becomes_a_formula(text):
+    data = f'"{text}",x\n"{text}",-1.5\nb,-2e-3\n'
+    output = written(data, prediction=[-1, 2])
+    rows = list(csv.reader(io.StringIO(output.decode("utf-8-sig"))))
+    assert rows[0][0] == rows[1][0] == f"'{text.strip()}"
+    assert [row[1:] for row in rows[1:]] == [["-1.5", "-1.0"], ["-2e-3", "2.0"]]
+    assert content(output) == content(data) | {"prediction": [-1, 2]}

@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+
+from fitline.errors import MalformedJsonError, TooLargeError
+from fitline.limits import Limits
+from fitline.tables.json_text import parse_json
+
+LIMITS = Limits()
+
+
+def plain(value):
+    return json.loads(json.dumps(value, default=np.ndarray.tolist))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("seed", range(8))
+def test_long_arrays_keep_every_bit_whatever_the_layout(seed, indent):
+    rng = np.random.default_rng(seed)
+    flat = rng.integers(0, 2**62, int(rng.integers(500, 20_000))).view(float)
+    value = {
+        "y": flat.tolist(),
+        "x": {"a": flat[:, None].repeat(1 + seed % 3, 1).tolist()},
+        "n": [1],
+    }
+    parsed = parse_json(json.dumps(value, indent=indent).encode(), LIMITS)
+    assert isinstance(parsed["y"], np.ndarray)
+    assert isinstance(parsed["x"]["a"], np.ndarray)
+    assert plain(parsed) == value
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"name": '":[' + "1," * 2000 + "1]"},
+        {"x": [[1, 2]] * 1000 + [[3]]},
+        {"x": [[1, 2]] * 1000 + ["text"]},
+        {"x": [1] * 2000 + [{"a": [1]}]},
+        {"x": [1] * 2000 + [None, True]},
+        {"x": [[]] * 2000},
+        {"x": [[[1]]] * 2000},
+        {"x": ["[" * 100 + '\\"' + "{" * 100]},
+    ],
+    ids=range(8),
+)
+def test_what_is_no_array_of_numbers_is_read_as_any_parser_would(value):
+    assert parse_json(json.dumps(value).encode(), LIMITS) == value
+
+
+def test_a_syntax_error_is_placed_in_the_text_as_sent():
+    with pytest.raises(MalformedJsonError, match="line 2003"):
+        parse_json(b'{"x": [' + b"1,\n" * 2000 + b'1],\n"y":\n oops}', LIMITS)
+
+
+def test_values_are_counted_before_they_are_parsed():
+    with pytest.raises(TooLargeError, match="FITLINE_MAX_VALUES"):
+        parse_json(b"[" + b"1," * 100, Limits(max_values=50))
