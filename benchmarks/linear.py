@@ -27,9 +27,12 @@ def linear_data(n_rows, n_columns):
     return x, x @ rng.normal(size=n_columns) + rng.normal(0, 3, n_rows)
 
 
+def linear_terms(x):
+    return polynomial_terms([None] * x.shape[1], 1, True)
+
+
 def solve(x, y, **options):
-    terms = polynomial_terms([None] * x.shape[1], 1, True)
-    return least_squares(x, y, terms, Independent(), **options)
+    return least_squares(x, y, linear_terms(x), Independent(), **options)
 
 
 def with_std_errors(x, y):
@@ -41,8 +44,11 @@ def with_std_errors(x, y):
 
 def full_summary(x, y):
     solution = solve(x, y, with_leverage=True)
-    estimate = infer(solution, "classical")
-    raw, df = raw_powers(estimate.curve, estimate.covariance_root), solution.df_residual
+    covariance_root, _ = infer(solution, "classical")
+    raw, df = (
+        raw_powers(solution.curve(solution.coefficients), covariance_root),
+        solution.df_residual,
+    )
     return t_p_values(raw.estimates / raw.std_errors, df), t_multiplier(0.95, df)
 
 
@@ -87,7 +93,7 @@ def rows():
 
     x, y = linear_data(10**5, 10)
     ours, theirs = in_turn(
-        on_one_thread(lambda: fit_resistant(least_absolute, lambda tame: solve(x, tame), y)),
+        on_one_thread(lambda: fit_resistant(least_absolute, x, y, linear_terms(x))),
         lambda: sm.QuantReg(y, sm.add_constant(x)).fit(),
         rounds=3,
     )

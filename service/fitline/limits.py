@@ -50,3 +50,11 @@ class Limits(BaseModel):
                 f"{what} is {amount:,.0f}, past the limit of {limit:,}. "
                 f"Ask for less, or raise FITLINE_{name.upper()}."
             )
+
+
+class _Unlimited(Limits):
+    def check(self, name: LimitName, amount: float, what: str) -> None:
+        """Refuse nothing."""
+
+
+NO_LIMITS = _Unlimited()  # for a caller's own machine, and for what is already stored

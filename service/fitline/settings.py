@@ -2,12 +2,12 @@
 
 import ipaddress
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
 from pydantic import ByteSize, Field, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fitline.limits import Limits
 
@@ -30,7 +30,13 @@ def variable_for(setting: str) -> str:
     return f"FITLINE_{setting.upper()}"
 
 
-class Settings(Limits):
+class Settings(Limits, BaseSettings):
+    """Each flag is also a FITLINE_* variable. A flag wins, and an empty variable is unset."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="FITLINE_", env_ignore_empty=True, cli_kebab_case=True, cli_hide_none_type=True
+    )
+
     host: str = Field(default="127.0.0.1", description="address to listen on")
     port: int = Field(default=8000, ge=0, le=65535, description="port to listen on")
     workers: int = Field(default=1, ge=1, description="server processes")
@@ -59,12 +65,6 @@ class Settings(Limits):
     )
     max_queue: int = Field(default=64, ge=0, description="most jobs that may wait for a process")
     job_seconds: float = Field(default=600, gt=0, description="time limit of a job or an upload")
-
-    @classmethod
-    def load(cls, flags: Mapping[str, str] | None = None) -> Self:
-        """Flags win over variables. An empty variable is an unset one."""
-        found = {name: os.environ.get(variable_for(name)) for name in cls.model_fields}
-        return cls.model_validate({k: v for k, v in found.items() if v} | dict(flags or {}))
 
     @model_validator(mode="after")
     def _workers_share_a_store(self) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fitline.model.documents.checksum import checksum
-from fitline.model.documents.schema import pack
+from fitline.stored import pack
 from tests.calls import SALES, Api
 from tests.kinds import KINDS
 from tests.servers import serve
@@ -82,8 +82,8 @@ def test_a_released_database_still_opens(tmp_path, dump):
 
 def test_a_newer_or_damaged_document_is_refused(api):
     document = export(api, api.fit(**SALES)).json()
-    api.refused("/models/import", document | {"version": 2}, "version 2", "Upgrade")
-    api.refused("/models/import", document | {"sigma": 1.0}, "damaged", "checksum")
+    api.refused("/models/import", document | {"version": 3}, "version 3", "Upgrade")
+    api.refused("/models/import", document | {"level": 0.5}, "damaged", "checksum")
     api.refused("/models/import", document | {"lows": "?"}, "damaged", "lows")
     api.refused("/models/import", SALES, "not a model document")
 
@@ -91,10 +91,10 @@ def test_a_newer_or_damaged_document_is_refused(api):
 @pytest.mark.parametrize(
     ("kind", "change"),
     [
-        ("line", {"degree": 2}),
+        ("line", {"stems": [[0], []]}),
         ("line", {"coefficients": pack(np.full(4, np.nan))}),
         ("line", {"exponent": []}),
-        ("line", {"root": pack(np.ones(3))}),
+        ("line", {"covariance_root": pack(np.ones(3))}),
         ("lwlr", {"bandwidth": [0]}),
         ("lwlr", {"bandwidth": [1, 1]}),
         ("lwlr", {"x": pack(np.ones(16))}),
@@ -104,5 +104,5 @@ def test_a_newer_or_damaged_document_is_refused(api):
 )
 def test_a_right_checksum_does_not_excuse_wrong_contents(api, kind, change):
     document = export(api, api.fit(**KINDS[kind][0])).json()
-    document["regressor"] |= change
+    document["state"] |= change
     api.refused("/models/import", document | {"checksum": checksum(document)}, "damaged")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fitline.api.problems import STATUSES
-from fitline.model.notices import WarningCode
+from fitline.notices import WarningCode
 from fitline.settings import Settings, variable_for
 from tests.calls import SALES
 

@@ -1,14 +1,12 @@
-"""The models layer without HTTP, for simulations that make thousands of fits."""
+"""Requests without HTTP, for simulations that make thousands of fits."""
 
 import orjson
 
 from fitline.api import tasks
+from fitline.fields import to_json
 from fitline.jobs.body import Body
 from fitline.limits import Limits
-from fitline.model.budget import Budget
 from tests.calls import encode
-
-BUDGET = Budget(Limits())
 
 
 def body(fields):
@@ -17,19 +15,20 @@ def body(fields):
 
 
 def fit(**fields):
-    return tasks.fit(body(fields), False, BUDGET).model
+    return tasks.fit(body(fields), Limits(), False).run().entry.model
 
 
 def summary(model):
-    return orjson.loads(model.summary)
+    return orjson.loads(to_json(model.report))
 
 
 def predict(model, x, **options):
-    return orjson.loads(
-        tasks.predict(model.predictor, body({"model_id": "", "x": x, **options}), BUDGET)
-    )
+    return _ask(tasks.predict, model, x=x, **options)
 
 
 def inverse(model, y, **options):
-    request = body({"model_id": "", "y": y, **options})
-    return orjson.loads(tasks.predict_inverse(model.predictor, request, BUDGET))
+    return _ask(tasks.predict_inverse, model, y=y, **options)
+
+
+def _ask(task, model, **fields):
+    return orjson.loads(task(body({"model_id": "", **fields}), Limits()).plan(model).run())

@@ -73,7 +73,7 @@ def test_any_input(seed):
         return
     assert_nulls_are_explained(summary(model))
     query = np.vstack([request["x"][:2], awkward(rng, request["x"].shape[1])])
-    query[:, [encoder.type == "ones" for encoder in model.predictor.encoding.encoders]] = 1
+    query[:, [factor.type == "ones" for factor in model.design.factors]] = 1
     is_local = "model" in request
     asked = (
         {} if "loss" in request else {"interval": "prediction", "query_weights": [1] * len(query)}
@@ -82,5 +82,5 @@ def test_any_input(seed):
     assert_nulls_are_explained(answer)
     copy = from_document(orjson.loads(to_document(model)), Limits())
     assert predict(copy, query, slopes=is_local, **asked) == answer
-    if not is_local and model.predictor.encoding.is_one_curve:
+    if not is_local and model.design.axis:
         assert_nulls_are_explained(inverse(model, awkward(rng, 3), query_weights=[1, 2, 3]))

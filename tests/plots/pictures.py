@@ -5,12 +5,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from fitline.api import tasks
-from fitline.jobs.body import Body
-from fitline.limits import Limits
-from fitline.model.budget import Budget
-from tests.calls import encode
-
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -100,8 +94,3 @@ def wave(n=120):
     rng = np.random.default_rng(4)
     x = np.sort(rng.uniform(1, 11, n))
     return {"x": x, "y": 3 + np.sin(x) + rng.normal(0, 0.2, n)}
-
-
-def fit_in_process(**request):
-    body = encode(request)
-    return tasks.fit(Body(body, len(body)), False, Budget(Limits())).model

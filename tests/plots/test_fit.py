@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fitline.limits import Limits
-from fitline.model.budget import Budget
-from fitline.plots.drawing.fits import draw_fits
+from fitline.plots.figures import image
 from fitline.plots.reduction import fit_view
 from fitline.solver.linear.curve import Curve
 from tests.calls import SALES
-from tests.plots.pictures import Picture, ask, by_x, fit_in_process, plot, wave
+from tests.model import direct
+from tests.plots.pictures import Picture, ask, by_x, plot, wave
 
 WAVE = wave()
 X, Y = WAVE["x"], WAVE["y"]
@@ -67,15 +66,14 @@ def test_a_gap_in_the_data_is_crossed_only_by_dots(api):
 
 
 def test_the_curve_breaks_just_where_the_model_has_no_answer(monkeypatch):
-    model = fit_in_process(**SALES)
+    model = direct.fit(**SALES)
     whole = Curve.predict
 
     def with_a_hole(curve, x):
         return np.where((x[:, 0] > 10) & (x[:, 0] < 11), np.nan, whole(curve, x))
 
     monkeypatch.setattr(Curve, "predict", with_a_hole)
-    view = fit_view(model, None, None, Budget(Limits()))
-    picture = Picture(draw_fits([view], "overlay", "svg", 760))
+    picture = Picture(image([fit_view(model)], "svg", 760))
     left, right = picture.strokes("curve")
     assert_allclose([left[-1, 0], right[0, 0]], [10, 11], atol=0.01)
     assert "no answer" in picture.words

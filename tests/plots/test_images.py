@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from fitline.api import plot_tasks
 from fitline.limits import Limits
-from fitline.model.budget import Budget
 from fitline.plots.drawing.style import settings
+from fitline.plots.reduction import fit_view, fit_view_cost
 from tests.calls import SALES, encode
-from tests.plots.pictures import SVG, Picture, ask, compare, fit_in_process, plot, wave
+from tests.model import direct
+from tests.plots.pictures import SVG, Picture, ask, compare, plot, wave
 from tests.servers import serve
 
 
@@ -87,6 +87,7 @@ def test_the_server_does_not_load_matplotlib():
 
 def test_a_large_local_model_is_reduced_within_a_threads_budget_to_a_small_view():
     x = np.linspace(0, 1, 100_000)
-    model = fit_in_process(x=x, y=np.sin(9 * x), model="lwlr", k=0.01)
-    view = plot_tasks.reduce_fit(model, None, Budget(Limits(), 0.1))
+    model = direct.fit(x=x, y=np.sin(9 * x), model="lwlr", k=0.01)
+    assert fit_view_cost(model, None, Limits()) <= 0.1
+    view = fit_view(model)
     assert len(pickle.dumps(view)) < 300_000 < model.nbytes / 5

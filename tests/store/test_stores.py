@@ -14,7 +14,7 @@ from fitline.store.entries import new_entry
 from fitline.store.keys import kept_key
 from fitline.store.opening import open_store
 from tests.calls import SALES
-from tests.model.direct import fit
+from tests.model.direct import fit, summary
 
 MODEL = fit(**SALES, name="'; DROP TABLE fitline_models; --")
 DOCUMENT = to_document(MODEL)
@@ -38,7 +38,7 @@ def check_life_cycle(store):
         for call in (store.get, store.delete):
             with pytest.raises(ModelNotFoundError):
                 run(call(gone.id))
-    assert run(store.get(second.id)).model.summary == MODEL.summary
+    assert summary(run(store.get(second.id)).model) == summary(MODEL)
 
 
 def test_life_cycle_in_memory():
@@ -68,7 +68,7 @@ def test_full_memory_refuses_and_drops_nothing_until_a_model_goes():
     [
         (DOCUMENT[:-30], "not JSON"),
         (DOCUMENT.replace(b'"intercept":60.0', b'"intercept":61.0'), "damaged"),
-        (json.dumps(json.loads(DOCUMENT) | {"version": 2}).encode(), "Upgrade"),
+        (json.dumps(json.loads(DOCUMENT) | {"version": 3}).encode(), "Upgrade"),
     ],
     ids=["cut short", "changed", "newer"],
 )
@@ -77,7 +77,7 @@ def test_a_document_that_cannot_be_opened_harms_no_other(database, document, men
         bad, good = add(store, document=document), add(store)
         with pytest.raises(UnreadableModelError, match=mentions):
             run(store.get(bad.id))
-        assert run(store.get(good.id)).model.summary == MODEL.summary
+        assert summary(run(store.get(good.id)).model) == summary(MODEL)
         run(store.delete(bad.id))
 
 

@@ -29,7 +29,7 @@ from fitline.settings import METRICS_FOLDER_VARIABLE, Settings
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
-    settings = settings or Settings.load()
+    settings = settings or Settings()
     service = Service(settings)
     app: ASGIApp = Shortcut(create_api(service), "/predict", predict.predict)
     app = Guard(app, settings.api_key, settings.origins)

@@ -12,8 +12,7 @@ from typing_extensions import TypedDict
 
 from fitline.api.logs import log
 from fitline.errors import Fault, FitlineError, StoreUnavailableError, excerpt
-from fitline.model.answers import to_json
-from fitline.model.notices import sent_as
+from fitline.fields import sent_as, to_json
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES = {

@@ -1,51 +1,23 @@
 """The shapes of answers, as each route gives them to clients."""
 
+import operator
+from functools import reduce
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypeAliasType, TypedDict
 
-from fitline.model.answers import Findings, KernelWidth, Selection, Smoothed, TermSummary, Values
-from fitline.model.notices import Notice, sent_as
-from fitline.model.options import ModelKind
+from fitline.fields import sent_as
+from fitline.methods.lwlr import KernelWidth
+from fitline.methods.registry import METHODS
+from fitline.model.answers import Smoothed
+from fitline.notices import Notice
 from fitline.tables.columns import ColumnType
 from fitline.tables.files.options import FileFormat
 
-
-class StoredFit(Findings):
-    model_id: str
-    expires_at: NotRequired[str]
-    degree: int
-    selection: NotRequired[Selection]
-
-
-class LinearFit(StoredFit):
-    """A linear or polynomial model."""
-
-    model: Literal["linear"]
-    intercept: float | None
-    coefficients: Values
-    equation: str | None
-    terms: list[TermSummary]
-
-
-class LwlrFit(StoredFit):
-    """A local model with a Gaussian kernel."""
-
-    model: Literal["lwlr"]
-    k: KernelWidth
-
-
-class LoessFit(StoredFit):
-    """A local model with tricube weights on the nearest rows."""
-
-    model: Literal["loess"]
-    span: float
-
-
-FitAnswer = TypeAliasType(
-    "FitAnswer", Annotated[LinearFit | LwlrFit | LoessFit, Field(discriminator="model")]
-)
+_ANSWERS: Any = reduce(operator.or_, [method.answer for method in METHODS])
+_KINDS: Any = tuple(dict.fromkeys(method.selectors()["model"] for method in METHODS))
+FitAnswer = TypeAliasType("FitAnswer", Annotated[_ANSWERS, Field(discriminator="model")])
 
 
 class LwlrPrediction(Smoothed):
@@ -62,7 +34,7 @@ class LoessPrediction(Smoothed):
 
 class ModelListing(TypedDict):
     model_id: str
-    model: Annotated[str, sent_as(ModelKind)]
+    model: Annotated[str, sent_as(Literal[_KINDS])]
     name: str | None
     n_used: int
     created_at: str

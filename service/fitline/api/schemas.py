@@ -1,27 +1,30 @@
 """The shapes of requests."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, PlainValidator, ValidationInfo
+from pydantic import Field, PlainValidator, ValidationInfo
 from typing_extensions import TypeAliasType
 
+from fitline.fields import Strict, expecting
+from fitline.methods.loess import Loess
+from fitline.methods.lwlr import Lwlr
 from fitline.model.options import (
-    AnswerOptions,
     FitOptions,
-    K,
-    Level,
-    SharedOptions,
-    Span,
-    Strict,
-    WholeNumber,
-    expecting,
+    InverseOptions,
+    PredictOptions,
+    SmoothOptions,
+    TableFitOptions,
+    TablePredictOptions,
 )
+from fitline.model.sample import SAMPLE_SIZE
+from fitline.plots.figures import ImageOptions
+from fitline.plots.views import Arrangement
 from fitline.store.entries import ID_PATTERN
-from fitline.tables.files.options import ReadOptions
 from fitline.tables.json_table import json_table
 from fitline.tables.roles import RULE_POWERS, WeightRule
 from fitline.tables.table import Table
 
+MAX_PLOTTED = 6  # as many as there are colours that everyone can tell apart
 Cell = TypeAliasType("Cell", float | str | None)
 DataShape = TypeAliasType(
     "DataShape", list[Cell] | list[list[Cell]] | list[dict[str, Cell]] | dict[str, list[Cell]]
@@ -61,7 +64,16 @@ class TrainingData(Strict):
     )
 
 
-class FitRequest(FitOptions, TrainingData):
+class Expiry(Strict):
+    ttl_seconds: float | None = Field(
+        default=None,
+        gt=0,
+        le=1e10,
+        description="Delete the model after this long. Never by default.",
+    )
+
+
+class FitRequest(Expiry, FitOptions, TrainingData):
     """Training data, and the model to fit."""
 
     covariance: Matrix | None = Field(
@@ -69,35 +81,20 @@ class FitRequest(FitOptions, TrainingData):
     )
 
 
-class SmoothRequest(SharedOptions, AnswerOptions, TrainingData):
-    degree: Annotated[int, Field(ge=0, le=2), WholeNumber, expecting("0, 1 or 2")] = Field(
-        default=1, description="Of the local polynomial; 1 by default."
-    )
+class SmoothRequest(SmoothOptions, TrainingData):
     query: Data | None = Field(default=None, description="Where to predict; x by default.")
     query_weights: QueryWeights = None
 
 
-class LwlrRequest(SmoothRequest):
+class LwlrRequest(Lwlr, SmoothRequest):
     """Data to smooth with a Gaussian kernel."""
 
-    model: Literal["lwlr"] = "lwlr"
-    k: K = "auto"
 
-
-class LoessRequest(SmoothRequest):
+class LoessRequest(Loess, SmoothRequest):
     """Data to smooth with tricube weights on the nearest rows."""
 
-    model: Literal["loess"] = "loess"
-    span: Span = 0.75
 
-
-class ModelReference(BaseModel):
-    """What the server must know of a large request before a job process reads the rest."""
-
-    model_id: ModelId
-
-
-class PredictRequest(AnswerOptions):
+class PredictRequest(PredictOptions):
     """Rows to predict with a stored model."""
 
     model_id: ModelId
@@ -106,33 +103,52 @@ class PredictRequest(AnswerOptions):
     query_weights: QueryWeights = None
 
 
-class InverseRequest(Strict):
+class InverseRequest(InverseOptions):
     """Measured values, to be read back to x."""
 
     model_id: ModelId
     y: Numbers = Field(description="Each the mean of `replicates` readings.")
-    level: Level = Field(default=0.95, description="Of the intervals; 0.95 by default.")
-    replicates: Annotated[
-        int,
-        Field(ge=1, le=10**9),
-        WholeNumber,
-        expecting(
-            "one whole number from 1, for every y. Where they differ, send them as query_weights"
-        ),
-    ] = Field(default=1, description="How many readings each y is the mean of; 1 by default.")
     query_weights: QueryWeights = None
 
 
-class FitTableQuery(FitOptions, ReadOptions):
-    y: str | None = Field(default=None, description="The column to predict; the last by default.")
-    x: list[str] = Field(default_factory=list, description="The predictors; all others by default.")
-    weights: str | None = Field(default=None, description="A column, or 1/x or 1/x^2.")
+class FitTableQuery(Expiry, TableFitOptions):
+    pass
 
 
-class PredictTableQuery(AnswerOptions, ReadOptions):
+class PredictTableQuery(TablePredictOptions):
     model_id: ModelId
-    y: str | None = Field(default=None, description="A column of true values, to score against.")
-    query_weights: str | None = Field(default=None, description="A column of inverse variances.")
+
+
+def _test_table(value: Any, info: ValidationInfo) -> Table:
+    table = json_table(value, f"test/{info.field_name}")
+    if table.n_rows > SAMPLE_SIZE:
+        raise ValueError(f"should have at most {SAMPLE_SIZE:,} rows, and has {table.n_rows:,}")
+    return table
+
+
+class HeldOutRows(Strict):
+    """Up to 5,000 rows to mark beside their predictions."""
+
+    x: Annotated[Table, PlainValidator(_test_table, json_schema_input_type=DataShape)] = Field(
+        description="In any shape that /predict takes."
+    )
+    y: Annotated[Table, PlainValidator(_test_table, json_schema_input_type=SeriesShape)] | None = (
+        Field(default=None, description="True values. Without them, only predictions are marked.")
+    )
+
+
+class PlotRequest(ImageOptions):
+    """Stored models to compare."""
+
+    model_ids: Annotated[
+        list[ModelId],
+        Field(min_length=1, max_length=MAX_PLOTTED),
+        expecting(f"a list of 1 to {MAX_PLOTTED} model IDs"),
+    ]
+    test: HeldOutRows | None = None
+    layout: Arrangement = Field(
+        default="overlay", description="overlay by default, or a panel each."
+    )
 
 
 class PageQuery(Strict):

@@ -3,30 +3,28 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
 from fastapi import Request, Response
 
 from fitline.api import tasks
 from fitline.api.metrics import RequestMeter
-from fitline.api.schemas import InverseRequest, PredictRequest
 from fitline.api.tasks import NewModel
-from fitline.api.validation import Schema, from_json, from_query
 from fitline.errors import InvalidInputError, excerpt
+from fitline.fields import to_json
 from fitline.jobs.body import Body, Spool
 from fitline.jobs.pool import Pool
-from fitline.jobs.runner import Runner, Task
-from fitline.model.answers import to_json
-from fitline.model.budget import Budget
-from fitline.model.model import Predictor
+from fitline.jobs.runner import Runner
+from fitline.jobs.work import NeedsModel, Task, Work
+from fitline.limits import Limits
+from fitline.model.model import Model
 from fitline.settings import Settings
-from fitline.store.entries import Entry, new_entry
 from fitline.store.opening import open_store
-from fitline.tables.columns import iso_text
+from fitline.validation import Schema, from_texts
 
 # For what is not JSON: a browser must not take a user's text for a page.
 NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
 _T = TypeVar("_T")
-_Question = TypeVar("_Question", PredictRequest, InverseRequest)
 
 
 class Service:
@@ -37,7 +35,10 @@ class Service:
         size, queue, seconds = settings.job_processes, settings.max_queue, settings.job_seconds
         self.spool = Spool(self.limits, size + queue, seconds)
         self.pool = Pool(size, queue, seconds, (tasks.__name__, str(self.spool.prefix)))
-        self.runner = Runner(self.pool, self.limits)
+        self.runner = Runner(self.pool, self._find_model)
+
+    async def _find_model(self, model_id: str) -> Model:
+        return (await self.store.get(model_id)).model.for_prediction
 
 
 class Call:
@@ -51,7 +52,7 @@ class Call:
 
     def query(self, schema: type[Schema]) -> Schema:
         query, self._unread_query = self._unread_query, b""
-        return from_query(schema, query)
+        return from_texts(schema, parse_qsl(query.decode(errors="replace"), keep_blank_values=True))
 
     async def __aenter__(self) -> Body:
         if self._unread_query:
@@ -67,34 +68,26 @@ class Call:
     async def __aexit__(self, *_: object) -> None:
         self.service.spool.release(self._body)
 
-    async def run(self, task: Task[_T], seconds: float = 0.0, *, holds_model: bool = False) -> _T:
-        return await self.service.runner.run(
-            task, self._client_left, seconds=seconds, holds_model=holds_model
-        )
+    async def run(self, work: Work[_T]) -> _T:
+        return await self.service.runner.run(work, self._client_left)
 
-    async def create(self, task: Callable[[bool, Budget], NewModel], seconds: float) -> Response:
+    async def answer(self, task: Task[_T], reading_seconds: float) -> _T:
+        return await self.service.runner.answer(task, reading_seconds, self._client_left)
+
+    async def answer_json(
+        self, task: Callable[[Body, Limits], Work[bytes] | NeedsModel[bytes]]
+    ) -> Response:
+        async with self as body:
+            reading = partial(task, body, self.service.limits)
+            return json_response(await self.answer(reading, body.parse_seconds))
+
+    async def create(self, task: Callable[[bool], Work[NewModel]], seconds: float) -> Response:
         """Make a model, store it, and only then say so."""
         store = self.service.store
-        new = await self.run(partial(task, store.is_durable), seconds)
-        entry = new_entry(new.model, new.ttl_seconds)
-        await store.add(entry, new.document)
-        location = {"Location": f"/models/{entry.record.id}"}
-        return Response(fit_answer(entry), 201, location, "application/json")
-
-    async def ask_model(
-        self, schema: type[_Question], task: Callable[[Predictor, _Question | Body, Budget], bytes]
-    ) -> Response:
-        """Answer a JSON request that names a stored model."""
-        async with self as body:
-            question: _Question | Body = body
-            if seconds := body.parse_seconds:
-                model_id = await self.run(partial(tasks.referenced_model, body), seconds)
-            else:
-                question = from_json(schema, body, self.service.limits)
-                model_id = question.model_id
-            entry = await self.service.store.get(model_id)
-            answering = partial(task, entry.model.predictor, question)
-            return json_response(await self.run(answering, seconds, holds_model=True))
+        new = await self.answer(partial(task, store.is_durable), seconds)
+        await store.add(new.entry, new.document)
+        location = {"Location": f"/models/{new.entry.record.id}"}
+        return Response(new.answer, 201, location, "application/json")
 
     async def _client_left(self) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":
@@ -104,10 +97,3 @@ class Call:
 def json_response(answer: Any) -> Response:
     content = answer if isinstance(answer, bytes) else to_json(answer)
     return Response(content, media_type="application/json")
-
-
-def fit_answer(entry: Entry) -> bytes:
-    identity = {"model_id": entry.record.id}
-    if entry.record.expires_at is not None:
-        identity["expires_at"] = iso_text(entry.record.expires_at)
-    return b",".join([to_json(identity)[:-1], memoryview(entry.model.summary)[1:]])

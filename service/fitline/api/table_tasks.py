@@ -1,4 +1,4 @@
-"""The work behind the routes that take a file. It always runs in a job process.
+"""The tasks behind the routes that take a file. They always run in a job process.
 
 So the server never loads the file libraries, and a file that crashes one harms nothing else.
 """
@@ -6,84 +6,83 @@ So the server never loads the file libraries, and a file that crashes one harms 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fitline.api.replies import Preview, PreviewColumn
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
-from fitline.api.tasks import NewModel
+from fitline.api.tasks import NewModel, as_json, fit_work
 from fitline.errors import UnreadableTableError
+from fitline.fields import to_json
 from fitline.jobs.body import Body
-from fitline.model import fitting, left_out, prediction
-from fitline.model.answers import Prediction, to_json
-from fitline.model.budget import Budget
-from fitline.model.model import Predictor
-from fitline.model.notices import notice
-from fitline.model.prediction import Query
+from fitline.jobs.work import NeedsModel, Work
+from fitline.limits import Limits
+from fitline.model import files
+from fitline.model.model import Model
+from fitline.model.prediction import Query, prediction_cost
+from fitline.notices import notice
 from fitline.tables.columns import Categories, Column, Numbers, iso_text
 from fitline.tables.files.line_ends import explaining_lost_line_ends
 from fitline.tables.files.options import ReadOptions
-from fitline.tables.roles import file_roles, named_series
 
 if TYPE_CHECKING:
     from fitline.tables.files.table import FileTable
 
 _PREVIEW_ROWS = 10
+Reply = tuple[bytes, list[str]]  # the content, and for CSV the codes of its warnings
 
 
 @dataclass(frozen=True)
 class Upload:
     body: Body
     content_type: str
+    limits: Limits
 
     @contextmanager
-    def table(self, options: ReadOptions, budget: Budget) -> Iterator["FileTable"]:
+    def table(self, options: ReadOptions) -> Iterator["FileTable"]:
         from fitline.api.multipart import file_in
         from fitline.tables.files.reader import read_table
 
         with explaining_lost_line_ends(self.body.read):
-            yield read_table(file_in(self.body.read(), self.content_type), options, budget.limits)
+            yield read_table(file_in(self.body.read(), self.content_type), options, self.limits)
 
 
-def fit(upload: Upload, query: FitTableQuery, is_durable: bool, budget: Budget) -> NewModel:
-    with upload.table(query, budget) as table:
-        source = file_roles(table, query.x, query.y, query.weights)
-        model = fitting.fit(source, query, budget, left_out.skipped_lines(table))
-    return NewModel.of(model, is_durable, query.ttl_seconds)
+def fit(upload: Upload, options: FitTableQuery, is_durable: bool) -> Work[NewModel]:
+    with upload.table(options) as table:
+        plan = files.plan_file_fit(table, options, upload.limits)
+    return fit_work(plan, is_durable, options.ttl_seconds)
 
 
-def predict(
-    predictor: Predictor, upload: Upload, query: PredictTableQuery, budget: Budget
-) -> bytes:
-    with upload.table(query, budget) as table:
-        answer = _predict(predictor, table, query, budget)
-    answer["warnings"][:0] = left_out.empty_rows(table)  # in CSV, each answer is beside its row
-    return to_json(answer)
+def predict(upload: Upload, options: PredictTableQuery, as_csv: bool) -> NeedsModel[Reply]:
+    def plan(model: Model) -> Work[Reply]:
+        with upload.table(options) as table:
+            query = files.file_query(table, options)
+        seconds = prediction_cost(model, query, upload.limits)
+        return Work(partial(_predict, upload.body, model, table, query, as_csv), seconds)
+
+    return NeedsModel(options.model_id, plan)
 
 
-def predict_as_csv(
-    predictor: Predictor, upload: Upload, query: PredictTableQuery, budget: Budget
-) -> tuple[bytes, list[str]]:
-    """The table with its answers appended, and the codes of the warnings."""
-    from fitline.tables.files.writer import append_columns
-
-    with upload.table(query, budget) as table:
-        answer = _predict(predictor, table, query, budget)
-    columns = {"prediction": answer["predictions"]}
-    if query.interval:
-        columns |= {name: answer[name] for name in ("lower", "upper", "std_error")}
-    columns |= {f"slope_{name}": values for name, values in answer.get("slopes", {}).items()}
-    codes = dict.fromkeys(str(warning["code"]) for warning in answer["warnings"])
-    return append_columns(table, columns), list(codes)
+def preview(upload: Upload, options: ReadOptions) -> Work[bytes]:
+    with upload.table(options) as table:
+        upload.limits.check("max_terms", len(table.names) - 2, "The number of predictor columns")
+    return Work(partial(as_json, _preview, table), 0.0)
 
 
-def preview(upload: Upload, options: ReadOptions, budget: Budget) -> bytes:
-    with upload.table(options, budget) as table:
-        budget.limits.check("max_terms", len(table.names) - 2, "The number of predictor columns")
+def _predict(body: Body, model: Model, table: "FileTable", query: Query, as_csv: bool) -> Reply:
+    with explaining_lost_line_ends(body.read):
+        if not as_csv:
+            return to_json(files.predict_file(model, table, query)), []
+        content, answer = files.score_file(model, table, query)
+    return content, list(dict.fromkeys(warning["code"] for warning in answer["warnings"]))
+
+
+def _preview(table: "FileTable") -> Preview:
     columns: list[PreviewColumn] = []
     cells: list[list[float | str | None]] = []
-    warnings = left_out.skipped_lines(table)
+    warnings = files.skipped_lines(table)
     for index, name in enumerate(table.names):
         described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
         try:
@@ -96,26 +95,13 @@ def preview(upload: Upload, options: ReadOptions, budget: Budget) -> bytes:
             described["n_missing"] = int(np.count_nonzero(column.missing()))
             cells.append(_first_cells(column))
         columns.append(described)
-    answer: Preview = {
+    return {
         "columns": columns,
         "n_rows": table.n_rows,
         "rows": [list(row) for row in zip(*cells, strict=True)],
         "reading": asdict(table.reading),
         "warnings": warnings,
     }
-    return to_json(answer)
-
-
-def _predict(
-    predictor: Predictor, table: "FileTable", query: PredictTableQuery, budget: Budget
-) -> Prediction:
-    y, weights = (
-        named_series(table, query.y, "y"),
-        named_series(table, query.query_weights, "query_weights"),
-    )
-    answer = prediction.predict(predictor, Query(table, "x", query, y, weights), budget)
-    answer["warnings"][:0] = left_out.skipped_lines(table)
-    return answer
 
 
 def _first_cells(column: Column) -> list[float | str | None]:

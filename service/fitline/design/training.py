@@ -1,114 +1,190 @@
-"""From the tables of a request to the arrays that a solver fits."""
+"""From the columns of a request to a design, and the arrays that a method fits."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
-from fitline.design.encoding import Encoder, Encoding, learn_encoder
+from fitline.design.design import Design
+from fitline.design.factors import FOR_TYPE, Factor
+from fitline.design.factors.base import PlaceOfRow, Rows
+from fitline.design.factors.ones import Ones
 from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, SingularError, excerpt
+from fitline.fields import Strict
 from fitline.limits import Limits
-from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.notices import Notice, notice, notice_for_rows
+from fitline.solver.arrays import Floats, Mask
 from fitline.solver.ranges import column_ranges
 from fitline.tables.columns import Column, Numbers
 from fitline.tables.roles import RULE_POWERS, Roles, Series, WeightRule, require_length
 from fitline.tables.table import Place
 
-
-@dataclass(frozen=True)
-class Training:
-    x: Floats  # (n, d): the predictors of the rows used
-    y: Floats
-    weights: Floats | None  # all above 0
-    covariance: Floats | None
-    encoding: Encoding
-    ranges: tuple[Floats, Floats]
-    missing: Mask  # over the rows given, as is `weightless`
-    weightless: Mask
-    gaps: list[Place]  # the first few missing values
-
-    @property
-    def used(self) -> Mask:
-        return ~(self.missing | self.weightless)
+Weighting = Literal["none", "listed"] | WeightRule  # a covariance counts as listed
 
 
-def read_training(
-    source: Roles,
-    categorical: Sequence[str],
-    drop_missing: bool,
-    limits: Limits,
-    before_expanding: Callable[[int, Encoding], None],
-) -> Training:
-    """`before_expanding` sees the rows used and the encoding, and may refuse the work."""
-    table = source.x[0].table
-    limits.check("max_terms", len(source.x), "The number of columns")
-    listed = source.weights if isinstance(source.weights, Series) else None
-    extras = [source.y, listed] if listed else [source.y]
-    for series in extras:
-        require_length(series, table.n_rows, "x")
-    columns = _typed_columns(source.x, categorical)
-    y, *weights = (series.numbers() for series in extras)
-    is_matrix = table.matrix is not None and not categorical
-    checked = [] if is_matrix else list(zip(source.x, columns, strict=True))
-    checked += zip(extras, map(Numbers, [y, *weights]), strict=True)
-    weightless = _weightless(listed, weights[0]) if listed else np.zeros(len(y), bool)
-    missing, gaps = _missing_rows(checked, weightless, drop_missing)
-    rows = np.flatnonzero(~(missing | weightless))
-    if not len(rows):
-        raise InvalidInputError(
-            "No row is left to fit: each has a missing value or weight 0.", "/y"
-        )
-    kept: Indices | slice = slice(None) if len(rows) == len(y) else rows
-
-    encoders = [learn_encoder(s.name, c, kept) for s, c in zip(source.x, columns, strict=True)]
-    encoding = Encoding(_with_ones_marked(encoders, columns, kept), source.layout)
-    if not encoding.owners:
-        raise SingularError(
-            f"{excerpt(encoders[0].name)} does not vary, so nothing can be fitted on it.", "/x"
-        )
-    limits.check("max_terms", len(encoding.owners), "The number of columns and category levels")
-    limits.check("max_design_cells", len(rows) * len(encoding.owners), "Rows × predictors")
-    before_expanding(len(rows), encoding)
-    if is_matrix and table.matrix is not None and not encoding.ones:
-        x = table.matrix[kept]
-    else:
-        x = encoding.expand(
-            [e.numbers(c)[kept] for e, c in zip(encoding.encoders, columns, strict=True)]
-        )
-
-    row_weights = weights[0][kept] if weights else None
-    if isinstance(source.weights, str):
-        lone = source.x[encoding.encoders.index(encoding.owners[0])]
-        row_weights = rule_weights(
-            source.weights, encoding, x, lambda row: lone.place(int(rows[row])), "weights"
-        )
-    covariance = None if source.covariance is None else source.covariance[kept][:, kept]
-    y = np.ascontiguousarray(y[kept])
-    return Training(
-        x, y, row_weights, covariance, encoding, column_ranges(x), missing, weightless, gaps
+class DesignOptions(Strict):
+    fit_intercept: bool = Field(default=True, description="True by default.")
+    categorical: list[str] = Field(
+        default_factory=list,
+        fail_fast=True,
+        description="Names of the columns that are categories.",
+    )
+    missing: Literal["error", "drop"] = Field(
+        default="error", description="Refuse incomplete rows (the default), or drop and list them."
     )
 
 
-def rule_weights(
-    rule: WeightRule, encoding: Encoding, x: Floats, place: Callable[[int], Place], field: str
-) -> Floats:
-    if not encoding.is_one_curve:
+@dataclass(frozen=True)
+class Training:
+    """The rows that a fit uses. It is no larger than its table until `x` is read."""
+
+    design: Design
+    values: list[Floats] | Floats  # of each factor, or the predictors themselves
+    y: Floats
+    response: str  # the name of y
+    weights: Floats | None  # all above 0
+    covariance: Floats | None
+    weighting: Weighting
+    fit_intercept: bool  # as asked: a column of ones gives the design one regardless
+    used: Mask  # over the rows given
+    notices: list[Notice]
+    limits: Limits
+
+    @cached_property
+    def x(self) -> Floats:
+        """The predictors, (n, d)."""
+        return self.design.expand(self.values) if isinstance(self.values, list) else self.values
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats]:
+        return column_ranges(self.x)
+
+    def weighted(self, residuals: Floats) -> Floats:
+        """As those of readings of weight 1."""
+        if self.covariance is not None:
+            return np.asarray(residuals / np.sqrt(self.covariance.diagonal()))
+        return residuals if self.weights is None else residuals * np.sqrt(self.weights)
+
+    def as_given(self, values: Floats) -> Floats:
+        """One for each row given, with NaN for those left out."""
+        spread = np.full(len(self.used), np.nan)
+        spread[self.used] = values
+        return spread
+
+
+def read_training(roles: Roles, options: DesignOptions, limits: Limits) -> Training:
+    table = roles.x[0].table
+    limits.check("max_terms", len(roles.x), "The number of columns")
+    listed = roles.weights if isinstance(roles.weights, Series) else None
+    extras = [roles.y, listed] if listed else [roles.y]
+    for series in extras:
+        require_length(series, table.n_rows, "x")
+    columns = _typed_columns(roles.x, options.categorical)
+    y, *weights = (series.numbers() for series in extras)
+    is_whole = [series.position for series in roles.x] == [*range(len(table.names))]
+    matrix = table.matrix if is_whole and not options.categorical else None
+    checked = list(zip(roles.x, columns, strict=True)) if matrix is None else []
+    checked += zip(extras, map(Numbers, [y, *weights]), strict=True)
+    weightless = _weightless(listed, weights[0]) if listed else np.zeros(len(y), bool)
+    missing, gaps = _missing_rows(checked, weightless, options.missing == "drop")
+    used = ~(missing | weightless)
+    if not used.any():
         raise InvalidInputError(
-            f"The weights {rule} need a single numeric predictor. List a weight for each row.",
-            "/weights",
+            "No row is left to fit: each has a missing value or weight 0.", "/y"
         )
+    rows: Rows = slice(None) if used.all() else np.flatnonzero(used)
+
+    design = _learn_design(roles, columns, rows, options.fit_intercept, limits)
+    limits.check("max_design_cells", used.sum() * design.n_predictors, "Rows × predictors")
+    values: list[Floats] | Floats
+    if matrix is not None and design.is_plain:
+        values = matrix[rows]
+    else:
+        values = [f.values(c)[rows] for f, c in zip(design.factors, columns, strict=True)]
+    row_weights = weights[0][rows] if weights else None
+    weighting: Weighting = "none" if not weights and roles.covariance is None else "listed"
+    if isinstance(roles.weights, str):
+        weighting = roles.weights
+        row_weights = _weights_by_rule(roles.weights, roles.x, design, columns, used)
+    return Training(
+        design,
+        values,
+        np.ascontiguousarray(y[rows]),
+        roles.y.name,
+        row_weights,
+        None if roles.covariance is None else roles.covariance[rows][:, rows],
+        weighting,
+        options.fit_intercept,
+        used,
+        _notices(design, missing, weightless, gaps),
+        limits,
+    )
+
+
+def rule_weights(rule: WeightRule, x: Floats, place: PlaceOfRow, field: str) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
-        weights: Floats = 1 / x[:, 0] ** RULE_POWERS[rule]
-    unusable = (x[:, 0] <= 0) | np.isinf(weights) | (weights == 0)
+        weights: Floats = 1 / x ** RULE_POWERS[rule]
+    unusable = (x <= 0) | np.isinf(weights) | (weights == 0)
     if unusable.any():
         row = int(unusable.argmax())
         pointer, words = place(row)
         raise InvalidInputError(
             f"The weights {rule} need x above 0, with a finite weight, and {words} is "
-            f"{x[row, 0]:g}. Leave that row out, or list a weight for each row in {field}.",
+            f"{x[row]:g}. Leave that row out, or list a weight for each row in {field}.",
             pointer,
         )
     return weights
+
+
+def _weights_by_rule(
+    rule: WeightRule, x: Sequence[Series], design: Design, columns: list[Column], used: Mask
+) -> Floats:
+    if not design.axis:
+        raise InvalidInputError(
+            f"The weights {rule} need a single numeric predictor. List a weight for each row.",
+            "/weights",
+        )
+    index, rows = design.factors.index(design.axis), np.flatnonzero(used)
+    values = design.axis.values(columns[index])[rows]
+    return rule_weights(rule, values, lambda row: x[index].place(int(rows[row])), "weights")
+
+
+def _learn_design(
+    roles: Roles, columns: list[Column], rows: Rows, intercept: bool, limits: Limits
+) -> Design:
+    pairs = zip(roles.x, columns, strict=True)
+    factors: list[Factor] = [FOR_TYPE[c.type].learn(series.name, c, rows) for series, c in pairs]
+    if (ones := _column_of_ones(columns, rows)) is not None:
+        factors[ones], intercept = Ones(name=factors[ones].name), True
+    width = sum(factor.width for factor in factors)
+    if not width:
+        raise SingularError(
+            f"{excerpt(factors[0].name)} does not vary, so nothing can be fitted on it.", "/x"
+        )
+    limits.check("max_terms", width, "The number of columns and category levels")
+    terms = [()] * intercept + [(column,) for column in range(width)]
+    return Design(tuple(factors), tuple(terms), roles.layout)
+
+
+def _notices(design: Design, missing: Mask, weightless: Mask, gaps: list[Place]) -> list[Notice]:
+    places = "; ".join(place.words for place in gaps[:5]) + "; …" * (len(gaps) > 5)
+    notices = notice_for_rows(
+        "rows_dropped", f"These rows have a missing value, and were left out: {places}.", missing
+    )
+    notices += notice_for_rows(
+        "rows_dropped", "These rows have weight 0, and were left out.", weightless
+    )
+    if design.ones:
+        notices += notice(
+            "ones_column",
+            f"{excerpt(design.ones.name)} is 1 in every row, so it stands for the intercept and is "
+            "no predictor. Where an intercept is fitted beside it, its own term is 0 and has no "
+            "statistics.",
+        )
+    return notices
 
 
 def _typed_columns(x: Sequence[Series], categorical: Sequence[str]) -> list[Column]:
@@ -159,14 +235,11 @@ def _missing_rows(
     return missing, gaps
 
 
-def _with_ones_marked(
-    encoders: list[Encoder], columns: list[Column], rows: Indices | slice
-) -> tuple[Encoder, ...]:
-    """Only the first column of ones is the intercept; a second one is a dependent column."""
+def _column_of_ones(columns: list[Column], rows: Rows) -> int | None:
+    """Only the first is the intercept; a second one is a dependent column."""
     first_row = 0 if isinstance(rows, slice) else rows[0]
     for index, column in enumerate(columns if len(columns) > 1 else []):
         values = column.values if isinstance(column, Numbers) else None
         if values is not None and values[first_row] == 1 and (values[rows] == 1).all():
-            marked = replace(encoders[index], type="ones")
-            return (*encoders[:index], marked, *encoders[index + 1 :])
-    return tuple(encoders)
+            return index
+    return None

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fitline.errors import BusyError, StoreFullError, TimedOutError
-from fitline.jobs.runner import IN_A_PROCESS, ClientLeftError
+from fitline.jobs.runner import ClientLeftError
+from fitline.jobs.work import IN_A_PROCESS
 from fitline.limits import Limits
 
 _SMALL_BODY = 2**19  # the event loop may parse this much

@@ -5,16 +5,47 @@ no copy of a large model ever holds up the event loop.
 """
 
 import asyncio
+import os
 import pickle
+import queue
 import struct
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from functools import cache
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 _NUMBER = struct.Struct("<Q")
 _PIECE = 2**20
 Parts = list[memoryview]
+inbox: "queue.SimpleQueue[Parts]" = queue.SimpleQueue()  # in a job process: what the server sent
+
+
+class Lookup(NamedTuple):
+    """From a job in mid-run, which waits for the answer."""
+
+    key: str
+
+
+@cache
+def outbox() -> BinaryIO:
+    """In a job process: the pipe to the server. Stray prints go to standard error instead."""
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return pipe
+
+
+def tell_server(pieces: Iterator[bytes | memoryview]) -> None:
+    outbox().writelines(pieces)
+    outbox().flush()
+
+
+def ask_server(key: str) -> Any:
+    tell_server(encode(Lookup(key)))
+    answer = decode(inbox.get())
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
 
 
 def encode(message: object) -> Iterator[bytes | memoryview]:

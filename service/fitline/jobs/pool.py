@@ -4,14 +4,15 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from typing import TypeVar, cast
 
-from fitline.errors import BusyError, JobFailedError, TimedOutError
+from fitline.errors import BusyError, FitlineError, JobFailedError, TimedOutError
 from fitline.jobs import messages
 
 _T = TypeVar("_T")
+LookUp = Callable[[str], Awaitable[object]]  # answers what a job asks in mid-run
 # Huge pages, where glibc can have them, spare a large body most of its page faults.
 _ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
@@ -38,22 +39,21 @@ class Pool:
                 await self._idle.get_nowait()
         await asyncio.gather(*map(self._end, list(self._processes)))
 
-    async def run(self, job: Callable[[], _T], *, is_long: bool) -> _T:
+    async def run(self, job: Callable[[], _T], look_up: LookUp, *, is_long: bool) -> _T:
         """Cancelling this call kills the process that runs the job, and starts another."""
         if not self._room[is_long]:
             raise BusyError("The queue of jobs is full (FITLINE_MAX_QUEUE). Try again shortly.")
         self._room[is_long] -= 1
         try:
             async with self._long_slots if is_long else nullcontext():
-                answer = await self._run_on_idle_process(job)
+                result = await self._run_on_idle_process(job, look_up)
         finally:
             self._room[is_long] += 1
-        result = messages.decode(answer)
         if isinstance(result, Exception):
             raise result
         return cast(_T, result)
 
-    async def _run_on_idle_process(self, job: Callable[[], object]) -> messages.Parts:
+    async def _run_on_idle_process(self, job: Callable[[], object], look_up: LookUp) -> object:
         slot = await self._idle.get()
         is_sound = False
         try:
@@ -61,7 +61,7 @@ class Pool:
                 slot = asyncio.ensure_future(self._replace(slot))  # it died while idle
             process = await asyncio.shield(slot)
             async with asyncio.timeout(self._seconds):
-                answer = await _exchange(process, job)
+                answer = await _converse(process, job, look_up)
             is_sound = True
             return answer
         except TimeoutError:
@@ -105,10 +105,17 @@ class Pool:
         self._processes.discard(process)
 
 
-async def _exchange(process: Process, job: Callable[[], object]) -> messages.Parts:
+async def _converse(process: Process, message: object, look_up: LookUp) -> object:
     assert process.stdin
     assert process.stdout
-    for piece in messages.encode(job):
-        process.stdin.write(piece)
-        await process.stdin.drain()
-    return await messages.read(process.stdout)
+    while True:
+        for piece in messages.encode(message):
+            process.stdin.write(piece)
+            await process.stdin.drain()
+        reply = messages.decode(await messages.read(process.stdout))
+        if not isinstance(reply, messages.Lookup):
+            return reply
+        try:
+            message = await look_up(reply.key)
+        except FitlineError as error:
+            message = error

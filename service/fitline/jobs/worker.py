@@ -7,7 +7,6 @@ server is gone, however it went, and the process ends at once.
 import glob
 import importlib
 import os
-import queue
 import signal
 import struct
 import sys
@@ -19,8 +18,7 @@ from pathlib import Path
 
 from fitline.errors import FitlineError, TooLargeError
 from fitline.jobs.crashes import CrashError
-from fitline.jobs.messages import Parts, decode, encode, read_blocking
-from fitline.model.budget import OverBudgetError
+from fitline.jobs.messages import Parts, decode, encode, inbox, outbox, read_blocking, tell_server
 
 
 def main(module: str, spool_prefix: str) -> None:
@@ -29,22 +27,19 @@ def main(module: str, spool_prefix: str) -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # short requests on the event loop come first
     warnings.simplefilter("ignore")  # a library's warning may quote a user's data
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    jobs: queue.SimpleQueue[Parts] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs, spool_prefix), daemon=True).start()
+    outbox()
+    threading.Thread(target=_listen, args=(spool_prefix,), daemon=True).start()
     importlib.import_module(module)
     while True:
         with suppress(BrokenPipeError):  # the listener is about to end this process
-            answers.writelines(_run(jobs.get()))
-            answers.flush()
+            tell_server(_run(inbox.get()))
 
 
-def _listen(jobs: queue.SimpleQueue[Parts], spool_prefix: str) -> None:
+def _listen(spool_prefix: str) -> None:
     try:
         with suppress(struct.error):
             while True:
-                jobs.put(read_blocking(sys.stdin.buffer))
+                inbox.put(read_blocking(sys.stdin.buffer))
         for name in glob.glob(glob.escape(spool_prefix) + "*"):  # noqa: PTH207
             Path(name).unlink(missing_ok=True)
     finally:
@@ -54,7 +49,7 @@ def _listen(jobs: queue.SimpleQueue[Parts], spool_prefix: str) -> None:
 def _run(job: Parts) -> Iterator[bytes | memoryview]:
     try:
         return encode(decode(job)())
-    except (FitlineError, OverBudgetError) as error:
+    except FitlineError as error:
         return encode(error)
     except MemoryError:
         return encode(

@@ -1,1 +1,1 @@
-"""Fitted models: fit, predict, summarise, and to and from a document."""
+"""A model: from a table to its fit, its predictions and its stored document."""

@@ -1,43 +1,47 @@
 """A fitted model. Nothing in it changes once it is made."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
-from fitline.design.encoding import Encoding
-from fitline.model.answers import Selection
-from fitline.model.options import ModelKind
-from fitline.model.regressors import Regressor
-from fitline.model.sample import Sample
+import numpy as np
+
+from fitline.design.design import Design
+from fitline.design.training import Weighting
+from fitline.methods.base import Fitted
+from fitline.model.sample import NO_SAMPLE, Sample
 from fitline.solver.arrays import Floats
-from fitline.tables.roles import WeightRule
-
-Weighting = Literal["none", "listed"] | WeightRule  # a covariance counts as listed
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """All that a prediction needs."""
-
-    encoding: Encoding
-    regressor: Regressor
-    weighting: Weighting
-    lows: Floats  # of each predictor in the training data
-    highs: Floats
 
 
 @dataclass(frozen=True)
 class Model:
-    predictor: Predictor
-    kind: ModelKind
-    name: str | None
-    n_used: int
+    fitted: Fitted
     response: str  # the name of y
+    weighting: Weighting
     level: float
-    selection: Selection | None
-    sample: Sample
-    summary: bytes  # the answer of /fit as JSON, but for the model's ID
+    lows: Floats  # of each predictor in the training data
+    highs: Floats
+    sample: Sample = NO_SAMPLE
+    report: dict[str, Any] = field(default_factory=dict)  # the answer of /fit, but for its ID
 
     @property
+    def design(self) -> Design:
+        return self.fitted.design
+
+    @cached_property
     def nbytes(self) -> int:
-        # The summary names every column and level, so it also stands for the encoding.
-        return 4096 + 2 * len(self.summary) + self.sample.nbytes + self.predictor.regressor.nbytes
+        # The report names every column and level, so it also stands for the design.
+        return 4096 + _size(self.report) + self.sample.nbytes + self.fitted.nbytes
+
+    @cached_property
+    def for_prediction(self) -> "Model":
+        """Without what only reports and plots read, so that it is cheap to send to a process."""
+        return replace(self, sample=NO_SAMPLE, report={})
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return 64 + sum(map(_size, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    return 48 + (2 * len(value) if isinstance(value, str) else 0)

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas
 
-from fitline.design.encoding import Encoding
+from fitline.design.design import Design
 from fitline.design.training import rule_weights
 from fitline.errors import InvalidInputError
-from fitline.model.answers import Prediction, Scores
-from fitline.model.budget import Budget
-from fitline.model.model import Predictor
-from fitline.model.notices import Notice, notice, notice_for_rows
-from fitline.model.options import AnswerOptions
-from fitline.model.outcome import is_constant
-from fitline.model.regressors import Evaluation
+from fitline.limits import Limits
+from fitline.methods.base import Band, Evaluation
+from fitline.methods.report import is_constant
+from fitline.model.answers import Scores
+from fitline.model.model import Model
+from fitline.model.options import PredictOptions
+from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask, any_in_row
-from fitline.solver.distributions import t_multiplier
 from fitline.solver.residuals import mean_absolute, r_squared, root_mean_square
 from fitline.tables.roles import Series, require_length
 from fitline.tables.table import Place, Table
@@ -28,19 +27,24 @@ from fitline.tables.table import Place, Table
 class Query:
     table: Table
     field: str  # where the request holds the table
-    options: AnswerOptions
+    options: PredictOptions
     y: Series | None = None
     weights: Series | None = None
 
 
+def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
+    """Rough seconds. It refuses a query that is past a limit."""
+    n_rows = query.table.n_rows
+    n_cells = n_rows * len(model.lows)
+    limits.check("max_design_cells", n_cells, "Rows × predictors")
+    return n_cells * 5e-9 + model.fitted.cost(n_rows, bool(query.options.interval), limits)
+
+
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
-def predict(predictor: Predictor, query: Query, budget: Budget) -> Prediction:
+def predict(model: Model, query: Query) -> dict[str, Any]:
     table, options = query.table, query.options
-    n_cells = table.n_rows * len(predictor.lows)
-    budget.limits.check("max_design_cells", n_cells, "Rows × predictors")
-    budget.claim(n_cells * 5e-9)
-    x = predictor.encoding.encode(table, f"/{query.field}")
-    outside = (x < predictor.lows) | (x > predictor.highs)
+    x = model.fitted.design.predictors(table, f"/{query.field}")
+    outside = (x < model.lows) | (x > model.highs)
     notices: list[Notice] = []
     if np.count_nonzero(outside):
         notices += notice_for_rows(
@@ -53,36 +57,30 @@ def predict(predictor: Predictor, query: Query, budget: Budget) -> Prediction:
         notices += notice_for_rows(
             "missing_input", "These rows have a missing value, so their answers are null.", missing
         )
-        x[missing] = predictor.highs  # any valid row: its answers are blanked below
-    weights = _reading_weights(predictor, query, x) if options.interval == "prediction" else None
-    found = predictor.regressor.evaluate(
-        x, budget, std_error=bool(options.interval), slopes=options.slopes
-    )
+        x[missing] = model.highs  # any valid row: its answers are blanked below
+    band = _band(model, query, x) if options.interval else None
+    found = model.fitted.evaluate(x, band, options.slopes)
 
-    columns = {"predictions": found.values}
-    if found.std_error is not None:
-        columns |= _interval(predictor, found.values, found.std_error, weights, options.level)
-    notices += _evaluation_notices(found, columns, missing)
-    answer: Any = columns
+    answer: dict[str, Any] = {"predictions": found.values}
+    if found.bounds:
+        answer |= found.bounds._asdict()
+    notices += _evaluation_notices(found, answer, missing)
     if missing is not None:
-        for values in (*columns.values(), *([] if found.slopes is None else [found.slopes])):
+        for values in (*answer.values(), *([] if found.slopes is None else [found.slopes])):
             values[missing] = np.nan
     if found.slopes is not None:
-        answer["slopes"] = _shaped_like(table, predictor.encoding, found.slopes)
+        answer["slopes"] = _shaped_like(table, model.design, found.slopes)
     if query.y:
         require_length(query.y, table.n_rows, query.field)
         answer["metrics"] = _scores(query.y.numbers(), found.values, notices)
     answer["warnings"] = notices
-    prediction: Prediction = answer
-    return prediction
+    return answer
 
 
-def listed_weights(
-    predictor: Predictor, weights: Series | None, n_rows: int, field: str
-) -> Floats | None:
+def listed_weights(model: Model, weights: Series | None, n_rows: int, field: str) -> Floats | None:
     """The weights sent for new readings; None where the model's own rule, or 1, applies."""
     if weights is None:
-        if predictor.weighting == "listed":
+        if model.weighting == "listed":
             raise InvalidInputError(
                 "The model was fitted with listed weights or a covariance, so this interval needs "
                 "query_weights: the inverse variance of each new reading, on the same scale.",
@@ -97,28 +95,24 @@ def listed_weights(
     return values
 
 
-def _reading_weights(predictor: Predictor, query: Query, x: Floats) -> Floats:
-    weights = listed_weights(predictor, query.weights, len(x), query.field)
-    if weights is not None:
-        return weights
-    if predictor.weighting in ("none", "listed"):
-        return np.ones(len(x))
+def _band(model: Model, query: Query, x: Floats) -> Band:
+    if cause := model.fitted.why_no_interval:
+        raise InvalidInputError(
+            f"The interval is a least squares formula, {cause}. Leave it out, or fit with the "
+            "squared loss.",
+            "/interval",
+        )
+    level = query.options.level
+    if query.options.interval == "confidence":
+        return Band(level)
+    weights = listed_weights(model, query.weights, len(x), query.field)
+    if weights is not None or model.weighting in ("none", "listed"):
+        return Band(level, np.ones(len(x)) if weights is None else weights)
 
     def place(row: int) -> Place:
         return Place(f"/{query.field}/{row}", f"x in row {row}")
 
-    return rule_weights(predictor.weighting, predictor.encoding, x, place, "query_weights")
-
-
-def _interval(
-    predictor: Predictor, values: Floats, std_error: Floats, weights: Floats | None, level: float
-) -> dict[str, Floats]:
-    regressor = predictor.regressor
-    spread = (
-        std_error if weights is None else np.hypot(std_error, regressor.sigma / np.sqrt(weights))
-    )
-    margin = t_multiplier(level, regressor.df_residual) * spread
-    return {"lower": values - margin, "upper": values + margin, "std_error": std_error}
+    return Band(level, rule_weights(model.weighting, x[:, 0], place, "query_weights"))
 
 
 def _evaluation_notices(
@@ -158,15 +152,15 @@ def _evaluation_notices(
     return notices
 
 
-def _shaped_like(table: Table, encoding: Encoding, slopes: Floats) -> Any:
+def _shaped_like(table: Table, design: Design, slopes: Floats) -> Any:
     """A category or a column of ones has no slope of its own, and gets 0."""
     columns, position = {}, 0
-    for encoder in encoding.encoders:
-        if encoder.type in ("number", "time"):
-            columns[encoder.name] = slopes[:, position]
-        elif not table.named and len(table.names) >= len(encoding.encoders):
-            columns[encoder.name] = np.zeros(len(slopes))
-        position += encoder.width
+    for factor in design.factors:
+        if factor.is_quantity:
+            columns[factor.name] = slopes[:, position]
+        elif not table.named and len(table.names) >= len(design.factors):
+            columns[factor.name] = np.zeros(len(slopes))
+        position += factor.width
     if table.shape == "columns":
         return columns
     rows = np.column_stack(list(columns.values())) if columns else slopes[:, :0]

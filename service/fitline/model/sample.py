@@ -27,6 +27,9 @@ class Sample:
         return 5 * self.y.nbytes
 
 
+NO_SAMPLE = Sample(*np.empty((5, 0)))
+
+
 def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) -> Sample:
     ranked = np.sort(residuals)
     rows = np.arange(len(y))

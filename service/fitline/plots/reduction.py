@@ -3,95 +3,84 @@
 import numpy as np
 
 from fitline.errors import InvalidInputError
-from fitline.model.budget import Budget
+from fitline.limits import Limits
+from fitline.methods.base import Legend
 from fitline.model.model import Model
-from fitline.model.options import AnswerOptions
-from fitline.model.prediction import Query, predict
-from fitline.model.regressors import LinearRegressor
-from fitline.plots.formula import formula
-from fitline.plots.tracing import trace_curve
+from fitline.model.options import PredictOptions
+from fitline.model.prediction import Query, predict, prediction_cost
+from fitline.model.sample import Sample
+from fitline.plots.tracing import PIXEL, trace_curve, tracing_cost
 from fitline.plots.views import FitView, HeldOut, ResidualView, SelectionView
-from fitline.solver.local import Tricube
-from fitline.solver.local.sites import column_spreads
-from fitline.tables.roles import Series
+from fitline.tables.roles import lone_series
 from fitline.tables.table import Table
 
-TEST_X = "test/x"
+
+def held_out_query(x: Table, y: Table | None) -> Query:
+    return Query(x, "test/x", PredictOptions(), lone_series(y, "test/y") if y else None)
+
+
+def fit_view_cost(model: Model, test: Query | None, limits: Limits) -> float:
+    seconds = tracing_cost(model, limits) if model.design.axis else 0.0
+    return 0.02 + seconds + (prediction_cost(model, test, limits) if test else 0.0)
 
 
 @np.errstate(all="ignore")  # what is not finite is left out of the picture
-def fit_view(model: Model, x: Table | None, y: Series | None, budget: Budget) -> FitView:
-    """`x` and `y` are the test rows."""
-    held_out = _held_out(model, x, y, budget) if x else None
-    encoding = model.predictor.encoding
-    shared = model.name, formula(model), model.response, model.n_used, model.sample, model.level
-    if not encoding.is_one_curve:
+def fit_view(model: Model, test: Query | None = None) -> FitView:
+    held_out = _held_out(model, test) if test else None
+    if not (axis := model.design.axis):
         _require_fitted_values(model)
-        return FitView(*shared, held_out)
-    trace = trace_curve(
-        model, held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0), budget
-    )
-    owner = encoding.owners[0]
-    return FitView(
-        *shared, held_out, trace, owner.name, owner.origin if owner.type == "time" else None
-    )
+        return FitView(*_shared(model), model.level, held_out)
+    trace = trace_curve(model, held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0))
+    return FitView(*_shared(model), model.level, held_out, trace, axis.name, axis.day_zero)
 
 
 @np.errstate(all="ignore")
 def residual_view(model: Model) -> ResidualView:
     _require_fitted_values(model)
-    is_weighted = model.predictor.weighting != "none"
-    return ResidualView(
-        model.name, formula(model), model.response, model.n_used, model.sample, is_weighted
-    )
+    return ResidualView(*_shared(model), model.weighting != "none")
 
 
 def selection_view(model: Model) -> SelectionView:
-    if model.selection is None:
-        option = {"linear": "degree", "lwlr": "k", "loess": "span"}[model.kind]
+    selection = model.report.get("selection")
+    if selection is None:
         raise InvalidInputError(
             "Nothing was chosen automatically for this model, so it has no selection to plot. "
-            f'Fit it with {option} "auto".',
+            f'Fit it with {model.fitted.tuning(np.ones(1)).option} "auto".',
             "/kind",
         )
-    candidates = np.asarray(model.selection["candidates"], np.float64)
-    loo_mse = np.asarray(model.selection["loo_mse"], np.float64)
+    candidates = np.asarray(selection["candidates"], np.float64)
+    loo_mse = np.asarray(selection["loo_mse"], np.float64)
     if not np.isfinite(loo_mse).any():
         raise InvalidInputError(
             "No candidate has a leave-one-out error to plot: there are too few rows to leave one "
             "out, or the error is beyond float64. Fit more rows, or rescale y.",
             "/kind",
         )
-    regressor, owners = model.predictor.regressor, model.predictor.encoding.owners
-    if isinstance(regressor, LinearRegressor):
-        degree = regressor.curve.basis.degree
-        return SelectionView(model.name, "degree", "", candidates, loo_mse, degree)
-    kernel = regressor.smoother.kernel
-    if isinstance(kernel, Tricube):
-        return SelectionView(model.name, "span", "", candidates, loo_mse, kernel.span)
-    if len(owners) == 1:
-        unit = "days" if owners[0].type == "time" else ""
-        return SelectionView(model.name, "k", unit, candidates, loo_mse, kernel.k[0])
-    spread = column_spreads(regressor.smoother.problem.x[:, :1])[0] or 1.0
-    chosen = candidates[np.abs(candidates - kernel.k[0] / spread).argmin()]
-    unit = "times each column’s spread"
-    return SelectionView(model.name, "k", unit, candidates, loo_mse, chosen)
+    option, chosen, unit = model.fitted.tuning(candidates)
+    return SelectionView(model.report.get("name"), option, unit, candidates, loo_mse, chosen)
 
 
-def _held_out(model: Model, x: Table, y: Series | None, budget: Budget) -> HeldOut:
-    encoding = model.predictor.encoding
-    if y is None and not encoding.is_one_curve:
+def _shared(model: Model) -> tuple[str | None, str, str, int, Sample]:
+    reach, y = np.maximum(np.abs(model.lows), np.abs(model.highs)), model.sample.y
+    legend = Legend(model.response, model.weighting, reach, PIXEL * (np.ptp(y) or abs(y[0])))
+    name, n_used = model.report.get("name"), model.report["n_used"]
+    return name, model.fitted.caption(legend), model.response, n_used, model.sample
+
+
+def _held_out(model: Model, test: Query) -> HeldOut:
+    design = model.design
+    if test.y is None and not design.axis:
         raise InvalidInputError(
             "A model with no single curve is plotted as predicted against actual, so its test "
             "rows need their y. Send test.y.",
             "/test/y",
         )
-    answer = predict(model.predictor, Query(x, TEST_X, AnswerOptions(), y), budget)
+    answer = predict(model, test)
     return HeldOut(
-        encoding.encode(x, f"/{TEST_X}")[:, 0] if encoding.is_one_curve else np.empty(0),
-        y.numbers() if y else np.full(x.n_rows, np.nan),
+        design.predictors(test.table, f"/{test.field}")[:, 0] if design.axis else np.empty(0),
+        test.y.numbers() if test.y else np.full(test.table.n_rows, np.nan),
         answer["predictions"],
-        answer["metrics"]["rmse"] if y else None,
+        answer["metrics"]["rmse"] if test.y else None,
     )
 
 

@@ -16,7 +16,8 @@ class Trace:
 
     x: Floats
     y: Floats
-    margin: Floats  # half the height of the confidence band; NaN where there is none
+    lower: Floats  # of the confidence band; NaN where there is none
+    upper: Floats
     unsupported: Mask  # beyond the training range, or far from every training row
     is_resolved: bool = True  # False if it has wiggles between these points
 
@@ -34,7 +35,7 @@ class HeldOut:
 @dataclass(frozen=True)
 class View:
     name: str | None
-    formula: str
+    caption: str
     response: str
     n_used: int
     sample: Sample
@@ -63,7 +64,7 @@ class ResidualView(View):
 @dataclass(frozen=True)
 class SelectionView:
     name: str | None
-    parameter: Literal["degree", "span", "k"]
+    parameter: str
     unit: str  # of the candidates; empty if they have none
     candidates: Floats
     loo_mse: Floats

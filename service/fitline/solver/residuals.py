@@ -1,7 +1,6 @@
 """What residuals say of any fit. NaN stands for undefined."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas
@@ -48,15 +47,9 @@ def r_squared(y: Floats, residuals: Floats, weights: Floats | None = None) -> fl
     return 1 - unexplained * unexplained
 
 
-@dataclass(frozen=True)
-class Influence:
-    studentized: Floats
-    cooks_distance: Floats
-
-
 def influence(
     standardised: Floats, leverage: Floats, df_residual: float, df_model: float
-) -> Influence:
+) -> dict[str, Floats]:
     """R's rstudent and cooks.distance, from residuals in units of the error's deviation."""
     free = freedom(leverage)
     internal = standardised / np.sqrt(free)
@@ -64,9 +57,11 @@ def influence(
         (df_residual - internal**2) / (df_residual - 1) if df_residual > 1 else free * np.nan
     )
     variance_without[variance_without < _LEAST_FREEDOM] = np.nan
-    return Influence(
-        internal / np.sqrt(variance_without), internal**2 * leverage / (free * df_model)
-    )
+    return {
+        "leverage": leverage,
+        "studentized": internal / np.sqrt(variance_without),
+        "cooks_distance": internal**2 * leverage / (free * df_model),
+    }
 
 
 def correlation_along(x: Floats, residuals: Floats) -> float | None:

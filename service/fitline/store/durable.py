@@ -10,6 +10,7 @@ from typing import TypeVar
 import orjson
 
 from fitline.errors import FitlineError, StoreUnavailableError, UnreadableModelError
+from fitline.limits import NO_LIMITS
 from fitline.model.documents.read import from_document
 from fitline.store.database import Database
 from fitline.store.entries import Entry, Position, Record, is_id, not_found
@@ -146,7 +147,7 @@ class DurableStore:
 
 def _rebuild(record: Record, document: bytes) -> Entry:
     try:
-        return Entry(record, from_document(orjson.loads(document), limits=None))
+        return Entry(record, from_document(orjson.loads(document), NO_LIMITS))
     except orjson.JSONDecodeError:
         cause = "Its document is damaged, and is not JSON. Restore it from a backup, or refit it."
     except FitlineError as error:

@@ -61,9 +61,8 @@ def now() -> int:
 def new_entry(model: Model, ttl_seconds: float | None) -> Entry:
     created_at = now()
     expires_at = None if ttl_seconds is None else created_at + round(ttl_seconds * 1e6)
-    record = Record(
-        created_at, secrets.token_hex(16), expires_at, model.kind, model.name, model.n_used
-    )
+    kind, name, n_used = model.report["model"], model.report.get("name"), model.report["n_used"]
+    record = Record(created_at, secrets.token_hex(16), expires_at, kind, name, int(n_used))
     return Entry(record, model)
 
 

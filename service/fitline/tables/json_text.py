@@ -29,16 +29,14 @@ _STAND_IN = "\0array"
 
 
 def parse_json(
-    text: bytes, limits: Limits, long_arrays: Literal["numpy", "lists", "skip"] = "numpy"
+    text: bytes, limits: Limits, long_arrays: Literal["numpy", "lists"] = "numpy"
 ) -> Any:
-    """Skipped arrays are left unread, as None."""
     if len(text) > 2 * limits.max_values:
         limits.check("max_values", text.count(b",") + 1, "The number of values in the body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []
     if spans:
-        skip = long_arrays == "skip"
-        lifted = {span.start: None if skip else _numbers(text, span) for span in spans}
-        cut = [span for span in spans if skip or lifted[span.start] is not None]
+        lifted = {span.start: _numbers(text, span) for span in spans}
+        cut = [span for span in spans if lifted[span.start] is not None]
         try:
             return _loads(_outline(text, cut), limits, lifted)
         except MalformedJsonError:

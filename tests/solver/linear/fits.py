@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from fitline.solver.linear.covariance import Correlated, Independent
@@ -17,7 +19,13 @@ def solve(x, y, degree=1, intercept=True, weights=None, covariance=None):
     return least_squares(columns(x), np.asarray(y, float), terms, noise, with_leverage=True)
 
 
+def estimate_of(solution, standard_errors="classical"):
+    covariance_root, statistics = infer(solution, standard_errors)
+    curve = solution.curve(solution.coefficients)
+    return SimpleNamespace(curve=curve, covariance_root=covariance_root, statistics=statistics)
+
+
 def report(*problem, **options):
     """The estimate, and its terms in the user's units."""
-    estimate = infer(solve(*problem, **options), "classical")
+    estimate = estimate_of(solve(*problem, **options))
     return estimate, raw_powers(estimate.curve, estimate.covariance_root)

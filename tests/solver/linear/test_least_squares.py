@@ -4,13 +4,12 @@ import pytest
 from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.factorisation import DependentTermsError
-from fitline.solver.linear.inference import infer
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from tests.exact import ExactFit, digits, rational
 from tests.reference import reference_json
-from tests.solver.linear.fits import columns, report, solve
+from tests.solver.linear.fits import columns, estimate_of, report, solve
 
 NIST = ["Filip", "Longley", "NoInt1", "NoInt2", "Norris", "Pontius"]
 NIST += [f"Wampler{number}" for number in range(1, 6)]
@@ -94,7 +93,7 @@ def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order
     careful = solve_carefully(
         LinearProblem.of(x, y, quick.problem.basis.terms, quick.problem.errors)
     )
-    found, expected = infer(quick, "hc3"), infer(careful, "hc3")
+    found, expected = estimate_of(quick, "hc3"), estimate_of(careful, "hc3")
     raw, exact = (
         raw_powers(found.curve, found.covariance_root),
         raw_powers(expected.curve, expected.covariance_root),
@@ -122,7 +121,7 @@ def test_shifting_scaling_or_reordering_changes_no_prediction(seed):
     degree, order = int(rng.integers(1, 5)), rng.permutation(40)
     moved = (x + rng.integers(-(10**12), 10**12, 2)) * 2.0 ** rng.integers(-200, 200, 2)
     expected = report(x, y, degree)[0].curve.predict(x)
-    found = infer(solve(moved[order], y[order], degree), "classical").curve.predict(moved)
+    found = report(moved[order], y[order], degree)[0].curve.predict(moved)
     assert found == pytest.approx(expected, abs=1e-12)
 
 

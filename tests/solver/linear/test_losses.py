@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -5,13 +7,19 @@ from scipy.optimize import linprog
 
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.huber import huber
+from fitline.solver.linear.inference import at_unit_weight
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.resistant import fit_resistant
-from tests.solver.linear.fits import solve
+from fitline.solver.linear.terms import polynomial_terms
+from tests.solver.linear.fits import columns
 
 
 def fit(loss, x, y, degree=1, weights=None):
-    return fit_resistant(loss, lambda tame: solve(x, tame, degree, weights=weights), y)[1]
+    terms = polynomial_terms([None] * columns(x).shape[1], degree, True)
+    start, best = fit_resistant(loss, columns(x), y, terms, weights)
+    total = at_unit_weight(start, np.abs(start.problem.errors.whiten(best.residuals)).sum())
+    curve = start.curve(best.coefficients)
+    return SimpleNamespace(curve=curve, covariance_root=best.covariance_root, total=total)
 
 
 def least_sum(design, y, weights):
@@ -32,7 +40,7 @@ def test_absolute_loss_reaches_the_optimum(seed):
     residuals = y - estimate.curve.predict(x)
     optimum = least_sum(sm.add_constant(x), y, weights)
     assert np.abs(residuals) @ np.sqrt(weights) == pytest.approx(optimum, rel=1e-10)
-    assert estimate.statistics["sum_abs_residuals"] == pytest.approx(optimum, rel=1e-10)
+    assert estimate.total == pytest.approx(optimum, rel=1e-10)
     assert np.count_nonzero(np.abs(residuals) < 1e-12) >= d + 1
 
 

@@ -8,7 +8,7 @@ from fitline.api import tasks
 from fitline.api.contract import operation
 from fitline.api.replies import FitAnswer, ModelListing, ModelPage
 from fitline.api.schemas import FitRequest, PageQuery
-from fitline.api.service import Call, fit_answer, json_response
+from fitline.api.service import Call, json_response
 from fitline.model.documents.schema import ModelDocument
 from fitline.store.entries import Record
 from fitline.tables.columns import iso_text
@@ -21,7 +21,7 @@ async def fit(request: Request) -> Response:
     """Fit a linear, polynomial or local model, and store it."""
     call = Call(request)
     async with call as body:
-        return await call.create(partial(tasks.fit, body), body.parse_seconds)
+        return await call.create(partial(tasks.fit, body, call.service.limits), body.parse_seconds)
 
 
 @router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument))
@@ -29,7 +29,9 @@ async def import_model(request: Request) -> Response:
     """Store an exported model under a new ID."""
     call = Call(request)
     async with call as body:
-        return await call.create(partial(tasks.import_model, body), body.parse_seconds)
+        return await call.create(
+            partial(tasks.import_model, body, call.service.limits), body.parse_seconds
+        )
 
 
 @router.get("/models", **operation(ModelPage, query=PageQuery))
@@ -52,7 +54,9 @@ async def list_models(request: Request) -> Response:
 @router.get("/models/{model_id}", **operation(FitAnswer, names_model=True))
 async def get_model(request: Request, model_id: str) -> Response:
     """Read what /fit answered for this model."""
-    return json_response(fit_answer(await Call(request).service.store.get(model_id)))
+    call = Call(request)
+    entry = await call.service.store.get(model_id)
+    return json_response(await call.run(tasks.describe_model(entry)))
 
 
 @router.delete("/models/{model_id}", **operation(None, 204, names_model=True))
@@ -67,7 +71,7 @@ async def export_model(request: Request, model_id: str) -> Response:
     """The whole model as one document, which predicts bit for bit the same once imported."""
     call = Call(request)
     entry = await call.service.store.get(model_id)
-    return json_response(await call.run(partial(tasks.export_model, entry.model), holds_model=True))
+    return json_response(await call.run(tasks.export_model(entry.model)))
 
 
 def _listing(record: Record) -> ModelListing:

@@ -12,10 +12,8 @@ from fitline.api.schemas import (
     LoessRequest,
     LwlrRequest,
     PredictRequest,
-    SmoothRequest,
 )
-from fitline.api.service import Call, json_response
-from fitline.jobs.runner import IN_A_PROCESS
+from fitline.api.service import Call
 from fitline.model.answers import InversePrediction, Prediction
 
 router = APIRouter(tags=["predict"])
@@ -24,7 +22,7 @@ router = APIRouter(tags=["predict"])
 @router.post("/predict", **operation(Prediction, body=PredictRequest, names_model=True))
 async def predict(request: Request) -> Response:
     """Predict y for new rows with a stored model, with intervals on request."""
-    return await Call(request).ask_model(PredictRequest, tasks.predict)
+    return await Call(request).answer_json(tasks.predict)
 
 
 @router.post(
@@ -32,23 +30,16 @@ async def predict(request: Request) -> Response:
 )
 async def predict_inverse(request: Request) -> Response:
     """Read x back from measured y on a calibration curve, with an interval."""
-    return await Call(request).ask_model(InverseRequest, tasks.predict_inverse)
+    return await Call(request).answer_json(tasks.predict_inverse)
 
 
 @router.post("/lwlr/predict", **operation(LwlrPrediction, body=LwlrRequest))
 async def predict_lwlr(request: Request) -> Response:
     """Smooth with a Gaussian kernel of width k. Nothing is stored."""
-    return await _smooth(request, LwlrRequest)
+    return await Call(request).answer_json(partial(tasks.smooth, LwlrRequest))
 
 
 @router.post("/loess/predict", **operation(LoessPrediction, body=LoessRequest))
 async def predict_loess(request: Request) -> Response:
     """Smooth with LOESS over a share of the rows. Nothing is stored."""
-    return await _smooth(request, LoessRequest)
-
-
-async def _smooth(request: Request, schema: type[SmoothRequest]) -> Response:
-    call = Call(request)
-    async with call as body:
-        task = partial(tasks.smooth, schema, body)
-        return json_response(await call.run(task, body.parse_seconds or IN_A_PROCESS))
+    return await Call(request).answer_json(partial(tasks.smooth, LoessRequest))

@@ -11,7 +11,7 @@ from fitline.api.schemas import FitTableQuery, PredictTableQuery
 from fitline.api.service import NO_SNIFFING, Call, json_response
 from fitline.api.table_tasks import Upload
 from fitline.jobs.body import Body
-from fitline.jobs.runner import IN_A_PROCESS
+from fitline.jobs.work import IN_A_PROCESS
 from fitline.model.answers import Prediction
 from fitline.tables.files.options import ReadOptions
 
@@ -43,19 +43,14 @@ async def predict_table(request: Request) -> Response:
     """
     call = Call(request)
     query = call.query(PredictTableQuery)
-    predictor = (await call.service.store.get(query.model_id)).model.predictor
+    as_csv = _prefers_csv(request.headers.get("accept", ""))
     async with call as body:
-        arguments = predictor, _upload(request, body), query
-        if not _prefers_csv(request.headers.get("accept", "")):
-            return json_response(
-                await call.run(partial(table_tasks.predict, *arguments), _seconds(body))
-            )
-        table, codes = await call.run(
-            partial(table_tasks.predict_as_csv, *arguments), _seconds(body)
-        )
-    return Response(
-        table, headers=NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}, media_type="text/csv"
-    )
+        task = partial(table_tasks.predict, _upload(request, body), query, as_csv)
+        content, codes = await call.answer(task, _seconds(body))
+    if not as_csv:
+        return json_response(content)
+    headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
+    return Response(content, headers=headers, media_type="text/csv")
 
 
 @router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
@@ -65,11 +60,11 @@ async def preview_table(request: Request) -> Response:
     options = call.query(ReadOptions)
     async with call as body:
         task = partial(table_tasks.preview, _upload(request, body), options)
-        return json_response(await call.run(task, _seconds(body)))
+        return json_response(await call.answer(task, _seconds(body)))
 
 
 def _upload(request: Request, body: Body) -> Upload:
-    return Upload(body, request.headers.get("content-type", ""))
+    return Upload(body, request.headers.get("content-type", ""), Call(request).service.limits)
 
 
 def _seconds(body: Body) -> float:

@@ -1,75 +1,45 @@
-"""Version 1 of a model's stored form. A change here needs a new version and a migration."""
+"""A model's stored form. A change that old documents do not fit needs a version and a migration."""
 
-import binascii
 from typing import Annotated, Any, Literal
 
-import numpy as np
-from pydantic import Field, PlainValidator
+from pydantic import ConfigDict, Field
 
-from fitline.model.answers import Summary
-from fitline.model.model import Weighting
-from fitline.model.notices import Notice, sent_as
-from fitline.model.options import Level, Positive, Strict, WholeNumber
-from fitline.solver.arrays import Floats
+from fitline.design.factors import AnyFactor
+from fitline.design.training import Weighting
+from fitline.fields import Level, Positive, Strict
+from fitline.notices import Notice
+from fitline.stored import Count, Packed
 
-FORMAT, VERSION = "fitline-model", 1
-
-
-def pack(array: Floats) -> str:
-    return binascii.b2a_base64(np.ascontiguousarray(array, "<f8").data, newline=False).decode()
+FORMAT, VERSION = "fitline-model", 2
 
 
-def _unpack(text: Any) -> Floats:
-    if not isinstance(text, str):
-        raise ValueError("should be base64 text")
-    return np.frombuffer(binascii.a2b_base64(text, strict_mode=True), "<f8").astype(np.float64)
+class StoredSelection(Strict):
+    candidates: Annotated[list[Positive], Field(min_length=1)]
+    loo_mse: list[float | None]
 
 
-Packed = Annotated[
-    Floats,
-    sent_as(str),
-    PlainValidator(_unpack, json_schema_input_type=str),
-    Field(description="Little-endian float64, row by row, in base64."),
-]
-Count = Annotated[int, Field(ge=0, lt=2**53), WholeNumber]
-Exponent = Annotated[int, Field(ge=-1000, le=1100), WholeNumber]
-Spread = Annotated[float, Field(ge=0)] | None
+class StoredReport(Strict):
+    """The answer of /fit. Only what fitline reads back is fixed, so it can grow freely."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+    name: Annotated[str, Field(pattern=r"^[^\x00]*$")] | None = None
+    n_used: Count
+    selection: StoredSelection | None = None
+    metrics: dict[str, float | None]
+    warnings: list[dict[str, Any]]
 
 
-class StoredColumn(Strict):
-    name: str
-    type: Literal["number", "time", "category", "ones"]
-    origin: Annotated[str, Field(pattern=r"^-?[0-9]{1,18}$", description="Microseconds from 1970.")]
-    levels: list[str]
-
-
-class StoredLayout(Strict):
+class StoredPositions(Strict):
     width: Count
     positions: list[Count]
 
 
-class StoredLinear(Strict):
-    kind: Literal["linear"]
-    degree: Annotated[Count, Field(ge=1, le=20)]
-    intercept: bool
-    loss: Literal["squared", "absolute", "huber"]
-    centre: Packed
-    exponent: list[Exponent]
-    y_exponent: Exponent
-    cancels: bool
-    coefficients: Packed
-    root: Packed | None
-
-
-class StoredLocal(Strict):
-    kind: Literal["lwlr", "loess"]
-    degree: Annotated[Count, Field(le=2)]
-    intercept: bool
-    bandwidth: Annotated[list[Positive], Field(min_length=1)]
-    x: Packed
-    y: Packed
-    weights: Packed | None
-    robustness: Packed | None
+class StoredDesign(Strict):
+    factors: list[AnyFactor]
+    terms: Annotated[list[Annotated[list[Count], Field(max_length=20)]], Field(min_length=1)]
+    file_positions: StoredPositions | None
 
 
 class StoredSample(Strict):
@@ -84,18 +54,17 @@ class ModelDocument(Strict):
     """A whole model, as it is stored, exported and imported. Send it back unchanged."""
 
     format: Literal["fitline-model"]
-    version: Literal[1]
-    summary: Summary
+    version: Literal[2]
+    report: StoredReport
+    diagnostics: dict[str, Packed] | None
     response: str
     level: Level
     weighting: Weighting
-    sigma: Spread
-    df_residual: Spread
-    columns: list[StoredColumn]
-    layout: StoredLayout | None
+    design: StoredDesign
     lows: Packed
     highs: Packed
-    regressor: Annotated[StoredLinear | StoredLocal, Field(discriminator="kind")]
+    method: Annotated[dict[str, Any], Field(description="The options that select it.")]
+    state: Annotated[dict[str, Any], Field(description="What the method keeps.")]
     sample: StoredSample
     warnings: list[Notice]
     checksum: str

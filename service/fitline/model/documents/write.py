@@ -1,80 +1,37 @@
 """Write a model as its document."""
 
-import math
 from dataclasses import asdict
-from typing import Any
 
-import numpy as np
 import orjson
 
-from fitline.model.answers import to_json
+from fitline.fields import to_json
 from fitline.model.documents.checksum import checksum
-from fitline.model.documents.schema import (
-    FORMAT,
-    VERSION,
-    pack,
-)
+from fitline.model.documents.schema import FORMAT, VERSION
 from fitline.model.model import Model
-from fitline.model.regressors import LinearRegressor, Regressor
-from fitline.solver import local
+from fitline.stored import pack
 
 
 def to_document(model: Model) -> bytes:
-    predictor, encoding = model.predictor, model.predictor.encoding
+    design, report = model.design, dict(model.report)
+    diagnostics = report.pop("diagnostics", None)
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "summary": orjson.loads(model.summary),
+        "report": orjson.loads(to_json(report)),
+        "diagnostics": diagnostics and {name: pack(rows) for name, rows in diagnostics.items()},
         "response": model.response,
         "level": model.level,
-        "weighting": predictor.weighting,
-        "sigma": _finite_or_none(predictor.regressor.sigma),
-        "df_residual": _finite_or_none(predictor.regressor.df_residual),
-        # As text, because JavaScript would round so large an integer.
-        "columns": [
-            asdict(encoder) | {"origin": str(encoder.origin)} for encoder in encoding.encoders
-        ],
-        "layout": encoding.layout and asdict(encoding.layout),
-        "lows": pack(predictor.lows),
-        "highs": pack(predictor.highs),
-        "regressor": _regressor_fields(predictor.regressor) | {"kind": model.kind},
+        "weighting": model.weighting,
+        "design": {
+            "factors": [factor.model_dump() for factor in design.factors],
+            "terms": design.terms,
+            "file_positions": design.file_positions and asdict(design.file_positions),
+        },
+        "lows": pack(model.lows),
+        "highs": pack(model.highs),
+        "method": model.fitted.method.selectors(),
+        "state": model.fitted.state(),
         "sample": {name: pack(values) for name, values in vars(model.sample).items()},
         "warnings": [],
     }
     return to_json(document | {"checksum": checksum(document)})
-
-
-def _finite_or_none(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
-
-
-def _regressor_fields(regressor: Regressor) -> dict[str, Any]:
-    if isinstance(regressor, LinearRegressor):
-        curve, basis = regressor.curve, regressor.curve.basis
-        return {
-            "degree": basis.degree,
-            "intercept": basis.has_intercept,
-            "loss": regressor.loss,
-            "centre": pack(basis.centre),
-            "exponent": basis.exponent.tolist(),
-            "y_exponent": curve.y_exponent,
-            "cancels": curve.needs_wide_sums,
-            "coefficients": pack(np.array(curve.coefficients)),
-            "root": regressor.root and pack(np.array(regressor.root)),
-        }
-    smoother = regressor.smoother
-    problem, kernel = smoother.problem, smoother.kernel
-    arrays = {
-        "x": problem.x,
-        "y": problem.y,
-        "weights": problem.weights,
-        "robustness": smoother.robustness,
-    }
-    return {
-        "degree": problem.degree,
-        "intercept": problem.intercept,
-        "bandwidth": list(
-            map(float, kernel.k if isinstance(kernel, local.Gaussian) else [kernel.span])
-        ),
-        **{name: None if values is None else pack(values) for name, values in arrays.items()},
-    }

@@ -1,4 +1,4 @@
-"""Views to images, with matplotlib. Only a job process imports this package."""
+"""Views to images, with matplotlib. The server process never imports this package."""
 
 import logging
 

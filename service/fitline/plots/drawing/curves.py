@@ -29,7 +29,7 @@ def draw_trace(
     at, height = x.place(trace.x), y.place(trace.y)
     key: list[Artist] = []
     if _has_band(trace):
-        edges = y.place(trace.y - trace.margin), y.place(trace.y + trace.margin)
+        edges = y.place(trace.lower), y.place(trace.upper)
         gid = f"band-{colour[1:]}"
         key.append(panel.axes.fill_between(at, *edges, fc=colour, alpha=0.16, lw=0, gid=gid))
     firm = np.where(trace.unsupported, np.nan, height)
@@ -72,14 +72,14 @@ def _heights(views: Sequence[FitView]) -> Floats:
         points += [view.sample.y, view.sample.fitted]
         points += [view.held_out.y, view.held_out.predicted] if view.held_out else []
         if trace := view.trace:
-            curves += [trace.y, trace.y - trace.margin, trace.y + trace.margin]
+            curves += [trace.y, trace.lower, trace.upper]
     low, high = extent(*points)
     room = _HEADROOM * high - _HEADROOM * low + 1e-9 * abs(high) * (low == high)
     return np.concatenate([[low, high], np.clip(np.concatenate(curves), low - room, high + room)])
 
 
 def _has_band(trace: Trace) -> bool:
-    return bool((trace.margin > 0).any())
+    return bool((trace.upper > trace.lower).any())
 
 
 def _has_neighbour(marked: Mask) -> Mask:

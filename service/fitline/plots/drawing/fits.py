@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fitline.plots.comparison import best_name, first_conflict, have_same_rows, on_one_clock
@@ -12,16 +13,14 @@ from fitline.plots.drawing import style
 from fitline.plots.drawing.curves import curve_notes, curve_rulers, draw_trace
 from fitline.plots.drawing.rulers import Ruler, number_ruler
 from fitline.plots.drawing.sheet import Panel, new_sheet, sample_notes
-from fitline.plots.text import number, plain
-from fitline.plots.views import Arrangement, FitView, ImageFormat
+from fitline.plots.views import Arrangement, FitView
 from fitline.solver.arrays import Floats
+from fitline.text import number, plain
 
 Numbered = Sequence[tuple[int, FitView]]  # a model's number picks its colour
 
 
-def draw_fits(
-    views: Sequence[FitView], layout: Arrangement, image_format: ImageFormat, width: int
-) -> bytes:
+def draw_fits(views: Sequence[FitView], layout: Arrangement, width: int) -> Figure:
     share_axes = first_conflict(views) is None
     views = on_one_clock(views) if share_axes else views
     numbered = list(enumerate(views))
@@ -39,7 +38,7 @@ def draw_fits(
                 _draw_agreement(panel, group, x, y)
             panel.mark(x, y)
         sheet.notes += [*sample_notes(views), *curve_notes(views), *_unanswered_notes(views)]
-        return sheet.render(image_format)
+        return sheet.finish()
 
 
 def _draw_curves(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
@@ -107,7 +106,7 @@ def _draw_agreement(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
 
 
 def _label(view: FitView, is_titled: bool) -> str:
-    label = view.formula if is_titled or not view.name else f"{plain(view.name)}: {view.formula}"
+    label = view.caption if is_titled or not view.name else f"{plain(view.name)}: {view.caption}"
     if view.held_out and view.held_out.rmse is not None and math.isfinite(view.held_out.rmse):
         label += f"; test RMSE {number(view.held_out.rmse)}"
     return label

@@ -1,18 +1,19 @@
 """Residuals against fitted values, and against the normal distribution."""
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from fitline.plots.drawing import style
 from fitline.plots.drawing.rulers import number_ruler
 from fitline.plots.drawing.sheet import new_sheet, sample_notes
-from fitline.plots.text import plain
-from fitline.plots.views import ImageFormat, ResidualView
+from fitline.plots.views import ResidualView
+from fitline.text import plain
 
 _QUARTILE = 0.6744897501960817  # of the standard normal distribution
 _ROUNDING = 1e-13  # of y
 
 
-def draw_residuals(view: ResidualView, image_format: ImageFormat, width: int) -> bytes:
+def draw_residuals(view: ResidualView, width: int) -> Figure:
     sample = view.sample
     known = np.isfinite(sample.residuals) & np.isfinite(sample.fitted)
     fitted, quantiles = sample.fitted[known], sample.quantiles[known]
@@ -42,10 +43,10 @@ def draw_residuals(view: ResidualView, image_format: ImageFormat, width: int) ->
         normal.keys.append((normal.plot("normal", ends, line, **guide), "Normal errors lie here"))
         normal.mark(x, y)
 
-        sheet.notes.append(f"{plain(view.name)}: {view.formula}" if view.name else view.formula)
+        sheet.notes.append(f"{plain(view.name)}: {view.caption}" if view.name else view.caption)
         sheet.notes += sample_notes([view])
         if not known.all():
             sheet.notes.append("Rows with no fitted value are left out.")
         if np.abs(sample.y[known] - fitted).max() <= _ROUNDING * np.abs(sample.y).max():
             sheet.notes.append("The fit is exact: any residuals are rounding error.")
-        return sheet.render(image_format)
+        return sheet.finish()

@@ -14,9 +14,9 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from fitline.plots.comparison import MICROSECONDS_PER_DAY
-from fitline.plots.text import number, plain
 from fitline.solver.arrays import Floats
 from fitline.tables.columns import iso_text
+from fitline.text import number, plain
 
 _PADDING = 0.04
 _FAR = 1000  # ranges beyond the limits, past which a line leaves the plot as good as upright

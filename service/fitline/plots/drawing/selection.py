@@ -4,20 +4,21 @@ import math
 
 import numpy as np
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter
 
 from fitline.plots.drawing import style
 from fitline.plots.drawing.rulers import Ruler, number_ruler
 from fitline.plots.drawing.sheet import new_sheet
-from fitline.plots.text import number
-from fitline.plots.views import ImageFormat, SelectionView
+from fitline.plots.views import SelectionView
 from fitline.solver.arrays import Floats
+from fitline.text import number
 
 _ERROR = "Mean squared error"
 _WIDE_RATIO = 8
 
 
-def draw_selection(view: SelectionView, image_format: ImageFormat, width: int) -> bytes:
+def draw_selection(view: SelectionView, width: int) -> Figure:
     known = np.isfinite(view.loo_mse)
     candidates, errors = view.candidates[known], view.loo_mse[known]
     chosen = np.array([view.chosen], np.float64)
@@ -51,7 +52,7 @@ def draw_selection(view: SelectionView, image_format: ImageFormat, width: int) -
             _mark_logarithms(panel.axes.yaxis, y, panel.height / 30)
         if not known.all():
             sheet.notes.append("Candidates whose error is undefined are left out.")
-        return sheet.render(image_format)
+        return sheet.finish()
 
 
 def _is_wide(values: Floats) -> bool:

@@ -10,14 +10,15 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fitline.plots.drawing import style
 from fitline.plots.drawing.rulers import Ruler
-from fitline.plots.text import plain, wrap
 from fitline.plots.views import ImageFormat, View
 from fitline.solver.arrays import Floats
+from fitline.text import plain, wrap
 
 _PIXELS_PER_INCH = 96  # as CSS has it
 _PNG_DENSITY = 2
@@ -68,7 +69,7 @@ class Sheet:
         self._width, self._rows = width, math.ceil(n_panels / columns)
         across = width / columns - _MARGIN_PIXELS
         self._panel_height = max(across * (0.52 if columns == 1 else 0.9), 220)
-        self._figure = Figure(layout="constrained")
+        self._figure = _StyledFigure(layout="constrained")
         grid = self._figure.add_gridspec(self._rows, columns)
         self.panels = [
             Panel(
@@ -78,7 +79,7 @@ class Sheet:
         ]
         self.notes: list[str] = []
 
-    def render(self, image_format: ImageFormat) -> bytes:
+    def finish(self) -> Figure:
         legend_lines = max(panel.add_legend() for panel in self.panels)
         notes = "\n".join(
             wrap(note, _characters(self._width)) for note in dict.fromkeys(self.notes)
@@ -90,21 +91,39 @@ class Sheet:
         self._figure.set_size_inches(
             self._width / _PIXELS_PER_INCH, round(height) / _PIXELS_PER_INCH
         )
-        image = io.BytesIO()
-        unsigned = {"Date": None, "Creator": None} if image_format == "svg" else {"Software": None}
-        self._figure.savefig(
-            image, format=image_format, dpi=_PIXELS_PER_INCH * _PNG_DENSITY, metadata=unsigned
-        )
-        return image.getvalue()
+        return self._figure
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    """Where no matplotlibrc on the machine has a say."""
+    with matplotlib.rc_context(), np.errstate(all="ignore"):
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(style.settings())
+        yield
 
 
 @contextmanager
 def new_sheet(n_panels: int, width: int) -> Iterator[Sheet]:
-    """Draw and render inside this, where no matplotlibrc on the machine has a say."""
-    with matplotlib.rc_context(), np.errstate(all="ignore"):
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(style.settings())
+    with _own_style():
         yield Sheet(n_panels, width)
+
+
+class _StyledFigure(Figure):
+    """Ticks and fonts are settled only when a figure is drawn, which its caller may do."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with _own_style():
+            super().draw(renderer)
+
+
+def render(figure: Figure, image_format: ImageFormat) -> bytes:
+    image = io.BytesIO()
+    unsigned = {"Date": None, "Creator": None} if image_format == "svg" else {"Software": None}
+    with _own_style():
+        dpi = _PIXELS_PER_INCH * _PNG_DENSITY
+        figure.savefig(image, format=image_format, dpi=dpi, metadata=unsigned)
+    return image.getvalue()
 
 
 def sample_notes(views: Iterable[View]) -> list[str]:

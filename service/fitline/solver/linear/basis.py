@@ -9,14 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import Wide, multiply, two_sum
-from fitline.solver.linear.terms import Term
+from fitline.solver.linear.terms import Term, stems_of, without
 from fitline.solver.ranges import column_ranges
 
+Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
 _BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
 _CENTRE_SAMPLE = 1024
 
@@ -52,22 +54,37 @@ def _round_within(value: float, spread: float) -> float:
     return round(value, 1 - math.floor(math.log10(spread)))
 
 
+class _Plan(NamedTuple):
+    """Rows to compute, shortest product first: the terms, and any other factors of them."""
+
+    size: int
+    linear: slice  # the rows that are one column each
+    columns: Indices | slice
+    scale: Floats
+    shift: Floats
+    steps: list[tuple[slice, Indices, Indices]]  # rows that are products of two earlier ones
+    order: Indices | None  # of the terms among the rows
+
+
 @dataclass(frozen=True)
 class Basis:
-    """Without an intercept a shift would change the model, so there each term keeps its
-    first factor uncentred: x, x·u, x·u² span what x, x², x³ do."""
+    """A term is its stem, uncentred, times the rest of its columns, centred.
+
+    Without an intercept a shift would change the model, so x, x², x³ become x, x·u, x·u².
+    """
 
     terms: tuple[Term, ...]
+    stems: tuple[Term, ...]
     centre: Floats
     exponent: Indices
+
+    @classmethod
+    def of(cls, terms: tuple[Term, ...], centre: Floats, exponent: Indices) -> "Basis":
+        return cls(terms, stems_of(terms, np.abs(np.ldexp(centre, -exponent))), centre, exponent)
 
     @property
     def has_intercept(self) -> bool:
         return not self.terms[0]
-
-    @property
-    def degree(self) -> int:
-        return len(self.terms[-1])
 
     @cached_property
     def scale(self) -> Floats:
@@ -78,47 +95,64 @@ class Basis:
         """The centre, in scaled units."""
         return self.centre[:, None] * self.scale
 
+    @cached_property
+    def products(self) -> list[Product]:
+        return [
+            (*((column, False) for column in stem), *((c, True) for c in without(term, stem)))
+            for term, stem in zip(self.terms, self.stems, strict=True)
+        ]
+
+    @cached_property
+    def linear_shifts(self) -> Floats:
+        """For each term that is one centred column, the size of its shift; else 0."""
+        shifts = np.abs(self.shift[:, 0]).tolist()
+        return np.array([shifts[p[0][0]] * p[0][1] if len(p) == 1 else 0.0 for p in self.products])
+
     def columns(self, x: Floats, out: Floats | None = None) -> Floats:
         """The design for x (m, d), transposed: (terms, m)."""
-        design = np.empty((len(self.terms), len(x))) if out is None else out
-        linear = design[self._linear_terms]
-        np.multiply(x.T, self.scale, out=linear)
-        if self.has_intercept:
-            design[0] = 1.0
-            linear -= self.shift
-        if self._products:
-            centred = linear if self.has_intercept else linear - self.shift
-            for terms, parents, factors in self._products:
-                np.multiply(design[parents], centred[factors], out=design[terms])
-        return design
+        plan = self._plan
+        is_in_place = out is not None and plan.order is None
+        rows = out if out is not None and is_in_place else np.empty((plan.size, len(x)))
+        rows[0] = 1.0
+        linear = np.multiply(x.T[plan.columns], plan.scale, out=rows[plan.linear])
+        linear -= plan.shift
+        for span, parents, factors in plan.steps:
+            np.multiply(rows[parents], rows[factors], out=rows[span])
+        return rows if plan.order is None else rows.take(plan.order, axis=0, out=out)
 
     def wide_columns(self, x: Floats) -> Wide:
         """As `columns`, with the shift and the products free of rounding."""
-        hi, lo = np.ones((len(self.terms), len(x))), np.zeros((len(self.terms), len(x)))
-        scaled = np.multiply(x.T, self.scale, order="C")
-        centred = two_sum(scaled, -self.shift)
-        if self.has_intercept:
-            hi[self._linear_terms], lo[self._linear_terms] = centred
-        else:
-            hi[self._linear_terms] = scaled
-        for terms, parents, factors in self._products:
-            hi[terms], lo[terms] = multiply(
-                Wide(hi[parents], lo[parents]), Wide(centred.hi[factors], centred.lo[factors])
+        plan = self._plan
+        hi, lo = np.ones((plan.size, len(x))), np.zeros((plan.size, len(x)))
+        scaled = np.multiply(x.T[plan.columns], plan.scale, order="C")
+        hi[plan.linear], lo[plan.linear] = two_sum(scaled, -plan.shift)
+        for span, parents, factors in plan.steps:
+            hi[span], lo[span] = multiply(
+                Wide(hi[parents], lo[parents]), Wide(hi[factors], lo[factors])
             )
-        return Wide(hi, lo)
+        return Wide(hi, lo) if plan.order is None else Wide(hi[plan.order], lo[plan.order])
 
     @cached_property
-    def _linear_terms(self) -> slice:
-        return slice(int(self.has_intercept), self.has_intercept + len(self.centre))
-
-    @cached_property
-    def _products(self) -> list[tuple[slice, Indices, Indices]]:
-        """For each degree from 2: its terms, the lower term each extends, and by which column."""
-        position = {term: index for index, term in enumerate(self.terms)}
+    def _plan(self) -> _Plan:
+        singles = [(factor,) for product in self.products for factor in product]
+        parts = [product[:size] for product in self.products for size in range(2, len(product))]
+        rows = sorted(dict.fromkeys([*self.products, *singles, *parts]), key=len)
+        place = {product: index for index, product in enumerate(rows)}
+        spans = []
+        for _, same_length in groupby(filter(None, rows), len):
+            first, *others = (place[product] for product in same_length)
+            spans.append(slice(first, first + len(others) + 1))
+        columns, is_centred = np.array([product[0] for product in rows[spans[0]]]).T
         steps = []
-        for _, same_degree in groupby(self.terms[self._linear_terms.stop :], len):
-            terms = list(same_degree)
-            span = slice(position[terms[0]], position[terms[-1]] + 1)
-            parents = np.array([position[term[:-1]] for term in terms])
-            steps.append((span, parents, np.array([term[-1] for term in terms])))
-        return steps
+        for span in spans[1:]:
+            parents, factors = np.array([(place[p[:-1]], place[p[-1:]]) for p in rows[span]]).T
+            steps.append((span, parents, factors))
+        return _Plan(
+            len(rows),
+            spans[0],
+            slice(None) if columns.tolist() == [*range(len(self.centre))] else columns,
+            self.scale[columns],
+            self.shift[columns] * is_centred[:, None],
+            steps,
+            None if rows == self.products else np.array([place[p] for p in self.products]),
+        )

@@ -93,9 +93,7 @@ def _dependence(basis: Basis, r_inverse: Floats, norms: Floats) -> Floats:
     Kelvin beside Celsius differs from a dependent column only by the rounding of its values,
     which centring magnifies.
     """
-    rounding = _LEAST_INDEPENDENCE * norms[:-1]
-    if basis.has_intercept:
-        rounding[1 : 1 + len(basis.centre)] += 2 * EPSILON * np.abs(basis.shift[:, 0]) * norms[0]
+    rounding = _LEAST_INDEPENDENCE * norms[:-1] + 2 * EPSILON * basis.linear_shifts * norms[0]
     dependence: Floats = rounding @ np.abs(r_inverse)
     return dependence
 

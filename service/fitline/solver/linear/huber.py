@@ -31,8 +31,8 @@ def huber(start: Solution) -> Optimum:
         residuals = problem.residuals(coefficients)
         whitened = problem.errors.whiten(residuals)
     scale = _scale(whitened) if settled else 0.0
-    root = _covariance_root(start, whitened / scale, scale) if scale else None
-    return Optimum(coefficients, residuals, root, scale, _THRESHOLD * scale)
+    covariance_root = _covariance_root(start, whitened / scale, scale) if scale else None
+    return Optimum(coefficients, residuals, covariance_root, scale, _THRESHOLD * scale)
 
 
 def _scale(residuals: Floats) -> float:

@@ -1,7 +1,6 @@
 """The statistics of a least squares fit, by R's conventions. NaN stands for undefined."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -11,31 +10,23 @@ from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.covariance import ALL_ROWS
-from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.solution import Solution
-from fitline.solver.residuals import Influence, freedom, influence, mean_absolute, root_mean_square
+from fitline.solver.residuals import freedom, influence, mean_absolute, root_mean_square
 
 StandardErrors = Literal["classical", "hc3", "hac"]
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A fit under any loss, with the statistics that are valid for that loss."""
-
-    curve: Curve
-    covariance_root: Wide | None  # root @ root.T is the covariance of the curve's coefficients
-    residuals: Floats  # in the problem's scaled units
-    statistics: dict[str, float]  # in the user's units
-
-
-def infer(solution: Solution, standard_errors: StandardErrors) -> Estimate:
+def infer(
+    solution: Solution, standard_errors: StandardErrors
+) -> tuple[Wide | None, dict[str, float]]:
+    """A root R of the coefficients' covariance, R @ R.T, and the metrics in the user's units."""
     problem, df = solution.problem, solution.df_residual
     sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
     if standard_errors == "classical" or not df:
         spread = sigma * np.eye(problem.n_terms)
     else:
         spread = _hc3(solution) if standard_errors == "hc3" else _newey_west(solution)
-    root = (
+    covariance_root = (
         dd.matmul(solution.factor.r_inverse, dd.widen(spread))
         if np.isfinite(spread).all()
         else None
@@ -43,7 +34,7 @@ def infer(solution: Solution, standard_errors: StandardErrors) -> Estimate:
 
     n_tested = problem.n_terms - problem.basis.has_intercept
     f_statistic = math.nan
-    if root is not None and not solution.is_exact:
+    if covariance_root is not None and not solution.is_exact:
         classical = solution.ss_regression / (solution.ss_residual / df)
         wald = classical if standard_errors == "classical" else _wald(solution, spread)
         f_statistic = wald / n_tested
@@ -56,10 +47,10 @@ def infer(solution: Solution, standard_errors: StandardErrors) -> Estimate:
         **_likelihood(solution),
         "durbin_watson": _durbin_watson(solution),
     }
-    return Estimate(solution.curve(solution.coefficients), root, solution.residuals, statistics)
+    return covariance_root, statistics
 
 
-def row_influence(solution: Solution) -> Influence:
+def row_influence(solution: Solution) -> dict[str, Floats]:
     df = solution.df_residual
     sigma = math.nan if solution.is_exact else math.sqrt(solution.ss_residual / df)
     standardised = solution.problem.errors.standardise(solution.residuals) / sigma

@@ -23,9 +23,10 @@ def least_squares(
 
     `with_leverage` says that the leverages will be read, which saves them a pass of their own.
     """
-    has_products = len(terms[-1]) > 1  # raw powers magnify the rounding of centred ones
+    # Not for products, whose raw powers would magnify the rounding of centred ones.
+    is_plain = list(filter(None, terms)) == [(column,) for column in range(x.shape[1])]
     is_large = len(y) * len(terms) > _ALWAYS_CAREFUL_CELLS
     quick = None
-    if is_large and not has_products and isinstance(errors, Independent):
+    if is_large and is_plain and isinstance(errors, Independent):
         quick = solve_quickly(x, y, terms, errors, with_leverage)
     return quick or solve_carefully(LinearProblem.of(x, y, terms, errors))

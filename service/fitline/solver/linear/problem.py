@@ -25,11 +25,11 @@ class LinearProblem:
 
     @classmethod
     def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], errors: ErrorCovariance) -> Self:
-        intercept, products = terms[0] == (), len(terms[-1]) > 1
+        intercept, products = terms[0] == (), max(map(len, terms)) > 1
         centre = rough_centre(x, errors.weights) if intercept or products else np.zeros(x.shape[1])
         y_centre = rough_centre(y[:, None], errors.weights) if intercept else np.zeros(1)
         y_exponent = int(bounding_exponent(y[:, None], y_centre)[0])
-        basis = Basis(terms, centre, bounding_exponent(x, centre))
+        basis = Basis.of(terms, centre, bounding_exponent(x, centre))
         return cls(x, y, basis, errors, y_exponent, float(np.ldexp(y_centre[0], -y_exponent)))
 
     @property

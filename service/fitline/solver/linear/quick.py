@@ -40,9 +40,9 @@ def solve_quickly(
     exponent = np.frexp(np.sqrt(squares / squares[0]))[1].astype(np.intp)
     exponent[0] = 0
     kept = slice(0 if intercept else 1, None)
-    basis = Basis(terms, centre, exponent[1:-1])
+    basis = Basis.of(terms, centre, exponent[1:-1])
     factor = factorise_gram(basis, np.ldexp(gram, -exponent - exponent[:, None])[kept, kept])
-    # Only a test of size: a small residual sum of squares needs_wide_sums in this difference.
+    # Only a test of size: a small residual sum of squares cancels in this difference.
     if (
         not factor
         or np.linalg.norm(factor.projection / factor.y_norm) ** 2 > 1 - _LEAST_RESIDUAL**2

@@ -4,15 +4,17 @@ The expansion is exact: rounding the coefficients before it would cost digits.
 """
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import WIDE_NOISE, Wide
-from fitline.solver.linear.basis import Basis
+from fitline.solver.linear.basis import Basis, Product
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.terms import Term
 
@@ -48,8 +50,8 @@ def raw_powers(curve: Curve, covariance_root: Wide | None) -> RawPowers:
         for value, term in zip(raw, basis.terms, strict=True)
     )
     centred_size = sum(
-        abs(value) * (1 if basis.has_intercept else reach[term[0]])
-        for value, term in zip(coefficients, basis.terms, strict=True)
+        abs(value) * math.prod(reach[column] for column in stem)
+        for value, stem in zip(coefficients, basis.stems, strict=True)
     )
     return RawPowers(
         np.array(list(map(_rounded, raw, units))),
@@ -62,18 +64,21 @@ def raw_powers(curve: Curve, covariance_root: Wide | None) -> RawPowers:
 def _shares(basis: Basis) -> list[dict[int, Fraction]]:
     """For each raw term, how much of it each term of the basis holds."""
     shifts = list(map(Fraction, basis.shift[:, 0].tolist()))
-    expansions: dict[Term, dict[Term, Fraction]] = {}
+
+    @cache
+    def expand(product: Product) -> dict[Term, Fraction]:
+        if not product:
+            return {(): Fraction(1)}
+        (column, is_centred), expansion = product[-1], defaultdict[Term, Fraction](Fraction)
+        for lower, share in expand(product[:-1]).items():
+            expansion[tuple(sorted((*lower, column)))] += share
+            if is_centred:
+                expansion[lower] -= share * shifts[column]
+        return expansion
+
     shares: dict[Term, dict[int, Fraction]] = {term: {} for term in basis.terms}
-    for index, term in enumerate(basis.terms):
-        expansion = {term: Fraction(1)}
-        if index and term[:-1] in expansions:
-            expansion = {}
-            for lower, share in expansions[term[:-1]].items():
-                raised = (*lower, term[-1])
-                expansion[raised] = expansion.get(raised, 0) + share
-                expansion[lower] = expansion.get(lower, 0) - share * shifts[term[-1]]
-        expansions[term] = expansion
-        for raw_term, share in expansion.items():
+    for index, product in enumerate(basis.products):
+        for raw_term, share in expand(product).items():
             shares[raw_term][index] = share
     return list(shares.values())
 

@@ -6,14 +6,16 @@ the same side. So it is pulled in, and that condition is checked afterwards.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.inference import Estimate, at_unit_weight, error_sizes
+from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.terms import Term
 
 _REACH = 1e4  # typical distances from the median y
 
@@ -25,20 +27,24 @@ class Optimum:
     coefficients: Wide
     residuals: Floats
     covariance_root: Wide | None = None
-    scale: float | None = None  # of the whitened residuals, for a loss that estimates one
+    scale: float = 0.0  # of the whitened residuals, for a loss that estimates one
     threshold: float = 0.0  # the whitened residual beyond which only its sign matters
 
 
 def fit_resistant(
-    minimise: Callable[[Solution], Optimum], solve: Callable[[Floats], Solution], y: Floats
-) -> tuple[Solution, Estimate]:
-    """`solve` gives the least squares start for a y. Returns that start, and the optimum."""
+    minimise: Callable[[Solution], Optimum],
+    x: Floats,
+    y: Floats,
+    terms: tuple[Term, ...],
+    weights: Floats | None = None,
+) -> tuple[Solution, Optimum]:
+    """The least squares fit that `minimise` starts from, and the optimum."""
     middle = 2 * float(np.median(y / 2))  # halved, so that the mean of two cannot overflow
     distances = np.abs(y - middle)
     typical, reach = float(np.median(distances)) or abs(middle) or float(distances.max()), _REACH
     while True:
         tame = np.clip(y, middle - reach * typical, middle + reach * typical)
-        start = solve(tame)
+        start = least_squares(x, tame, terms, Independent(weights))
         optimum = minimise(start)
         whiten, pulled = start.problem.errors.whiten, tame != y
         outward = optimum.residuals * np.sign(y - tame)
@@ -46,11 +52,4 @@ def fit_resistant(
             break
         reach *= reach
     residuals = optimum.residuals + np.ldexp(y - tame, -start.problem.y_exponent)
-    statistics = error_sizes(start, residuals)
-    if optimum.scale is None:
-        statistics["sum_abs_residuals"] = at_unit_weight(start, np.abs(whiten(residuals)).sum())
-    else:
-        statistics["scale"] = at_unit_weight(start, optimum.scale)
-    return start, Estimate(
-        start.curve(optimum.coefficients), optimum.covariance_root, residuals, statistics
-    )
+    return start, replace(optimum, residuals=residuals)

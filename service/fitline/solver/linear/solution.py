@@ -36,11 +36,8 @@ class Solution:
     @property
     def is_exact(self) -> bool:
         """Whether the residuals are no more than the rounding of the data themselves."""
-        problem, basis = self.problem, self.problem.basis
-        size = abs(problem.y_shift)
-        if basis.has_intercept:
-            slopes = self.coefficients.hi[1 : 1 + len(basis.centre)]
-            size += float(np.abs(slopes) @ np.abs(basis.shift[:, 0]))
+        problem = self.problem
+        size = abs(problem.y_shift) + np.abs(self.coefficients.hi) @ problem.basis.linear_shifts
         weights = problem.errors.weights
         total_weight = problem.n_rows if weights is None else weights.sum()
         rounding = EPSILON * (size * np.sqrt(total_weight) + 2 * self.factor.y_norm)

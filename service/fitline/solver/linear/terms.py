@@ -1,8 +1,10 @@
-"""Which products of columns a polynomial of some degree holds."""
+"""A model's terms: products of columns."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+
+from fitline.solver.arrays import Floats
 
 Term = tuple[int, ...]  # the columns multiplied, ascending: () is the intercept, (0, 0) is x1²
 
@@ -38,3 +40,44 @@ def count_terms(categories: Sequence[int | None], degree: int, intercept: bool) 
         count * math.comb(n_numbers + degree - d, n_numbers) for d, count in enumerate(products)
     )
     return total - (not intercept)
+
+
+def without(term: Term, part: Term) -> Term:
+    rest = list(term)
+    for column in part:
+        rest.remove(column)
+    return tuple(rest)
+
+
+def stems_of(terms: Sequence[Term], offsets: Floats) -> tuple[Term, ...]:
+    """For each term, the columns that must stay uncentred for the model to stay the same.
+
+    Centring a column adds lower terms, which the model must hold. Columns far from 0, by their
+    `offsets`, gain most from it, and so are tried first.
+    """
+    held = set(terms)
+    if all(without(term, (column,)) in held for term in terms for column in set(term)):
+        return ((),) * len(terms)
+    stems = []
+    for term in terms:
+        stem, expansion = [], {term}
+        for column in sorted(term, key=offsets.__getitem__)[::-1]:
+            lower = {without(part, (column,)) for part in expansion}
+            if lower <= held:
+                expansion |= lower
+            else:
+                stem.append(column)
+        stems.append(tuple(sorted(stem)))
+    return tuple(stems)
+
+
+def is_stem(stem: Term, term: Term, held: set[Term]) -> bool:
+    """Whether centring the rest of the term adds only terms that are `held`."""
+    if not Counter(stem) <= Counter(term):
+        return False
+    expansion = {term}
+    for column in without(term, stem):
+        expansion |= {without(part, (column,)) for part in expansion}
+        if not expansion <= held:
+            return False
+    return True

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats
 
@@ -17,12 +19,28 @@ class Gaussian:
 
     k: tuple[float, ...]
 
+    @property
+    def bandwidth(self) -> tuple[float, ...]:
+        return self.k
+
+    def finest_detail(self, x: Floats) -> float:
+        return self.k[0]
+
 
 @dataclass(frozen=True)
 class Tricube:
     """Weights (1 - d³)³ on the nearest share `span` of the rows (Cleveland and Devlin, 1988)."""
 
     span: float
+
+    @property
+    def bandwidth(self) -> tuple[float, ...]:
+        return (self.span,)
+
+    def finest_detail(self, x: Floats) -> float:
+        """The narrowest bump of a curve through rows like x (n,)."""
+        ordered, held = np.sort(x), min(max(int(self.span * len(x)), 1), len(x) - 1)
+        return float((ordered[held:] - ordered[:-held]).min() / 4)
 
     def neighbours(self, n_rows: int) -> int:
         """The rank of the row that sets the radius. R's allowance makes 0.29 × 100 give 29."""

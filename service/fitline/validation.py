@@ -1,46 +1,50 @@
-"""Bodies and query strings to validated requests, with errors that are short and name the field."""
+"""Options from JSON, text or Python, validated with errors that are short and name the field."""
 
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_origin
-from urllib.parse import parse_qsl
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, excerpt, pointer_to, shorten
-from fitline.jobs.body import Body
-from fitline.limits import Limits
-from fitline.tables.json_cells import describe
-from fitline.tables.json_text import parse_json
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def from_json(schema: type[Schema], body: Body, limits: Limits) -> Schema:
-    return validate(schema, parse_json(body.read(), limits))
-
-
-def from_query(schema: type[Schema], query: bytes) -> Schema:
+def from_texts(schema: type[Schema], pairs: Iterable[tuple[str, str]]) -> Schema:
+    """From a query string or a command line, where a list repeats its name."""
     given: dict[str, list[str]] = {}
-    for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+    for name, value in pairs:
         given.setdefault(name, []).append(value)
     fields: dict[str, Any] = {}
     for name, values in given.items():
         field = schema.model_fields.get(name)
-        is_list = field is not None and get_origin(field.annotation) is list
-        if field and len(values) > 1 and not is_list and name != "k":
+        if field and len(values) > 1 and not takes_list(field.annotation):
             raise InvalidInputError(
                 f"{name} is given {len(values)} times. Give it once.", f"/{name}"
             )
+        is_list = field is not None and get_origin(field.annotation) is list
         fields[name] = values if is_list or len(values) > 1 else values[0]
     return validate(schema, fields, strict=False)
 
 
-def validate(schema: type[Schema], fields: Any, *, strict: bool | None = None) -> Schema:
-    if not isinstance(fields, dict):
-        raise InvalidInputError(f"The body is {describe(fields)}. Send a JSON object: {{…}}.", "")
+def takes_list(annotation: Any) -> bool:
+    return get_origin(annotation) is list or any(map(takes_list, get_args(annotation)))
+
+
+def validate(
+    schema: type[Schema], fields: Mapping[str, Any], *, strict: bool | None = None
+) -> Schema:
+    """An option that is null is absent."""
+    known = schema.__pydantic_fields__
+    given = {
+        name: value
+        for name, value in fields.items()
+        if value is not None or name not in known or known[name].is_required()
+    }
     try:
-        return schema.model_validate(fields, strict=strict)
+        return schema.model_validate(given, strict=strict)
     except ValidationError as error:
         problems = error.errors(include_url=False, include_input=False, include_context=False)
     # A misspelt field explains a missing one, so it comes first.

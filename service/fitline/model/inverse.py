@@ -2,54 +2,46 @@
 
 import numpy as np
 
-from fitline.errors import InvalidInputError
 from fitline.model.answers import InversePrediction
-from fitline.model.budget import Budget
-from fitline.model.model import Predictor
-from fitline.model.notices import notice_for_rows
+from fitline.model.model import Model
+from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
-from fitline.model.regressors import LinearRegressor
+from fitline.notices import notice_for_rows
 from fitline.solver.distributions import t_multiplier
 from fitline.solver.linear.inverse import ReadingNoise, find_bounds, find_roots
 from fitline.tables.roles import RULE_POWERS, Series
 
 
+def inverse_cost(model: Model, measured: Series) -> float:
+    """Rough seconds."""
+    return 0.005 + measured.table.n_rows * model.design.degree**2 * 1e-5
+
+
 @np.errstate(all="ignore")
 def predict_inverse(
-    predictor: Predictor,
-    measured: Series,
-    query_weights: Series | None,
-    level: float,
-    replicates: int,
-    budget: Budget,
+    model: Model, measured: Series, query_weights: Series | None, options: InverseOptions
 ) -> InversePrediction:
-    regressor = predictor.regressor
-    if not isinstance(regressor, LinearRegressor) or not predictor.encoding.is_one_curve:
-        raise InvalidInputError(
-            "Inverse prediction needs a linear or polynomial model of one numeric predictor.",
-            "/model_id",
-        )
-    curve, y = regressor.curve, measured.numbers()
-    budget.claim(0.005 + len(y) * curve.basis.degree**2 * 1e-5)
-    has_interval = regressor.has_intervals and regressor.root is not None
-    listed = listed_weights(predictor, query_weights, len(y), "y") if has_interval else None
+    fitted = model.fitted
+    (curve, covariance_root), y = fitted.invertible_curve(), measured.numbers()
+    has_interval = not fitted.why_no_interval and covariance_root is not None
+    listed = listed_weights(model, query_weights, len(y), "y") if has_interval else None
 
-    roots = find_roots(curve, y, float(predictor.lows[0]), float(predictor.highs[0]))
+    roots = find_roots(curve, y, float(model.lows[0]), float(model.highs[0]))
     found, missing = ~np.isnan(roots.x), np.isnan(y)
     bounds = np.full((2, len(y)), np.nan)
-    if has_interval and regressor.root and found.any():
+    if has_interval and found.any():
         weights = np.ones(len(y)) if listed is None else listed
-        power = RULE_POWERS.get(predictor.weighting, 0) if listed is None else 0
-        noise = ReadingNoise(regressor.sigma / np.sqrt(replicates * weights[found]), power)
-        multiplier = t_multiplier(level, regressor.df_residual)
+        power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
+        noise = ReadingNoise(fitted.sigma / np.sqrt(options.replicates * weights[found]), power)
+        multiplier = t_multiplier(options.level, fitted.df_residual)
         bounds[:, found] = find_bounds(
-            curve, regressor.root, y[found], roots.x[found], noise, multiplier
+            curve, covariance_root, y[found], roots.x[found], noise, multiplier
         )
 
     no_interval = (
-        "the model has no residual degrees of freedom, or no standard errors"
-        if regressor.has_intervals
-        else f'its formula is not valid for loss "{regressor.loss}"'
+        f"its formula is {fitted.why_no_interval}"
+        if fitted.why_no_interval
+        else "the model has no residual degrees of freedom, or no standard errors"
     )
     notices = [
         *notice_for_rows(

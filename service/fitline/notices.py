@@ -1,11 +1,12 @@
 """Warnings: what a successful answer says about itself."""
 
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 import numpy as np
-from pydantic import Field, GetPydanticSchema
+from pydantic import Field
 from typing_extensions import TypedDict
 
+from fitline.fields import sent_as
 from fitline.solver.arrays import Indices, Mask
 
 WarningCode = Literal[
@@ -23,11 +24,6 @@ WarningCode = Literal[
     "rows_dropped",
     "missing_input",
 ]
-
-
-def sent_as(json_type: Any) -> GetPydanticSchema:
-    """Declare the JSON form of a value that stays a NumPy array until it is written."""
-    return GetPydanticSchema(lambda _, handler: handler.generate_schema(json_type))
 
 
 class Notice(TypedDict):

@@ -1,0 +1,127 @@
+"""What a model is made of: factors give predictors, and terms are products of those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from fitline.design.factors import Factor, Label
+from fitline.design.factors.number import Number
+from fitline.design.factors.ones import Ones
+from fitline.errors import InvalidInputError, listing
+from fitline.solver.arrays import Floats
+from fitline.solver.linear.terms import Term, count_terms, polynomial_terms
+from fitline.tables.roles import FilePositions
+from fitline.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Design:
+    factors: tuple[Factor, ...]
+    terms: tuple[Term, ...]
+    file_positions: FilePositions | None = None
+
+    def of_degree(self, degree: int) -> Self:
+        """With every product of its predictors up to `degree`."""
+        return replace(self, terms=polynomial_terms(self._categories, degree, self.has_intercept))
+
+    def count_terms(self, degree: int) -> int:
+        return count_terms(self._categories, degree, self.has_intercept)
+
+    @property
+    def degree(self) -> int:
+        return max(map(len, self.terms))
+
+    @property
+    def has_intercept(self) -> bool:
+        return not self.terms[0]
+
+    @cached_property
+    def factor_of_predictor(self) -> list[Factor]:
+        return [factor for factor in self.factors for _ in range(factor.width)]
+
+    @property
+    def n_predictors(self) -> int:
+        return len(self.factor_of_predictor)
+
+    @property
+    def labels(self) -> list[Label]:
+        return [label for factor in self.factors for label in factor.labels]
+
+    @property
+    def ones(self) -> Factor | None:
+        return next((factor for factor in self.factors if isinstance(factor, Ones)), None)
+
+    @property
+    def axis(self) -> Factor | None:
+        """The only predictor, if it is a quantity: the model is then one curve."""
+        first = self.factor_of_predictor[0]
+        return first if self.n_predictors == 1 and first.is_quantity else None
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the predictors are just the columns."""
+        return all(isinstance(factor, Number) for factor in self.factors)
+
+    def predictors(self, table: Table, pointer: str) -> Floats:
+        """Those of a query, (m, d), with NaN where a value is missing."""
+        if self.is_plain and table.matrix is not None and len(table.names) == len(self.factors):
+            return table.matrix
+        pairs = zip(self.factors, self._locate(table, pointer), strict=True)
+        return self.expand([_read(factor, table, index) for factor, index in pairs])
+
+    def expand(self, values: Sequence[Floats]) -> Floats:
+        """From each factor's values to the predictors."""
+        x = np.empty((len(values[0]), self.n_predictors), order="F")
+        position = 0
+        for factor, own in zip(self.factors, values, strict=True):
+            factor.expand(own, x[:, position : (position := position + factor.width)])
+        return x
+
+    @property
+    def _categories(self) -> list[int | None]:
+        return [None if factor.is_quantity else id(factor) for factor in self.factor_of_predictor]
+
+    def _locate(self, table: Table, pointer: str) -> Sequence[int | None]:
+        """Each column's index in the table. The column of ones may be left out."""
+        if table.named:
+            return [
+                None
+                if isinstance(factor, Ones) and not table.has(factor.name)
+                else table.find(factor.name, pointer)
+                for factor in self.factors
+            ]
+        width, ones = len(table.names), self.ones
+        if width == len(self.factors):
+            return range(width)
+        if self.file_positions and width == self.file_positions.width:
+            return self.file_positions.positions
+        if ones and width == len(self.factors) - 1 and not self._may_be_one_row(table, ones):
+            indices = iter(range(width))
+            return [None if factor is ones else next(indices) for factor in self.factors]
+        names = listing([factor.name for factor in self.factors])
+        found = (
+            "a flat list is one column. Nest it, a list for each row: [[…]]"
+            if table.shape == "flat"
+            else f"these rows have {width}. Send one value for each"
+        )
+        raise InvalidInputError(
+            f"The model takes {len(self.factors)} column(s), {names}, and {found}.", pointer
+        )
+
+    def _may_be_one_row(self, table: Table, ones: Factor) -> bool:
+        """[1, 0.5] could be two values of the predictor, or one row with its 1."""
+        if table.shape != "flat" or table.matrix is None or table.n_rows != len(self.factors):
+            return False
+        return bool(table.matrix[self.factors.index(ones), 0] == 1)
+
+
+def _read(factor: Factor, table: Table, index: int | None) -> Floats:
+    if index is None:
+        return np.ones(table.n_rows)
+    column = table.column(index, factor.reads)
+    values = factor.values(column)
+    factor.check(column, values, partial(table.place, index=index))
+    return values

@@ -1,0 +1,72 @@
+"""What every factor is. The defaults are those of a column that is one predictor."""
+
+from collections.abc import Callable
+from typing import Annotated, ClassVar, NamedTuple, NotRequired, Self
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from fitline.fields import Strict
+from fitline.solver.arrays import Floats, Indices
+from fitline.tables.columns import Column, ColumnType, Numbers
+from fitline.tables.table import Place
+
+Rows = Indices | slice
+PlaceOfRow = Callable[[int], Place]
+
+
+class Label(NamedTuple):
+    """Of one predictor. With a level, it is 1 where the column holds that level, and else 0."""
+
+    name: str
+    level: str | None = None
+
+
+class ColumnSummary(TypedDict):
+    name: str
+    type: ColumnType
+    origin: NotRequired[Annotated[str, Field(description="time: the instant that is day 0.")]]
+    levels: NotRequired[Annotated[list[str], Field(description="category: the baseline first.")]]
+
+
+class Factor(Strict):
+    """Its fields are all that it learnt from the training rows, and all that is stored."""
+
+    reads: ClassVar[ColumnType] = "number"
+    is_quantity: ClassVar[bool] = True  # so it has a slope, and can be a curve's axis
+    unit: ClassVar[str] = ""
+
+    name: str
+
+    @classmethod
+    def learn(cls, name: str, column: Column, rows: Rows) -> Self:
+        """From the rows that the fit uses, none of which is missing."""
+        return cls(name=name)
+
+    @property
+    def labels(self) -> list[Label]:
+        return [Label(self.name)]
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    @property
+    def day_zero(self) -> int | None:
+        """Microseconds from 1970, if its values are days from an instant."""
+        return None
+
+    def values(self, column: Column) -> Floats:
+        """One number a row, NaN where missing."""
+        assert isinstance(column, Numbers)
+        return column.values
+
+    def check(self, column: Column, values: Floats, place: PlaceOfRow) -> None:
+        """Refuse the values of a query that the model cannot take."""
+
+    def expand(self, values: Floats, out: Floats) -> None:
+        """Write the predictors, (rows, width)."""
+        out[:] = values[:, None]
+
+    def describe(self) -> ColumnSummary:
+        return {"name": self.name, "type": self.reads}

@@ -1,0 +1,9 @@
+"""A column of numbers, as it is."""
+
+from typing import Literal
+
+from fitline.design.factors.base import Factor
+
+
+class Number(Factor):
+    type: Literal["number"] = "number"

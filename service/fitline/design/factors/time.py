@@ -1,0 +1,36 @@
+"""A column of times, as days from the first."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from fitline.design.factors.base import ColumnSummary, Factor, Rows
+from fitline.solver.arrays import Floats
+from fitline.tables.columns import Column, Times, iso_text
+
+
+class Time(Factor):
+    reads = "time"
+    unit = "days"
+
+    type: Literal["time"] = "time"
+    # As text, because JavaScript would round so large an integer.
+    origin: Annotated[str, Field(pattern=r"^-?[0-9]{1,18}$", description="Microseconds from 1970.")]
+
+    @classmethod
+    def learn(cls, name: str, column: Column, rows: Rows) -> Self:
+        assert isinstance(column, Times)
+        return cls(name=name, origin=str(column.values[rows].min().astype(np.int64)))
+
+    @property
+    def day_zero(self) -> int:
+        return int(self.origin)
+
+    def values(self, column: Column) -> Floats:
+        assert isinstance(column, Times)
+        days: Floats = (column.values - np.datetime64(self.day_zero, "us")) / np.timedelta64(1, "D")
+        return days
+
+    def describe(self) -> ColumnSummary:
+        return super().describe() | {"origin": iso_text(self.day_zero)}

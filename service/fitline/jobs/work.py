@@ -1,0 +1,30 @@
+"""What a request becomes once it is read: work, with its cost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from fitline.model.model import Model
+
+_T = TypeVar("_T")
+IN_A_PROCESS = 0.11  # the least cost that goes to a job process, whatever the work holds
+
+
+@dataclass(slots=True)
+class Work(Generic[_T]):
+    """`run` must pickle, and have no side effects."""
+
+    run: Callable[[], _T]
+    seconds: float  # a rough guess for one core. It chooses where work runs, never whether
+    holds_model: bool = False  # so a thread, if the work is brief, spares copying it
+
+
+@dataclass(slots=True)
+class NeedsModel(Generic[_T]):
+    """Work that cannot be planned before a stored model is found."""
+
+    model_id: str
+    plan: Callable[[Model], Work[_T]]
+
+
+Task = Callable[[], Work[_T] | NeedsModel[_T]]  # reads a request, wherever its size allows

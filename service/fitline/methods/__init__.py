@@ -1,0 +1,1 @@
+"""Ways to fit. Each is one file, and one line in `registry`."""

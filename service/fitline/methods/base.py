@@ -1,0 +1,149 @@
+"""What a method is, and what it leaves behind to predict with."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, get_args, get_origin
+
+import numpy as np
+
+from fitline.design.design import Design
+from fitline.design.training import Training, Weighting
+from fitline.errors import InvalidInputError
+from fitline.fields import Strict
+from fitline.limits import Limits
+from fitline.methods.report import Report
+from fitline.solver.arrays import Floats, Mask
+from fitline.solver.distributions import t_multiplier
+from fitline.solver.linear.curve import Curve
+from fitline.stored import State
+
+
+class Needs(NamedTuple):
+    """What the caller will read of a fit. A method may leave out the rest."""
+
+    metrics: bool = True
+    diagnostics: bool = False
+    n_queries: int = 0  # rows to predict at once, by a model that is not kept
+
+
+class Band(NamedTuple):
+    """An interval to compute: for new readings of these weights, or with None, for the mean."""
+
+    level: float
+    weights: Floats | None = None
+
+
+class Bounds(NamedTuple):
+    lower: Floats
+    upper: Floats
+    std_error: Floats  # of the fitted mean
+
+
+class Evaluation(NamedTuple):
+    values: Floats
+    bounds: Bounds | None = None
+    slopes: Floats | None = None
+    thin: Mask | None = None
+    singular: Mask | bool = False  # any other value that is not finite has overflowed
+
+
+class Tuning(NamedTuple):
+    """The option that a method can choose for itself, and its value among the candidates."""
+
+    option: str
+    chosen: float
+    unit: str = ""
+
+
+class Legend(NamedTuple):
+    """What a caption needs to know besides the fit."""
+
+    response: str
+    weighting: Weighting
+    reach: Floats  # the greatest size of each predictor
+    tolerance: float  # in y, that rounded figures may miss the curve by
+
+    @property
+    def weights_in_words(self) -> str:
+        words = {"none": "", "listed": "weighted"}
+        return words.get(self.weighting, f"weighted by {self.weighting.replace('^2', '²')}")
+
+
+class Method(Strict, ABC):
+    """Its fields are its options. Those with only one value, such as `loss`, select it."""
+
+    answer: ClassVar[type]  # the shape of its answer, for the OpenAPI document
+    takes_covariance: ClassVar[bool] = False
+    instead: ClassVar[dict[str, str]] = {}  # advice on options that it does not take
+
+    @classmethod
+    def selectors(cls) -> dict[str, Any]:
+        return {
+            name: field.default
+            for name, field in cls.model_fields.items()
+            if get_origin(field.annotation) is Literal and len(get_args(field.annotation)) == 1
+        }
+
+    @abstractmethod
+    def cost(self, training: Training, needs: Needs) -> float:
+        """Rough seconds on one core. It refuses what cannot be fitted, and never reads `x`."""
+
+    @abstractmethod
+    def fit(self, training: Training, needs: Needs) -> "tuple[Fitted, Report]": ...
+
+    @abstractmethod
+    def restore(self, state: State, design: Design, limits: Limits) -> "Fitted":
+        """From what `Fitted.state` wrote, trusting none of it."""
+
+
+@dataclass(frozen=True)
+class Fitted(ABC):
+    """A fitted function of the design's predictors."""
+
+    method: Method
+    design: Design
+    sigma: float  # of a reading of weight 1; NaN if unknown
+    df_residual: float
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def cost(self, n_rows: int, has_band: bool, limits: Limits) -> float:
+        """Rough seconds to evaluate so many rows."""
+
+    @abstractmethod
+    def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation: ...
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def caption(self, legend: Legend) -> str:
+        """The model in one short line."""
+
+    @abstractmethod
+    def tuning(self, candidates: Floats) -> Tuning: ...
+
+    @property
+    def why_no_interval(self) -> str | None:
+        return None
+
+    def finest_detail(self, sample: Floats) -> float:
+        """The narrowest bump that one curve can have, given a sample of its training x."""
+        return np.inf
+
+    def invertible_curve(self) -> tuple[Curve, Any]:
+        """Its curve, and the root of that curve's covariance."""
+        raise InvalidInputError(
+            "Inverse prediction needs a linear or polynomial model of one numeric predictor.",
+            "/model_id",
+        )
+
+    def bounds(self, values: Floats, std_error: Floats, band: Band) -> Bounds:
+        spread = std_error
+        if band.weights is not None:
+            spread = np.hypot(std_error, self.sigma / np.sqrt(band.weights))
+        margin = t_multiplier(band.level, self.df_residual) * spread
+        return Bounds(values - margin, values + margin, std_error)

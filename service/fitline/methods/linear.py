@@ -1,0 +1,219 @@
+"""What the methods share that fit one coefficient to each term of the design."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fitline.design.design import Design
+from fitline.design.equation import NAME_WIDTH, term_names, typeset, write_equation
+from fitline.design.training import Training
+from fitline.errors import InvalidInputError, SingularError, listing
+from fitline.fields import Strict, WholeNumber, expecting
+from fitline.limits import Limits
+from fitline.methods.base import Band, Evaluation, Fitted, Legend, Method, Tuning
+from fitline.methods.linear_report import LinearFit
+from fitline.solver.arrays import Floats
+from fitline.solver.double_double import Wide
+from fitline.solver.linear.basis import Basis
+from fitline.solver.linear.curve import Curve
+from fitline.solver.linear.factorisation import DependentTermsError
+from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.terms import is_stem
+from fitline.stored import (
+    Count,
+    Packed,
+    Spread,
+    State,
+    known,
+    or_nan,
+    pack,
+    read_part,
+    require,
+    shaped,
+)
+from fitline.tables.columns import iso_text
+from fitline.text import plain
+
+_CAPTION_TERMS, _CAPTION_LENGTH, _CAPTION_DIGITS = 4, 100, range(4, 9)
+_Exponent = Annotated[int, Field(ge=-1000, le=1100), WholeNumber]
+
+
+class _State(Strict):
+    sigma: Spread
+    df_residual: Spread
+    stems: list[list[Count]]
+    centre: Packed
+    exponent: list[_Exponent]
+    y_exponent: _Exponent
+    needs_wide_sums: bool
+    coefficients: Packed
+    covariance_root: Packed | None
+
+
+class LinearMethod(Method):
+    answer = LinearFit
+    instead: ClassVar = {"robust": 'set loss to "huber" to resist outliers'}
+    in_words: ClassVar[str] = ""  # for a caption
+    why_no_interval: ClassVar[str | None] = None
+
+    model: Literal["linear"] = Field(
+        default="linear", description="linear by default; with a degree, it is a polynomial."
+    )
+    degree: Annotated[
+        Annotated[int, Field(ge=0, le=20), WholeNumber] | Literal["auto"],
+        expecting('a whole number up to 20, or "auto"'),
+        Field(description='1 by default. linear: 1 to 20, or "auto". Local: 0, 1 or 2.'),
+    ] = 1
+
+    def given_degree(self) -> int:
+        if self.degree == "auto":
+            raise InvalidInputError(
+                'degree "auto" needs the squared loss. Give a degree.', "/degree"
+            )
+        if self.degree == 0:
+            raise InvalidInputError('A linear model has degree 1 to 20, or "auto".', "/degree")
+        return self.degree
+
+    def restore(self, state: State, design: Design, limits: Limits) -> "FittedCurve":
+        stored = read_part(_State, state, "state")
+        size, width = len(design.terms), design.n_predictors
+        stems, held = tuple(map(tuple, stored.stems)), set(design.terms)
+        pairs = zip(stems, design.terms, strict=False)
+        require(len(stems) == size and all(is_stem(*pair, held) for pair in pairs), "state/stems")
+        require(len(stored.exponent) == width, "state/exponent")
+        centre = shaped(stored.centre, (width,), "state/centre")
+        basis = Basis(design.terms, stems, centre, np.array(stored.exponent, np.intp))
+        coefficients = Wide(*shaped(stored.coefficients, (2, size), "state/coefficients"))
+        packed = stored.covariance_root
+        return FittedCurve(
+            self,
+            design,
+            or_nan(stored.sigma),
+            or_nan(stored.df_residual),
+            Curve(basis, coefficients, stored.y_exponent, stored.needs_wide_sums),
+            None if packed is None else Wide(*shaped(packed, (2, size, size), "state")),
+        )
+
+
+def solve_cost(training: Training, degree: int) -> float:
+    """Of one least squares fit, which it refuses if it has too many terms."""
+    n_rows, n_terms = len(training.y), training.design.count_terms(degree)
+    training.limits.check("max_terms", n_terms, f"The number of terms at degree {degree}")
+    if n_rows < n_terms:
+        raise InvalidInputError(
+            f"Too few rows: the model has {n_terms} terms, and x has {n_rows} usable row(s). "
+            f"Send at least {n_terms} rows, or ask for fewer terms.",
+            "/x",
+        )
+    return 1e-3 + n_terms * 3e-5 + n_rows * n_terms * (6e-8 + n_terms * 1e-9)
+
+
+def iteration_cost(training: Training, degree: int) -> float:
+    """Of a fit that holds the whole design in memory, and iterates on it."""
+    seconds = 20 * solve_cost(training, degree)
+    n_cells = len(training.y) * training.design.count_terms(degree)
+    training.limits.check("max_design_cells", n_cells, "Rows × terms")
+    return seconds
+
+
+@contextmanager
+def naming_dependent_terms(design: Design) -> Iterator[None]:
+    try:
+        yield
+    except DependentTermsError as error:
+        names = term_names(design)
+        others = [names[index] for index in error.others if design.terms[index]]
+        cause = f"is a linear combination of {listing(others)}" if others else "does not vary"
+        remedy = "Remove it."
+        if len(design.terms[error.term]) > 1:  # `others` is then true only of centred terms
+            cause = "follows from the terms before it"
+            remedy = "There are too few distinct values of x for this degree. Lower the degree."
+        raise SingularError(
+            f"The coefficients are not determined: {listing([names[error.term]])} {cause}, to "
+            f"within rounding. {remedy}",
+            "/x",
+        ) from None
+
+
+@dataclass(frozen=True)
+class FittedCurve(Fitted):
+    method: LinearMethod
+    curve: Curve
+    covariance_root: Wide | None  # of the coefficients
+
+    @property
+    def why_no_interval(self) -> str | None:
+        return self.method.why_no_interval
+
+    @property
+    def nbytes(self) -> int:
+        return 16 * len(self.design.terms) ** 2 + 256 * len(self.design.terms)
+
+    def cost(self, n_rows: int, has_band: bool, limits: Limits) -> float:
+        n_terms, is_wide = len(self.design.terms), self.curve.needs_wide_sums
+        flops = (n_rows + 10 * is_wide) * n_terms * (40 + n_terms * has_band)
+        return flops * (1e-9 if is_wide else 1e-10)
+
+    def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation:
+        if slopes:
+            raise InvalidInputError(
+                "slopes does not apply to a linear model: its coefficients give them.", "/slopes"
+            )
+        values = self.curve.predict(x)
+        if band is None:
+            return Evaluation(values)
+        std_error = np.full(len(x), np.nan)
+        if self.covariance_root:
+            std_error = self.curve.std_error(self.covariance_root, x)
+        return Evaluation(values, self.bounds(values, std_error, band))
+
+    def invertible_curve(self) -> tuple[Curve, Wide | None]:
+        return (
+            (self.curve, self.covariance_root) if self.design.axis else super().invertible_curve()
+        )
+
+    def state(self) -> State:
+        curve, basis = self.curve, self.curve.basis
+        return {
+            "sigma": known(self.sigma),
+            "df_residual": known(self.df_residual),
+            "stems": basis.stems,
+            "centre": pack(basis.centre),
+            "exponent": basis.exponent.tolist(),
+            "y_exponent": curve.y_exponent,
+            "needs_wide_sums": curve.needs_wide_sums,
+            "coefficients": pack(curve.coefficients),
+            "covariance_root": pack(self.covariance_root),
+        }
+
+    def tuning(self, candidates: Floats) -> Tuning:
+        return Tuning("degree", self.design.degree)
+
+    def caption(self, legend: Legend) -> str:
+        degree = self.design.degree
+        in_words = "Linear model" if degree == 1 else f"Polynomial of degree {degree}"
+        how = ", ".join(filter(None, [legend.weights_in_words, self.method.in_words]))
+        return (self._short_equation(legend) or in_words) + (f" ({how})" if how else "")
+
+    def _short_equation(self, legend: Legend) -> str | None:
+        """None if it would be long, or would not give the curve once rounded."""
+        if len(self.design.terms) > _CAPTION_TERMS:
+            return None
+        sizes = np.array([legend.reach[list(term)].prod() for term in self.design.terms])
+        exact = raw_powers(self.curve, None).estimates
+        for digits in _CAPTION_DIGITS:
+            rounded = [float(f"{value:.{digits}g}") for value in exact]
+            if np.abs(rounded - exact) @ sizes <= legend.tolerance < np.inf:
+                break
+        else:
+            return None
+        text = write_equation(legend.response, self.design, rounded, typeset(digits))
+        for factor in self.design.factors:
+            if factor.day_zero is not None:
+                origin = iso_text(factor.day_zero).removesuffix("T00:00:00Z")
+                text += f", with {plain(factor.name, NAME_WIDTH)} in days from {origin}"
+        return text if len(text.partition(" = ")[2]) <= _CAPTION_LENGTH else None

@@ -1,0 +1,121 @@
+"""Locally weighted linear regression: Gaussian weights of width k."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fitline.design.design import Design
+from fitline.design.factors import Factor
+from fitline.errors import InvalidInputError, excerpt
+from fitline.fields import Positive, expecting
+from fitline.methods.base import Tuning
+from fitline.methods.local import FittedSmoother, LocalMethod
+from fitline.methods.report import AnyFit
+from fitline.solver.arrays import Floats
+from fitline.solver.local import Gaussian
+from fitline.solver.local.sites import column_spreads
+from fitline.stored import require
+from fitline.text import number
+
+_DURATION = r"^P(?:([\d.]+)W)?(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$"
+_DAYS_PER_UNIT = 7, 1, 1 / 24, 1 / 1440, 1 / 86400
+_WIDTHS_IN_CAPTION = 4
+_Width = Positive | Annotated[str, Field(pattern=_DURATION, max_length=40)]
+KernelWidth = float | str | list[float | str]
+
+
+class LwlrFit(AnyFit):
+    """A local model with a Gaussian kernel."""
+
+    model: Literal["lwlr"]
+    k: KernelWidth
+
+
+class Lwlr(LocalMethod):
+    answer = LwlrFit
+    family = "gaussian"
+
+    model: Literal["lwlr"] = "lwlr"
+    k: Annotated[
+        Literal["auto"] | _Width | Annotated[list[_Width], Field(min_length=1)],
+        expecting(
+            '"auto", a number above 0, a duration ("PT6H"; no months or years), or a list of them'
+        ),
+    ] = Field(
+        default="auto",
+        description="lwlr: the Gaussian kernel's width. A number, or for time a duration such as "
+        '"PT6H"; a list of one for each column; or "auto" (the default), by leave-one-out error.',
+    )
+
+    def given_kernel(self, design: Design) -> Gaussian | None:
+        """From one k in all, one for each column or one for each predictor."""
+        if self.k == "auto":
+            return None
+        places = _places(design)
+        widths = self.k if isinstance(self.k, list) else [self.k] * len(places)
+        if len(widths) == len(places):
+            widths = [width for width, factor in zip(widths, places, strict=True) if factor.width]
+        elif len(widths) == len(design.factors):
+            pairs = zip(widths, design.factors, strict=True)
+            widths = [width for width, factor in pairs for _ in range(factor.width)]
+        if len(widths) != design.n_predictors:
+            raise InvalidInputError(
+                f"k has {len(widths)} values and x has {len(design.factors)} column(s). "
+                "Send one number, or one for each column.",
+                "/k",
+            )
+        return Gaussian(tuple(map(_as_number, widths, design.factor_of_predictor)))
+
+    def stored_kernel(self, bandwidth: list[float], design: Design) -> Gaussian:
+        require(len(bandwidth) == design.n_predictors, "state/bandwidth")
+        return Gaussian(tuple(bandwidth))
+
+    def kernel_fields(self, kernel: Gaussian, design: Design) -> dict[str, Any]:
+        if self.k != "auto":
+            return {"k": self.k}
+        widths = iter(kernel.k)
+        listed = [next(widths) if factor.width else 1.0 for factor in _places(design)]
+        return {"k": kernel.k[0] if len(kernel.k) == 1 else listed}
+
+    def kernel_in_words(self, kernel: Gaussian, design: Design) -> str:
+        pairs = zip(kernel.k, design.factor_of_predictor, strict=True)
+        widths = [f"{number(k)} {factor.unit}".rstrip() for k, factor in pairs]
+        shown = widths[:1] if len(set(widths)) == 1 else widths
+        rest = ["…"] * (len(shown) > _WIDTHS_IN_CAPTION)
+        return "LWLR, k = " + ", ".join(shown[:_WIDTHS_IN_CAPTION] + rest)
+
+    def tuning(self, fitted: FittedSmoother, candidates: Floats) -> Tuning:
+        k, factors = fitted.smoother.kernel.bandwidth[0], fitted.design.factor_of_predictor
+        if len(factors) == 1:
+            return Tuning("k", k, factors[0].unit)
+        multiple = k / (column_spreads(fitted.smoother.problem.x[:, :1])[0] or 1.0)
+        chosen = candidates[np.abs(candidates - multiple).argmin()]
+        return Tuning("k", chosen, "times each column’s spread")
+
+
+def _places(design: Design) -> list[Factor]:
+    """What a list of k covers: each predictor, and each column that gives none."""
+    return [factor for factor in design.factors for _ in range(factor.width or 1)]
+
+
+def _as_number(width: float | str, factor: Factor) -> float:
+    if not isinstance(width, str):
+        return width
+    if factor.unit != "days":
+        raise InvalidInputError(
+            f"k is a duration, and {excerpt(factor.name)} is not a column of times. "
+            "Send a number, or a list with one k for each column.",
+            "/k",
+        )
+    amounts = re.findall(_DURATION, width)[0]
+    try:
+        days = sum(
+            float(amount or 0) * unit for amount, unit in zip(amounts, _DAYS_PER_UNIT, strict=True)
+        )
+    except ValueError:
+        days = 0.0
+    if days <= 0:
+        raise InvalidInputError('k must be a duration above 0, such as "PT6H".', "/k")
+    return days

@@ -1,0 +1,69 @@
+"""Fits and predictions on a file, which also say what lines of it are not rows."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from fitline.errors import MAX_FAULTS
+from fitline.limits import Limits
+from fitline.model.fitting import Plan, plan_fit
+from fitline.model.model import Model
+from fitline.model.options import TableFitOptions, TablePredictOptions
+from fitline.model.prediction import Query, predict
+from fitline.notices import Notice, notice
+from fitline.tables.roles import file_roles, named_series
+
+if TYPE_CHECKING:
+    from fitline.tables.files.table import FileTable
+
+
+def plan_file_fit(table: "FileTable", options: TableFitOptions, limits: Limits) -> Plan:
+    roles = file_roles(table, options.x, options.y, options.weights)
+    return plan_fit(roles, options, limits, skipped_lines(table))
+
+
+def file_query(table: "FileTable", options: TablePredictOptions) -> Query:
+    weights = named_series(table, options.query_weights, "query_weights")
+    return Query(table, "x", options, named_series(table, options.y, "y"), weights)
+
+
+def predict_file(model: Model, table: "FileTable", query: Query) -> dict[str, Any]:
+    answer = predict(model, query)
+    empty = _warning(table, table.empty_lines.tolist(), "Left out as empty, with no prediction")
+    answer["warnings"][:0] = empty + skipped_lines(table)
+    return answer
+
+
+def score_file(model: Model, table: "FileTable", query: Query) -> tuple[bytes, dict[str, Any]]:
+    """The table as CSV with each answer beside its row, and the answers themselves."""
+    from fitline.tables.files.writer import append_columns
+
+    answer = predict(model, query)
+    answer["warnings"][:0] = skipped_lines(table)
+    columns = {"prediction": answer["predictions"]}
+    columns |= {name: answer[name] for name in ("lower", "upper", "std_error") if name in answer}
+    columns |= {f"slope_{name}": values for name, values in answer.get("slopes", {}).items()}
+    return append_columns(table, columns), answer
+
+
+def skipped_lines(table: "FileTable") -> list[Notice]:
+    """A plain title above a header is no row. Any other line left out might have been one."""
+    header_line = table.reading.header_line or 0
+    below = [line for line in table.reading.skipped_lines if line > header_line]
+    return _warning(
+        table,
+        table.rowlike_titles,
+        f"Left out above the names on {table.line_word} {header_line}, though wide enough to be "
+        "part of the table",
+        " If the names are among them, set `header`.",
+    ) + _warning(table, below, "Left out as titles or comments")
+
+
+def _warning(
+    table: "FileTable", lines: Sequence[int], cause: str, remedy: str = ""
+) -> list[Notice]:
+    if not lines:
+        return []
+    shown = ", ".join(map(str, lines[:MAX_FAULTS]))
+    rest = f" and {len(lines) - MAX_FAULTS:,} more" if len(lines) > MAX_FAULTS else ""
+    word = table.line_word + "s" * (len(lines) > 1)
+    return notice("rows_dropped", f"{cause}: {word} {shown}{rest}.{remedy}")
