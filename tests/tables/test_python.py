@@ -1,0 +1,101 @@
+"""What a Python caller passes gives the table that the same data give in JSON."""
+
+import pickle
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from fitline.errors import InvalidInputError
+from fitline.tables.python import python_table
+
+COLUMNS = {"a": [1.0, 2.0, 3.0], "b": [4, 5, 6]}
+ROWS = [[1, 4], [2, 5], [3, 6]]
+
+
+def values(table, expected=None):
+    return [table.column(i, expected).values.tolist() for i in range(len(table.names))]
+
+
+@pytest.mark.parametrize(
+    ("value", "names", "shape"),
+    [
+        ([1, 2, 3], ["x"], "flat"),
+        (range(1, 4), ["x"], "flat"),
+        (("1", 2, np.float32(3)), ["x"], "flat"),
+        (np.arange(1, 4, dtype=np.uint8), ["x"], "flat"),
+        (pd.Series([1, 2, 3]), ["x"], "flat"),
+        (pd.Series([1, 2, 3], name="a", dtype="Int64"), ["a"], "columns"),
+        (pa.array([1, 2, 3]), ["x"], "flat"),
+        (ROWS, ["x1", "x2"], "rows"),
+        ([tuple(row) for row in ROWS], ["x1", "x2"], "rows"),
+        (np.array(ROWS, object), ["x1", "x2"], "rows"),
+        ([{"a": a, "b": np.int64(b)} for a, b in ROWS], ["a", "b"], "records"),
+        (COLUMNS, ["a", "b"], "columns"),
+        (pd.DataFrame(COLUMNS), ["a", "b"], "columns"),
+        (pa.table(COLUMNS), ["a", "b"], "columns"),
+        (np.rec.fromarrays(list(COLUMNS.values()), names="a,b"), ["a", "b"], "columns"),
+    ],
+)
+def test_every_container_gives_the_same_numbers(value, names, shape):
+    table = pickle.loads(pickle.dumps(python_table(value, "x")))
+    assert (list(table.names), table.shape, table.n_rows) == (names, shape, 3)
+    assert values(table) == list(COLUMNS.values())[: len(names)]
+
+
+def test_a_matrix_is_not_copied():
+    matrix = np.random.default_rng(0).normal(size=(5, 3))
+    assert np.shares_memory(python_table(matrix, "x").matrix, matrix)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [1, None, 3],
+        [1, float("nan"), 3],
+        np.ma.array([1, 2, 3], mask=[0, 1, 0]),
+        pd.Series([1, None, 3], dtype="Int64"),
+        pa.array([1, None, 3]),
+        pd.Series(pd.to_datetime(["2024-01-01", None, "2024-01-03"], utc=True)),
+    ],
+)
+def test_missing_cells(value):
+    assert python_table(value, "x").column(0, None).missing().tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [date(2024, 1, 31)],
+        [datetime(2024, 1, 31)],
+        np.array(["2024-01-31"], "datetime64[D]"),
+        pd.Series([pd.Timestamp("2024-01-31T01:00+01:00")]),
+        pa.array([date(2024, 1, 31)]),
+    ],
+)
+def test_dates_are_times(value):
+    assert values(python_table(value, "x")) == [[datetime(2024, 1, 31)]]
+
+
+def test_text_is_a_category_when_asked():
+    frame = pd.DataFrame({"town": ["east", None, "west"]})
+    column = python_table(frame, "x").column(0, "category")
+    assert (column.levels, column.codes.tolist()) == (("east", "west"), [0, -1, 1])
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (np.array([[1, 2], [3, np.inf]]), r"x\[1\]\[1\] is not finite"),
+        ({"a": np.array([1, -np.inf])}, r"x\.a\[1\] is not finite"),
+        ([[1, 2], [3]], "ragged"),
+        ({"a": [1, 2], "b": [1]}, "equal length"),
+        (np.zeros((2, 2, 2)), "shape"),
+        ([], "x "),
+    ],
+)
+def test_refusals_name_the_place(value, words):
+    with pytest.raises(InvalidInputError, match=words):
+        values(python_table(value, "x"))
