@@ -71,7 +71,7 @@ def _named_columns(value: Any) -> dict[Any, Any] | None:
 
 def _array(cells: Any) -> Any:
     if isinstance(cells, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(cells), None, cells.data.astype(object))
+        return np.where(np.ma.getmaskarray(cells), np.nan, cells.data.astype(object))
     if hasattr(cells, "isna") and not isinstance(cells.dtype, np.dtype):
         return cells.to_numpy(object, na_value=None)
     if not isinstance(cells, Sequence):
