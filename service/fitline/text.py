@@ -1,4 +1,4 @@
-"""Users' names and numbers, made fit to draw."""
+"""Users' names and numbers, made fit to draw or to print."""
 
 import re
 import unicodedata
@@ -30,12 +30,23 @@ def number(value: float, digits: int = 3) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
 
 
+def columns_of(text: str) -> int:
+    """Its width in a terminal."""
+    return sum(
+        1 + _is_wide(character) for character in text if not unicodedata.combining(character)
+    )
+
+
+def _is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in ("W", "F")
+
+
 def _width(text: str) -> float:
     return sum(map(_character_width, text))
 
 
 def _character_width(character: str) -> float:
-    if unicodedata.east_asian_width(character) in ("W", "F") or character in "MW@":
+    if _is_wide(character) or character in "MW@":
         return 2.0
     return 1.4 if character.isupper() or character in "mw%" else 1.0
 

@@ -1,11 +1,14 @@
 """Export and import, and the stored forms of past releases."""
 
 import json
+import re
 import sqlite3
+from base64 import b64decode
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import psycopg
 import pytest
 
 from fitline.model.documents.checksum import checksum
@@ -22,9 +25,21 @@ def export(api, model):
     return api.client.get(f"/models/{model['model_id']}/export")
 
 
+def report_in(document):
+    if document["version"] == 1:
+        return document["summary"]
+    rows = {
+        name: [
+            None if np.isnan(value) else value for value in np.frombuffer(b64decode(text), "<f8")
+        ]
+        for name, text in (document["diagnostics"] or {}).items()
+    }
+    return document["report"] | ({"diagnostics": rows} if rows else {})
+
+
 def assert_answers_as_recorded(api, model, fixture):
     """To 1e-12, not to the bit: another machine may round a sum differently."""
-    assert model == fixture["document"]["summary"] | {"model_id": model["model_id"]}
+    assert model == report_in(fixture["document"]) | {"model_id": model["model_id"]}
     answer = api.predict(model, **fixture["question"])
     for key, values in fixture["answer"].items():
         assert answer[key] == pytest.approx(values, rel=1e-12)
@@ -78,6 +93,50 @@ def test_a_released_database_still_opens(tmp_path, dump):
         assert_answers_as_recorded(
             Api(server.client), model, json.loads(dump.with_name("huber.json").read_text())
         )
+
+
+@pytest.mark.parametrize("folder", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
+def test_a_released_postgresql_database_still_opens_whole(tmp_path, postgres, folder):
+    store, fixtures = postgres.new_database(), sorted(folder.glob("*.json"))
+    schema = re.sub(r"(?m)^INSERT.*$", "", (folder / "store.sql").read_text())
+    with psycopg.connect(store, autocommit=True) as connection:
+        connection.execute(schema.replace("BLOB", "BYTEA"))
+        for number, path in enumerate(fixtures):
+            document = json.loads(path.read_text())["document"]
+            report = report_in(document)
+            row = f"{number:032x}", number, report["model"], report.get("name"), report["n_used"]
+            connection.execute(
+                "INSERT INTO fitline_models VALUES (%s, %s, NULL, %s, %s, %s, %s)",
+                (*row, json.dumps(document).encode()),
+            )
+    with serve(tmp_path, store=store) as server:
+        listed = server.client.get("/models").json()["models"]
+        for entry, path in zip(listed, fixtures, strict=True):
+            model = server.client.get(f"/models/{entry['model_id']}").json()
+            assert_answers_as_recorded(Api(server.client), model, json.loads(path.read_text()))
+
+
+@pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_document_survives_being_written_again(api, path):
+    fixture = json.loads(path.read_text())
+    written = export(api, api.post("/models/import", fixture["document"], 201)).content
+    assert_answers_as_recorded(api, api.post("/models/import", written, 201), fixture)
+
+
+@pytest.mark.parametrize("field", ["summary", "regressor", "columns", "sigma", "layout"])
+@pytest.mark.parametrize("value", ["?", [1], {"degree": 1}])
+def test_a_damaged_version_1_is_refused(api, field, value):
+    document = json.loads((RELEASED / "version_1/line.json").read_text())["document"]
+    document[field] = value
+    api.refused("/models/import", document | {"checksum": checksum(document)}, "damaged")
+
+
+def test_a_report_may_gain_fields_with_no_new_version(api):
+    document = export(api, api.fit(**SALES)).json()
+    document["report"]["metrics"]["later"] = 1.5
+    document["report"]["more"] = [1]
+    model = api.post("/models/import", document | {"checksum": checksum(document)}, 201)
+    assert (model["metrics"]["later"], model["more"]) == (1.5, [1])
 
 
 def test_a_newer_or_damaged_document_is_refused(api):

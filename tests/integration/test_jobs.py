@@ -142,3 +142,20 @@ def test_past_each_default_limit_the_refusal_holds_under_a_2_gb_cap(tmp_path):
         too_large("/fit", square, "MAX_COVARIANCE_ROWS")
         assert api.post("/fit", LARGE, 201)["n_used"] == 50_000
         assert api.post("/fit/table", b"x,y\n1,2\n2,4\n", 201)["coefficients"] == [2]
+
+
+def test_a_large_request_finds_its_model_or_its_absence_from_the_job(api):
+    request = {"model_id": "0" * 32, "x": np.arange(200_000.0)}
+    api.refused("/predict", request, "no model", code="model_not_found")
+    assert api.predict(api.fit(**SALES), request["x"])["predictions"][-1] == 60 + 5 * 199_999
+
+
+def test_long_work_that_a_short_job_read_queues_with_the_long_jobs(tmp_path):
+    table = b"a,b,y\n" + b"".join(b"%d,%d,%d\n" % (n % 97, n % 89, n % 7) for n in range(9000))
+    with (
+        serve(tmp_path, job_workers=2, max_queue=0, **NO_WORK_LIMIT) as server,
+        request_in_flight(server, "/lwlr/predict", ENDLESS),
+    ):
+        working_process(server)
+        assert Api(server.client).post("/fit/table", table, 201)["n_used"] == 9000
+        Api(server.client).refused("/fit/table?model=lwlr", table, code="busy")

@@ -1,5 +1,6 @@
 """The examples in the README and the manual run, and print what the pages say."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -24,14 +25,14 @@ RUNNERS = {
 
 
 def examples():
-    """A page's Python blocks are one program. A shell block is an example if it calls curl."""
+    """A page's Python blocks are one program. A shell block is an example if it makes a call."""
     for page in PAGES:
         blocks = BLOCK.findall(page.read_text())
         if python := [block for block in blocks if block[0] == "python"]:
             _, code, printed = map("".join, zip(*python, strict=True))
             yield pytest.param("python", code, printed, id=f"{page.stem}-python")
         for number, (language, code, printed) in enumerate(blocks):
-            if language == "js" or (language == "sh" and "curl" in code):
+            if language == "js" or (language == "sh" and re.search("curl |fitline fit ", code)):
                 yield pytest.param(language, code, printed, id=f"{page.stem}-{language}-{number}")
 
 
@@ -42,6 +43,7 @@ def test_example(server, api, tmp_path, monkeypatch, language, code, printed):
         pytest.skip(f"{program} is not installed")
     for name in ("ID", "OTHER"):
         monkeypatch.setenv(name, api.fit(**SALES)["model_id"])
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     code = code.replace("localhost:8000", server.url.removeprefix("http://"))
     if not printed:
         code = code.replace("curl ", "curl --fail ")

@@ -21,7 +21,7 @@ from fitline.plots.figures import ImageOptions
 from fitline.plots.views import Arrangement
 from fitline.store.entries import ID_PATTERN
 from fitline.tables.json_table import json_table
-from fitline.tables.roles import RULE_POWERS, WeightRule
+from fitline.tables.roles import WeightRule, read_weight_rule
 from fitline.tables.table import Table
 
 MAX_PLOTTED = 6  # as many as there are colours that everyone can tell apart
@@ -37,9 +37,7 @@ def _table(value: Any, info: ValidationInfo) -> Table:
 
 
 def _weights(value: Any, info: ValidationInfo) -> Any:
-    if isinstance(value, str) and value not in RULE_POWERS:
-        raise ValueError('should be "1/x", "1/x^2", or a list with one number for each row')
-    return value if isinstance(value, str) else _table(value, info)
+    return read_weight_rule(value) if isinstance(value, str) else _table(value, info)
 
 
 Data = Annotated[Table, PlainValidator(_table, json_schema_input_type=DataShape)]

@@ -15,7 +15,7 @@ from fitline.jobs.body import Body
 from fitline.jobs.work import NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import fitting, inverse, prediction
-from fitline.model.documents.read import from_document
+from fitline.model.documents.read import from_text
 from fitline.model.documents.write import to_document
 from fitline.model.model import Model
 from fitline.model.options import PredictOptions
@@ -63,7 +63,7 @@ def fit_work(plan: fitting.Plan, is_durable: bool, ttl_seconds: float | None) ->
 
 
 def import_model(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
-    read = partial(from_document, parse_json(body.read(), limits, long_arrays="lists"), limits)
+    read = partial(from_text, body.read(), limits)
     return Work(partial(_new_model, read, is_durable, None), _REBUILDING_SECONDS)
 
 

@@ -96,10 +96,10 @@ class LocalMethod(Method):
 
     def fit(self, training: Training, needs: Needs) -> tuple["FittedSmoother", Report]:
         _require_usable(training)
-        design, x = training.design, np.ascontiguousarray(training.x)
-        problem = local.LocalProblem(
-            x, training.y, self.degree, training.weights, design.has_intercept
-        )
+        # Copies, because a Python caller may change its own arrays afterwards.
+        design, x, y = training.design, np.array(training.x, order="C"), training.y.copy()
+        weights = None if training.weights is None else training.weights.copy()
+        problem = local.LocalProblem(x, y, self.degree, weights, design.has_intercept)
         report = Report({"degree": self.degree}, [])
         kernel = self.given_kernel(design) or self._choose_kernel(problem, report)
         report.fields |= self.kernel_fields(kernel, design)

@@ -8,9 +8,11 @@ import numpy as np
 
 from fitline.design.design import Design
 from fitline.design.training import Weighting
-from fitline.methods.base import Fitted
+from fitline.methods.base import Fitted, Legend
 from fitline.model.sample import NO_SAMPLE, Sample
 from fitline.solver.arrays import Floats
+
+PIXEL = 0.002  # of the range of y, roughly
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class Model:
     @property
     def design(self) -> Design:
         return self.fitted.design
+
+    @np.errstate(all="ignore")
+    def caption(self) -> str:
+        """The model in one short line."""
+        reach, y = np.maximum(np.abs(self.lows), np.abs(self.highs)), self.sample.y
+        tolerance = PIXEL * (np.ptp(y) or abs(y[0]))
+        return self.fitted.caption(Legend(self.response, self.weighting, reach, tolerance))
 
     @cached_property
     def nbytes(self) -> int:

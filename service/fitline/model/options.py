@@ -48,10 +48,14 @@ class InverseOptions(Strict):
     ] = Field(default=1, description="How many readings each y is the mean of; 1 by default.")
 
 
-class TableFitOptions(FitOptions, ReadOptions):
+class NamedFitOptions(FitOptions):
     y: str | None = Field(default=None, description="The column to predict; the last by default.")
     x: list[str] = Field(default_factory=list, description="The predictors; all others by default.")
     weights: str | None = Field(default=None, description="A column, or 1/x or 1/x^2.")
+
+
+class TableFitOptions(NamedFitOptions, ReadOptions):
+    pass
 
 
 class TablePredictOptions(PredictOptions, ReadOptions):

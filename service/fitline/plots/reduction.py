@@ -4,12 +4,11 @@ import numpy as np
 
 from fitline.errors import InvalidInputError
 from fitline.limits import Limits
-from fitline.methods.base import Legend
 from fitline.model.model import Model
 from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query, predict, prediction_cost
 from fitline.model.sample import Sample
-from fitline.plots.tracing import PIXEL, trace_curve, tracing_cost
+from fitline.plots.tracing import trace_curve, tracing_cost
 from fitline.plots.views import FitView, HeldOut, ResidualView, SelectionView
 from fitline.tables.roles import lone_series
 from fitline.tables.table import Table
@@ -61,10 +60,8 @@ def selection_view(model: Model) -> SelectionView:
 
 
 def _shared(model: Model) -> tuple[str | None, str, str, int, Sample]:
-    reach, y = np.maximum(np.abs(model.lows), np.abs(model.highs)), model.sample.y
-    legend = Legend(model.response, model.weighting, reach, PIXEL * (np.ptp(y) or abs(y[0])))
     name, n_used = model.report.get("name"), model.report["n_used"]
-    return name, model.fitted.caption(legend), model.response, n_used, model.sample
+    return name, model.caption(), model.response, n_used, model.sample
 
 
 def _held_out(model: Model, test: Query) -> HeldOut:

@@ -4,14 +4,13 @@ import numpy as np
 
 from fitline.limits import Limits
 from fitline.methods.base import Band
-from fitline.model.model import Model
+from fitline.model.model import PIXEL, Model
 from fitline.plots.views import Trace
 from fitline.solver.arrays import Floats, Mask
 
 _FIRST_POINTS = 257
 _MOST_POINTS = 8000
 _HALVINGS = 6  # of the first steps, which leaves them far below a pixel
-PIXEL = 0.002  # of the range of y, roughly
 
 
 def tracing_cost(model: Model, limits: Limits) -> float:

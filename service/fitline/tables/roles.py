@@ -51,6 +51,14 @@ class Roles:
     layout: FilePositions | None = None
 
 
+def read_weight_rule(text: object) -> WeightRule:
+    if text not in RULE_POWERS:
+        raise InvalidInputError(
+            'weights should be "1/x", "1/x^2", or a list with one number for each row.', "/weights"
+        )
+    return cast(WeightRule, text)
+
+
 def require_length(series: Series, n_rows: int, other: str) -> None:
     if series.table.n_rows != n_rows:
         raise InvalidInputError(
@@ -86,7 +94,7 @@ def json_roles(
         _predictors(x, range(len(x.names))),
         lone_series(y, "y"),
         lone_series(weights, "weights") if isinstance(weights, Table) else weights,
-        _square_matrix(covariance, x.n_rows, limits) if covariance else None,
+        square_matrix(covariance, x.n_rows, limits) if covariance else None,
     )
 
 
@@ -136,7 +144,7 @@ def _predictors(table: Table, positions: Sequence[int]) -> list[Series]:
     return [Series(table.names[position], table, position) for position in positions]
 
 
-def _square_matrix(table: Table, n_rows: int, limits: Limits) -> Floats:
+def square_matrix(table: Table, n_rows: int, limits: Limits) -> Floats:
     limits.check("max_covariance_rows", table.n_rows, "The number of rows of covariance")
     if table.named or (table.n_rows, len(table.names)) != (n_rows, n_rows):
         raise InvalidInputError(

@@ -15,7 +15,12 @@ from fitline.model.documents.schema import FORMAT, VERSION, ModelDocument, Store
 from fitline.model.model import Model
 from fitline.model.sample import SAMPLE_SIZE, Sample
 from fitline.stored import damaged, read_part, require, shaped
+from fitline.tables.json_text import parse_json
 from fitline.tables.roles import FilePositions
+
+
+def from_text(text: bytes, limits: Limits) -> Model:
+    return from_document(parse_json(text, limits, long_arrays="lists"), limits)
 
 
 @np.errstate(all="ignore")
@@ -55,7 +60,9 @@ def from_document(fields: Any, limits: Limits) -> Model:
 def _migrated(fields: Any, limits: Limits) -> Any:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise InvalidInputError(
-            "This is not a model document. Send what GET /models/{id}/export returned.", "/format"
+            "This is not a model document. Those come from GET /models/{id}/export, from "
+            "`fitline fit -o`, and from `save` in Python.",
+            "/format",
         )
     version = fields.get("version")
     if type(version) is int and VERSION < version < 10**6:

@@ -1,0 +1,58 @@
+"""`fitline fit`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from fitline.cli.flags import add_flags, check_outputs, read_flags, read_input, write_output
+from fitline.cli.progress import progress
+from fitline.errors import InvalidInputError
+from fitline.fields import to_json
+from fitline.library.summary import summarise
+from fitline.limits import NO_LIMITS
+from fitline.model.documents.write import to_document
+from fitline.model.files import plan_file_fit
+from fitline.model.fitting import fit
+from fitline.model.options import TableFitOptions
+from fitline.plots.figures import PlotOptions, image, view_of
+from fitline.validation import validate
+
+
+def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
+    parser.description = "Fit a model to a file, and print its table."
+    parser.add_argument("file", type=Path, help="a table, or - for standard input")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the model")
+    parser.add_argument("--json", action="store_true", help="print the answer of /fit instead")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw to a .png or .svg file")
+    parser.add_argument("--plot-kind", metavar="KIND", help="fit, residuals or selection")
+    add_flags(parser, TableFitOptions)
+    return _run
+
+
+def _run(arguments: Namespace) -> None:
+    options, plot = read_flags(TableFitOptions, arguments), _plot_options(arguments)
+    check_outputs([arguments.file], arguments.output, arguments.plot)
+    with progress() as step:
+        step(f"Reading {arguments.file}")
+        plan = plan_file_fit(read_input(arguments.file, options), options, NO_LIMITS)
+        step(f"Fitting {len(plan.training.y):,} rows")
+        model = fit(plan)
+        if arguments.output:
+            arguments.output.write_bytes(to_document(model))
+        if plot:
+            step("Drawing")
+            arguments.plot.write_bytes(image(view_of(model, plot), plot.format, plot.width))
+    if arguments.json:
+        write_output(None, to_json(model.report) + b"\n")
+    else:
+        write_output(None, f"{summarise(model)}\n".encode(sys.stdout.encoding, "replace"))
+
+
+def _plot_options(arguments: Namespace) -> PlotOptions | None:
+    if not (arguments.plot or arguments.plot_kind):
+        return None
+    ending = arguments.plot.suffix.lower() if arguments.plot else ""
+    if ending not in (".png", ".svg"):
+        raise InvalidInputError("--plot needs the name of a file that ends in .png or .svg.")
+    return validate(PlotOptions, {"format": ending[1:], "kind": arguments.plot_kind})

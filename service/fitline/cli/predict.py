@@ -1,0 +1,48 @@
+"""`fitline predict`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from fitline.cli.flags import add_flags, check_outputs, read_flags, read_input, write_output
+from fitline.cli.progress import progress
+from fitline.errors import InvalidInputError
+from fitline.fields import to_json
+from fitline.library.summary import warning_lines
+from fitline.limits import NO_LIMITS
+from fitline.model.documents.read import from_text
+from fitline.model.files import file_query, predict_file, score_file
+from fitline.model.options import TablePredictOptions
+
+
+def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
+    parser.description = "Write a file's rows as CSV, each with its prediction."
+    parser.add_argument("model", type=Path, help="a saved or exported model")
+    parser.add_argument("file", type=Path, help="a table, or - for standard input")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here")
+    parser.add_argument("--json", action="store_true", help="write the answer of /predict instead")
+    add_flags(parser, TablePredictOptions)
+    return _run
+
+
+def _run(arguments: Namespace) -> None:
+    options, output = read_flags(TablePredictOptions, arguments), arguments.output
+    check_outputs([arguments.model, arguments.file], output)
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".arrow", ".feather"):
+        raise InvalidInputError(f"The predictions are CSV, not {output.suffix}. Name a .csv file.")
+    with progress() as step:
+        step(f"Reading {arguments.file}")
+        model = from_text(arguments.model.read_bytes(), NO_LIMITS)
+        table = read_input(arguments.file, options)
+        step(f"Predicting {table.n_rows:,} rows")
+        query = file_query(table, options)
+        if arguments.json:
+            content, notes = to_json(predict_file(model, table, query)) + b"\n", []
+        else:
+            content, answer = score_file(model, table, query)
+            notes = [f"{name}: {value}" for name, value in answer.get("metrics", {}).items()]
+            notes += warning_lines(answer["warnings"])
+    write_output(output, content)
+    for line in notes:
+        print(line, file=sys.stderr)

@@ -1,0 +1,97 @@
+"""A fitted model, as a Python caller holds it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import orjson
+
+from fitline.design.factors import ColumnSummary
+from fitline.fields import to_json
+from fitline.library.arguments import Data, FilePath, Option, read_file, read_options, series
+from fitline.library.results import Answer, Inverse, Prediction
+from fitline.library.summary import summarise
+from fitline.methods.linear_report import TermSummary
+from fitline.methods.report import Diagnostics, Metrics
+from fitline.model import files
+from fitline.model.documents.write import to_document
+from fitline.model.inverse import predict_inverse
+from fitline.model.model import Model
+from fitline.model.options import InverseOptions, PredictOptions, TablePredictOptions
+from fitline.model.prediction import Query, predict
+from fitline.plots.figures import PlotOptions, figure, view_of
+from fitline.solver.arrays import Floats
+from fitline.tables.python import python_table
+from fitline.tables.roles import lone_series, named_series
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Regression(Answer):
+    """A fitted model. Its attributes are the fields of the answer of POST /fit."""
+
+    model: str
+    n_used: int
+    degree: int
+    columns: list[ColumnSummary]
+    metrics: Metrics
+    diagnostics: Diagnostics
+    intercept: float | None
+    coefficients: Floats
+    equation: str | None
+    terms: list[TermSummary]
+
+    def __init__(self, model: Model):
+        super().__init__(model.report)
+        self._model = model
+
+    def predict(
+        self, x: Data | FilePath, *, y: Data = None, query_weights: Data = None, **options: Option
+    ) -> Prediction:
+        """Predict for new rows, or for those of a file, as POST /predict does.
+
+        `interval` is "confidence" or "prediction". With `y`, true values or the name of their
+        column, the answer has `metrics`.
+        """
+        if isinstance(x, str | PathLike):
+            asked = read_options(
+                TablePredictOptions, options | {"y": y, "query_weights": query_weights}
+            )
+            file = read_file(x, asked)
+            return Prediction(files.predict_file(self._model, file, files.file_query(file, asked)))
+        table = python_table(x, "x")
+        true, weights = (
+            named_series(table, given, field) if isinstance(given, str) else series(given, field)
+            for field, given in (("y", y), ("query_weights", query_weights))
+        )
+        query = Query(table, "x", read_options(PredictOptions, options), true, weights)
+        return Prediction(predict(self._model, query))
+
+    def inverse(self, y: Data, *, query_weights: Data = None, **options: Option) -> Inverse:
+        """Read x back from measured y, with its interval, as POST /predict/inverse does."""
+        measured, weights = (
+            lone_series(python_table(y, "y"), "y"),
+            series(query_weights, "query_weights"),
+        )
+        asked = read_options(InverseOptions, options)
+        return Inverse(dict(predict_inverse(self._model, measured, weights, asked)))
+
+    def plot(self, kind: str = "fit", **options: Option) -> "Figure":
+        """A matplotlib figure of the "fit", the "residuals" or the "selection"."""
+        asked = read_options(PlotOptions, options | {"kind": kind})
+        return figure(view_of(self._model, asked), asked.width)
+
+    def save(self, path: FilePath) -> None:
+        """Write the document that `fitline.load`, `fitline predict` and /models/import read."""
+        Path(path).expanduser().write_bytes(to_document(self._model))
+
+    def __repr__(self) -> str:
+        return summarise(self._model)
+
+    def _present(self, name: str, value: Any) -> Any:
+        """A copy, and the same one whether the model was fitted here or loaded."""
+        if name == "diagnostics":
+            return {key: rows.copy() for key, rows in value.items()}
+        return np.array(value, float) if name == "coefficients" else orjson.loads(to_json(value))

@@ -1,0 +1,130 @@
+"""A model as a table of text, laid out as R's `summary` has it."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fitline.model.model import Model
+from fitline.text import columns_of, plain
+
+_WIDTH = 88
+_ROWS_SHOWN = 10
+_HEADINGS = {
+    "estimate": "Estimate",
+    "std_error": "Std. Error",
+    "t": "t value",
+    "p_value": "Pr(>|t|)",
+}
+_STARS = {0.001: "***", 0.01: "**", 0.05: "*", 0.1: "."}
+_LINES = (
+    "Residual standard error: {residual_std} on {df_residual} degrees of freedom",
+    "Multiple R-squared: {r_squared},  Adjusted R-squared: {adj_r_squared}",
+    "F-statistic: {f_statistic} on {n_tested} and {df_residual} DF,  p-value: {f_p_value}",
+)
+_OTHERS = {
+    "r_squared": "R-squared",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "loo_rmse": "Leave-one-out RMSE",
+    "aic": "AIC",
+    "df_model": "Model DF",
+    "scale": "Scale",
+}
+
+
+def summarise(model: Model) -> str:
+    report = model.report
+    name = f"{plain(report['name'])}: " if report.get("name") else ""
+    parts = [
+        [
+            f"{name}{model.caption()}",
+            f"Response: {plain(model.response)},  rows: {report['n_used']:,}",
+        ],
+        _residuals(model),
+        _coefficients(report.get("terms", [])),
+        list(_metrics(model)),
+        warning_lines(report["warnings"]),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def warning_lines(warnings: Sequence[Mapping[str, Any]]) -> list[str]:
+    lines = []
+    for warning in warnings:
+        text = f"Warning ({warning['code']}): {warning['message']}"
+        if len(rows := warning.get("rows", [])):
+            rest = f" and {len(rows) - _ROWS_SHOWN:,} more" * (len(rows) > _ROWS_SHOWN)
+            text += f" Rows, counted from 0: {', '.join(map(str, rows[:_ROWS_SHOWN]))}{rest}."
+        lines += textwrap.wrap(plain(text, 10_000), _WIDTH, subsequent_indent="  ")
+    return lines
+
+
+def _residuals(model: Model) -> list[str]:
+    """Only where the model kept them all."""
+    residuals = model.sample.residuals
+    if len(residuals) < model.report["n_used"] or not np.isfinite(residuals).all():
+        return []
+    values = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]).tolist()
+    title = "Residuals:" if model.weighting == "none" else "Weighted residuals:"
+    rows = [["", "Min", "1Q", "Median", "3Q", "Max"], ["", *map(_number, values)]]
+    return [title, *_aligned(rows)]
+
+
+def _coefficients(terms: Sequence[Mapping[str, Any]]) -> list[str]:
+    if not terms:
+        return []
+    keys = [key for key in _HEADINGS if key in terms[0]]
+    rows = [["", *(_HEADINGS[key] for key in keys)]]
+    for term in terms:
+        name = "(Intercept)" if term["name"] == "intercept" else plain(term["name"])
+        rows.append([name, *(_cell(key, term[key]) for key in keys)])
+    head, *lines = _aligned(rows)
+    if "p_value" in keys:
+        pairs = zip(lines, terms, strict=True)
+        lines = [f"{line} {_stars(term['p_value'])}".rstrip() for line, term in pairs]
+        lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
+    return ["Coefficients:", head, *lines]
+
+
+def _metrics(model: Model) -> Iterator[str]:
+    texts = {name: _cell(name, value) for name, value in model.report["metrics"].items()}
+    texts["n_tested"] = str(len(model.design.terms) - model.design.has_intercept)
+    shown = ""
+    for line in _LINES:
+        try:
+            yield line.format_map(texts)
+            shown += line
+        except KeyError:  # not a statistic of this model
+            continue
+    rest = [name for name in _OTHERS if name in texts and f"{{{name}}}" not in shown]
+    yield ",  ".join(f"{_OTHERS[name]}: {texts[name]}" for name in rest)
+
+
+def _cell(key: str, value: float | None) -> str:
+    if key.endswith("p_value"):
+        return "< 2e-16" if value is not None and value < 2e-16 else _number(value, 3)
+    if key.startswith("df_") and value is not None and value > 1000:
+        return f"{value:.0f}"
+    return _number(value, 6 if key in ("estimate", "aic") else 4)
+
+
+def _number(value: float | None, digits: int = 4) -> str:
+    return "NA" if value is None or not math.isfinite(value) else f"{value + 0.0:.{digits}g}"
+
+
+def _stars(p_value: float | None) -> str:
+    return next(
+        (stars for limit, stars in _STARS.items() if p_value is not None and p_value < limit), ""
+    )
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    """The first column to the left, and the others to the right."""
+    first, *widths = (max(map(columns_of, column)) for column in zip(*rows, strict=True))
+    return [
+        "  ".join([name + " " * (first - columns_of(name)), *map(str.rjust, cells, widths)])
+        for name, *cells in rows
+    ]

@@ -1,0 +1,78 @@
+"""`fitline fit` and `fitline predict`, as real processes."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import fitline
+
+HOUSES = "area,town,price\n50,east,160\n80,west,270\n100,east,310\n120,west,390\n65,east,207\n"
+COMMAND = sys.executable, "-m", "fitline"
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "houses.csv").write_text(HOUSES)
+
+    def command(line, **options):
+        arguments = [*COMMAND, *line.split()]
+        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, **options)
+
+    return command
+
+
+def test_fit_prints_saves_and_draws_and_predict_scores(run, tmp_path):
+    model = fitline.fit(data=tmp_path / "houses.csv", categorical=["town"], fit_intercept=False)
+    fitted = run("fit houses.csv --categorical town --no-fit-intercept -o m.json --plot fit.png")
+    assert (fitted.stdout, fitted.stderr) == (f"{model}\n", "")
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+    new = "town,area\nwest,90\neast,500\n"
+    expected = model.predict({"area": [90, 500], "town": ["west", "east"]}, interval="prediction")
+    scored = run("predict m.json - --interval prediction", input=new)
+    rows = list(csv.DictReader(io.StringIO(scored.stdout)))
+    assert [float(row["upper"]) for row in rows] == expected.upper.tolist()
+    assert "extrapolation" in scored.stderr
+    run("predict m.json - --interval prediction --json -o out.json", input=new)
+    assert json.loads((tmp_path / "out.json").read_text()) == expected.to_dict()
+
+
+def test_json_is_the_answer_of_fit(run, api):
+    served = api.post("/fit/table?x=area&degree=2", HOUSES, 201)
+    printed = json.loads(run("fit houses.csv --x area --degree 2 --json").stdout)
+    assert printed | {"model_id": served["model_id"]} == served
+
+
+@pytest.mark.parametrize(
+    ("line", "mentions"),
+    [
+        ("fit absent.csv", "absent.csv: No such file"),
+        ("fit houses.csv --y cost", "no column 'cost'"),
+        ("fit houses.csv --degre 2", "--degre"),
+        ("fit houses.csv --degree two", "whole number"),
+        ("fit houses.csv --plot fit.jpg", ".png or .svg"),
+        ("fit houses.csv --x area -o houses.csv", "overwrite"),
+        ("fit houses.csv --x area -o nowhere/m.json", "no folder"),
+        ("predict houses.csv houses.csv", "JSON"),
+    ],
+)
+def test_bad_input_gets_one_line_and_harms_nothing(run, tmp_path, line, mentions):
+    result = run(line)
+    assert result.returncode != 0
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert mentions in result.stderr
+    assert (tmp_path / "houses.csv").read_text() == HOUSES
+
+
+def test_a_terminal_shows_progress(run, tmp_path):
+    ours, theirs = pytest.importorskip("pty").openpty()
+    arguments, terminal = [*COMMAND, "fit", "houses.csv", "--x=area"], {"TERM": "xterm"}
+    subprocess.run(arguments, cwd=tmp_path, stderr=theirs, env=os.environ | terminal, check=True)
+    assert b"Fitting 5 rows" in os.read(ours, 2**16)
+    os.close(ours)
+    os.close(theirs)
