@@ -22,7 +22,7 @@ def write(path, document):
 def without_accidents(text):
     """IDs and clock times differ on every run."""
     text = re.sub(r'"[0-9a-f]{32}"', f'"{STAND_IN_ID}"', text)
-    return re.sub(r'"created_at":"[^"]*"', '"created_at":"2026-01-31T12:00:00Z"', text)
+    return re.sub(r'"(created_at|updated_at)":"[^"]*"', r'"\1":"2026-01-31T12:00:00Z"', text)
 
 
 examples = json.loads(EXAMPLES_PATH.read_text())

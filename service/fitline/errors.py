@@ -41,6 +41,14 @@ class ModelNotFoundError(FitlineError):
     code = "model_not_found"
 
 
+class AliasNotFoundError(FitlineError):
+    code = "alias_not_found"
+
+
+class InUseError(FitlineError):
+    code = "in_use"
+
+
 class TooLargeError(FitlineError):
     code = "too_large"
 
@@ -79,6 +87,10 @@ class StoreUnavailableError(FitlineError):
     def __init__(self, detail: str, cause: str = ""):
         super().__init__(detail)
         self.cause = cause  # for the operator, and not for the caller
+
+
+class StoreMisconfiguredError(StoreUnavailableError):
+    code = "store_misconfigured"
 
 
 class StoreFullError(FitlineError):

@@ -5,6 +5,7 @@ import orjson
 from fitline.api import tasks
 from fitline.fields import to_json
 from fitline.jobs.body import Body
+from fitline.jobs.work import Found
 from fitline.limits import Limits
 from tests.calls import encode
 
@@ -31,4 +32,6 @@ def inverse(model, y, **options):
 
 
 def _ask(task, model, **fields):
-    return orjson.loads(task(body({"model_id": "", **fields}), Limits()).plan(model).run())
+    return orjson.loads(
+        task(body({"model_id": "", **fields}), Limits()).plan(Found(model, {})).run()
+    )

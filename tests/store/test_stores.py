@@ -7,12 +7,18 @@ from contextlib import closing
 
 import pytest
 
-from fitline.errors import ModelNotFoundError, StoreFullError, UnreadableModelError
+from fitline.errors import (
+    InUseError,
+    InvalidInputError,
+    ModelNotFoundError,
+    StoreFullError,
+    UnreadableModelError,
+)
 from fitline.model.documents.write import to_document
-from fitline.store.database import Database
-from fitline.store.entries import new_entry
-from fitline.store.keys import kept_key
-from fitline.store.opening import open_store
+from fitline.store.entries import Documents, Entry, Retry, new_record
+from fitline.store.keys import KeptKey
+from fitline.store.schema import metadata
+from fitline.store.store import open_store
 from tests.calls import SALES
 from tests.model.direct import fit, summary
 
@@ -22,23 +28,43 @@ ROOM_FOR_TWO = 2 * MODEL.nbytes
 run = asyncio.run
 
 
-def add(store, ttl_seconds=None, document=DOCUMENT):
-    entry = new_entry(MODEL, ttl_seconds)
-    run(store.add(entry, document))
-    return entry.record
+def add(store, ttl_seconds=None, document=DOCUMENT, alias=None, retry=None):
+    entry = Entry(new_record(MODEL, ttl_seconds), MODEL)
+    return run(store.add(entry, Documents(document), alias, retry))
+
+
+def listed(store, after=None, size=9):
+    return [record.id for record in run(store.page(after, size, None))]
+
+
+def row_counts(store):
+    with store._database.transaction() as connection:
+        counts = {
+            name.removeprefix("fitline_"): len(connection.execute(table.select()).all())
+            for name, table in metadata.tables.items()
+        }
+    return {name: count for name, count in counts.items() if count}
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgresql"])
+def store(request, tmp_path):
+    setting = {"memory": "memory", "sqlite": f"sqlite:///{tmp_path}/models.db"}.get(request.param)
+    setting = setting or request.getfixturevalue("postgres").new_database()
+    with closing(open_store(setting, 2**20)) as opened:
+        yield opened
 
 
 def check_life_cycle(store):
     first, brief, second, third = add(store), add(store, 0.01), add(store), add(store)
     time.sleep(0.02)
-    assert run(store.page(None, 2)) == [first, second]
-    assert run(store.page(second[:2], 2)) == [third]
-    run(store.delete(first.id))
+    assert listed(store, size=2) == [first, second]
+    assert listed(store, run(store.page(None, 2, None))[1][:2]) == [third]
+    run(store.delete(first))
     for gone in (first, brief):
         for call in (store.get, store.delete):
             with pytest.raises(ModelNotFoundError):
-                run(call(gone.id))
-    assert summary(run(store.get(second.id)).model) == summary(MODEL)
+                run(call(gone))
+    assert summary(run(store.get(second)).model) == summary(MODEL)
 
 
 def test_life_cycle_in_memory():
@@ -58,9 +84,9 @@ def test_full_memory_refuses_and_drops_nothing_until_a_model_goes():
     last = add(store)
     with pytest.raises(StoreFullError, match="FITLINE_MEMORY_BYTES"):
         add(store)
-    assert run(store.page(None, 9)) == [kept, last]
-    run(store.delete(kept.id))
-    assert add(store) in run(store.page(None, 9))
+    assert listed(store) == [kept, last]
+    run(store.delete(kept))
+    assert add(store) in listed(store)
 
 
 @pytest.mark.parametrize(
@@ -76,21 +102,75 @@ def test_a_document_that_cannot_be_opened_harms_no_other(database, document, men
     with closing(open_store(database, 1)) as store:
         bad, good = add(store, document=document), add(store)
         with pytest.raises(UnreadableModelError, match=mentions):
-            run(store.get(bad.id))
-        assert summary(run(store.get(good.id)).model) == summary(MODEL)
-        run(store.delete(bad.id))
+            run(store.get(bad))
+        assert summary(run(store.get(good)).model) == summary(MODEL)
+        run(store.delete(bad))
 
 
-def test_expired_models_leave_the_database(database):
-    with closing(Database(database)) as direct:
-        record = new_entry(MODEL, 1e-6).record
-        direct.insert(record, DOCUMENT)
-        direct.delete_expired()
-        direct.insert(record._replace(expires_at=None), DOCUMENT)  # its ID is free again
-        assert direct.has(record.id)
+def test_a_long_document_comes_back_and_then_leaves_nothing_behind(database):
+    padded = DOCUMENT + b" " * (3 * 2**20)
+    with closing(open_store(database, 1)) as store:
+        kept, brief = add(store, document=padded), add(store, 1e-6, padded)
+        assert summary(run(store.get(kept)).model) == summary(MODEL)
+        run(store.sweep())
+        assert row_counts(store) == {"models": 1, "pieces": 3}
+        run(store.delete(kept))
+        assert row_counts(store) == {}
+        assert brief not in listed(store)
+
+
+def test_the_pieces_of_a_retry_that_came_second_are_erased(database):
+    padded, retry = DOCUMENT + b" " * 2**20, Retry("key", "request")
+    with closing(open_store(database, 2**20)) as store:
+        assert add(store, document=padded, retry=retry) == add(store, document=padded, retry=retry)
+        run(store.sweep())
+        assert row_counts(store) == {"models": 1, "pieces": 1, "retries": 1}
+
+
+def test_a_model_that_commits_late_is_listed_after_the_cursor(store):
+    slow = Entry(new_record(MODEL, None), MODEL)
+    add(store)
+    (seen,) = run(store.page(None, 9, None))
+    run(store.add(slow, Documents(DOCUMENT)))
+    assert listed(store, seen[:2]) == [slow.record.id]
+
+
+def test_an_alias_keeps_its_model_and_the_one_before_from_expiring(store):
+    first, second = add(store, 1e-6, alias="price"), add(store, 1e-6, alias="price")
+    run(store.sweep())
+    assert run(store.get("price")).record[1:3] == (second, None)
+    assert listed(store) == [first, second]
+    with pytest.raises(InUseError, match="price"):
+        run(store.delete(second))
+    third = add(store, alias="price")
+    assert listed(store) == [second, third]
+    assert run(store.move_alias("price", second))[1:3] == (second, third)
+    assert run(store.move_alias("price", second))[1:3] == (second, third)
+    run(store.delete(third))
+    assert run(store.alias("price")).previous is None
+    run(store.delete_alias("price"))
+    for name in ("price", second):
+        with pytest.raises(ModelNotFoundError):
+            run(store.get(name))
+    run(store.sweep())
+    assert row_counts(store) == {}
+
+
+def test_a_key_is_bound_to_its_request_for_a_day(store, monkeypatch):
+    first = add(store, retry=Retry("key", "request"))
+    with pytest.raises(InvalidInputError, match="another request"):
+        add(store, retry=Retry("key", "other"))
+    clock = time.time_ns()
+    monkeypatch.setattr(time, "time_ns", lambda: clock + 86_300 * 10**9)
+    assert add(store, retry=Retry("key", "request")) == first
+    monkeypatch.setattr(time, "time_ns", lambda: clock + 86_401 * 10**9)
+    second = add(store, retry=Retry("key", "other"))
+    assert listed(store) == [first, second]
 
 
 def test_a_generated_key_is_kept_with_the_store(database, tmp_path):
-    key, _ = kept_key(database, tmp_path / "one")
+    assert KeptKey(database, tmp_path / "one").read() is None
+    key = KeptKey(database, tmp_path / "one").read_or_make()
     assert len(key) >= 32
-    assert kept_key(database, tmp_path / "another")[0] == key
+    another = KeptKey(database, tmp_path / "another")
+    assert another.read() == another.read_or_make() == key

@@ -21,7 +21,7 @@ from fitline.api.cors import Cors
 from fitline.api.guard import Guard
 from fitline.api.observer import Observer
 from fitline.api.problems import handle_error
-from fitline.api.routes import models, operations, page, plots, predict, tables
+from fitline.api.routes import aliases, models, operations, page, plots, predict, tables
 from fitline.api.service import Service
 from fitline.api.shortcut import Shortcut
 from fitline.errors import FitlineError
@@ -56,7 +56,7 @@ def create_api(service: Service) -> FastAPI:
         },
     )
     app.state["service"] = service
-    for routes in (predict, models, tables, plots, operations, page):
+    for routes in (predict, models, aliases, tables, plots, operations, page):
         app.include_router(routes.router)
     app.mount("/static", page.PageFiles())
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
@@ -75,10 +75,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     gc.freeze()  # so that no later collection walks the libraries again
     gc.enable()
-    service.pool.start()
-    yield
-    await service.pool.close()
-    service.store.close()
+    async with service.running():
+        yield
 
 
 def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:

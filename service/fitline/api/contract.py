@@ -25,6 +25,13 @@ _KEY = "x-fitline"
 # Raw bytes have no JSON type; with "string", generated clients could not pass a Blob.
 _BYTES = {"contentMediaType": "application/octet-stream"}
 _FORM_FILE = {"type": "string", "format": "binary"}
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "required": False,
+    "description": "With the same key, the same request gives the same model for 24 hours.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": 255},
+}
 _DECLARED: list["_Declaration"] = []
 
 
@@ -38,12 +45,13 @@ class _Declaration:
     names_model: bool
     media: Sequence[str]
     is_open: bool
+    problems: Sequence[str]
 
     @property
     def problem_codes(self) -> list[str]:
-        codes = ["forbidden", "internal_error", "store_unavailable"] + ["unauthorized"] * (
-            not self.is_open
-        )
+        codes = ["forbidden", "internal_error", "store_unavailable", "store_misconfigured"]
+        codes += ["unauthorized"] * (not self.is_open) + list(self.problems)
+        codes += ["model_not_found"] * (self.status == 201)  # what a retried key made is gone
         codes += ["malformed_json"] * bool(self.body) + ["unreadable_table"] * self.takes_file
         codes += ["model_not_found", "unreadable_model"] * self.names_model
         if self.body or self.query or self.names_model:
@@ -56,7 +64,7 @@ class _Declaration:
                 "job_failed",
                 "store_full",
             ]
-        return codes
+        return list(dict.fromkeys(codes))
 
 
 def operation(
@@ -69,10 +77,11 @@ def operation(
     names_model: bool = False,
     media: Sequence[str] = (),
     is_open: bool = False,
+    problems: Sequence[str] = (),
 ) -> Json:
     """Arguments for a route's decorator. `media` lists what it can answer besides JSON."""
     _DECLARED.append(
-        _Declaration(answer, status, body, query, takes_file, names_model, media, is_open)
+        _Declaration(answer, status, body, query, takes_file, names_model, media, is_open, problems)
     )
     return {
         "status_code": status,
@@ -135,6 +144,8 @@ def _describe_request(
             parameter["description"] = schema.pop("description", "")
             parameter["schema"] = _without_null(schema)
             spec.setdefault("parameters", []).append(parameter)
+    if declared.status == 201:
+        spec.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
     for parameter in spec.get("parameters", []):
         if parameter["name"] in example.get("parameters", {}):
             parameter["example"] = example["parameters"][parameter["name"]]

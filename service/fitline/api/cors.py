@@ -7,14 +7,21 @@ from starlette.types import ASGIApp
 
 from fitline.api.problems import problem_response
 
-_METHODS = "GET", "POST", "DELETE"
-_HEADERS = "Authorization", "Content-Type", "X-Request-ID"
+_METHODS = "GET", "POST", "PUT", "DELETE"
+_HEADERS = "Authorization", "Content-Type", "Content-Encoding", "Idempotency-Key", "X-Request-ID"
+_EXPOSED = (
+    "Location",
+    "Retry-After",
+    "X-Request-ID",
+    "Fitline-Warnings",
+    "Fitline-Model-ID",
+    "Idempotent-Replayed",
+)
 
 
 class Cors(CORSMiddleware):
     def __init__(self, app: ASGIApp, origins: list[str]):
-        exposed = "Location", "Retry-After", "X-Request-ID", "Fitline-Warnings"
-        super().__init__(app, origins, _METHODS, _HEADERS, expose_headers=exposed)
+        super().__init__(app, origins, _METHODS, _HEADERS, expose_headers=_EXPOSED)
 
     def preflight_response(self, request_headers: Headers) -> Response:
         response = super().preflight_response(request_headers)

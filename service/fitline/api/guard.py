@@ -31,8 +31,8 @@ class Guard:
         if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), key):
             return None
         return UnauthorizedError(
-            "The API key is missing or wrong. Send the header `Authorization: Bearer KEY`. On the "
-            "server, `fitline key` prints it."
+            "The API key is missing or wrong. Send the header `Authorization: Bearer KEY`. It is "
+            "the server's FITLINE_API_KEY, or without that, what `fitline key` prints there."
         )
 
     def _check_caller(self, scope: Scope) -> FitlineError | None:

@@ -14,7 +14,7 @@ from fitline.jobs.crashes import CrashError
 from fitline.jobs.runner import ClientLeftError
 
 _CLIENT_LEFT = 499  # as nginx logs it
-_METHODS = frozenset({"GET", "HEAD", "POST", "DELETE", "OPTIONS"})
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"})
 _SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 
 
@@ -32,12 +32,13 @@ class Observer:
         if request_id is None or not _SAFE_ID.fullmatch(request_id):
             request_id = b"%b-%d" % (self._prefix, next(self._numbers))
         status = _CLIENT_LEFT
+        added = scope["answer_headers"] = [(b"x-request-id", request_id)]
 
         async def send_marked(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+                message["headers"] = [*message["headers"], *added]
             await send(message)
 
         try:

@@ -20,8 +20,10 @@ STATUSES = {
     "unauthorized": 401,
     "forbidden": 403,
     "model_not_found": 404,
+    "alias_not_found": 404,
     "not_found": 404,
     "method_not_allowed": 405,
+    "in_use": 409,
     "too_large": 413,
     "invalid_input": 422,
     "singular": 422,
@@ -32,6 +34,7 @@ STATUSES = {
     "timed_out": 503,
     "job_failed": 503,
     "store_unavailable": 503,
+    "store_misconfigured": 503,
     "store_full": 507,
 }
 _TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}  # Python has these from 3.13

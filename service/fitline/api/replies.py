@@ -49,6 +49,27 @@ class ModelPage(TypedDict):
     warnings: list[Notice]
 
 
+class AliasListing(TypedDict):
+    name: str
+    model_id: str
+    previous: Annotated[str | None, Field(description="The model before, unless it was deleted.")]
+    updated_at: str
+
+
+class AliasAnswer(AliasListing):
+    """A name, and the model that it stands for."""
+
+    warnings: list[Notice]
+
+
+class AliasPage(TypedDict):
+    """Aliases, by name."""
+
+    aliases: list[AliasListing]
+    next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
+    warnings: list[Notice]
+
+
 class PreviewColumn(TypedDict):
     name: str
     type: Annotated[

@@ -1,16 +1,18 @@
 """The shapes of requests."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator, ValidationInfo
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
 from typing_extensions import TypeAliasType
 
+from fitline.export import Language
 from fitline.fields import Strict, expecting
 from fitline.methods.loess import Loess
 from fitline.methods.lwlr import Lwlr
 from fitline.model.options import (
     FitOptions,
     InverseOptions,
+    ModelName,
     PredictOptions,
     SmoothOptions,
     TableFitOptions,
@@ -19,7 +21,7 @@ from fitline.model.options import (
 from fitline.model.sample import SAMPLE_SIZE
 from fitline.plots.figures import ImageOptions
 from fitline.plots.views import Arrangement
-from fitline.store.entries import ID_PATTERN
+from fitline.store.entries import ID_PATTERN, NAME_PATTERN, is_id
 from fitline.tables.json_table import json_table
 from fitline.tables.roles import WeightRule, read_weight_rule
 from fitline.tables.table import Table
@@ -51,7 +53,25 @@ QueryWeights = Annotated[
     Numbers | None,
     Field(description="The inverse variance of each new reading. Needed after listed weights."),
 ]
-ModelId = Annotated[str, Field(description="As /fit returned it.")]
+ModelId = Annotated[str, Field(description="As /fit returned it, or an alias.")]
+PageSize = Annotated[int, Field(ge=1, le=1000, description="Entries on a page; 100 by default.")]
+
+
+def _unlike_an_id(name: str) -> str:
+    if is_id(name):
+        raise ValueError
+    return name
+
+
+AliasName = Annotated[
+    str,
+    Field(pattern=f"^{NAME_PATTERN}$"),
+    AfterValidator(_unlike_an_id),
+    expecting(
+        "up to 100 ASCII letters, digits, dots, underscores and hyphens, from a letter or digit "
+        "on, and not look like a model's ID"
+    ),
+]
 
 
 class TrainingData(Strict):
@@ -62,7 +82,13 @@ class TrainingData(Strict):
     )
 
 
-class Expiry(Strict):
+class Aliasing(Strict):
+    alias: AliasName | None = Field(
+        default=None, description="Move this alias to the new model, in the same commit."
+    )
+
+
+class Keeping(Aliasing):
     ttl_seconds: float | None = Field(
         default=None,
         gt=0,
@@ -71,7 +97,7 @@ class Expiry(Strict):
     )
 
 
-class FitRequest(Expiry, FitOptions, TrainingData):
+class FitRequest(Keeping, FitOptions, TrainingData):
     """Training data, and the model to fit."""
 
     covariance: Matrix | None = Field(
@@ -109,7 +135,7 @@ class InverseRequest(InverseOptions):
     query_weights: QueryWeights = None
 
 
-class FitTableQuery(Expiry, TableFitOptions):
+class FitTableQuery(Keeping, TableFitOptions):
     pass
 
 
@@ -150,8 +176,32 @@ class PlotRequest(ImageOptions):
 
 
 class PageQuery(Strict):
-    limit: int = Field(default=100, ge=1, le=1000, description="Models on a page; 100 by default.")
+    name: ModelName | None = Field(default=None, description="Only models with exactly this name.")
+    limit: PageSize = 100
     cursor: Annotated[
         Annotated[str, Field(pattern=f"^[0-9]{{1,18}}-{ID_PATTERN}$")] | None,
         expecting("the next_cursor of the page before"),
     ] = Field(default=None, description="The next_cursor of the page before.")
+
+
+class ExportQuery(Strict):
+    format: Literal["json"] | Language = Field(
+        default="json", description="json, the document, by default; or a linear model as code."
+    )
+
+
+class AliasPath(Strict):
+    name: AliasName
+
+
+class AliasRequest(Strict):
+    """The model that an alias is to stand for."""
+
+    model_id: ModelId
+
+
+class AliasPageQuery(Strict):
+    limit: PageSize = 100
+    cursor: AliasName | None = Field(
+        default=None, description="The next_cursor of the page before."
+    )

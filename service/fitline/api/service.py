@@ -1,25 +1,26 @@
 """What the routes share: the store, the runner, and the steps that every route takes."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import Request, Response
 
 from fitline.api import tasks
 from fitline.api.metrics import RequestMeter
-from fitline.api.tasks import NewModel
 from fitline.errors import InvalidInputError, excerpt
 from fitline.fields import to_json
 from fitline.jobs.body import Body, Spool
 from fitline.jobs.pool import Pool
 from fitline.jobs.runner import Runner
-from fitline.jobs.work import NeedsModel, Task, Work
+from fitline.jobs.work import Found, NeedsModel, Task, Work
 from fitline.limits import Limits
-from fitline.model.model import Model
 from fitline.settings import Settings
-from fitline.store.opening import open_store
+from fitline.store.entries import Entry
+from fitline.store.store import open_store
 from fitline.validation import Schema, from_texts
 
 # For what is not JSON: a browser must not take a user's text for a page.
@@ -31,36 +32,65 @@ class Service:
     def __init__(self, settings: Settings):
         self.limits = settings.limits
         self.metrics = RequestMeter()
-        self.store = open_store(settings.store, settings.memory_bytes)
         size, queue, seconds = settings.job_processes, settings.max_queue, settings.job_seconds
         self.spool = Spool(self.limits, size + queue, seconds)
-        self.pool = Pool(size, queue, seconds, (tasks.__name__, str(self.spool.prefix)))
-        self.runner = Runner(self.pool, self._find_model)
+        arguments = tasks.__name__, str(self.spool.prefix)
+        self._pool = Pool(size, queue, seconds, arguments)
+        # Apart, because every job process may be waiting for the model that it opens.
+        self._opener = Pool(1, queue, seconds, arguments)
+        self.store = open_store(settings.store, settings.memory_bytes, self._opener.run)
+        self.runner = Runner(self._pool)
 
-    async def _find_model(self, model_id: str) -> Model:
-        return (await self.store.get(model_id)).model.for_prediction
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._pool.start()
+        sweeping = asyncio.ensure_future(self.store.keep_sweeping())
+        yield
+        sweeping.cancel()
+        await asyncio.gather(self._pool.close(), self._opener.close())
+        self.store.close()
 
 
 class Call:
     """One request on its way through the service. `async with` gives its body."""
 
-    __slots__ = ("_body", "_request", "_unread_query", "service")
+    __slots__ = ("_body", "_request", "_scope", "_unread_query", "service")
 
     def __init__(self, request: Request):
-        self._request, self._unread_query = request, request.scope["query_string"]
+        self._request, self._scope = request, request.scope
+        self._unread_query = request.scope["query_string"]
         self.service: Service = request.scope["app"].state["service"]
 
+    @property
+    def route(self) -> str:
+        return str(self._scope["route"].path)
+
+    @property
+    def prefix(self) -> str:
+        return str(self._scope.get("root_path", ""))
+
+    @property
+    def query_text(self) -> str:
+        return str(self._scope["query_string"].decode(errors="replace"))
+
+    def header(self, name: bytes) -> bytes | None:
+        value: bytes | None = self._scope["header_map"].get(name)
+        return value
+
     def query(self, schema: type[Schema]) -> Schema:
-        query, self._unread_query = self._unread_query, b""
-        return from_texts(schema, parse_qsl(query.decode(errors="replace"), keep_blank_values=True))
+        self._unread_query = b""
+        return from_texts(schema, parse_qsl(self.query_text, keep_blank_values=True))
+
+    def without_query(self, advice: str = "Leave it out.") -> Self:
+        if self._unread_query:
+            option = excerpt(self.query_text.partition("=")[0])
+            raise InvalidInputError(
+                f"{option} is in the query string, which this endpoint does not read. {advice}"
+            )
+        return self
 
     async def __aenter__(self) -> Body:
-        if self._unread_query:
-            option = excerpt(self._unread_query.partition(b"=")[0].decode(errors="replace"))
-            raise InvalidInputError(
-                f"{option} is in the query string, which this endpoint does not read. Put "
-                "options in the JSON body."
-            )
+        self.without_query("Put options in the JSON body.")
         announced = int(self._request.scope["header_map"].get(b"content-length", 0))
         self._body = await self.service.spool.receive(self._request.receive, announced)
         return self._body
@@ -68,11 +98,34 @@ class Call:
     async def __aexit__(self, *_: object) -> None:
         self.service.spool.release(self._body)
 
+    async def get(self, name: str) -> Entry:
+        """By ID or by alias. The answer to an alias says in a header which model served."""
+        entry = await self.service.store.get(name)
+        if entry.record.id != name:
+            served_by = b"fitline-model-id", entry.record.id.encode()
+            self._scope["answer_headers"].append(served_by)
+        return entry
+
+    async def find(self, name: str) -> Found:
+        entry = await self.get(name)
+        model_id = entry.record.id
+        return Found(entry.model.for_prediction, {} if model_id == name else {"model_id": model_id})
+
+    async def left(self) -> None:
+        while (await self._request.receive())["type"] != "http.disconnect":
+            pass
+
     async def run(self, work: Work[_T]) -> _T:
-        return await self.service.runner.run(work, self._client_left)
+        return await self.service.runner.run(work, self)
 
     async def answer(self, task: Task[_T], reading_seconds: float) -> _T:
-        return await self.service.runner.answer(task, reading_seconds, self._client_left)
+        return await self.service.runner.answer(task, reading_seconds, self)
+
+    async def read(self, schema: type[Schema]) -> Schema:
+        """A JSON body whose work is planned here, where the models are."""
+        async with self as body:
+            reading = partial(tasks.read_only, schema, body, self.service.limits)
+            return await self.answer(reading, body.parse_seconds)
 
     async def answer_json(
         self, task: Callable[[Body, Limits], Work[bytes] | NeedsModel[bytes]]
@@ -81,19 +134,7 @@ class Call:
             reading = partial(task, body, self.service.limits)
             return json_response(await self.answer(reading, body.parse_seconds))
 
-    async def create(self, task: Callable[[bool], Work[NewModel]], seconds: float) -> Response:
-        """Make a model, store it, and only then say so."""
-        store = self.service.store
-        new = await self.answer(partial(task, store.is_durable), seconds)
-        await store.add(new.entry, new.document)
-        location = {"Location": f"/models/{new.entry.record.id}"}
-        return Response(new.answer, 201, location, "application/json")
-
-    async def _client_left(self) -> None:
-        while (await self._request.receive())["type"] != "http.disconnect":
-            pass
-
 
 def json_response(answer: Any) -> Response:
-    content = answer if isinstance(answer, bytes) else to_json(answer)
+    content = answer if isinstance(answer, bytes | memoryview) else to_json(answer)
     return Response(content, media_type="application/json")

@@ -17,10 +17,9 @@ from fitline.api.tasks import NewModel, as_json, fit_work
 from fitline.errors import UnreadableTableError
 from fitline.fields import to_json
 from fitline.jobs.body import Body
-from fitline.jobs.work import NeedsModel, Work
+from fitline.jobs.work import Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import files
-from fitline.model.model import Model
 from fitline.model.prediction import Query, prediction_cost
 from fitline.notices import notice
 from fitline.tables.columns import Categories, Column, Numbers, iso_text
@@ -52,15 +51,15 @@ class Upload:
 def fit(upload: Upload, options: FitTableQuery, is_durable: bool) -> Work[NewModel]:
     with upload.table(options) as table:
         plan = files.plan_file_fit(table, options, upload.limits)
-    return fit_work(plan, is_durable, options.ttl_seconds)
+    return fit_work(plan, is_durable, options)
 
 
 def predict(upload: Upload, options: PredictTableQuery, as_csv: bool) -> NeedsModel[Reply]:
-    def plan(model: Model) -> Work[Reply]:
+    def plan(found: Found) -> Work[Reply]:
         with upload.table(options) as table:
             query = files.file_query(table, options)
-        seconds = prediction_cost(model, query, upload.limits)
-        return Work(partial(_predict, upload.body, model, table, query, as_csv), seconds)
+        seconds = prediction_cost(found.model, query, upload.limits)
+        return Work(partial(_predict, upload.body, found, table, query, as_csv), seconds)
 
     return NeedsModel(options.model_id, plan)
 
@@ -71,10 +70,11 @@ def preview(upload: Upload, options: ReadOptions) -> Work[bytes]:
     return Work(partial(as_json, _preview, table), 0.0)
 
 
-def _predict(body: Body, model: Model, table: "FileTable", query: Query, as_csv: bool) -> Reply:
+def _predict(body: Body, found: Found, table: "FileTable", query: Query, as_csv: bool) -> Reply:
+    model, served_by = found
     with explaining_lost_line_ends(body.read):
         if not as_csv:
-            return to_json(files.predict_file(model, table, query)), []
+            return to_json(served_by | files.predict_file(model, table, query)), []
         content, answer = files.score_file(model, table, query)
     return content, list(dict.fromkeys(warning["code"] for warning in answer["warnings"]))
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fitline.api.schemas import FitRequest, InverseRequest, PredictRequest, SmoothRequest
+from fitline.api.schemas import FitRequest, InverseRequest, Keeping, PredictRequest, SmoothRequest
 from fitline.errors import InvalidInputError
+from fitline.export import Language, require_exportable, to_code
 from fitline.fields import to_json
 from fitline.jobs.body import Body
-from fitline.jobs.work import NeedsModel, Work
+from fitline.jobs.work import IN_A_PROCESS, Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import fitting, inverse, prediction
 from fitline.model.documents.read import from_text
@@ -20,7 +21,8 @@ from fitline.model.documents.write import to_document
 from fitline.model.model import Model
 from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query
-from fitline.store.entries import Entry, new_entry
+from fitline.store.entries import Bytes, Documents, Entry, Record, new_record
+from fitline.store.loading import Unopened
 from fitline.tables.columns import iso_text
 from fitline.tables.json_cells import describe
 from fitline.tables.json_text import parse_json
@@ -34,8 +36,9 @@ _REBUILDING_SECONDS = 0.01  # a local model rebuilds what it had precomputed
 @dataclass(frozen=True)
 class NewModel:
     entry: Entry
-    document: bytes | None  # for a durable store
-    answer: bytes
+    documents: Documents
+    alias: str | None
+    answer: Bytes
 
 
 def from_json(schema: type[Schema], body: Body, limits: Limits) -> Schema:
@@ -53,18 +56,17 @@ def read_only(schema: type[Schema], body: Body, limits: Limits) -> Work[Schema]:
 def fit(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
     request = from_json(FitRequest, body, limits)
     roles = json_roles(request.x, request.y, request.weights, request.covariance, limits)
-    return fit_work(fitting.plan_fit(roles, request, limits), is_durable, request.ttl_seconds)
+    return fit_work(fitting.plan_fit(roles, request, limits), is_durable, request)
 
 
-def fit_work(plan: fitting.Plan, is_durable: bool, ttl_seconds: float | None) -> Work[NewModel]:
-    return Work(
-        partial(_new_model, partial(fitting.fit, plan), is_durable, ttl_seconds), plan.seconds
-    )
+def fit_work(plan: fitting.Plan, is_durable: bool, keeping: Keeping) -> Work[NewModel]:
+    make = partial(fitting.fit, plan)
+    return Work(partial(_new_model, make, is_durable, Keeping.part_of(keeping)), plan.seconds)
 
 
-def import_model(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
+def import_model(body: Body, limits: Limits, alias: str | None, is_durable: bool) -> Work[NewModel]:
     read = partial(from_text, body.read(), limits)
-    return Work(partial(_new_model, read, is_durable, None), _REBUILDING_SECONDS)
+    return Work(partial(_new_model, read, is_durable, Keeping(alias=alias)), _REBUILDING_SECONDS)
 
 
 def smooth(schema: type[SmoothRequest], body: Body, limits: Limits) -> Work[bytes]:
@@ -85,9 +87,10 @@ def predict(body: Body, limits: Limits) -> NeedsModel[bytes]:
     y, weights = _series(request.y, "y"), _series(request.query_weights, "query_weights")
     query = Query(request.x, "x", request, y, weights)
 
-    def plan(model: Model) -> Work[bytes]:
+    def plan(found: Found) -> Work[bytes]:
+        model, served_by = found
         seconds = prediction.prediction_cost(model, query, limits)
-        return Work(partial(as_json, prediction.predict, model, query), seconds, True)
+        return Work(partial(as_served, served_by, prediction.predict, model, query), seconds, True)
 
     return NeedsModel(request.model_id, plan)
 
@@ -96,37 +99,67 @@ def predict_inverse(body: Body, limits: Limits) -> NeedsModel[bytes]:
     request = from_json(InverseRequest, body, limits)
     y, weights = lone_series(request.y, "y"), _series(request.query_weights, "query_weights")
 
-    def plan(model: Model) -> Work[bytes]:
-        run = partial(as_json, inverse.predict_inverse, model, y, weights, request)
+    def plan(found: Found) -> Work[bytes]:
+        model, served_by = found
+        run = partial(as_served, served_by, inverse.predict_inverse, model, y, weights, request)
         return Work(run, inverse.inverse_cost(model, y), True)
 
     return NeedsModel(request.model_id, plan)
 
 
-def describe_model(entry: Entry) -> Work[bytes]:
-    n_values = sum(map(len, entry.model.report.get("diagnostics", {}).values()))
-    return Work(partial(_fit_answer, entry), n_values * 3e-8, True)
+def describe_model(record: Record, stored: Model | Unopened) -> Work[bytes]:
+    return _with_whole(partial(_fit_answer, record), stored, lambda model: model.report_bytes)
 
 
-def export_model(model: Model) -> Work[bytes]:
-    return Work(partial(to_document, model), model.nbytes * 1e-8, True)
+def export_model(stored: Model | Unopened) -> Work[bytes]:
+    return _with_whole(to_document, stored, lambda model: model.nbytes)
+
+
+def export_code(model: Model, language: Language) -> Work[bytes]:
+    require_exportable(model)
+    seconds = len(model.design.terms) * 1e-3
+    return Work(partial(_code, model.for_prediction, language), seconds)
 
 
 def as_json(function: Callable[..., object], *arguments: Any) -> bytes:
     return to_json(function(*arguments))
 
 
-def _new_model(make: Callable[[], Model], is_durable: bool, ttl_seconds: float | None) -> NewModel:
+def as_served(served_by: dict[str, str], function: Callable[..., Any], *arguments: Any) -> bytes:
+    return to_json(served_by | function(*arguments))
+
+
+def _with_whole(
+    write: Callable[[Model], bytes], stored: Model | Unopened, size: Callable[[Model], int]
+) -> Work[bytes]:
+    if isinstance(stored, Unopened):
+        return Work(partial(_opening, write, stored), IN_A_PROCESS + stored.nbytes * 1e-8)
+    return Work(partial(write, stored), size(stored) * 1e-8)
+
+
+def _opening(write: Callable[[Model], bytes], stored: Unopened) -> bytes:
+    return write(stored.open())
+
+
+def _code(model: Model, language: Language) -> bytes:
+    return to_code(model, language).encode()
+
+
+def _new_model(make: Callable[[], Model], is_durable: bool, keeping: Keeping) -> NewModel:
     model = make()
-    entry = new_entry(model, ttl_seconds)
-    return NewModel(entry, to_document(model) if is_durable else None, _fit_answer(entry))
+    record, documents, kept = new_record(model, keeping.ttl_seconds), Documents(b""), model
+    if is_durable:
+        kept = model.brief
+        documents = Documents(to_document(model), None if kept is model else to_document(kept))
+    answer = _fit_answer(record._replace(expires_at=None) if keeping.alias else record, model)
+    return NewModel(Entry(record, kept, kept is model), documents, keeping.alias, answer)
 
 
-def _fit_answer(entry: Entry) -> bytes:
-    identity = {"model_id": entry.record.id}
-    if entry.record.expires_at is not None:
-        identity["expires_at"] = iso_text(entry.record.expires_at)
-    return to_json(identity | entry.model.report | identity)
+def _fit_answer(record: Record, model: Model) -> bytes:
+    identity = {"model_id": record.id}
+    if record.expires_at is not None:
+        identity["expires_at"] = iso_text(record.expires_at)
+    return to_json(identity | model.report | identity)
 
 
 def _series(table: Table | None, field: str) -> Series | None:

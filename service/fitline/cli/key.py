@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 
 from fitline.cli.serve import Command, with_settings
 from fitline.settings import Settings, data_directory
-from fitline.store.keys import kept_key
+from fitline.store.keys import KeptKey
 
 
 def configure(parser: ArgumentParser) -> Command:
@@ -13,8 +13,16 @@ def configure(parser: ArgumentParser) -> Command:
 
 
 def _print_key(settings: Settings) -> None:
-    key, place = settings.api_key, "FITLINE_API_KEY"
+    """It never makes one: only a server knows whether it would use it."""
+    key, source = settings.api_key, "FITLINE_API_KEY"
     if not key:
-        key, place = kept_key(settings.store, data_directory())
-    print(f"From {place}:", file=sys.stderr)
+        kept = KeptKey(settings.store, data_directory())
+        key, source = kept.read(), f"{kept.place} (a server with FITLINE_API_KEY takes only that)"
+        if not key:
+            sys.exit(
+                f"fitline: No key is kept in {kept.place}. A server makes one when it first "
+                "listens beyond loopback without FITLINE_API_KEY. If yours has that variable, it "
+                "is the key. If it has another store, give the same --store here."
+            )
+    print(f"From {source}:", file=sys.stderr)
     print(key)

@@ -67,17 +67,16 @@ def _serve(settings: Settings) -> None:
     import uvicorn
 
     from fitline.api.logs import LOG_CONFIG, log
-    from fitline.store.opening import check_store
+    from fitline.store.keys import KeptKey
+    from fitline.store.setup import check_store
 
     for message in _misspelt_variables():
         log("warning", message)
     check_store(settings.store)
     if settings.api_key is None and not is_loopback(settings.host):
-        from fitline.store.keys import kept_key
-
-        key, place = kept_key(settings.store, data_directory())
-        settings = settings.model_copy(update={"api_key": key})
-        log("info", f"Requests need the API key kept in {place}. `fitline key` prints it.")
+        kept = KeptKey(settings.store, data_directory())
+        settings = settings.model_copy(update={"api_key": kept.read_or_make()})
+        log("info", f"Requests need the API key kept in {kept.place}. `fitline key` prints it.")
     # Worker processes start afresh, and learn the settings from their environment.
     for name, value in settings.model_dump().items():
         os.environ[variable_for(name)] = "" if value is None else str(value)

@@ -25,13 +25,16 @@ class Pool:
         long_slots = max(size - 1, 1)
         self._long_slots = asyncio.Semaphore(long_slots)
         self._room = {True: long_slots + max_queue, False: size + max_queue}
+        self._has_started = False
         self._processes: set[Process] = set()
         # Last in, first out: the process that has already loaded a library gets the next job.
         self._idle: asyncio.LifoQueue[asyncio.Future[Process]] = asyncio.LifoQueue()
 
     def start(self) -> None:
-        for _ in range(self._size):
+        """Or leave it to the first job."""
+        for _ in range(0 if self._has_started else self._size):
             self._idle.put_nowait(asyncio.ensure_future(self._spawn()))
+        self._has_started = True
 
     async def close(self) -> None:
         while not self._idle.empty():
@@ -39,8 +42,11 @@ class Pool:
                 await self._idle.get_nowait()
         await asyncio.gather(*map(self._end, list(self._processes)))
 
-    async def run(self, job: Callable[[], _T], look_up: LookUp, *, is_long: bool) -> _T:
+    async def run(
+        self, job: Callable[[], _T], look_up: LookUp | None = None, *, is_long: bool = False
+    ) -> _T:
         """Cancelling this call kills the process that runs the job, and starts another."""
+        self.start()
         if not self._room[is_long]:
             raise BusyError("The queue of jobs is full (FITLINE_MAX_QUEUE). Try again shortly.")
         self._room[is_long] -= 1
@@ -53,7 +59,9 @@ class Pool:
             raise result
         return cast(_T, result)
 
-    async def _run_on_idle_process(self, job: Callable[[], object], look_up: LookUp) -> object:
+    async def _run_on_idle_process(
+        self, job: Callable[[], object], look_up: LookUp | None
+    ) -> object:
         slot = await self._idle.get()
         is_sound = False
         try:
@@ -105,7 +113,7 @@ class Pool:
         self._processes.discard(process)
 
 
-async def _converse(process: Process, message: object, look_up: LookUp) -> object:
+async def _converse(process: Process, message: object, look_up: LookUp | None) -> object:
     assert process.stdin
     assert process.stdout
     while True:
@@ -113,7 +121,7 @@ async def _converse(process: Process, message: object, look_up: LookUp) -> objec
             process.stdin.write(piece)
             await process.stdin.drain()
         reply = messages.decode(await messages.read(process.stdout))
-        if not isinstance(reply, messages.Lookup):
+        if not look_up or not isinstance(reply, messages.Lookup):
             return reply
         try:
             message = await look_up(reply.key)

@@ -7,15 +7,13 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from fitline.jobs.messages import ask_server
 from fitline.jobs.pool import Pool
-from fitline.jobs.work import NeedsModel, Task, Work
-from fitline.model.model import Model
+from fitline.jobs.work import Found, NeedsModel, Task, Work
 
 _T = TypeVar("_T")
-ClientLeft = Callable[[], Awaitable[object]]
 
 _LOOP_SECONDS = 0.005
 _THREAD_SECONDS = 0.1
@@ -26,37 +24,44 @@ class ClientLeftError(Exception):
     """Nobody is waiting for the answer any more."""
 
 
+class Caller(Protocol):
+    """Whoever waits for the answer."""
+
+    async def find(self, name: str) -> Found: ...
+
+    async def left(self) -> None:
+        """Returns once nobody waits any more."""
+
+
 class Runner:
-    def __init__(self, pool: Pool, find_model: Callable[[str], Awaitable[Model]]):
-        self._pool, self._find_model = pool, find_model
+    def __init__(self, pool: Pool):
+        self._pool = pool
         self._thread = ThreadPoolExecutor(2, "task")
 
-    async def answer(self, task: Task[_T], reading_seconds: float, client_left: ClientLeft) -> _T:
+    async def answer(self, task: Task[_T], reading_seconds: float, caller: Caller) -> _T:
         """What costs nothing to read is read here. The rest is read where it then runs."""
         if not reading_seconds:
             work = task()
             if isinstance(work, NeedsModel):
-                work = work.plan(await self._find_model(work.model_id))
-            return await self.run(work, client_left)
+                work = work.plan(await caller.find(work.name))
+            return await self.run(work, caller)
         allowance = math.inf if reading_seconds > _SHORT_SECONDS else _SHORT_SECONDS
         job = partial(_read_and_run, task, allowance)
-        answer = await self._in_process(job, reading_seconds, client_left)
+        answer = await self._in_process(job, reading_seconds, caller)
         if isinstance(answer, _LongWork):
-            return cast(_T, await self._in_process(answer, math.inf, client_left))
+            return cast(_T, await self._in_process(answer, math.inf, caller))
         return answer
 
-    async def run(self, work: Work[_T], client_left: ClientLeft) -> _T:
+    async def run(self, work: Work[_T], caller: Caller) -> _T:
         if work.seconds <= _LOOP_SECONDS:
             return work.run()
         if work.holds_model and work.seconds <= _THREAD_SECONDS:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work.run)
-        return await self._in_process(work.run, work.seconds, client_left)
+        return await self._in_process(work.run, work.seconds, caller)
 
-    async def _in_process(
-        self, job: Callable[[], _T], seconds: float, client_left: ClientLeft
-    ) -> _T:
-        running = self._pool.run(job, self._find_model, is_long=seconds > _SHORT_SECONDS)
-        return await _unless(client_left(), running)
+    async def _in_process(self, job: Callable[[], _T], seconds: float, caller: Caller) -> _T:
+        running = self._pool.run(job, caller.find, is_long=seconds > _SHORT_SECONDS)
+        return await _unless(caller.left(), running)
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class _LongWork:
 def _read_and_run(task: Task[_T], allowance: float) -> _T | _LongWork:
     work = task()
     if isinstance(work, NeedsModel):
-        work = work.plan(ask_server(work.model_id))
+        work = work.plan(ask_server(work.name))
     return work.run() if work.seconds <= allowance else _LongWork(pickle.dumps(work.run, 5))
 
 

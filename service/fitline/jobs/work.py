@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from fitline.model.model import Model
 
@@ -19,12 +19,17 @@ class Work(Generic[_T]):
     holds_model: bool = False  # so a thread, if the work is brief, spares copying it
 
 
+class Found(NamedTuple):
+    model: Model
+    served_by: dict[str, str]  # for the answer: the model's ID, if an alias named it
+
+
 @dataclass(slots=True)
 class NeedsModel(Generic[_T]):
     """Work that cannot be planned before a stored model is found."""
 
-    model_id: str
-    plan: Callable[[Model], Work[_T]]
+    name: str  # an ID or an alias
+    plan: Callable[[Found], Work[_T]]
 
 
 Task = Callable[[], Work[_T] | NeedsModel[_T]]  # reads a request, wherever its size allows

@@ -8,7 +8,8 @@ import numpy as np
 import orjson
 
 from fitline.design.factors import ColumnSummary
-from fitline.fields import to_json
+from fitline.export import Language, to_code
+from fitline.fields import Strict, to_json
 from fitline.library.arguments import Data, FilePath, Option, read_file, read_options, series
 from fitline.library.results import Answer, Inverse, Prediction
 from fitline.library.summary import summarise
@@ -27,6 +28,10 @@ from fitline.tables.roles import lone_series, named_series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class _CodeOptions(Strict):
+    format: Language
 
 
 class Regression(Answer):
@@ -86,6 +91,10 @@ class Regression(Answer):
     def save(self, path: FilePath) -> None:
         """Write the document that `fitline.load`, `fitline predict` and /models/import read."""
         Path(path).expanduser().write_bytes(to_document(self._model))
+
+    def export(self, format: Language) -> str:
+        """A linear model as code that needs no library: "sql", "javascript" or "python"."""
+        return to_code(self._model, read_options(_CodeOptions, {"format": format}).format)
 
     def __repr__(self) -> str:
         return summarise(self._model)

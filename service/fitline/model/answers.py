@@ -9,6 +9,8 @@ from fitline.fields import Values, sent_as
 from fitline.methods.report import Diagnostics, Selection
 from fitline.notices import Notice
 
+ServedBy = Annotated[str, Field(description="The model that answered, if an alias named it.")]
+
 
 class Scores(TypedDict):
     """How the predictions compare with the y that was sent."""
@@ -41,6 +43,7 @@ class Prediction(Predicted):
     """Each list has one entry for each row asked for, in order."""
 
     metrics: NotRequired[Scores]
+    model_id: NotRequired[ServedBy]
 
 
 class Smoothed(Predicted):
@@ -57,3 +60,4 @@ class InversePrediction(TypedDict):
     lower: Values
     upper: Values
     warnings: list[Notice]
+    model_id: NotRequired[ServedBy]

@@ -16,7 +16,7 @@ from fitline.methods.report import Report
 from fitline.model.model import Model
 from fitline.model.options import TrainingOptions
 from fitline.model.prediction import Query, predict
-from fitline.model.sample import take_sample
+from fitline.model.sample import require_no_rows_kept, take_sample
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats
 from fitline.tables.roles import Roles
@@ -31,6 +31,7 @@ class Plan:
     needs: Needs
     name: str | None
     seconds: float
+    keeps_sample: bool = True
 
 
 def plan_fit(
@@ -50,9 +51,10 @@ def plan_fit(
         n_cells = query.table.n_rows * training.design.n_predictors
         limits.check("max_design_cells", n_cells, "Rows × predictors")
         needs = Needs(is_judged, options.diagnostics, query.table.n_rows)
-    return Plan(
-        training, method, needs, getattr(options, "name", None), method.cost(training, needs)
-    )
+    name, keeps_sample = getattr(options, "name", None), getattr(options, "keep_sample", True)
+    if not keeps_sample:
+        require_no_rows_kept(method, options.diagnostics)
+    return Plan(training, method, needs, name, method.cost(training, needs), keeps_sample)
 
 
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
@@ -69,6 +71,8 @@ def fit(plan: Plan) -> Model:
     if plan.name is not None:
         answer["name"] = plan.name
     _add_diagnostics(plan, report, answer)
+    if not plan.keeps_sample:
+        return replace(model, report=answer)
     sample = take_sample(
         training.x[:, 0] if model.design.axis else None,
         training.y,

@@ -9,7 +9,7 @@ import numpy as np
 from fitline.design.design import Design
 from fitline.design.training import Weighting
 from fitline.methods.base import Fitted, Legend
-from fitline.model.sample import NO_SAMPLE, Sample
+from fitline.model.sample import NO_SAMPLE, SAMPLE_SIZE, Sample
 from fitline.solver.arrays import Floats
 
 PIXEL = 0.002  # of the range of y, roughly
@@ -33,14 +33,36 @@ class Model:
     @np.errstate(all="ignore")
     def caption(self) -> str:
         """The model in one short line."""
-        reach, y = np.maximum(np.abs(self.lows), np.abs(self.highs)), self.sample.y
+        reach, y = np.maximum(np.abs(self.lows), np.abs(self.highs)), self.typical_y
         tolerance = PIXEL * (np.ptp(y) or abs(y[0]))
         return self.fitted.caption(Legend(self.response, self.weighting, reach, tolerance))
+
+    @property
+    def typical_y(self) -> Floats:
+        """Those of its sample, or without one, its own values across the range of x."""
+        if len(self.sample.y):
+            return self.sample.y
+        return self.fitted.evaluate(np.linspace(self.lows, self.highs, 33)).values
+
+    @property
+    def brief(self) -> "Model":
+        """Without its results for each row, if it has them. Only its report shows those."""
+        warnings = self.report["warnings"]
+        n_listed = sum(len(warning.get("rows", ())) for warning in warnings)
+        if "diagnostics" not in self.report and n_listed <= SAMPLE_SIZE:
+            return self
+        report = {key: value for key, value in self.report.items() if key != "diagnostics"}
+        report["warnings"] = [warning | {"rows": []} for warning in warnings]
+        return replace(self, report=report)
+
+    @cached_property
+    def report_bytes(self) -> int:
+        return _size(self.report)
 
     @cached_property
     def nbytes(self) -> int:
         # The report names every column and level, so it also stands for the design.
-        return 4096 + _size(self.report) + self.sample.nbytes + self.fitted.nbytes
+        return 4096 + self.report_bytes + self.sample.nbytes + self.fitted.nbytes
 
     @cached_property
     def for_prediction(self) -> "Model":

@@ -9,14 +9,17 @@ from fitline.fields import DEFAULT_LEVEL, Level, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
 from fitline.tables.files.options import ReadOptions
 
+ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+
 
 class TrainingOptions(DesignOptions):
     diagnostics: bool = Field(default=False, description="Also return statistics for each row.")
 
 
 class FitOptions(TrainingOptions, MethodOptions):
-    name: str | None = Field(
-        default=None, max_length=200, pattern=r"^[^\x00]*$", description="A label."
+    name: ModelName | None = Field(default=None, description="A label.")
+    keep_sample: bool = Field(
+        default=True, description="linear: false keeps no training rows, so plots show none."
     )
 
 

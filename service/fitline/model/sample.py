@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitline.errors import InvalidInputError
+from fitline.methods.base import Method
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import normal_quantiles
 
@@ -28,6 +30,16 @@ class Sample:
 
 
 NO_SAMPLE = Sample(*np.empty((5, 0)))
+
+
+def require_no_rows_kept(method: Method, has_diagnostics: bool) -> None:
+    if method.selectors()["model"] != "linear":
+        cause = "a local model predicts from its rows, and keeps them all. Fit a linear model"
+    elif has_diagnostics:
+        cause = "diagnostics are kept too, and give away every y. Leave diagnostics out"
+    else:
+        return
+    raise InvalidInputError(f"keep_sample is false, but {cause}.", "/keep_sample")
 
 
 def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) -> Sample:

@@ -44,7 +44,7 @@ def on_one_clock(views: Sequence[FitView]) -> list[FitView]:
 
 def have_same_rows(first: FitView, second: FitView) -> bool:
     """Samples of the same rows differ, but only in the extremes that each model picked."""
-    if first.n_used != second.n_used:
+    if first.n_used != second.n_used or not len(first.sample.y):
         return False
     one, other = (view.sample.x + 1j * view.sample.y for view in (first, second))
     return bool(np.isin(one, other).mean() >= (0.8 if first.is_sampled else 1))

@@ -27,7 +27,8 @@ def fit_view_cost(model: Model, test: Query | None, limits: Limits) -> float:
 def fit_view(model: Model, test: Query | None = None) -> FitView:
     held_out = _held_out(model, test) if test else None
     if not (axis := model.design.axis):
-        _require_fitted_values(model)
+        if len(model.sample.y) or not held_out:
+            _require_fitted_values(model)
         return FitView(*_shared(model), model.level, held_out)
     trace = trace_curve(model, held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0))
     return FitView(*_shared(model), model.level, held_out, trace, axis.name, axis.day_zero)
@@ -82,6 +83,11 @@ def _held_out(model: Model, test: Query) -> HeldOut:
 
 
 def _require_fitted_values(model: Model) -> None:
+    if not len(model.sample.y):
+        raise InvalidInputError(
+            "This plot shows training rows, and the model was fitted with keep_sample false. "
+            "Fit it with its sample, or send test rows to POST /plot."
+        )
     if not (np.isfinite(model.sample.fitted) & np.isfinite(model.sample.residuals)).any():
         raise InvalidInputError(
             "The model has no fitted value at any of its rows, so there is nothing to plot. Widen "

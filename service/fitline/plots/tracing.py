@@ -26,8 +26,8 @@ def trace_curve(model: Model, also_at: Floats) -> Trace:
     rows = model.sample.x if is_fine else np.empty(0)
     x = np.unique(np.concatenate([_steps(low, high), _steps(*ends), rows]))
     points = _evaluate(model, x)
-    tolerance = PIXEL * model.sample.y.max() - PIXEL * model.sample.y.min()
-    tolerance += 1e-12 * np.abs(model.sample.y).max()
+    heights = model.typical_y
+    tolerance = PIXEL * heights.max() - PIXEL * heights.min() + 1e-12 * np.abs(heights).max()
     doubtful, is_resolved = np.arange(len(x) - 1), True
     for _ in range(_HALVINGS):
         if points.shape[1] + len(doubtful) > _MOST_POINTS:

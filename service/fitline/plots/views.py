@@ -42,7 +42,7 @@ class View:
 
     @property
     def is_sampled(self) -> bool:
-        return len(self.sample.y) < self.n_used
+        return 0 < len(self.sample.y) < self.n_used
 
 
 @dataclass(frozen=True)

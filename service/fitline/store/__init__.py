@@ -1,1 +1,1 @@
-"""Models in memory, keyed by ID, and the SQL copy behind them."""
+"""Models by ID or alias: a database, and the memory in front of it."""

@@ -1,117 +1,68 @@
-"""The durable copy of the models. Every call blocks, and commits before it returns."""
+"""Transactions on a database, whose failures become refusals. Every call blocks."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 import sqlalchemy as sql
-from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
-from fitline.errors import StoreFullError, StoreUnavailableError
-from fitline.store.engines import connect, is_disk_full
-from fitline.store.entries import Position, Record, now
+from fitline.errors import StoreFullError
+from fitline.store.backends import backend_for
+from fitline.store.schema import metadata
 
-_schema = sql.MetaData()
-_models = sql.Table(
-    "fitline_models",
-    _schema,
-    sql.Column("id", sql.Text, primary_key=True),
-    sql.Column("created_at", sql.BigInteger, nullable=False),
-    sql.Column("expires_at", sql.BigInteger, index=True),
-    sql.Column("kind", sql.Text, nullable=False),
-    sql.Column("name", sql.Text),
-    sql.Column("n_used", sql.BigInteger, nullable=False),
-    sql.Column("document", sql.LargeBinary, nullable=False),
-    sql.Index("ix_fitline_models_age", "created_at", "id"),
-)
-_secrets = sql.Table(
-    "fitline_secrets",
-    _schema,
-    sql.Column("name", sql.Text, primary_key=True),
-    sql.Column("value", sql.Text, nullable=False),
-)
-_RECORD = [_models.c[field] for field in Record._fields]
-_IS_LIVE = _models.c.expires_at.is_(None) | (
-    _models.c.expires_at > sql.bindparam("now", callable_=now)
-)
-_IS_ASKED_FOR = (_models.c.id == sql.bindparam("model_id")) & _IS_LIVE
+_T = TypeVar("_T")
 
 
 class Database:
     def __init__(self, store: str):
-        self._engine = connect(store)
+        self.backend = backend_for(store)
         self._has_tables = False
 
-    def insert(self, record: Record, document: bytes) -> None:
-        with self._transaction() as connection:
-            connection.execute(_models.insert(), record._asdict() | {"document": document})
-
-    def read(self, model_id: str) -> tuple[Record, bytes] | None:
-        query = sql.select(*_RECORD, _models.c.document).where(_IS_ASKED_FOR)
-        with self._transaction() as connection:
-            row = connection.execute(query, {"model_id": model_id}).first()
-        return (Record(*row[:-1]), row[-1]) if row else None
-
-    def has(self, model_id: str) -> bool:
-        query = sql.select(_models.c.id).where(_IS_ASKED_FOR)
-        with self._transaction() as connection:
-            return connection.execute(query, {"model_id": model_id}).first() is not None
-
-    def delete(self, model_id: str) -> bool:
-        statement = _models.delete().where(_IS_ASKED_FOR)
-        with self._transaction() as connection:
-            return connection.execute(statement, {"model_id": model_id}).rowcount > 0
-
-    def delete_expired(self) -> None:
-        with self._transaction() as connection:
-            connection.execute(_models.delete().where(_models.c.expires_at <= now()))
-
-    def page(self, after: Position | None, size: int) -> list[Record]:
-        age = _models.c.created_at, _models.c.id
-        query = sql.select(*_RECORD).where(_IS_LIVE).order_by(*age).limit(size)
-        if after:
-            query = query.where(sql.tuple_(*age) > after)
-        with self._transaction() as connection:
-            return [Record(*row) for row in connection.execute(query)]
-
-    def secret(self, name: str, proposal: str) -> str:
-        """The value kept under `name`. The first replica to propose one decides it."""
-        with self._transaction() as connection:
-            with suppress(IntegrityError), connection.begin_nested():
-                connection.execute(_secrets.insert(), {"name": name, "value": proposal})
-            kept = connection.execute(sql.select(_secrets.c.value).where(_secrets.c.name == name))
-            return str(kept.scalar_one())
-
-    def close(self) -> None:
-        self._engine.dispose()
-
     @contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
-        try:
+    def transaction(self) -> Iterator[sql.Connection]:
+        with self.explaining():
             if not self._has_tables:
                 self._create_tables()
-            with self._engine.begin() as connection:
+            with self.backend.engine.begin() as connection:
                 yield connection
+
+    @contextmanager
+    def change(self) -> Iterator[sql.Connection]:
+        """One at a time over all replicas, so what it reads holds until it commits."""
+        with self.transaction() as connection:
+            self.backend.lock(connection)
+            yield connection
+
+    def free(self, deletion: Callable[[sql.Connection], _T]) -> _T:
+        """A change that must work on a full disk too."""
+        try:
+            with self.change() as connection:
+                return deletion(connection)
+        except StoreFullError:
+            self.backend.make_room()
+        with self.change() as connection:
+            return deletion(connection)
+
+    def require_room(self, size: int) -> None:
+        with self.explaining():
+            self.backend.require_room(size)
+
+    def close(self) -> None:
+        self.backend.engine.dispose()
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
         except SQLAlchemyError as error:
             self._has_tables = False  # it may come back as a new, empty database
-            cause = getattr(error, "orig", error)
-            if is_disk_full(cause):
-                raise StoreFullError(
-                    "The store's disk is full, so this change was not made. Every stored model "
-                    "is intact. Free some space, or delete models."
-                ) from None
-            # Only an operational error is about the server, and never quotes a row.
-            is_safe = isinstance(error, OperationalError)
-            raise StoreUnavailableError(
-                "The database does not answer. Models in memory still predict. Try again shortly.",
-                str(cause).partition("\n")[0] if is_safe else type(cause).__name__,
-            ) from None
+            raise self.backend.explain(getattr(error, "orig", error)) from None
 
     def _create_tables(self) -> None:
-        with self._engine.connect() as connection:
-            try:
-                _schema.create_all(connection)
-            except DBAPIError:  # another replica may have created them at the same moment
-                connection.rollback()
-                _schema.create_all(connection)
-            connection.commit()
+        with self.backend.engine.begin() as connection:
+            is_complete = metadata.tables.keys() <= set(sql.inspect(connection).get_table_names())
+            if not is_complete:
+                self.backend.lock(connection)
+                metadata.create_all(connection)
         self._has_tables = True

@@ -1,20 +1,23 @@
-"""What a store holds, and the interface of a store."""
+"""What a store holds. Times are microseconds from 1970."""
 
 import re
 import secrets
 import time
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from fitline.errors import ModelNotFoundError, excerpt
 from fitline.model.model import Model
 
 ID_PATTERN = "[0-9a-f]{32}"
-_ID = re.compile(ID_PATTERN)
+NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # of an ID or an alias
+_ID, _NAME = re.compile(ID_PATTERN), re.compile(NAME_PATTERN)
+Bytes = bytes | memoryview
+Position = tuple[int, str]  # the created_at and id of the last record seen
 
 
 class Record(NamedTuple):
-    """A model's line in the listing. Times are microseconds from 1970."""
+    """A model's line in the listing."""
 
     created_at: int
     id: str
@@ -27,51 +30,56 @@ class Record(NamedTuple):
         return self.expires_at is not None and self.expires_at <= now()
 
 
-Position = tuple[int, str]  # the created_at and id of the last record seen
-
-
 @dataclass(frozen=True, slots=True)
 class Entry:
     record: Record
     model: Model
+    is_whole: bool = True  # False if its results for each row were left in the database
+
+    def __post_init__(self) -> None:
+        _ = self.model.nbytes  # measured where the model is made, and not on the event loop
 
 
-class Store(Protocol):
-    is_durable: bool  # so `add` needs the model's document
+class Documents(NamedTuple):
+    whole: Bytes
+    brief: Bytes | None = None  # without the results for each row, if there are any
 
-    async def add(self, entry: Entry, document: bytes | None) -> None: ...
 
-    async def get(self, model_id: str) -> Entry: ...
+class Alias(NamedTuple):
+    name: str
+    model_id: str
+    previous: str | None
+    updated_at: int
 
-    async def delete(self, model_id: str) -> None: ...
 
-    async def page(self, after: Position | None, size: int) -> list[Record]:
-        """Oldest first."""
+class Retry(NamedTuple):
+    """Digests of an Idempotency-Key, and of the request that it came with."""
 
-    async def check(self) -> None:
-        """Raise StoreUnavailableError unless the store answers."""
-
-    def close(self) -> None: ...
+    key: str
+    request: str
 
 
 def now() -> int:
     return time.time_ns() // 1000
 
 
-def new_entry(model: Model, ttl_seconds: float | None) -> Entry:
+def new_record(model: Model, ttl_seconds: float | None) -> Record:
     created_at = now()
     expires_at = None if ttl_seconds is None else created_at + round(ttl_seconds * 1e6)
     kind, name, n_used = model.report["model"], model.report.get("name"), model.report["n_used"]
-    record = Record(created_at, secrets.token_hex(16), expires_at, kind, name, int(n_used))
-    return Entry(record, model)
+    return Record(created_at, secrets.token_hex(16), expires_at, kind, name, int(n_used))
 
 
 def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
 
 
-def not_found(model_id: str) -> ModelNotFoundError:
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
+def not_found(name: str) -> ModelNotFoundError:
     return ModelNotFoundError(
-        f"There is no model {excerpt(model_id)}: it was deleted, has expired or never existed. "
-        "GET /models lists those that do."
+        f"There is no model {excerpt(name)}: it was deleted, has expired or never existed. "
+        "GET /models lists those that do, and GET /aliases their aliases."
     )

@@ -6,14 +6,16 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
 from fitline.api.contract import operation
+from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, ModelListing, ModelPage
-from fitline.api.schemas import FitRequest, PageQuery
-from fitline.api.service import Call, json_response
+from fitline.api.schemas import Aliasing, ExportQuery, FitRequest, PageQuery
+from fitline.api.service import NO_SNIFFING, Call, json_response
 from fitline.model.documents.schema import ModelDocument
 from fitline.store.entries import Record
 from fitline.tables.columns import iso_text
 
 router = APIRouter(tags=["models"])
+_CODE_TYPES = {"sql": "text/x-sql", "javascript": "text/javascript", "python": "text/x-python"}
 
 
 @router.post("/fit", **operation(FitAnswer, 201, body=FitRequest))
@@ -21,17 +23,18 @@ async def fit(request: Request) -> Response:
     """Fit a linear, polynomial or local model, and store it."""
     call = Call(request)
     async with call as body:
-        return await call.create(partial(tasks.fit, body, call.service.limits), body.parse_seconds)
+        task = partial(tasks.fit, body, call.service.limits)
+        return await create(call, body, task, body.parse_seconds)
 
 
-@router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument))
+@router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument, query=Aliasing))
 async def import_model(request: Request) -> Response:
     """Store an exported model under a new ID."""
     call = Call(request)
+    alias = call.query(Aliasing).alias
     async with call as body:
-        return await call.create(
-            partial(tasks.import_model, body, call.service.limits), body.parse_seconds
-        )
+        task = partial(tasks.import_model, body, call.service.limits, alias)
+        return await create(call, body, task, body.parse_seconds)
 
 
 @router.get("/models", **operation(ModelPage, query=PageQuery))
@@ -41,7 +44,7 @@ async def list_models(request: Request) -> Response:
     query = call.query(PageQuery)
     created_at, _, model_id = (query.cursor or "").partition("-")
     after = (int(created_at), model_id) if query.cursor else None
-    records = await call.service.store.page(after, query.limit + 1)
+    records = await call.service.store.page(after, query.limit + 1, query.name)
     last = records[query.limit - 1] if len(records) > query.limit else None
     page: ModelPage = {
         "models": [_listing(record) for record in records[: query.limit]],
@@ -54,24 +57,36 @@ async def list_models(request: Request) -> Response:
 @router.get("/models/{model_id}", **operation(FitAnswer, names_model=True))
 async def get_model(request: Request, model_id: str) -> Response:
     """Read what /fit answered for this model."""
-    call = Call(request)
-    entry = await call.service.store.get(model_id)
-    return json_response(await call.run(tasks.describe_model(entry)))
+    call = Call(request).without_query()
+    entry = await call.get(model_id)
+    whole = await call.service.store.whole(entry)
+    return json_response(await call.run(tasks.describe_model(entry.record, whole)))
 
 
-@router.delete("/models/{model_id}", **operation(None, 204, names_model=True))
+@router.delete("/models/{model_id}", **operation(None, 204, names_model=True, problems=["in_use"]))
 async def delete_model(request: Request, model_id: str) -> Response:
     """Delete a model, with the data that it keeps."""
-    await Call(request).service.store.delete(model_id)
+    await Call(request).without_query().service.store.delete(model_id)
     return Response(status_code=204)
 
 
-@router.get("/models/{model_id}/export", **operation(ModelDocument, names_model=True))
+@router.get(
+    "/models/{model_id}/export",
+    **operation(ModelDocument, query=ExportQuery, names_model=True, media=[*_CODE_TYPES.values()]),
+)
 async def export_model(request: Request, model_id: str) -> Response:
-    """The whole model as one document, which predicts bit for bit the same once imported."""
+    """The whole model as one document, which predicts bit for bit the same once imported.
+
+    Or a linear model as code that needs no library, and holds no training rows.
+    """
     call = Call(request)
-    entry = await call.service.store.get(model_id)
-    return json_response(await call.run(tasks.export_model(entry.model)))
+    language = call.query(ExportQuery).format
+    entry = await call.get(model_id)
+    if language == "json":
+        whole = await call.service.store.whole(entry)
+        return json_response(await call.run(tasks.export_model(whole)))
+    code = await call.run(tasks.export_code(entry.model, language))
+    return Response(code, headers=NO_SNIFFING, media_type=_CODE_TYPES[language])
 
 
 def _listing(record: Record) -> ModelListing:

@@ -17,9 +17,9 @@ async def health() -> Response:
     return json_response(_OK)
 
 
-@router.get("/ready", **operation(Status, is_open=True))
+@router.get("/ready", **operation(Status, is_open=True, problems=["store_full"]))
 async def ready(request: Request) -> Response:
-    """Whether the store answers too."""
+    """Whether the store answers too, and has room."""
     await Call(request).service.store.check()
     return json_response(_OK)
 

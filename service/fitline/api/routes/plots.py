@@ -11,7 +11,6 @@ from fastapi import APIRouter, Request, Response
 from fitline.api.contract import operation
 from fitline.api.schemas import PlotRequest
 from fitline.api.service import NO_SNIFFING, Call
-from fitline.api.tasks import read_only
 from fitline.jobs.work import IN_A_PROCESS, Work
 from fitline.plots.comparison import require_shared_axes
 from fitline.plots.figures import Drawable, ImageOptions, PlotOptions, image, view_of
@@ -34,7 +33,7 @@ async def plot_model(request: Request, model_id: str) -> Response:
     """Draw a model among its points, its residuals, or how its k, span or degree was chosen."""
     call = Call(request)
     query = call.query(PlotOptions)
-    model = (await call.service.store.get(model_id)).model
+    model = (await call.get(model_id)).model
     seconds = fit_view_cost(model, None, call.service.limits)
     view = await call.run(Work(partial(view_of, model, query), seconds, holds_model=True))
     return await _image(call, view, query)
@@ -46,14 +45,12 @@ async def plot_model(request: Request, model_id: str) -> Response:
 async def plot_models(request: Request) -> Response:
     """Compare models, overlaid or in panels, with test rows beside their predictions."""
     call = Call(request)
-    store, limits = call.service.store, call.service.limits
-    async with call as body:
-        asked = await call.answer(partial(read_only, PlotRequest, body, limits), body.parse_seconds)
+    asked, limits = await call.read(PlotRequest), call.service.limits
     rows = asked.test
     test = held_out_query(rows.x, rows.y) if rows else None
     views = []
     for model_id in asked.model_ids:
-        model = (await store.get(model_id)).model
+        model = (await call.get(model_id)).model
         seconds = fit_view_cost(model, test, limits)
         views.append(await call.run(Work(partial(fit_view, model, test), seconds, True)))
     if asked.layout == "overlay":

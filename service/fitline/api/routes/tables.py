@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import table_tasks
 from fitline.api.contract import operation
+from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
 from fitline.api.service import NO_SNIFFING, Call, json_response
@@ -24,8 +25,8 @@ async def fit_table(request: Request) -> Response:
     call = Call(request)
     query = call.query(FitTableQuery)
     async with call as body:
-        return await call.create(
-            partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
+        return await create(
+            call, body, partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
         )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, NamedTuple, NotRequired, Self
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from fitline.design.expression import Expression, call
 from fitline.fields import Strict
 from fitline.solver.arrays import Floats, Indices
 from fitline.tables.columns import Column, ColumnType, Numbers
@@ -67,6 +68,14 @@ class Factor(Strict):
     def expand(self, values: Floats, out: Floats) -> None:
         """Write the predictors, (rows, width)."""
         out[:] = values[:, None]
+
+    def value_expression(self) -> Expression:
+        """As `values`, for exported code."""
+        return call("number", self.name)
+
+    def expand_expression(self, value: Expression) -> list[Expression]:
+        """As `expand`, for exported code."""
+        return [value] * self.width
 
     def describe(self) -> ColumnSummary:
         return {"name": self.name, "type": self.reads}

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from fitline.design.expression import Expression, call
 from fitline.design.factors.base import ColumnSummary, Factor, Label, PlaceOfRow, Rows
 from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats
@@ -59,9 +60,26 @@ class Category(Factor):
         np.equal(values[:, None], np.arange(1, len(self.levels)), out=out)
         out[np.isnan(values)] = np.nan
 
+    def value_expression(self) -> Expression:
+        """Each level as it is written, and as a number or a truth value would be in code."""
+        others = {text: None for level in self.levels for text in _typed_spellings(level)}
+        spellings = (*self.levels, *others)
+        positions = self.values(Categories(spellings, np.arange(len(spellings)))).tolist()
+        pairs = zip(spellings, positions, strict=True)
+        return call("position", self.name, {text: int(at) for text, at in pairs if at >= 0})
+
+    def expand_expression(self, value: Expression) -> list[Expression]:
+        return [call("equals", value, position) for position in range(1, len(self.levels))]
+
     def describe(self) -> ColumnSummary:
         return super().describe() | {"levels": self.levels}
 
     @cached_property
     def _position_of_key(self) -> dict[str, int]:
         return {level_key(level): position for position, level in enumerate(self.levels)}
+
+
+def _typed_spellings(level: str) -> list[str]:
+    with suppress(ValueError):
+        return [repr(float(level)), repr(float(level)).removesuffix(".0")]
+    return [level.lower()] if level.lower() in ("true", "false") else []

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from fitline.design.expression import Expression, call
 from fitline.design.factors.base import ColumnSummary, Factor, Rows
 from fitline.solver.arrays import Floats
 from fitline.tables.columns import Column, Times, iso_text
@@ -31,6 +32,10 @@ class Time(Factor):
         assert isinstance(column, Times)
         days: Floats = (column.values - np.datetime64(self.day_zero, "us")) / np.timedelta64(1, "D")
         return days
+
+    def value_expression(self) -> Expression:
+        seconds, microseconds = divmod(self.day_zero, 10**6)
+        return (call("microseconds", self.name, seconds) - microseconds) / 86_400e6
 
     def describe(self) -> ColumnSummary:
         return super().describe() | {"origin": iso_text(self.day_zero)}

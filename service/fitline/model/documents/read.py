@@ -43,7 +43,7 @@ def from_document(fields: Any, limits: Limits) -> Model:
         require(len(selection.candidates) == len(selection.loo_mse), "report/selection")
     sample = Sample(**dict(document.sample))
     size = len(sample.y)
-    require(0 < size <= SAMPLE_SIZE and len(sample.x) == size * bool(design.axis), "sample")
+    require(size <= SAMPLE_SIZE and len(sample.x) == size * bool(design.axis), "sample")
     require(size == len(sample.fitted) == len(sample.residuals) == len(sample.quantiles), "sample")
     return Model(
         method.restore(document.state, design, limits),

@@ -73,6 +73,7 @@ def _heights(views: Sequence[FitView]) -> Floats:
         points += [view.held_out.y, view.held_out.predicted] if view.held_out else []
         if trace := view.trace:
             curves += [trace.y, trace.lower, trace.upper]
+            points += [] if len(view.sample.y) else [trace.y]
     low, high = extent(*points)
     room = _HEADROOM * high - _HEADROOM * low + 1e-9 * abs(high) * (low == high)
     return np.concatenate([[low, high], np.clip(np.concatenate(curves), low - room, high + room)])
