@@ -6,6 +6,10 @@ RUN python -m venv /opt/fitline \
     && /opt/fitline/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres]"
 
 FROM python:3.11-slim
+# For names in Chinese, Japanese and Korean in a PNG.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-wqy-microhei \
+    && rm -r /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home fitline && install -d -o fitline -m 700 /data
 COPY --from=build /opt/fitline /opt/fitline
 ENV PATH=/opt/fitline/bin:$PATH \

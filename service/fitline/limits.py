@@ -1,6 +1,6 @@
 """How much one request may ask for. Each limit is a setting."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field
 
@@ -8,6 +8,8 @@ from fitline.errors import TooLargeError
 
 LimitName = Literal[
     "max_body_bytes",
+    "max_answer_bytes",
+    "max_name_length",
     "max_values",
     "max_nesting",
     "max_terms",
@@ -17,13 +19,19 @@ LimitName = Literal[
 ]
 
 
+def size_field(default: str, description: str) -> Any:
+    return Field(default=default, validate_default=True, gt=0, description=description)
+
+
 class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    max_body_bytes: ByteSize = Field(
-        default=ByteSize(256 * 2**20),
-        gt=0,
-        description="largest body, and largest file once unpacked",
+    max_body_bytes: ByteSize = size_field("256MiB", "largest body, and largest file once unpacked")
+    max_answer_bytes: ByteSize = size_field(
+        "1GiB", "largest answer or model document, and memory for all the answers in flight"
+    )
+    max_name_length: int = Field(
+        default=1_000, gt=0, description="most characters in a model's column name or level"
     )
     max_values: int = Field(
         default=25_000_000, gt=0, description="most values in a JSON body, or cells in a file"
@@ -39,8 +47,13 @@ class Limits(BaseModel):
     max_local_work: int = Field(
         default=10**12,
         gt=0,
-        description="most work for a local fit in several predictors: rows × queries × sums",
+        description="most work for a local fit in several predictors",
     )
+
+    def for_documents(self) -> "Limits":
+        """A model's document may hold more than the request that made it."""
+        most_values = 2 * max(self.max_values, Limits().max_values)
+        return _ForDocuments.model_validate(dict(self) | {"max_values": most_values})
 
     def check(self, name: LimitName, amount: float, what: str) -> None:
         """Refuse `amount` if it is past the limit; `what` completes "… is 1,200"."""
@@ -50,6 +63,11 @@ class Limits(BaseModel):
                 f"{what} is {amount:,.0f}, past the limit of {limit:,}. "
                 f"Ask for less, or raise FITLINE_{name.upper()}."
             )
+
+
+class _ForDocuments(Limits):
+    def check(self, name: LimitName, amount: float, what: str) -> None:
+        super().check("max_answer_bytes" if name == "max_body_bytes" else name, amount, what)
 
 
 class _Unlimited(Limits):

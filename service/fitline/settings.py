@@ -2,14 +2,15 @@
 
 import ipaddress
 import os
+import sys
 from pathlib import Path
 from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import ByteSize, Field, model_validator
+from pydantic import BaseModel, ByteSize, Field, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from fitline.limits import Limits
+from fitline.limits import Limits, size_field
 
 METRICS_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # `fitline serve` sets it for its workers
 _MOST_DEFAULT_JOB_WORKERS = 4  # a container sees all of its host's cores, whatever its quota
@@ -17,6 +18,10 @@ _MOST_DEFAULT_JOB_WORKERS = 4  # a container sees all of its host's cores, whate
 
 def data_directory() -> Path:
     return user_data_path("fitline", appauthor=False)
+
+
+def default_store() -> str:
+    return f"sqlite:///{data_directory() / 'models.db'}"
 
 
 def is_loopback(host: str) -> bool:
@@ -30,30 +35,27 @@ def variable_for(setting: str) -> str:
     return f"FITLINE_{setting.upper()}"
 
 
-class Settings(Limits, BaseSettings):
-    """Each flag is also a FITLINE_* variable. A flag wins, and an empty variable is unset."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="FITLINE_", env_ignore_empty=True, cli_kebab_case=True, cli_hide_none_type=True
-    )
-
+class _Serving(BaseModel):
     host: str = Field(default="127.0.0.1", description="address to listen on")
     port: int = Field(default=8000, ge=0, le=65535, description="port to listen on")
+    root_path: str = Field(
+        default="",
+        pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$",
+        description="the path that a proxy serves it under, such as /fitline",
+    )
     workers: int = Field(default=1, ge=1, description="server processes")
     store: str = Field(
-        default_factory=lambda: f"sqlite:///{data_directory() / 'models.db'}",
+        default_factory=default_store,
         pattern=r"^(memory|sqlite:///[^:?].*|postgres(ql)?(\+psycopg)?://.*)$",
-        description="memory, sqlite:///PATH or postgresql://… (default: SQLite in the user's "
-        "data directory)",
+        description="memory, sqlite:///PATH or postgresql://…; unset, SQLite in the user's data "
+        "directory",
     )
-    memory_bytes: ByteSize = Field(
-        default=ByteSize(2**30), gt=0, description="memory for models, in each server process"
-    )
+    memory_bytes: ByteSize = size_field("1GiB", "memory for models, in each server process")
     api_key: str | None = Field(
         default=None,
         pattern=r"^[!-~]+$",
-        description="a key that requests must carry, in ASCII with no spaces (default: none on "
-        "loopback, else a generated one)",
+        description="a key that requests must carry, in ASCII with no spaces; unset, none on "
+        "loopback, and else a generated one",
     )
     cors_origins: str = Field(
         default="", description="web origins that may call the service, separated by commas"
@@ -61,15 +63,35 @@ class Settings(Limits, BaseSettings):
     job_workers: int | None = Field(
         default=None,
         ge=1,
-        description="processes for heavy work, for each server process (default: 2 to 4, by cores)",
+        description="processes for heavy work, for each server process; unset, 2 to 4, by cores",
     )
     max_queue: int = Field(default=64, ge=0, description="most jobs that may wait for a process")
-    job_seconds: float = Field(default=600, gt=0, description="time limit of a job or an upload")
+    job_seconds: float = Field(
+        default=600, gt=0, description="time limit of a job, an upload or a download"
+    )
+    idle_seconds: float = Field(
+        default=60, gt=0, description="how long a client may stall, or take over its headers"
+    )
+    max_connections: int = Field(
+        default=2048, gt=0, description="most connections to each server process"
+    )
+    max_header_bytes: ByteSize = size_field("64KiB", "largest URL with its headers")
+    bodies_bytes: ByteSize = size_field("128MiB", "memory for all the bodies in flight")
+
+
+class Settings(Limits, _Serving, BaseSettings):
+    """Each flag is also a FITLINE_* variable. A flag wins, and an empty variable is unset."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="FITLINE_", env_ignore_empty=True, cli_kebab_case=True, cli_hide_none_type=True
+    )
 
     @model_validator(mode="after")
-    def _workers_share_a_store(self) -> Self:
+    def _workers_can_run(self) -> Self:
         if self.store == "memory" and self.workers > 1:
             raise ValueError("several workers cannot share the memory store: use a database")
+        if sys.platform == "win32" and self.workers > 1:  # their event loop cannot start jobs
+            raise ValueError("Windows takes one worker: start several services on one store")
         return self
 
     @property

@@ -20,6 +20,7 @@ from fitline.api.contract import build_document
 from fitline.api.cors import Cors
 from fitline.api.guard import Guard
 from fitline.api.observer import Observer
+from fitline.api.prefix import Prefix
 from fitline.api.problems import handle_error
 from fitline.api.routes import aliases, models, operations, page, plots, predict, tables
 from fitline.api.service import Service
@@ -35,6 +36,8 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     app = Guard(app, settings.api_key, settings.origins)
     if settings.origins:
         app = Cors(app, settings.origins)
+    if prefix := settings.root_path.rstrip("/"):
+        app = Prefix(app, prefix)
     return Observer(app, service.metrics)
 
 

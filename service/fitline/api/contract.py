@@ -50,6 +50,7 @@ class _Declaration:
     @property
     def problem_codes(self) -> list[str]:
         codes = ["forbidden", "internal_error", "store_unavailable", "store_misconfigured"]
+        codes += ["malformed_http", "stalled", "headers_too_large", "busy"]
         codes += ["unauthorized"] * (not self.is_open) + list(self.problems)
         codes += ["model_not_found"] * (self.status == 201)  # what a retried key made is gone
         codes += ["malformed_json"] * bool(self.body) + ["unreadable_table"] * self.takes_file
@@ -59,7 +60,6 @@ class _Declaration:
                 "invalid_input",
                 "singular",
                 "too_large",
-                "busy",
                 "timed_out",
                 "job_failed",
                 "store_full",

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fitline.api.prefix import own_path
 from fitline.api.problems import refusal
 from fitline.errors import FitlineError, ForbiddenError, UnauthorizedError
 from fitline.settings import is_loopback
@@ -25,7 +26,8 @@ class Guard:
         await (refusal(error) if error else self._app)(scope, receive, send)
 
     def _check_key(self, scope: Scope, key: bytes) -> FitlineError | None:
-        if scope["path"] in _OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDERS):
+        path = own_path(scope)
+        if path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS):
             return None
         scheme, _, given = scope["header_map"].get(b"authorization", b"").partition(b" ")
         if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), key):

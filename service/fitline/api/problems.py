@@ -8,6 +8,7 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Match
 from typing_extensions import TypedDict
 
 from fitline.api.logs import log
@@ -17,18 +18,21 @@ from fitline.fields import sent_as, to_json
 MEDIA_TYPE = "application/problem+json"
 STATUSES = {
     "malformed_json": 400,
+    "malformed_http": 400,
     "unauthorized": 401,
     "forbidden": 403,
     "model_not_found": 404,
     "alias_not_found": 404,
     "not_found": 404,
     "method_not_allowed": 405,
+    "stalled": 408,
     "in_use": 409,
     "too_large": 413,
     "invalid_input": 422,
     "singular": 422,
     "unreadable_table": 422,
     "unreadable_model": 422,
+    "headers_too_large": 431,
     "internal_error": 500,
     "busy": 503,
     "timed_out": 503,
@@ -93,5 +97,16 @@ async def handle_error(request: Request, error: Exception) -> Response:
     path = excerpt(request.scope["path"])
     if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
         detail = f"{path} does not take {request.method}. /docs lists what it takes."
-        return problem_response("method_not_allowed", detail, headers=error.headers)
+        return problem_response("method_not_allowed", detail, headers={"Allow": _allowed(request)})
     return problem_response("not_found", f"There is nothing at {path}. /docs lists the paths.")
+
+
+def _allowed(request: Request) -> str:
+    """Starlette names the methods of only the first route with this path."""
+    methods = [
+        method
+        for method in ("GET", "POST", "PUT", "DELETE")
+        for route in request.app.routes
+        if route.matches({**request.scope, "method": method})[0] is Match.FULL
+    ]
+    return ", ".join(dict.fromkeys(methods)) if "route" in request.scope else "GET, HEAD"

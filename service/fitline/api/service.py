@@ -39,7 +39,7 @@ class Service:
         # Apart, because every job process may be waiting for the model that it opens.
         self._opener = Pool(1, queue, seconds, arguments)
         self.store = open_store(settings.store, settings.memory_bytes, self._opener.run)
-        self.runner = Runner(self._pool)
+        self.runner = Runner(self._pool, seconds)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fitline.api.prefix import own_path
 from fitline.api.problems import refusal
 from fitline.errors import FitlineError
 
@@ -17,7 +18,7 @@ class Shortcut:
         self._app, self.path, self._endpoint = app, path, endpoint
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != self.path or scope["method"] != "POST":
+        if scope.get("method") != "POST" or own_path(scope) != self.path:
             return await self._app(scope, receive, send)
         scope["app"], scope["route"] = self._app, self  # the service, and the path to log
         try:

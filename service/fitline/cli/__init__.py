@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from fitline.errors import FitlineError
 from fitline.text import plain
+from fitline.threads import use_one_blas_thread
 
 _COMMANDS = {
     "fit": "fit a model to a file, and print its table",
@@ -17,7 +18,6 @@ _COMMANDS = {
     "key": "print the API key that is kept with the store",
 }
 _INTERRUPTED = 130
-_BLAS_THREADS = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,9 +27,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main() -> None:
-    # Before NumPy loads. Processes share the cores, and one thread keeps results reproducible.
-    for variable in _BLAS_THREADS:
-        os.environ.setdefault(variable, "1")
+    use_one_blas_thread()
     parser = _Parser(
         prog="fitline", description="Linear, polynomial and locally weighted regression."
     )

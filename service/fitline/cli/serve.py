@@ -23,6 +23,7 @@ from fitline.settings import (
 )
 
 Command = Callable[[Namespace], None]
+_OTHER_FILES = 2048  # among them, connections that are being refused
 
 
 def configure(parser: ArgumentParser) -> Command:
@@ -61,6 +62,18 @@ def _misspelt_variables() -> Iterator[str]:
             yield f"{variable} is no setting, and is ignored. Did you mean {close[0]}?"
 
 
+def _allow_open_files(count: int) -> None:
+    """Or connections could take the descriptors that the store and the jobs need."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(count, hard) if hard > 0 else count, hard)
+            )
+
+
 def _serve(settings: Settings) -> None:
     if settings.workers == 1:
         gc.disable()  # imports make no garbage to look for; the app enables it once loaded
@@ -77,6 +90,7 @@ def _serve(settings: Settings) -> None:
         kept = KeptKey(settings.store, data_directory())
         settings = settings.model_copy(update={"api_key": kept.read_or_make()})
         log("info", f"Requests need the API key kept in {kept.place}. `fitline key` prints it.")
+    _allow_open_files(settings.max_connections + _OTHER_FILES)
     # Worker processes start afresh, and learn the settings from their environment.
     for name, value in settings.model_dump().items():
         os.environ[variable_for(name)] = "" if value is None else str(value)
@@ -97,6 +111,7 @@ def _serve(settings: Settings) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http="fitline.api.connection:Connection",
             ws="none",
             timeout_graceful_shutdown=math.ceil(settings.job_seconds),
         )

@@ -5,6 +5,7 @@ no copy of a large model ever holds up the event loop.
 """
 
 import asyncio
+import io
 import os
 import pickle
 import queue
@@ -16,7 +17,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 _NUMBER = struct.Struct("<Q")
-_PIECE = 2**20
+_PIECE, _LONG = 2**20, 2**16
 Parts = list[memoryview]
 inbox: "queue.SimpleQueue[Parts]" = queue.SimpleQueue()  # in a job process: what the server sent
 
@@ -24,7 +25,14 @@ inbox: "queue.SimpleQueue[Parts]" = queue.SimpleQueue()  # in a job process: wha
 class Lookup(NamedTuple):
     """From a job in mid-run, which waits for the answer."""
 
-    key: str
+    question: object
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, obj: object) -> pickle.PickleBuffer | None:
+        """Long bytes go beside the pickle, as arrays do."""
+        is_long = isinstance(obj, memoryview) or (isinstance(obj, bytes) and len(obj) > _LONG)
+        return pickle.PickleBuffer(obj) if is_long else None  # type: ignore[arg-type]
 
 
 @cache
@@ -40,8 +48,8 @@ def tell_server(pieces: Iterator[bytes | memoryview]) -> None:
     outbox().flush()
 
 
-def ask_server(key: str) -> Any:
-    tell_server(encode(Lookup(key)))
+def ask_server(question: object) -> Any:
+    tell_server(encode(Lookup(question)))
     answer = decode(inbox.get())
     if isinstance(answer, Exception):
         raise answer
@@ -51,8 +59,9 @@ def ask_server(key: str) -> Any:
 def encode(message: object) -> Iterator[bytes | memoryview]:
     """Pickles at once. Yields the number of parts, then the length and the pieces of each."""
     buffers: list[pickle.PickleBuffer] = []
-    main = pickle.dumps(message, 5, buffer_callback=buffers.append)
-    return _pieces([memoryview(main), *(buffer.raw() for buffer in buffers)])
+    main = io.BytesIO()
+    _Pickler(main, 5, buffer_callback=buffers.append).dump(message)
+    return _pieces([main.getbuffer(), *(buffer.raw() for buffer in buffers)])
 
 
 def _pieces(parts: Parts) -> Iterator[bytes | memoryview]:
@@ -62,8 +71,14 @@ def _pieces(parts: Parts) -> Iterator[bytes | memoryview]:
         yield from (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
 
 
-def decode(parts: Parts) -> Any:
-    return pickle.loads(parts[0], buffers=parts[1:])
+def decode(parts: Parts, long_bytes: type[bytes | memoryview] = bytes) -> Any:
+    """The server takes long bytes as a view, which spares it a copy."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, buffer: Any) -> object:
+            return long_bytes(buffer)
+
+    return Unpickler(io.BytesIO(parts[0]), buffers=parts[1:]).load()
 
 
 def read_blocking(stream: BinaryIO) -> Parts:
@@ -84,5 +99,6 @@ async def read(stream: asyncio.StreamReader) -> Parts:
         part = np.empty(await number(), np.uint8).data
         for start in range(0, len(part), _PIECE):
             part[start : start + _PIECE] = await stream.readexactly(min(_PIECE, len(part) - start))
+            await asyncio.sleep(0)  # a full buffer answers without letting anything else run
         parts.append(part)
     return parts

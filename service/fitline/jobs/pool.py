@@ -6,13 +6,13 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from fitline.errors import BusyError, FitlineError, JobFailedError, TimedOutError
 from fitline.jobs import messages
 
 _T = TypeVar("_T")
-LookUp = Callable[[str], Awaitable[object]]  # answers what a job asks in mid-run
+LookUp = Callable[[Any], Awaitable[object]]  # answers what a job asks in mid-run
 # Huge pages, where glibc can have them, spare a large body most of its page faults.
 _ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
@@ -73,10 +73,7 @@ class Pool:
             is_sound = True
             return answer
         except TimeoutError:
-            raise TimedOutError(
-                f"The job ran past its limit of {self._seconds:g} s, and was stopped. Ask for "
-                "less, or raise FITLINE_JOB_SECONDS."
-            ) from None
+            raise timed_out(self._seconds) from None
         except (OSError, EOFError, RuntimeError):
             raise JobFailedError(
                 "The process that ran this job died, perhaps for lack of memory. Nothing was "
@@ -113,6 +110,13 @@ class Pool:
         self._processes.discard(process)
 
 
+def timed_out(seconds: float) -> TimedOutError:
+    return TimedOutError(
+        f"The job ran past its limit of {seconds:g} s, and was stopped. Ask for less, or raise "
+        "FITLINE_JOB_SECONDS."
+    )
+
+
 async def _converse(process: Process, message: object, look_up: LookUp | None) -> object:
     assert process.stdin
     assert process.stdout
@@ -120,10 +124,10 @@ async def _converse(process: Process, message: object, look_up: LookUp | None) -
         for piece in messages.encode(message):
             process.stdin.write(piece)
             await process.stdin.drain()
-        reply = messages.decode(await messages.read(process.stdout))
+        reply = messages.decode(await messages.read(process.stdout), memoryview)
         if not look_up or not isinstance(reply, messages.Lookup):
             return reply
         try:
-            message = await look_up(reply.key)
+            message = await look_up(reply.question)
         except FitlineError as error:
             message = error

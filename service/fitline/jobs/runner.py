@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
+from fitline.jobs.lending import Lender
 from fitline.jobs.messages import ask_server
-from fitline.jobs.pool import Pool
-from fitline.jobs.work import Found, NeedsModel, Task, Work
+from fitline.jobs.pool import Pool, timed_out
+from fitline.jobs.work import THREAD_SECONDS, Found, NeedsModel, Task, Work
 
 _T = TypeVar("_T")
 
 _LOOP_SECONDS = 0.005
-_THREAD_SECONDS = 0.1
 _SHORT_SECONDS = 0.5
 
 
@@ -34,8 +34,8 @@ class Caller(Protocol):
 
 
 class Runner:
-    def __init__(self, pool: Pool):
-        self._pool = pool
+    def __init__(self, pool: Pool, seconds: float):
+        self._pool, self._seconds = pool, seconds
         self._thread = ThreadPoolExecutor(2, "task")
 
     async def answer(self, task: Task[_T], reading_seconds: float, caller: Caller) -> _T:
@@ -47,20 +47,30 @@ class Runner:
             return await self.run(work, caller)
         allowance = math.inf if reading_seconds > _SHORT_SECONDS else _SHORT_SECONDS
         job = partial(_read_and_run, task, allowance)
-        answer = await self._in_process(job, reading_seconds, caller)
+        lender = Lender(caller.find, self._in_thread)
+        answer = await self._in_process(job, reading_seconds, caller, lender)
         if isinstance(answer, _LongWork):
-            return cast(_T, await self._in_process(answer, math.inf, caller))
+            return cast(_T, await self._in_process(answer, math.inf, caller, lender))
         return answer
 
     async def run(self, work: Work[_T], caller: Caller) -> _T:
         if work.seconds <= _LOOP_SECONDS:
             return work.run()
-        if work.holds_model and work.seconds <= _THREAD_SECONDS:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work.run)
+        if work.holds_model and work.seconds <= THREAD_SECONDS:
+            return await self._in_thread(work.run)
         return await self._in_process(work.run, work.seconds, caller)
 
-    async def _in_process(self, job: Callable[[], _T], seconds: float, caller: Caller) -> _T:
-        running = self._pool.run(job, caller.find, is_long=seconds > _SHORT_SECONDS)
+    async def _in_thread(self, job: Callable[[], _T]) -> _T:
+        try:
+            async with asyncio.timeout(self._seconds):
+                return await asyncio.get_running_loop().run_in_executor(self._thread, job)
+        except TimeoutError:
+            raise timed_out(self._seconds) from None
+
+    async def _in_process(
+        self, job: Callable[[], _T], seconds: float, caller: Caller, lender: Lender | None = None
+    ) -> _T:
+        running = self._pool.run(job, lender, is_long=seconds > _SHORT_SECONDS)
         return await _unless(caller.left(), running)
 
 

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from fitline.model.model import Model
 
 _T = TypeVar("_T")
+THREAD_SECONDS = 0.1
 IN_A_PROCESS = 0.11  # the least cost that goes to a job process, whatever the work holds
 
 

@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from fitline.errors import FitlineError, TooLargeError
 from fitline.jobs.crashes import CrashError
@@ -28,18 +29,25 @@ def main(module: str, spool_prefix: str) -> None:
         os.nice(5)  # short requests on the event loop come first
     warnings.simplefilter("ignore")  # a library's warning may quote a user's data
     outbox()
-    threading.Thread(target=_listen, args=(spool_prefix,), daemon=True).start()
+    threading.Thread(target=_listen, args=(_own_input(), spool_prefix), daemon=True).start()
     importlib.import_module(module)
     while True:
         with suppress(BrokenPipeError):  # the listener is about to end this process
             tell_server(_run(inbox.get()))
 
 
-def _listen(spool_prefix: str) -> None:
+def _own_input() -> BinaryIO:
+    """On Windows, a library that loads while a thread waits on standard input would hang."""
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipe
+
+
+def _listen(pipe: BinaryIO, spool_prefix: str) -> None:
     try:
         with suppress(struct.error):
             while True:
-                inbox.put(read_blocking(sys.stdin.buffer))
+                inbox.put(read_blocking(pipe))
         for name in glob.glob(glob.escape(spool_prefix) + "*"):  # noqa: PTH207
             Path(name).unlink(missing_ok=True)
     finally:

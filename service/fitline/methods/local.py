@@ -206,7 +206,7 @@ def _count_terms(design: Design, degree: int, limits: Limits) -> int:
 def _cost(design: Design, degree: int, n_rows: int, n_queries: int, limits: Limits) -> float:
     """Count every pass over the training rows among the queries."""
     work = local.work(n_rows, n_queries, design.n_predictors, degree, design.has_intercept)
-    limits.check("max_local_work", work, "The work of this local fit (rows × queries × sums)")
+    limits.check("max_local_work", work, "The work of this local fit (each query’s sums and solve)")
     return 0.01 + n_queries * (degree + 1) * 3e-7 + work * 3e-10
 
 

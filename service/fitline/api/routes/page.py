@@ -1,5 +1,6 @@
 """The page at /, and its files. It is a client of the public API like any other."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter, Response
@@ -27,6 +28,9 @@ _HEADERS = NO_SNIFFING | {
     "Content-Security-Policy": "; ".join(_POLICY),
     "Cache-Control": "no-cache",
 }
+# The registry of Windows may say text/plain, which a browser refuses to run.
+for _type, _suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg")):
+    mimetypes.add_type(_type, _suffix)
 
 
 class PageFiles(StaticFiles):

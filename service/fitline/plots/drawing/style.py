@@ -19,7 +19,7 @@ _LATIN_FONTS = "Arial", "Liberation Sans"  # of equal widths, so an SVG fits wit
 _CJK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
-    "Roles Han Sans SC",
+    "Source Han Sans SC",
     "WenQuanYi Zen Hei",
     "WenQuanYi Micro Hei",
     "Droid Sans Fallback",

@@ -102,8 +102,9 @@ def check_solvable(problem: LocalProblem, kernel: Kernel) -> None:
 
 
 def work(n_rows: int, n_queries: int, n_columns: int, degree: int, intercept: bool = True) -> float:
-    """Rows × queries × sums; 0 for one predictor with an intercept, which takes linear time."""
+    """Queries × sums × (rows + solve); 0 for one predictor with an intercept, which is linear."""
     if n_columns <= 1 and intercept:
         return 0.0
     n_terms = count_terms(n_columns, degree, intercept=True)
-    return float(n_rows * n_queries * (n_terms * (n_terms + 3) // 2))
+    solve = 64 * min(n_rows, 8 * n_terms + 16)  # the pivoted one, which any query may need
+    return float((n_rows + solve) * n_queries * (n_terms * (n_terms + 3) // 2))
