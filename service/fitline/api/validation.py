@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, excerpt, pointer_to, shorten
 from fitline.jobs.body import Body
 from fitline.limits import Limits
-from fitline.tables.json_cells import describe
+from fitline.tables.json_table import describe
 from fitline.tables.json_text import parse_json
 
 Schema = TypeVar("Schema", bound=BaseModel)

@@ -1,4 +1,4 @@
-"""A column once its cells are understood: numbers, times or categories."""
+"""A column once its cells are understood: numbers, times, durations or categories."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.names import level_key
 
-ColumnType = Literal["number", "time", "category"]
+ColumnType = Literal["number", "time", "duration", "category"]
 Instants = NDArray[np.datetime64]
 
 
@@ -21,6 +21,13 @@ class Numbers:
 
     def missing(self) -> Mask:
         return np.isnan(self.values)
+
+
+@dataclass(frozen=True)
+class Durations(Numbers):
+    """In days."""
+
+    type: ClassVar[ColumnType] = "duration"
 
 
 @dataclass(frozen=True)
@@ -37,24 +44,31 @@ class Categories:
     type: ClassVar[ColumnType] = "category"
     levels: tuple[str, ...]  # as first written, in order of appearance
     codes: Indices  # into levels, or -1 where missing
+    cased: "Categories | None" = None  # the same with letter case kept, if that gives more levels
 
     @classmethod
-    def of(cls, texts: Sequence[str | None]) -> Self:
-        """Gather the spellings of each level. None and blank text are missing."""
-        levels: list[str] = []
-        code_of_key = {"": -1}
-        code_of_text: dict[str | None, int] = {}
-        for text in dict.fromkeys(texts):
-            key = level_key(text or "")
-            if text and key not in code_of_key:
-                code_of_key[key] = len(levels)
-                levels.append(text.strip())
-            code_of_text[text] = code_of_key[key]
-        codes = np.fromiter(map(code_of_text.__getitem__, texts), np.intp, len(texts))
-        return cls(tuple(levels), codes)
+    def of(cls, texts: Sequence[str], codes: Indices) -> Self:
+        """Gather the spellings of each level. `codes` point into `texts`; blank text is missing."""
+        merged, cased = (_gather(texts, codes, match_case) for match_case in (False, True))
+        return cls(*merged, cls(*cased) if len(cased[0]) > len(merged[0]) else None)
 
     def missing(self) -> Mask:
         return self.codes < 0
+
+
+def _gather(
+    texts: Sequence[str], codes: Indices, match_case: bool
+) -> tuple[tuple[str, ...], Indices]:
+    levels: list[str] = []
+    code_of_key = {"": -1}
+    new_codes = []
+    for text in texts:
+        key = level_key(text, match_case)
+        if key not in code_of_key:
+            code_of_key[key] = len(levels)
+            levels.append(text)
+        new_codes.append(code_of_key[key])
+    return tuple(levels), np.array(new_codes, np.intp)[codes]
 
 
 Column = Numbers | Times | Categories

@@ -6,14 +6,12 @@ that holds no string or object is cut out, read a piece at a time, and put back 
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Any, Literal
 
+import jiter
 import numpy as np
-import orjson
 
 from fitline.errors import InvalidInputError, MalformedJsonError, excerpt
 from fitline.limits import Limits
@@ -26,12 +24,15 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)
 _NESTING_STEP[list(b"[{")], _NESTING_STEP[list(b"]}")] = 1, -1
 _STAND_IN = "\0array"
+_REPEATED_KEY = re.compile('Detected duplicate key "(.*)" at', re.S)
 
 
 def parse_json(
     text: bytes, limits: Limits, long_arrays: Literal["numpy", "lists", "skip"] = "numpy"
 ) -> Any:
     """Skipped arrays are left unread, as None."""
+    if (encoding := json.detect_encoding(text)) != "utf-8":
+        text = text.decode(encoding, "replace").encode()
     if len(text) > 2 * limits.max_values:
         limits.check("max_values", text.count(b",") + 1, "The number of values in the body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []
@@ -40,10 +41,11 @@ def parse_json(
         lifted = {span.start: None if skip else _numbers(text, span) for span in spans}
         cut = [span for span in spans if skip or lifted[span.start] is not None]
         try:
-            return _loads(_outline(text, cut), limits, lifted)
+            outline = _loads(_outline(text, cut), limits)
+            return _put_back(outline, {span.start: lifted[span.start] for span in cut})
         except MalformedJsonError:
             pass  # only the text as it was sent gives the true line and column
-    return _loads(text, limits, {})
+    return _loads(text, limits)
 
 
 def _long_arrays(text: bytes) -> Iterator[slice]:
@@ -62,7 +64,7 @@ def _long_arrays(text: bytes) -> Iterator[slice]:
 def _outline(text: bytes, cut: list[slice]) -> bytes:
     pieces, position = [], 0
     for span in cut:
-        pieces += [text[position : span.start], orjson.dumps({_STAND_IN: span.start})]
+        pieces += [text[position : span.start], json.dumps({_STAND_IN: span.start}).encode()]
         position = span.stop
     return b"".join([*pieces, text[position:]])
 
@@ -79,11 +81,12 @@ def _numbers(text: bytes, span: slice) -> Floats | None:
             last = text.find(b"]" if has_rows else b",", start + _PIECE, stop)
             end = text.find(b",", last, stop) if last >= 0 else -1
             end = stop if end < 0 else end
-            pieces.append(_as_array(orjson.loads(b"[%b]" % text[start:end]), has_rows))
+            pieces.append(_as_array(jiter.from_json(b"[%b]" % text[start:end]), has_rows))
             start = end + 1
-        return np.concatenate(pieces)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return None
+    numbers = np.concatenate(pieces)
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def _as_array(items: list[Any], has_rows: bool) -> Floats:
@@ -97,44 +100,36 @@ def _as_array(items: list[Any], has_rows: bool) -> Floats:
     )
 
 
-def _loads(text: bytes, limits: Limits, lifted: dict[int, Floats | None]) -> Any:
-    n_objects = text.count(b"{")
-    if text.count(b"[") + n_objects > limits.max_nesting:
+def _loads(text: bytes, limits: Limits) -> Any:
+    """NaN and Infinity are let through, so that their place in the table can be named."""
+    if text.count(b"[") + text.count(b"{") > limits.max_nesting:
         limits.check("max_nesting", _depth(text), "The nesting of the body")
-    # orjson is faster, but cannot report a repeated key, or read NaN to let us name its place.
-    if n_objects == 1:
-        with suppress(orjson.JSONDecodeError):
-            members = orjson.loads(text)
-            if isinstance(members, dict) and len(members) == text.count(b":"):
-                return members
-    return _loads_with_causes(text, lifted)
-
-
-def _loads_with_causes(text: bytes, lifted: dict[int, Floats | None]) -> Any:
-    def as_object(pairs: list[tuple[str, Any]]) -> Any:
-        members = dict(pairs)
-        if len(members) < len(pairs):
-            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise InvalidInputError(
-                f"The key {excerpt(key)} appears twice in one object. Keep one."
-            )
-        if lifted and type(members.get(_STAND_IN)) is int:
-            return lifted.get(members[_STAND_IN])
-        return members
-
     try:
-        return json.loads(text, object_pairs_hook=as_object)
-    except json.JSONDecodeError as error:
-        cause = (
-            f"{error.msg} at line {error.lineno}, column {error.colno}" if text else "it is empty"
+        return jiter.from_json(text, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        cause = str(error) if text else "it is empty"
+    if repeated := _REPEATED_KEY.match(cause):
+        raise InvalidInputError(
+            f"The key {excerpt(repeated[1])} appears twice in one object. Keep one."
         )
-    except UnicodeDecodeError as error:
-        cause = f"byte {error.start} is not UTF-8"
-    except (ValueError, RecursionError):
-        cause = "it holds a number of thousands of digits, or nests too deeply"
     raise MalformedJsonError(
         f"The body is not valid JSON: {cause}. Send one JSON object, in UTF-8."
     )
+
+
+def _put_back(value: Any, lifted: dict[int, Floats | None]) -> Any:
+    """The search ends with the last array, which is seldom deep."""
+    holder = [value]
+    containers: list[Any] = [holder]
+    for container in containers:
+        if not lifted:
+            break
+        for key, member in container.items() if type(container) is dict else enumerate(container):
+            if type(member) is dict and type(member.get(_STAND_IN)) is int:
+                container[key] = lifted.pop(member[_STAND_IN], None)
+            elif isinstance(member, dict | list):
+                containers.append(member)
+    return holder[0]
 
 
 def _depth(text: bytes) -> int:

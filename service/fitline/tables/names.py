@@ -1,19 +1,50 @@
 """When two names of a column or a level are the same name."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
-
-def name_key(name: str) -> str:
-    """What is left of a name without its letter case, spacing and Unicode form."""
-    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", name).casefold())
-    return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf")
+_LONGEST_NORMALISED = 1000  # sorting a run of combining marks takes quadratic time
+_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
-def level_key(level: str) -> str:
-    """A full stop after a word, as hands and autocorrect leave it, makes no new level."""
-    key = name_key(level)
+def name_key(name: str, match_case: bool = False) -> str:
+    """What is left of a name without its spacing, its Unicode form and its letter case."""
+    if name.isascii() or len(name) > _LONGEST_NORMALISED:
+        return "".join((name if match_case else name.casefold()).split())
+    plain = unicodedata.normalize("NFKD", name)
+    plain = plain if match_case else unicodedata.normalize("NFKD", plain.casefold())
+    return "".join(c for c in plain if not c.isspace() and unicodedata.category(c) != "Cf")
+
+
+def level_key(level: str, match_case: bool = False) -> str:
+    """A full stop after a word makes no new level, and nor does the .0 of a whole number."""
+    key = name_key(level, match_case)
+    if whole := _WHOLE_WITH_POINT.fullmatch(key):
+        return whole[1]
     return key.removesuffix(".") if key[-2:-1].isalpha() else key
+
+
+class LevelIndex:
+    """Finds a level by its own spelling, then by its key, then by its value: 2.5 is "2.50"."""
+
+    def __init__(self, levels: Sequence[str], match_case: bool = False):
+        self._match_case = match_case
+        self._positions: dict[tuple[int, object], int] = {}
+        for position, level in enumerate(levels):
+            for form in self._forms(level):
+                self._positions[form] = -1 if form in self._positions else position
+
+    def position(self, level: str) -> int:
+        """-1 if no level matches, or several do."""
+        found = (self._positions[form] for form in self._forms(level) if form in self._positions)
+        return next(found, -1)
+
+    def _forms(self, level: str) -> list[tuple[int, object]]:
+        value = [float(level)] if _PLAIN_NUMBER.fullmatch(level) else []
+        return list(enumerate([level, level_key(level, self._match_case), *value]))
 
 
 @lru_cache(maxsize=8)

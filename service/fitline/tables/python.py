@@ -1,98 +1,87 @@
 """What a Python caller passes: sequences, NumPy arrays, and pandas, polars or Arrow objects."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fitline.errors import InvalidInputError
-from fitline.tables.columns import Column, ColumnType, Numbers, Times
-from fitline.tables.json_cells import read_cells
+from fitline.errors import InvalidInputError, listing
+from fitline.tables.cells.column import array_cells, list_cells, period_starts
+from fitline.tables.cells.table import CellTable
 from fitline.tables.json_table import json_table
-from fitline.tables.table import Place, Table
 
 
-def python_table(value: object, field: str) -> Table:
+def python_table(value: object, field: str) -> CellTable:
     """The table that the argument `field` holds, named as the same data in JSON would be."""
     columns = _named_columns(value)
-    if columns is not None:
-        return _Arrays([_array(cells) for cells in columns.values()], columns, field)
-    if isinstance(value, Sequence) and value and isinstance(value[0], Mapping):
-        return json_table([_plain(record) for record in value], field)
-    array = _array(value)
-    if array.dtype == object and array.ndim == 1:  # perhaps ragged, which JSON's reader explains
-        return json_table(_plain(array), field)
-    if array.ndim not in (1, 2) or not array.size:
-        raise InvalidInputError(
-            f"{field} has the shape {array.shape}. Pass one or more values, or rows of them.",
-            f"/{field}",
-        )
-    rows = array.reshape(len(array), -1)
-    if array.dtype.kind in "biuf" and np.isfinite(numbers := np.asarray(array, np.float64)).all():
-        return json_table(numbers, field)
-    return _Arrays(list(rows.T), np.zeros((*array.shape[:1], *array.shape[1:])), field)
+    if columns is None:
+        return json_table(_rows(value, field), field, nan_is_missing=True)
+    by_name = {name: _column(cells) for name, cells in columns}
+    if len(by_name) < len(columns):
+        names = listing([str(name) for name, _ in columns])
+        raise InvalidInputError(f"Duplicate column names among {names}. Rename one.", f"/{field}")
+    return json_table(by_name, field, nan_is_missing=True)
 
 
-class _Arrays(Table):
-    def __init__(self, arrays: list[Any], like: Any, field: str):
-        if isinstance(like, dict):
-            like = {str(name): array for name, array in zip(like, arrays, strict=True)}
-        self._arrays, self._outline = arrays, json_table(like, field)
-        self.names, self.named = self._outline.names, self._outline.named
-        self.n_rows, self.shape = self._outline.n_rows, self._outline.shape
-
-    def column(self, index: int, expected: ColumnType | None) -> Column:
-        array = self._arrays[index]
-        if array.shape != (self.n_rows,):
-            return self._outline.column(index, expected)  # which says what is wrong
-        if array.dtype.kind == "M" and expected in (None, "time"):
-            return Times(array.astype("datetime64[us]"))
-        is_numeric = array.dtype.kind in "biuf" and expected in (None, "number")
-        if is_numeric and not np.isinf(array).any():
-            return Numbers(np.asarray(array, np.float64))
-        return read_cells(_plain(array), expected, lambda row: self.place(row, index))
-
-    def place(self, row: int, index: int) -> Place:
-        return self._outline.place(row, index)
-
-
-def _named_columns(value: Any) -> dict[Any, Any] | None:
-    if isinstance(value, Mapping):
-        return dict(value)
+def _named_columns(value: Any) -> list[tuple[Any, Any]] | None:
     if isinstance(value, np.ndarray):
-        return {name: value[name] for name in value.dtype.names or ()} or None
+        return [(name, value[name]) for name in value.dtype.names or ()] or None
+    if isinstance(value, Mapping) or (hasattr(value, "iloc") and value.ndim == 2):
+        return list(value.items())
+    if hasattr(value, "collect"):  # a lazy frame
+        value = value.collect()
     names = getattr(value, "column_names", getattr(value, "columns", None))
     if names is not None:
-        return {name: value[name] for name in names}
+        return [(name, value[name]) for name in names]
     name = getattr(value, "name", None)
-    return {name: value} if isinstance(name, str) and name else None
+    return [(name, value)] if isinstance(name, str) and name else None
 
 
-def _array(cells: Any) -> Any:
-    if isinstance(cells, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(cells), np.nan, cells.data.astype(object))
-    if hasattr(cells, "isna") and not isinstance(cells.dtype, np.dtype):
-        return cells.to_numpy(object, na_value=None)
-    if not isinstance(cells, Sequence):
-        return np.asarray(cells)
-    try:
-        array = np.asarray(cells)
-    except ValueError:
-        return np.fromiter(cells, object, len(cells))
-    return np.array(cells, object) if array.dtype.kind in "US" else array
+def _rows(value: Any, field: str) -> Any:
+    rows = _column(value)
+    if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
+        return [dict(row) if isinstance(row, Mapping) else row for row in rows]
+    if isinstance(rows, np.ndarray):
+        if rows.ndim > 2:
+            raise InvalidInputError(
+                f"{field} has the shape {rows.shape}. Pass values, or rows of them.", f"/{field}"
+            )
+        if rows.dtype == object:
+            return rows.tolist()
+    return rows
 
 
-def _plain(cell: Any) -> Any:
-    """As JSON would hold it."""
-    if isinstance(cell, Mapping):
-        return {str(key): _plain(value) for key, value in cell.items()}
-    if isinstance(cell, np.ndarray | list | tuple):
-        return [_plain(item) for item in cell]
-    if isinstance(cell, np.datetime64):
-        cell = cell.astype("datetime64[us]")
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if isinstance(cell, float | date) and cell != cell:
-        return None
-    return cell.isoformat() if isinstance(cell, date) else cell
+def _column(value: Any) -> Any:
+    """A list, an array, Cells, or a lone value."""
+    if hasattr(value, "isna") and hasattr(value, "dtype"):
+        return _pandas_cells(value)
+    if hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__"):
+        import polars as pl
+
+        from fitline.tables.cells.series import series_cells
+
+        return series_cells(pl.Series(value))
+    if isinstance(value, np.ma.MaskedArray):
+        return (
+            value.astype(np.float64).filled(np.nan) if value.dtype.kind == "f" else value.tolist()
+        )
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return list(value)
+    return np.atleast_1d(np.asarray(value)) if hasattr(value, "__array__") else value
+
+
+def _pandas_cells(series: Any) -> Any:
+    kind = series.dtype
+    if isinstance(kind, np.dtype) and kind.kind != "O":
+        return array_cells(np.asarray(series))
+    if kind.name.startswith("period["):
+        ordinals = np.where(series.isna(), np.nan, series.array.asi8)
+        if (starts := period_starts(ordinals, kind.name[7:-1])) is not None:
+            return array_cells(starts)
+    if getattr(kind, "tz", None):
+        return array_cells(series.to_numpy("M8[us]"))
+    cells = np.where(series.isna(), None, np.asarray(series.astype(object))).tolist()  # type: ignore[call-overload]
+    if kind.kind == "b":
+        return replace(list_cells(cells, True), values=np.array(cells, float), are_flags=True)
+    return replace(list_cells(cells, nan_is_missing=True), is_category=kind.name == "category")

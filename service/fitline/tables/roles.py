@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from fitline.errors import InvalidInputError, excerpt, listing
+from fitline.errors import FitlineError, InvalidInputError, excerpt, listing
 from fitline.limits import Limits
 from fitline.solver.arrays import Floats
-from fitline.tables.columns import Numbers
+from fitline.tables.columns import Column, Numbers
 from fitline.tables.table import Place, Table
 
 WeightRule = Literal["1/x", "1/x^2"]
@@ -24,7 +24,9 @@ class Series(NamedTuple):
     position: int
 
     def numbers(self) -> Floats:
-        column = self.table.column(self.position, "number")
+        """Durations count, in days."""
+        is_duration = self.table.guess_type(self.position) == "duration"
+        column = self.table.column(self.position, "duration" if is_duration else "number")
         assert isinstance(column, Numbers)
         return column.values
 
@@ -49,6 +51,7 @@ class Roles:
     weights: Series | WeightRule | None = None
     covariance: Floats | None = None
     layout: FilePositions | None = None
+    left_out: tuple[str, ...] = ()  # the columns that the default x passed over
 
 
 def require_length(series: Series, n_rows: int, other: str) -> None:
@@ -82,6 +85,8 @@ def json_roles(
     limits: Limits,
 ) -> Roles:
     limits.check("max_terms", len(x.names), "The number of columns")
+    if x.shape == "records":  # which need not spell out their gaps
+        limits.check("max_values", x.n_rows * len(x.names), "Records × columns")
     return Roles(
         _predictors(x, range(len(x.names))),
         lone_series(y, "y"),
@@ -96,8 +101,10 @@ def file_roles(table: Table, x: Sequence[str], y: str | None, weights: str | Non
     weights_at = None if weights is None or is_rule else _find(table, weights, "/weights")
     x_at = [_find(table, name, f"/x/{number}") for number, name in enumerate(x)]
     free = [index for index in range(len(table.names)) if index != weights_at]
-    y_at = _find(table, y, "/y") if y is not None else (free or [0])[-1]
-    x_at = x_at or [index for index in free if index != y_at]
+    idle = [index for index in free if table.is_idle(index)] if y is None or not x else []
+    y_at = _find(table, y, "/y") if y is not None else _last_column(table, free, idle)
+    others = [] if x else [index for index in free if index != y_at]
+    x_at = x_at or [index for index in others if index not in idle] or others
     if not x_at or y_at in x_at:
         found = "is also in x" if x_at else "leaves no column for x"
         raise InvalidInputError(
@@ -115,7 +122,44 @@ def file_roles(table: Table, x: Sequence[str], y: str | None, weights: str | Non
         if weights_at is None
         else Series("weights", table, weights_at),
         layout=None if table.named else FilePositions(len(table.names), tuple(x_at)),
+        left_out=tuple(table.names[index] for index in others if index not in x_at),
     )
+
+
+def typed_columns(
+    x: Sequence[Series], categorical: Sequence[str] | Literal["auto"]
+) -> list[Column]:
+    """The predictors, all of one table. Text is a category only where `categorical` says so."""
+    table = x[0].table
+    texts = [series for series in x if table.is_text(series.position)]
+    categories = {series.position for series in texts} if categorical == "auto" else set()
+    for number, name in enumerate([] if categorical == "auto" else categorical):
+        position = table.find(name, f"/categorical/{number}")
+        if all(series.position != position for series in x):
+            raise InvalidInputError(
+                f"categorical lists {excerpt(name)}, which is not among the columns of x.",
+                f"/categorical/{number}",
+            )
+        categories.add(position)
+    if len(unlisted := [series for series in texts if series.position not in categories]) > 1:
+        try:
+            table.column(unlisted[0].position, None)
+        except FitlineError as error:
+            names = listing([series.name for series in unlisted])
+            detail = f"{error.detail} The columns of text are {names}."
+            raise type(error)(detail, faults=error.faults) from None
+    return [table.column(s.position, "category" if s.position in categories else None) for s in x]
+
+
+def _last_column(table: Table, free: list[int], idle: list[int]) -> int:
+    last = ([index for index in free if index not in idle] or free or [0])[-1]
+    if len(free) > 1 and table.guess_type(last) == "time":
+        raise InvalidInputError(
+            f"y is by default the last column, and {excerpt(table.names[last])} holds times. Set "
+            f"`y` to the column to predict, among {listing(table.names)}.",
+            "/y",
+        )
+    return last
 
 
 def _find(table: Table, name: str, pointer: str) -> int:

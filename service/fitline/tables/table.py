@@ -29,10 +29,22 @@ class Table(ABC):
 
     @abstractmethod
     def column(self, index: int, expected: ColumnType | None) -> Column:
-        """Read a column as `expected`, or with None as numbers or times, whichever it holds."""
+        """Read a column as `expected`. With None, as what it holds, unless that is plain text."""
+
+    @abstractmethod
+    def guess_type(self, index: int) -> ColumnType:
+        """The type of most of a column's cells."""
 
     @abstractmethod
     def place(self, row: int, index: int) -> Place: ...
+
+    def is_text(self, index: int) -> bool:
+        """Whether a column can be used only once it is said to be a category."""
+        return False
+
+    def is_idle(self, index: int) -> bool:
+        """Whether a column is empty or only numbers the rows, and so has no part by default."""
+        return False
 
     def has(self, name: str) -> bool:
         return name_key(name) in self._indices_by_key
@@ -46,10 +58,16 @@ class Table(ABC):
                 + advice,
                 pointer,
             )
-        if len(found) > 1:
-            twins = listing([self.names[index] for index in found])
-            raise InvalidInputError(f"Duplicate column names: {twins}. Rename one.", pointer)
-        return found[0]
+        if len(found) == 1:
+            return found[0]
+        cased = [i for i in found if name_key(self.names[i], True) == name_key(name, True)]
+        if len(cased) != 1:
+            twins = listing([self.names[index] for index in cased or found])
+            raise InvalidInputError(
+                f"Duplicate column names: {excerpt(name)} could be any of {twins}. Rename one.",
+                pointer,
+            )
+        return cased[0]
 
     @cached_property
     def _indices_by_key(self) -> dict[str, list[int]]:

@@ -1,5 +1,5 @@
-"""Users' files in, CSV out.
+"""Users' files in, CSV and Arrow out.
 
-`formats` splits a file into a grid of cells, `layout` finds the table in it, `cells` says what a
-column means, and `table` puts them behind the interface that JSON shares.
+`formats` splits a file into a grid of cells, `layout` finds the table in it, and `table` puts it
+behind the interface that JSON shares.
 """

@@ -1,25 +1,21 @@
-"""Where the table starts: which of the first rows are titles, the header and data."""
+"""Where the table starts and ends: which rows are titles, the header, data and closing lines."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import takewhile
 
 from fitline.errors import UnreadableTableError, excerpt
-from fitline.tables.files.cells.spelling import CellKind
-from fitline.tables.files.head import Row, lower_half
+from fitline.tables.files.head import Row, core
+from fitline.tables.files.options import ReadOptions
+from fitline.tables.files.shape import Shape, is_detail, is_note
 
-# In a table of two columns, only its words tell "Exported by,Ann" from a header.
-_ABOUT_THE_EXPORT = re.compile(
-    r"(?:export(?:ed)?|generated|created|printed|downloaded|report|source|author)(?: .*)?", re.I
-)
-_NAME_OF_A_FIGURE = re.compile(r"date|rows|records|version", re.I)
+_EMPTY = "The file is empty. Send a table with at least one row."
 
 
 @dataclass(frozen=True)
 class Layout:
-    titles: list[Row]
+    shape: Shape
+    titles: list[Row]  # with the rules and the units below the header
     header: Row | None
     data: list[Row]  # the first rows only
 
@@ -29,97 +25,80 @@ class Layout:
             return None
         first, *others = self.header.cells
         is_commented_out = self.header.is_comment and not first.startswith("# of ")
-        return [first[1:].strip() if is_commented_out else first, *others]
+        return [first.lstrip("# ") if is_commented_out else first, *others]
+
+    @property
+    def last_line_above(self) -> int:
+        return max((row.line for row in (*self.titles, self.header) if row), default=0)
 
     def rowlike_titles(self, width: int) -> list[int]:
         """The lines above the header that could have been part of a table of this width."""
         lines: list[int] = []
         for row in self.titles if self.header else ():
-            is_full = row.filled >= width and (width > 1 or row.has_values)
+            is_full = row.filled >= width and (width > 1 or row.n_values)
+            is_aside = (
+                row.is_comment or row.is_rule or (self.header and row.line > self.header.line)
+            )
             # Below a full line, one with numbers may be a row with gaps.
-            if not row.is_comment and (is_full or (lines and row.has_values)):
+            if not is_aside and (is_full or (lines and row.n_values)):
                 lines.append(row.line)
         return lines
 
+    def closing_rows(self, tail: Sequence[Row]) -> list[Row]:
+        """Of the last filled rows of the file, those that follow the table."""
+        tail = [row for row in tail if row.line >= self.data[0].line]
+        start = len(tail)
+        for at in range(len(tail) - 1, 0, -1):
+            if not self.shape.is_closing(tail[at], is_set_apart=True):
+                break
+            is_set_apart = tail[at].line - tail[at - 1].line > self.shape.spacing
+            if is_set_apart or (start == at + 1 and self.shape.is_closing(tail[at], False)):
+                start = at
+        return tail[start:]
 
-def find_layout(head: list[Row], header: bool | int | None) -> Layout:
-    if not head:
-        raise UnreadableTableError("The file is empty. Send a table with at least one row.")
+
+def find_layout(head: list[Row], options: ReadOptions, is_spaced: bool = False) -> Layout:
+    header, span = options.header, options.span
+    rows = [row for row in head if span is None or row.line in span]
+    if not rows:
+        raise UnreadableTableError(f"There is no row on lines {options.lines}." if span else _EMPTY)
     if header is not None and not isinstance(header, bool):
-        return _around(head, _row_on_line(head, header))
+        names = _row_on_line(head, header)
+        below = [row for row in rows if row.line > header]
+        return _around(rows, names, Shape(core(below or [names]), is_spaced), span is None)
 
-    shape = _Shape(lower_half(head))
-    above = head[: next((i for i, row in enumerate(head) if shape.is_data(row)), len(head))]
-    if header is not False and (names := _likeliest_header(above, shape)):
-        return _around(head, names)
+    shape = Shape(core(rows), is_spaced)
+    if span is not None:
+        return _within_span(head, rows, shape, header)
+    above = list(takewhile(lambda row: not shape.is_data(row), rows))
+    if header is not False and (found := _likeliest_header(above, shape)):
+        return _around(rows, found, shape)
 
     start = next((i for i, row in enumerate(above) if not shape.is_title(row)), len(above))
-    if start == len(head):
-        start = 0
+    start = 0 if start == len(rows) else start
     if header:
-        return _around(head, head[start])
+        return _around(rows, rows[start], shape)
     if header is None:
-        _refuse_doubtful_first_row(head[start:], shape)
-    return Layout(head[:start], None, head[start:])
+        _refuse_doubtful_first_row(rows[start:], shape)
+    return Layout(shape, rows[:start], None, rows[start:])
 
 
-class _Shape:
-    """What the rows of data look like."""
-
-    def __init__(self, rows: Sequence[Row]):
-        tally = Counter((index, kind) for row in rows for index, kind in enumerate(row.kinds))
-        filled_columns = {index for index, kind in tally if kind != "empty"}
-        self.width = len(filled_columns)
-        self.spacing = min((b.line - a.line for a, b in pairwise(rows)), default=1)
-        self.value_columns: dict[int, CellKind] = {
-            index: "number" if tally[index, "number"] >= tally[index, "time"] else "time"
-            for index in filled_columns
-            if tally[index, "number"] + tally[index, "time"] >= max(tally[index, "text"], 1)
-        }
-
-    def count(self, row: Row) -> tuple[int, int]:
-        """In the columns of numbers and times, how many of a row's cells fit and do not fit."""
-        fits = [
-            kind == self.value_columns[index]
-            for index, kind in enumerate(row.kinds)
-            if index in self.value_columns and kind not in ("empty", "gap")
-        ]
-        return sum(fits), len(fits) - sum(fits)
-
-    def is_data(self, row: Row) -> bool:
-        fits, misfits = self.count(row)
-        well_filled = fits == len(self.value_columns) or 2 * row.filled > self.width
-        return fits > 0 and not misfits and well_filled and not (_is_note(row) or _is_detail(row))
-
-    def is_title(self, row: Row) -> bool:
-        if _is_note(row) or _is_detail(row):
-            return row.is_comment or self.count(row)[1] > 0
-        return row.filled == 1 < self.width and "text" in row.kinds
-
-    def could_name(self, row: Row) -> bool:
-        fits, misfits = self.count(row)
-        if self.value_columns and misfits <= fits:
-            return False
-        if _is_note(row) or _is_detail(row):  # NumPy writes its header as a comment
-            return row.filled >= self.width and not row.has_values
-        return row.filled > 1 or self.width == 1 or (self.width == 2 and not row.cells[0])
+def _within_span(head: list[Row], rows: list[Row], shape: Shape, header: bool | None) -> Layout:
+    """The names are on the first of the lines, or else above them, and as many as the columns."""
+    above = [row for row in head if row.line < rows[0].line and len(row.cells) == shape.n_cells]
+    names = None
+    if header is not False:
+        names = _likeliest_header(rows[:1], shape) or _likeliest_header(above, shape)
+    if names := names or (rows[0] if header else None):
+        return _around(rows, names, shape, guesses=False)
+    return Layout(shape, [], None, rows)
 
 
-def _is_note(row: Row) -> bool:
-    return row.is_comment or row.cells[0].endswith(":")
-
-
-def _is_detail(row: Row) -> bool:
-    label = row.cells[0]
-    is_figure = _NAME_OF_A_FIGURE.fullmatch(label) and row.has_values
-    return row.filled == 2 and bool(is_figure or _ABOUT_THE_EXPORT.fullmatch(label))
-
-
-def _likeliest_header(rows: Sequence[Row], shape: _Shape) -> Row | None:
+def _likeliest_header(rows: Sequence[Row], shape: Shape) -> Row | None:
     def merit(row: Row) -> tuple[int, ...]:
         # Names may run past the data, over columns that are still empty.
         reach = min(row.filled + (not row.cells[0]), shape.width)
-        return reach, not row.is_comment, not _is_note(row), not _is_detail(row), not row.has_values
+        return reach, not row.is_comment, not is_note(row), not is_detail(row), not row.n_values
 
     candidates = [row for row in rows if shape.could_name(row)]
     if not candidates:
@@ -129,24 +108,26 @@ def _likeliest_header(rows: Sequence[Row], shape: _Shape) -> Row | None:
     if not shape.value_columns:
         return finalists[0]
     # Export details end at an empty line or a line of another shape. Of rows that touch, the
-    # first holds the names; the next is a row of units, refused when its column is read.
+    # first holds the names, and the next their units.
     chosen = finalists.pop()
     for row in reversed(finalists):
-        touches = chosen.line - row.line <= shape.spacing
+        touches = chosen.line - row.line <= shape.spacing or shape.is_units(chosen)
         if not touches or len(row.cells) != len(chosen.cells) or chosen.is_comment:
             break
         chosen = row
     return chosen
 
 
-def _around(head: list[Row], header: Row) -> Layout:
-    position = head.index(header)
-    if header is head[-1]:
+def _around(rows: list[Row], header: Row, shape: Shape, guesses: bool = True) -> Layout:
+    below = [row for row in rows if row.line > header.line]
+    trim = list(takewhile(lambda row: guesses and (row.is_rule or shape.is_units(row)), below))
+    if len(trim) == len(below):
         raise UnreadableTableError(
             f"There are no rows below the column names on line {header.line}. Add the data, or "
             "set `header` to false if that line is data."
         )
-    return Layout(head[:position], header, head[position + 1 :])
+    titles = [row for row in rows if row.line < header.line]
+    return Layout(shape, titles + trim, header, below[len(trim) :])
 
 
 def _row_on_line(head: list[Row], line: int) -> Row:
@@ -158,12 +139,12 @@ def _row_on_line(head: list[Row], line: int) -> Row:
     )
 
 
-def _refuse_doubtful_first_row(rows: list[Row], shape: _Shape) -> None:
+def _refuse_doubtful_first_row(rows: list[Row], shape: Shape) -> None:
     first = rows[0]
     if shape.count(first)[1] or _is_numbered_header(first, rows[1:]):
         raise UnreadableTableError(
             f"Line {first.line}, {excerpt(', '.join(first.cells))}, could be column names or "
-            "data. Set `header` to true or false, or to the line of the names.",
+            "data. Set `header` to true or false, or `lines` to the lines of the data.",
             "/0",
         )
 

@@ -1,14 +1,14 @@
 """What a user may say about a file, where the file does not say it itself."""
 
 import re
-from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from fitline.errors import InvalidInputError
+from fitline.tables.cells.options import CellOptions
 
-FileFormat = Literal["csv", "xlsx", "parquet"]
+FileFormat = Literal["csv", "xlsx", "parquet", "arrow"]
 
 # A raw semicolon or tab is awkward in a URL.
 _DELIMITER_WORDS = {
@@ -22,30 +22,27 @@ _DELIMITER_WORDS = {
 _NOT_FOR: dict[FileFormat, tuple[str, ...]] = {
     "csv": ("sheet",),
     "xlsx": ("delimiter", "encoding"),
-    "parquet": ("header", "delimiter", "encoding", "sheet"),
+    "parquet": ("header", "lines", "delimiter", "encoding", "sheet"),
+    "arrow": ("header", "lines", "delimiter", "encoding", "sheet"),
 }
+_LINES = re.compile("([1-9][0-9]{0,9})-([1-9][0-9]{0,9})?")
 
 
-class ReadOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class ReadOptions(CellOptions):
     header: bool | int | None = Field(
         default=None,
         description="Whether the table has a row of names (true, false), or the line that they "
         "are on, counted from 1. Text and xlsx.",
     )
+    lines: str | None = Field(
+        default=None,
+        description="The lines that hold the data, as an editor counts them: 61-74, or 61- for "
+        "the rest of the file. It overrules every guess about titles, footers and totals.",
+    )
     delimiter: str | None = Field(
         default=None,
         description="What separates the cells of a text file: one character, or comma, "
         "semicolon, tab, pipe or space.",
-    )
-    decimal: Literal[".", ","] | None = Field(
-        default=None, description="The decimal mark of numbers written as text."
-    )
-    date_format: str | None = Field(
-        default=None,
-        max_length=100,
-        description="The strptime format of dates written as text, such as %d/%m/%Y.",
     )
     encoding: str | None = Field(
         default=None,
@@ -72,6 +69,20 @@ class ReadOptions(BaseModel):
             return int(text)
         raise ValueError("header must be true, false, or a line number from 1 to 9999")
 
+    @field_validator("lines")
+    @classmethod
+    def _first_to_last(cls, lines: str | None) -> str | None:
+        found = _LINES.fullmatch(lines or "")
+        if lines is None or (found and int(found[1]) <= int(found[2] or found[1])):
+            return lines
+        raise ValueError("lines must be a first and a last line, as in 61-74, or 61- for the rest")
+
+    @property
+    def span(self) -> range | None:
+        """The lines that `lines` names."""
+        found = _LINES.fullmatch(self.lines or "")
+        return range(int(found[1]), int(found[2] or 2**62) + 1) if found else None
+
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, delimiter: str | None) -> str | None:
@@ -84,25 +95,6 @@ class ReadOptions(BaseModel):
                 "that is no letter, no quote and no part of a number"
             )
         return character
-
-    @field_validator("date_format")
-    @classmethod
-    def _reads_what_it_writes(cls, date_format: str | None) -> str | None:
-        if date_format is None:
-            return None
-        moment = datetime(2024, 1, 31, tzinfo=UTC)
-        try:
-            usable = datetime.strptime(moment.strftime(date_format), date_format).year == 2024
-        except (ValueError, re.error):
-            usable = False
-        if not usable:
-            raise ValueError(
-                "date_format must be a strptime format with a year, such as %d/%m/%Y. To times of "
-                "day alone, add a date, or write them as minutes"
-            )
-        if "%Z" in date_format:  # strptime accepts a zone's name and then ignores it
-            raise ValueError("date_format cannot use %Z: write offsets, and read them with %z")
-        return date_format
 
     @field_validator("encoding")
     @classmethod

@@ -1,54 +1,79 @@
-"""The way in: from an upload's bytes to a table."""
+"""The way in: from a file's bytes to a table."""
+
+import gzip
+import io
+import zlib
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
 from fitline.tables.files.grid import Grid
 from fitline.tables.files.options import FileFormat, ReadOptions
-from fitline.tables.files.summaries import refuse_summaries
 from fitline.tables.files.table import FileTable
 from fitline.tables.files.totals import refuse_totals
 
-__all__ = ["FileTable", "read_table"]
+__all__ = ["GZIP", "FileTable", "format_of", "gunzip", "read_table"]
 
+GZIP = b"\x1f\x8b"
+_PIECE_BYTES = 2**22
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password. Save it as plain xlsx",
-    b"\x1f\x8b": "compressed with gzip. Unpack it",
-    b"%PDF-": "a PDF. Send delimited text, xlsx or Parquet",
+    b"%PDF-": "a PDF. Send delimited text, xlsx, Parquet or Arrow",
+    GZIP: "packed twice with gzip. Pack it once",
+    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or pack it with gzip",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or pack it with gzip",
 }
 
 
 def read_table(data: bytes, options: ReadOptions, limits: Limits) -> FileTable:
     limits.check("max_body_bytes", len(data), "The size of the file in bytes")
+    if data.startswith(GZIP):
+        data = gunzip(data, limits)
     table = FileTable(_read_grid(data, options, limits), options)
-    refuse_totals(table)
-    refuse_summaries(table)
+    if table.is_handwritten and options.lines is None:
+        refuse_totals(table)
     return table
 
 
+def gunzip(data: bytes, limits: Limits) -> bytes:
+    """A piece at a time, so that a small file cannot fill the memory."""
+    unpacked = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            while unpacked.write(file.read(_PIECE_BYTES)):
+                limits.check(
+                    "max_body_bytes", unpacked.tell(), "The unpacked size in bytes, so far,"
+                )
+    except (OSError, EOFError, zlib.error):
+        raise UnreadableTableError(
+            "The gzip data are damaged or cut short. With curl, send them with --data-binary."
+        ) from None
+    return unpacked.getvalue()
+
+
+def format_of(data: bytes) -> FileFormat:
+    if data.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    # The first column of a text file may be called PAR1 too.
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
+        return "parquet"
+    return "arrow" if data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) else "csv"
+
+
 def _read_grid(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
-    file_format = _format_of(data)
+    for signature, description in _UNSUPPORTED.items():
+        if data.startswith(signature):
+            raise UnreadableTableError(f"The file is {description}.")
+    file_format = format_of(data)
     options.check_applies_to(file_format)
     # Each format's library is loaded by the first file that needs it.
     if file_format == "xlsx":
         from fitline.tables.files.formats.xlsx import read_xlsx
 
         return read_xlsx(data, options, limits)
-    if file_format == "parquet":
-        from fitline.tables.files.formats.parquet import read_parquet
+    if file_format == "csv":
+        from fitline.tables.files.formats.delimited import read_delimited
 
-        return read_parquet(data, limits)
-    from fitline.tables.files.formats.delimited import read_delimited
+        return read_delimited(data, options, limits)
+    from fitline.tables.files.formats.typed import read_typed
 
-    return read_delimited(data, options, limits)
-
-
-def _format_of(data: bytes) -> FileFormat:
-    for signature, description in _UNSUPPORTED.items():
-        if data.startswith(signature):
-            raise UnreadableTableError(f"The file is {description}.")
-    if data.startswith(b"PK\x03\x04"):
-        return "xlsx"
-    # The first column of a text file may be called PAR1 too.
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
-        return "parquet"
-    return "csv"
+    return read_typed(data, file_format, limits)

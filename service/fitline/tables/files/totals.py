@@ -1,148 +1,168 @@
 """Refusing a totals row, which would pass for one more observation and pull the fit to itself.
 
-A label alone proves nothing, since a company may be called Total: the numbers must add up too.
+A label proves nothing, since a company may be called Total. It only says which sum to try.
 """
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import permutations
+from typing import Any, NoReturn
 
 import numpy as np
 
-from fitline.errors import UnreadableTableError, excerpt
-from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.tables.files.arrow import matches
-from fitline.tables.files.cells.column import Cells
-from fitline.tables.files.stated import close, number_columns, rounding
+from fitline.errors import UnreadableTableError
+from fitline.solver.arrays import Floats, Indices
 from fitline.tables.files.table import FileTable
 
-_SUM_WORDS = (
+_SUM = (
     "totals?|sub-? ?totals?|sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|zwischensumme"
     "|totale|totaal|totalt|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計|総計|합계"
+    "|all|overall"
 )
-_MEAN_WORDS = "mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均"
-_SUM_LABEL = f"(?i:(?:.*[ (])?(?:{_SUM_WORDS}|all|overall)(?:[ :.()].*)?)"
-_MEAN_LABEL = f"(?i:(?:.*[ (])?(?:{_MEAN_WORDS})(?:[ :.()].*)?)"
-_BARE_LABEL = f"(?i:(?:grand )?(?:{_SUM_WORDS}|{_MEAN_WORDS}) ?:?)"
-_UNMISTAKABLE_LABEL = "(?i:grand total:?|totals? ?:)"
+_MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
+_FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
+    "sum": (_SUM, np.sum),
+    "mean": (_MEAN, np.mean),
+    "median": ("median", np.median),
+    "standard deviation": (r"s\.?d|st(?:an)?d\w*|stabw", lambda v: [v.std(), v.std(ddof=1)]),
+    "standard error": (r"s\.?e|sem|err\w*", lambda v: v.std(ddof=1) / len(v) ** 0.5),
+    "variance": ("var|variance", lambda v: [v.var(), v.var(ddof=1)]),
+    "minimum": ("min|minimum", np.min),
+    "maximum": ("max|maximum", np.max),
+}
+_LABELS = {
+    name: f"(?i:(?:.*[ (])?(?:{words})(?:[ :.()].*)?)" for name, (words, _) in _FIGURES.items()
+}
+_LABELS["fitted line"] = "(?i:(?:slope|gradient|steigung|(?:y-)?intercept)(?:[ :.(].*)?)"
+_ANY_LABEL = "|".join(_LABELS.values())
 
-_EXACT = 1e-6
-_FEWEST_ADDENDS = 6  # without a label; 1, 2, 3, 4, 10 is honest
-_FEWEST_UNNAMED_ADDENDS = 3  # where every other row has a name
+_CLOSING_ROWS = 20  # among which a block of statistics starts
+_MOST_TRIED = 5  # rows with one label, or columns for a fitted line
+_ROUNDED = 0.005  # cells shown rounded do not add up exactly
+_BY_CHANCE = 0.05  # one digit in one column agrees more often than this
 _MANY_ADDENDS = 12  # no honest series ends in the sum of so many
 
 
-@np.errstate(over="ignore", invalid="ignore")  # a sum that overflows matches nothing
+@np.errstate(all="ignore")  # a figure that overflows matches nothing
 def refuse_totals(table: FileTable) -> None:
-    for index, cells in enumerate(table.cells):
-        if cells.plain_numbers is None and len(rows := _labelled_totals(table, index)):
-            row = int(rows[0])
-            pointer, words = table.place(row, index)
-            raise UnreadableTableError(
-                f"At {words}, {excerpt(cells.text(row))} marks a totals row, which is not an "
-                "observation. Delete that row.",
-                pointer,
-            )
-    for figure in ("sum", "mean"):
-        if (summed := _column_that_last_row_states(table, figure)) is not None:
-            pointer, words = table.place(table.n_rows - 1, summed)
-            raise UnreadableTableError(
-                f"At {words}, the last row is the {figure} of the rows above, as in a totals row. "
-                "Delete that row, or move it up if it is an observation.",
-                pointer,
-            )
+    closing = np.arange(max(table.n_rows - _CLOSING_ROWS, 0), table.n_rows)
+    for index in range(len(table.names)):
+        texts = table.given(index).texts
+        if table.is_text(index) or any(map(_is_label, texts.take(np.r_[0, closing]).tolist())):
+            _check_labelled(table, index, np.flatnonzero(texts.matches(_ANY_LABEL)))
+    _check_last_row(table)
 
 
-def _labelled_totals(table: FileTable, index: int) -> Indices:
-    texts = table.cells[index].texts
-    labelled = matches(texts, f"{_SUM_LABEL}|{_MEAN_LABEL}")
-    rows = np.flatnonzero(labelled)
-    if not len(rows):
-        return rows
-    labels = texts.filter(labelled)
-    # Among numbers or dates, the word cannot be a name.
-    is_text = table.guess_type(index) == "category"
-    if (certain := matches(labels, _UNMISTAKABLE_LABEL if is_text else _BARE_LABEL)).any():
-        return rows[certain]
-
-    is_mean = matches(labels, _MEAN_LABEL)
-    columns = [(table.cells[at], values) for at, values in number_columns(table)]
-    blocks = np.searchsorted(rows, np.arange(table.n_rows))  # each ends in a labelled row
-    subtotals = _add_up(columns, labelled, blocks, np.arange(len(rows)), is_mean)
-    if 2 * subtotals.sum() > len(rows):  # among many honest rows, a few add up by chance
-        return rows[subtotals]
-    whole = np.zeros_like(blocks)
-    totals = _add_up(columns, labelled, whole, np.zeros_like(rows), is_mean)
-    # The last label may total a table in which the other labels are honest names.
-    only_last = np.arange(table.n_rows) == rows[-1]
-    totals[-1:] |= _add_up(columns, only_last, whole, whole[:1], is_mean[-1:])
-    # Totals stand first, last, or in a run of summary rows that reaches the end.
-    at_edge = (rows == 0) | (rows == np.arange(table.n_rows - len(rows), table.n_rows))
-    return rows[totals] if len(rows) == 1 else rows[totals & at_edge]
+def _is_label(text: str) -> bool:
+    return re.fullmatch(_ANY_LABEL, text) is not None
 
 
-def _add_up(
-    columns: list[tuple[Cells, Floats]],
-    labelled: Mask,
-    blocks: Indices,
-    summarised: Indices,
-    is_mean: Mask,
-) -> Mask:
-    """Which labelled rows hold the sum or the mean of the block that each would summarise."""
-    convincing = np.zeros(len(summarised), bool)
-    agreeing, differing = convincing.copy(), convincing.copy()
-    for cells, values in columns:
-        counted = ~labelled & ~np.isnan(values)
-        addends = np.where(counted, values, 0)
-        sums, counts, nonzero = (
-            np.bincount(blocks, weights)[summarised] for weights in (addends, counted, addends != 0)
-        )
-        stated = values[labelled]
-        expected = np.where(is_mean, sums / np.maximum(counts, 1), sums)
-        agrees = (nonzero >= 2) & close(stated, expected, rounding(cells, labelled))
-        # One column is enough, unless it is as short as 1 + 2 = 3; any year is near the mean year.
-        convincing |= close(stated, expected) & (nonzero >= 3) & ~is_mean
-        agreeing |= agrees
-        differing |= ~agrees & ~np.isnan(stated)
-    return convincing | (agreeing & ~differing)
+def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
+    if not len(labelled):
+        return
+    everything = np.arange(table.n_rows)
+    plain = np.delete(everything, labelled)
+    labels = table.given(index).texts.take(labelled)
+    for figure, pattern in _LABELS.items():
+        rows = labelled[labels.matches(pattern)][-_MOST_TRIED:].tolist()
+        if figure not in ("sum", "mean"):
+            rows = [row for row in rows if row >= table.n_rows - _CLOSING_ROWS]
+        found = []
+        for row in rows:
+            group = everything[labelled[labelled < row].max(initial=-1) + 1 : row]
+            if _states(table, row, figure, plain) or _states(table, row, figure, group):
+                found.append(row)
+        if 2 * len(found) > len(rows):  # among many honest rows, a few add up by chance
+            _refuse(table, found[0], index, figure)
+        # The last label may total a table in which the others are honest names.
+        if figure == "sum" and rows and _states(table, rows[-1], figure, everything[: rows[-1]]):
+            _refuse(table, rows[-1], index, figure)
 
 
-def _column_that_last_row_states(table: FileTable, figure: str) -> int | None:
-    """A column whose sum or mean is in the last row, if every number in that row is such."""
-    gaps = [index for index, cells in enumerate(table.cells) if _is_empty_only_last(cells)]
-    lacks_label = any(table.guess_type(index) == "category" for index in gaps)
-    if figure == "mean" and not lacks_label:
-        return None  # an ordinary row may well lie at the centre
-    addends: dict[int, Floats] = {}
-    for index, values in number_columns(table):
-        if np.isnan(values[-1]):
+def _states(table: FileTable, row: int, figure: str, others: Indices) -> bool:
+    """Whether a row's numbers are that figure of the other rows."""
+    if figure == "fitted line":
+        return _states_a_line(table, row, others)
+    chance = 1.0
+    for index, values in _number_columns(table, row):
+        known = values[others][~np.isnan(values[others])]
+        if np.count_nonzero(known) < 2:
             continue
-        above = values[:-1][~np.isnan(values[:-1])]
-        if np.count_nonzero(above) < (_FEWEST_UNNAMED_ADDENDS if lacks_label else _FEWEST_ADDENDS):
-            return None
-        tolerance: Floats | float = _EXACT
-        if lacks_label:
-            tolerance = rounding(table.cells[index], np.arange(table.n_rows) == table.n_rows - 1)
-        if not close(values[-1:], above.sum() if figure == "sum" else above.mean(), tolerance)[0]:
-            return None
+        error = np.abs(np.array(_FIGURES[figure][1](known)) / values[row] - 1).min()
+        if figure == "sum" and error <= _ROUNDED and np.count_nonzero(known) > 2:
+            return True  # other columns may hold means, or nothing that adds up
+        tolerance = _rounding(table, row, index)
+        chance *= tolerance if error <= tolerance else np.inf
+    return chance <= _BY_CHANCE
+
+
+def _states_a_line(table: FileTable, row: int, others: Indices) -> bool:
+    stated = [(v[row], _rounding(table, row, at)) for at, v in _number_columns(table, row)]
+    columns = [values[others] for _, values in _number_columns(table, None)][:_MOST_TRIED]
+    for x, y in permutations(columns if len(others) > 2 else [], 2):
+        slope = np.mean((x - x.mean()) * y) / x.var()
+        figures = np.array([slope, y.mean() - slope * x.mean()])
+        if any(
+            np.abs(figures / value - 1).min() <= min(share, _BY_CHANCE) for value, share in stated
+        ):
+            return True
+    return False
+
+
+def _check_last_row(table: FileTable) -> None:
+    """With no label to go by, every number must add up, and more of them."""
+    last = table.n_rows - 1
+    gaps = [index for index in range(len(table.names)) if _is_empty_only_last(table, index)]
+    nameless = last > 2 and any(map(table.is_text, gaps))
+    several = nameless and len(list(_number_columns(table, last))) > 1
+    if several and _states(table, last, "mean", np.arange(last)):
+        _refuse(table, last, gaps[0], "mean")
+    shares = []
+    for index, values in _number_columns(table, last):
+        addends = np.nan_to_num(values[:-1])
+        tolerance = min(_rounding(table, last, index), _BY_CHANCE) if nameless else 1e-6
+        if not abs(addends.sum() - values[last]) <= tolerance * abs(values[last]):
+            return
+        if np.count_nonzero(addends) < (3 if nameless else 6):  # 1, 2, 3, 4, 10 is honest
+            return
         # Values on both sides of zero, such as -2, -1, 1, 2, 0, add up to zero by design.
-        if values[-1]:
-            addends[index] = above
-    if figure == "mean" and len(addends) < 2:
-        return None
-    is_convincing = addends and (gaps or _is_beyond_chance(list(addends.values())))
-    return min(addends) if is_convincing else None
+        shares += [(index, addends / values[last])] if values[last] else []
+    # Where one column adds up by chance, so does any column proportional to it.
+    second_witness = any(
+        last >= _MANY_ADDENDS or not np.allclose(other, shares[0][1]) for _, other in shares[1:]
+    )
+    if shares and (gaps or second_witness):
+        _refuse(table, last, shares[0][0], "sum")
 
 
-def _is_empty_only_last(cells: Cells) -> bool:
+def _is_empty_only_last(table: FileTable, index: int) -> bool:
     """Unlike a column of notes, whose empty cell says nothing about its row."""
-    if cells.text(len(cells) - 1):
-        return False
-    return bool(np.count_nonzero(cells.empty()) <= 1 + len(cells) // 10)
+    cells = table.given(index)
+    return not cells.text(len(cells) - 1) and np.count_nonzero(cells.empty) <= 1 + len(cells) // 10
 
 
-def _is_beyond_chance(columns: list[Floats]) -> bool:
-    """Where one column adds up by chance, so does any column proportional to it."""
-    first, *others = (values / values.sum() for values in columns)
-    return any(
-        len(shares) >= _MANY_ADDENDS
-        or len(shares) != len(first)
-        or not np.allclose(shares, first, rtol=_EXACT, atol=0)
-        for shares in others
+def _number_columns(table: FileTable, filled_in_row: int | None) -> Iterator[tuple[int, Floats]]:
+    for index in range(len(table.names)):
+        values = None if table.is_idle(index) else table.numbers_or_none(index)
+        if values is not None and (filled_in_row is None or not np.isnan(values[filled_in_row])):
+            yield index, values
+
+
+def _rounding(table: FileTable, row: int, index: int) -> float:
+    """Half a unit of a cell's last digit, as a share of its number: 0.5 / 38 for 3.8."""
+    digits = re.sub(r"[eE].*|[^0-9]", "", table.given(index).text(row))
+    # A mean of 3.75 is shown as 3.8, and in binary that is a hair over half a unit away.
+    return max(0.500001 / max(int(digits[:30] or 0), 1), _ROUNDED)
+
+
+def _refuse(table: FileTable, row: int, index: int, figure: str) -> NoReturn:
+    pointer, words = table.place(row, index)
+    first, line, word = table.line(0), table.line(row), table.line_word
+    around = f"{table.line(1)}-" if row == 0 else f"{first}-{table.line(row - 1)}"
+    raise UnreadableTableError(
+        f"At {words}, the row holds the {figure} of other rows, so it is a "
+        f"{'totals' if figure == 'sum' else 'summary'} row and no observation. Delete it, or set "
+        f"`lines` to {around} to leave it out. If {word} {line} is an observation, set `lines` to "
+        f"{first}-.",
+        pointer,
     )

@@ -1,20 +1,23 @@
-"""A user's table as CSV, with our answers appended."""
+"""A user's table as CSV or as Arrow, with our answers appended."""
 
-import csv
 import io
-import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+import polars as pl
+
+from fitline.errors import FitlineError
 from fitline.solver.arrays import Floats
-from fitline.tables.files.cells.column import Cells
-from fitline.tables.files.cells.spelling import Mark
-from fitline.tables.files.formulas import defuse
+from fitline.tables.cells.column import Cells
+from fitline.tables.cells.formulas import FORMULA, HARMLESS
+from fitline.tables.cells.series import SeriesTexts
+from fitline.tables.cells.spelling import Mark
+from fitline.tables.columns import Categories
 from fitline.tables.files.table import FileTable
 from fitline.tables.names import name_key
 
-_BATCH_ROWS = 20_000
-_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
+_BYTE_ORDER_MARK = "\ufeff".encode()
 
 
 def append_columns(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
@@ -23,18 +26,25 @@ def append_columns(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
     delimiter = table.reading.delimiter
     if delimiter not in (",", ";", "\t"):
         delimiter = ";" if mark == "," else ","
-
-    output = io.StringIO()
-    writer = csv.writer(output, delimiter=delimiter)
-    writer.writerow(map(defuse, _names_without_clashes(table.names, columns)))
-    for start in range(0, table.n_rows, _BATCH_ROWS):
-        stop = start + _BATCH_ROWS
-        given = [_given_texts(cells, start, stop, mark) for cells in table.cells]
-        answers = [_answer_texts(values[start:stop], mark) for values in columns.values()]
-        writer.writerows(zip(*given, *answers, strict=True))
+    given = [_given_texts(table, index, mark) for index in range(len(table.names))]
+    answers = [_number_texts(_answers(values), mark) for values in columns.values()]
+    names = _defused(pl.Series(_names_without_clashes(table.names, columns))).to_list()
+    output = io.BytesIO()
+    frame = pl.DataFrame(dict(zip(names, given + answers, strict=True)))
+    frame.write_csv(output, separator=delimiter, line_terminator="\r\n", decimal_comma=mark == ",")
     text = output.getvalue()
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+    return text if text.isascii() else _BYTE_ORDER_MARK + text
+
+
+def append_as_arrow(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
+    """An Arrow IPC stream. Typed columns stay as they came, and text is typed where it reads."""
+    given = [_typed(table, index) for index in range(len(table.names))]
+    names = _names_without_clashes(table.names, columns)
+    frame = pl.DataFrame(
+        dict(zip(names, given + list(map(_answers, columns.values())), strict=True))
+    )
+    return frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
 
 
 def _names_without_clashes(given: Sequence[str], appended: Iterable[str]) -> list[str]:
@@ -50,18 +60,60 @@ def _names_without_clashes(given: Sequence[str], appended: Iterable[str]) -> lis
     return names
 
 
-def _given_texts(cells: Cells, start: int, stop: int, mark: Mark) -> list[str]:
-    texts = cells.slice(start, stop)
-    if mark == "," and cells.stored.any():
-        pairs = zip(texts, cells.stored[start:stop], strict=True)
-        texts = [_with_mark(text, mark) if stored else text for text, stored in pairs]
-    return texts if cells.plain_numbers is not None else list(map(defuse, texts))
+def _answers(values: Floats) -> pl.Series:
+    return pl.Series(np.where(np.isinf(values), np.nan, values), nan_to_null=True)
 
 
-def _answer_texts(values: Floats, mark: Mark) -> list[str]:
-    return [_with_mark(repr(x), mark) if math.isfinite(x) else "" for x in values.tolist()]
+def _texts(cells: Cells) -> SeriesTexts:
+    assert isinstance(cells.texts, SeriesTexts)  # as every format gives them
+    return cells.texts
 
 
-def _with_mark(number: str, mark: Mark) -> str:
+def _typed(table: FileTable, index: int) -> pl.Series:
+    cells = table.given(index)
+    if not table.is_handwritten:
+        return _texts(cells).series if cells.source is None else cells.source
+    try:
+        column = table.column(index, table.guess_type(index))
+    except FitlineError:
+        column = None
+    if column is None or isinstance(column, Categories) or column.type == "duration":
+        return _texts(cells).trimmed.replace("", None)
+    return pl.Series(column.values, nan_to_null=True)
+
+
+def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
+    cells = table.given(index)
+    if cells.values is not None and _texts(cells).series.dtype.is_numeric():
+        series = _texts(cells).series
+        is_whole = table.is_handwritten and (np.abs(cells.values[~cells.empty]) < 2**53).all()
+        if is_whole and not (cells.values[~cells.empty] % 1).any():  # a workbook has only floats
+            return series.cast(pl.Int64)
+        return _number_texts(series, mark)
+    if table.is_plain_numbers(index) and not cells.stored.any():
+        return _texts(cells).series
+    texts = _texts(cells).trimmed
+    if cells.values is None and cells.stored.any():
+        texts = _with_mark(texts, mark).zip_with(pl.Series(cells.stored), texts)
+    return _defused(texts).replace("", None)
+
+
+def _number_texts(numbers: pl.Series, mark: Mark) -> pl.Series:
+    """polars writes most columns itself, which is faster."""
+    values = numbers.cast(pl.Float64).fill_nan(None)
+    in_doubt = (values.round(3) == values) & (values.round(2) != values)
+    if not in_doubt.any() and values.null_count() == numbers.null_count():
+        return numbers
+    return _with_mark(SeriesTexts(numbers).trimmed, mark).replace("", None)
+
+
+def _with_mark(numbers: pl.Series, mark: Mark) -> pl.Series:
     # One more zero keeps 1.234 from being read as a thousand.
-    return (f"{number}0" if _LIKE_THOUSANDS.fullmatch(number) else number).replace(".", mark)
+    return numbers.str.replace(_LIKE_THOUSANDS, "${1}0").str.replace(".", mark, literal=True)
+
+
+def _defused(texts: pl.Series) -> pl.Series:
+    if not texts.str.contains(FORMULA).any():
+        return texts
+    is_harmless = texts.str.contains(f"^(?:{HARMLESS})$")
+    return texts.zip_with(is_harmless, texts.str.replace_all(FORMULA, "${1}'${2}"))

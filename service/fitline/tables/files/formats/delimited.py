@@ -1,77 +1,150 @@
 """Delimited text: CSV, TSV and their kin."""
 
 import re
+from contextlib import suppress
+from functools import cache
+from itertools import chain
+
+import numpy as np
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
-from fitline.tables.files.cells.column import Cells
-from fitline.tables.files.formats.commented_names import split_commented_names
-from fitline.tables.files.formats.decoding import to_utf8
-from fitline.tables.files.formats.delimiters import split_head, usual_width
-from fitline.tables.files.formats.records import records
-from fitline.tables.files.formats.splitting import RowShape, split_body
+from fitline.tables.files.formats.delimiters import find_delimiter
+from fitline.tables.files.formats.name_lines import with_names_aligned
+from fitline.tables.files.formats.records import rows_of
+from fitline.tables.files.formats.splitting import RowShape, count_byte, split_body
 from fitline.tables.files.grid import Grid, Reading, tidy_grid
+from fitline.tables.files.head import Row, take_head, usual_width
 from fitline.tables.files.layout import Layout, find_layout
 from fitline.tables.files.options import ReadOptions
 
 _JSON_OR_MARKUP = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.I)
 _SNIFFED_BYTES = 4096
+_END_BYTES = 2**18  # looked at, at either end, for the delimiter and for closing lines
+_TAIL_LINES = 200
 _END_OF_FILE = b"\x1a"  # as DOS programs mark it
 _DOUBLED_RETURN = b"\r\r\n"  # one line end, as Python's csv module may write it on Windows
 
 
 def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
-    text, encoding = to_utf8(data, options.encoding)
-    text = text.removesuffix(_END_OF_FILE)
+    text, encoding = _to_utf8(data, options.encoding)
     _refuse_other_content(text[:_SNIFFED_BYTES])
-    if 0 < text.count(_DOUBLED_RETURN, 0, _SNIFFED_BYTES) == text.count(b"\n", 0, _SNIFFED_BYTES):
-        text = text.replace(_DOUBLED_RETURN, b"\r\n")
+    text = _with_line_feeds(text.removesuffix(_END_OF_FILE))
+    span, gaps = options.span, options.missing_texts
+    if span is not None:
+        text = text[: _start_of_line(text, span.stop)]
+    top = span.start if span else 1
+    from_top = text[_start_of_line(text, top) :]
 
-    delimiter, head = split_head(text, options)
-    layout = find_layout(split_commented_names(head, delimiter), options.header)
-    first_line = _first_line(text, delimiter, layout)
-    body = split_body(text, first_line, _row_shape(layout, delimiter), limits)
+    @cache
+    def head_by(delimiter: str) -> list[Row]:
+        return take_head(rows_of(from_top, delimiter, gaps, top), options.header or 0)
 
-    reading = Reading(
-        "csv",
-        encoding=encoding,
-        delimiter=delimiter,
-        header_line=layout.header.line if layout.header else None,
-        skipped_lines=(*(row.line for row in layout.titles), *body.comment_lines),
-    )
-    columns = [Cells(texts) for texts in body.columns]
+    delimiter = options.delimiter or find_delimiter(from_top[:_END_BYTES], head_by, options)
+    above: list[Row] = []
+    if span and options.header is not False:
+        with suppress(UnreadableTableError):  # what `lines` leaves out may be anything
+            before = text[: len(text) - len(from_top)]
+            above = take_head(rows_of(before, delimiter, gaps), options.header or 0)
+    head = with_names_aligned([*above, *head_by(delimiter)])
+    layout = find_layout(head, options, is_spaced=delimiter == " ")
+
+    # With no header, blank lines above the data are a margin.
+    first_line = max(layout.last_line_above + 1, top)
+    start = _start_of_line(text, first_line)
+    if not layout.header:
+        margin = re.compile(rb"[\r\n]*").match(text, start)
+        assert margin is not None
+        first_line, start = first_line + margin[0].count(b"\n"), margin.end()
+    n_lines = count_byte(text, b"\n")
+    closing = [] if span else layout.closing_rows(_tail(text, n_lines, delimiter, gaps))
+    stop = _start_of_last_lines(text, n_lines + 2 - closing[0].line) if closing else len(text)
+    body = split_body(text[start:stop], first_line, _row_shape(layout, delimiter), limits)
+
+    skipped = chain((row.line for row in layout.titles + closing), body.comment_lines)
+    header_line = layout.header.line if layout.header else None
+    reading = Reading("csv", encoding, delimiter, header_line, None, tuple(sorted(skipped)))
     # pandas writes a lone missing cell as "", so that it is not taken for a blank line.
     ends_in_a_cell = text[-_SNIFFED_BYTES:].rstrip(b"\r\n").endswith(b'""')
-    return tidy_grid(layout, columns, body.lines, reading, last_row_counts=ends_in_a_cell)
+    return tidy_grid(layout, body.columns, body.lines, reading, last_row_counts=ends_in_a_cell)
 
 
-def _first_line(text: bytes, delimiter: str, layout: Layout) -> int:
-    """Where the rows start, empty ones included. With no header, blank lines are a margin."""
-    above = [layout.header] if layout.header else layout.titles
-    last_above = above[-1].line if above else 0
-    return next(
-        line
-        for line, cells in records(text, delimiter)
-        if line > last_above and (cells or layout.header)
-    )
+def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text without its byte order mark, and the encoding that it was in."""
+    if encoding is None and data.isascii():
+        return data, "utf-8"
+    if encoding is None:
+        from bs4 import UnicodeDammit
+
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+        return (decoded.unicode_markup or "").encode(), decoded.original_encoding or "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except UnicodeError as error:
+        where = f" at byte {error.start:,}" if isinstance(error, UnicodeDecodeError) else ""
+        raise UnreadableTableError(
+            f"The file is not valid {encoding}{where}. Correct `encoding`, or save it as UTF-8.",
+            "/encoding",
+        ) from None
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    """So that each line, as an editor counts them, ends in one line feed."""
+    if b"\r" not in text:
+        return text
+    if 0 < text.count(_DOUBLED_RETURN, 0, _SNIFFED_BYTES) == text.count(b"\n", 0, _SNIFFED_BYTES):
+        text = text.replace(_DOUBLED_RETURN, b"\n")
+    characters = np.frombuffer(text, np.uint8)
+    followers = characters.take(np.flatnonzero(characters == ord("\r")) + 1, mode="clip")
+    if (followers == ord("\n")).all():
+        return text
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _start_of_line(text: bytes, line: int) -> int:
+    if line > len(text):
+        return len(text)
+    start = 0
+    for _ in range(line - 1):
+        if not (start := text.find(b"\n", start) + 1):
+            return len(text)
+    return start
+
+
+def _start_of_last_lines(text: bytes, count: int) -> int:
+    end = len(text)
+    for _ in range(count):
+        end = text.rfind(b"\n", 0, max(end, 0))
+    return end + 1
+
+
+def _tail(text: bytes, n_line_ends: int, delimiter: str, gaps: frozenset[str]) -> list[Row]:
+    """The last filled rows, or none if they may lie inside a quoted cell."""
+    count = min(_TAIL_LINES, n_line_ends + 1, text[-_END_BYTES:].count(b"\n") + 2)
+    lines = text[_start_of_last_lines(text, count) :]
+    with suppress(UnreadableTableError):
+        if not lines.count(b'"') % 2 or count > n_line_ends:
+            rows = rows_of(lines, delimiter, gaps, n_line_ends + 2 - count)
+            return [row for row in rows if row.filled]
+    return []
 
 
 def _row_shape(layout: Layout, delimiter: str) -> RowShape:
     if layout.header:
         return RowShape(delimiter, len(layout.header.cells), layout.header.extent)
-    width = usual_width(layout.data)
-    needed = max(row.extent for row in layout.data if len(row.cells) == width)
-    return RowShape(delimiter, width, needed)
+    rows = [row for row in layout.data if row.n_values] or layout.data
+    width = usual_width(rows)
+    return RowShape(delimiter, width, max(row.extent for row in rows if len(row.cells) == width))
 
 
 def _refuse_other_content(start: bytes) -> None:
     if start.count(0) > len(start) / 20:
         raise UnreadableTableError(
-            "The file is binary, or UTF-16 without a byte order mark. Send delimited text, xlsx "
-            "or Parquet, or set `encoding` to utf-16-le or utf-16-be."
+            "The file is binary, or UTF-16 without a byte order mark. Send delimited text, xlsx, "
+            "Parquet or Arrow, or set `encoding` to utf-16-le or utf-16-be."
         )
     if _JSON_OR_MARKUP.match(start):
         raise UnreadableTableError(
-            "The file is JSON, HTML or XML. Send delimited text, xlsx or Parquet; JSON goes to "
-            "the routes without /table."
+            "The file is JSON, HTML or XML. Send delimited text, xlsx, Parquet or Arrow; JSON "
+            "goes to the routes without /table."
         )

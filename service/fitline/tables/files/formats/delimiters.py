@@ -1,78 +1,71 @@
 """Which character separates the cells of a text file."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from fitline.errors import UnreadableTableError, excerpt
-from fitline.tables.files.cells.spelling import is_number, kind_of
-from fitline.tables.files.formats.records import records
-from fitline.tables.files.head import Row, lower_half, take_head
+from fitline.tables.cells.spelling import is_number, kind_of
+from fitline.tables.files.head import Row, core, usual_width
 from fitline.tables.files.options import ReadOptions
 
 _CANDIDATES = "\t;|,"  # a tie goes to the character that is rarer inside cells
 
 
-def split_head(text: bytes, options: ReadOptions) -> tuple[str, list[Row]]:
-    """The delimiter, and the first rows as it splits them."""
-    if options.delimiter:
-        return options.delimiter, _head(text, options.delimiter, options)
-
-    heads: dict[str, list[Row]] = {}
+def find_delimiter(start: bytes, head_by: Callable[[str], list[Row]], options: ReadOptions) -> str:
+    """`start` is how the table begins, and `head_by` splits its first rows by a delimiter."""
+    merits: dict[str, tuple[int, int]] = {}
     for delimiter in _CANDIDATES + " ":
-        if delimiter == " " and heads:
+        if delimiter == " " and any(in_values for in_values, _ in merits.values()):
             break
         try:
-            head = _head(text, delimiter, options) if delimiter.encode() in text[: 2**18] else []
+            head = head_by(delimiter) if delimiter.encode() in start else []
         except UnreadableTableError:
             continue  # quotes make sense only with the right delimiter
         if head and _splits_into_columns(head, delimiter, options):
-            heads[delimiter] = head
-    if heads:
-        return max(heads.items(), key=lambda item: _merit(item[1]))
-
-    delimiter = _delimiter_of_one_column(text, options)
-    return delimiter, _head(text, delimiter, options)
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    counts = Counter(len(row.cells) for row in rows)
-    return max(counts, key=lambda width: (counts[width], width))
-
-
-def _head(text: bytes, delimiter: str, options: ReadOptions) -> list[Row]:
-    rows = (Row(line, [cell.strip() for cell in cells]) for line, cells in records(text, delimiter))
-    return take_head(rows, options.header)
+            merits[delimiter] = _merit(head)
+    if " " in merits and len(merits) > 1 and not _has_only_numbers_spaced(head_by(" ")):
+        del merits[" "]
+    return max(merits, key=merits.__getitem__) if merits else _of_one_column(start, options)
 
 
 def _merit(head: list[Row]) -> tuple[int, int]:
-    """The right delimiter leaves numbers and dates whole, and gives rows one length."""
-    rows = lower_half(head)
+    """The right delimiter leaves values whole, and gives rows one length."""
+    width = usual_width(core(head))
+    rows = [row for row in head if len(row.cells) == width and not row.is_comment]
     in_values = sum(
         len(cell)
         for row in rows
         for cell, kind in zip(row.cells, row.kinds, strict=True)
         if kind != "text"
     )
-    width = usual_width(rows)
-    return in_values, sum(len(row.cells) == width for row in head)
+    return in_values if any(row.n_values for row in core(head)) else 0, len(rows)
+
+
+def _has_only_numbers_spaced(head: list[Row]) -> bool:
+    """Tell "1.5  20<tab>red" from "Room 20,red"."""
+    return all(2 * row.n_values > len(row.cells) for row in core(head))
 
 
 def _splits_into_columns(head: list[Row], delimiter: str, options: ReadOptions) -> bool:
-    rows = lower_half(head)
-    if usual_width(rows) == 1:
+    rows = core(head)
+    width = usual_width(rows)
+    body = [row for row in head if row.line >= rows[0].line and not row.is_comment]
+    if width == 1 or sum(len(row.cells) == 1 and row.n_values for row in body or head) > len(rows):
         return False
     if delimiter not in ", ":
         return True
     lines = [delimiter.join(row.cells) for row in rows]
+    first = next((row for row in head if not row.is_comment), head[0])
+    has_names = any(len(row.cells) == width and not row.n_values for row in head)
+    has_lone_name = len(first.cells) == 1 and options.header is not False
+    if delimiter == " " and not all(row.n_values for row in rows):
+        return False  # words
     if delimiter == " " and any("text" in row.kinds for row in rows):
-        return False  # words, or a date and its time
+        return has_names or first.starts_quoted or all(row.n_values > 1 for row in rows)
 
     # Commas and spaces also stand inside the numbers and dates of a lone column.
-    first = next((row for row in head if not row.is_comment), head[0])
-    has_lone_name = len(first.cells) == 1 and options.header is not False
-    if has_lone_name and all(kind_of(line) == "time" for line in lines):
-        return False
+    if all(kind_of(line) in ("time", "duration") for line in lines):
+        return not has_lone_name and (delimiter == "," or has_names)
     if not all(map(is_number, lines)):
         return True
     if delimiter == "," and any(len(row.cells) > 1 and "text" in row.kinds for row in head):
@@ -88,11 +81,11 @@ def _splits_into_columns(head: list[Row], delimiter: str, options: ReadOptions) 
     return True
 
 
-def _delimiter_of_one_column(text: bytes, options: ReadOptions) -> str:
+def _of_one_column(start: bytes, options: ReadOptions) -> str:
     """One that leaves the cells whole, unless the first line shows that rows are cut short."""
-    first_line = re.split(rb"[\r\n]", text[: 2**16].lstrip(), maxsplit=1)[0].decode(errors="ignore")
+    first_line = re.split(rb"[\r\n]", start.lstrip(), maxsplit=1)[0].decode(errors="ignore")
     for delimiter in _CANDIDATES:
         if delimiter in first_line and kind_of(first_line) == "text":
             return delimiter
-    has_bare_commas = b"," in text[: 2**16] and b'"' not in text[: 2**16]
+    has_bare_commas = b"," in start and b'"' not in start
     return ";" if has_bare_commas or options.decimal == "," else ","

@@ -2,25 +2,31 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 
 from fitline.errors import UnreadableTableError
+from fitline.tables.files.head import Row
 
 _LONGEST_LINE = 2**22
+_REMARK = re.compile(r"[#%;!]+\s|//")
 
 
-def records(text: bytes, delimiter: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
-    """Each row of UTF-8 text, with the line that it starts on."""
+def rows_of(
+    text: bytes, delimiter: str, gaps: frozenset[str] = frozenset(), first_line: int = 1
+) -> Iterator[Row]:
+    """Each row of UTF-8 text. A delimiter of a space stands for any run of spaces and tabs."""
     source: list[str] = []  # the lines of the row being read
+    is_spaced = delimiter == " "
 
     def lines() -> Iterator[str]:
-        for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):
+        for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n"):
             if len(line) > _LONGEST_LINE:
                 raise UnreadableTableError(
                     f"A line has over {_LONGEST_LINE:,} characters. End each row with a line break."
                 )
-            source.append(line)
-            yield line
+            source.append(line.replace("\t", " ").strip() + "\n" if is_spaced else line)
+            yield source[-1]
         source.append("")  # so that a quote left open on the last line spans two
 
     line = first_line
@@ -30,8 +36,9 @@ def records(text: bytes, delimiter: str, first_line: int = 1) -> Iterator[tuple[
                 # A stray quote swallows the rows below it. Only a strict reading shows that,
                 # and it is too strict for other rows: it refuses a space after a quote.
                 list(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True))
-            is_comment = delimiter == " " and cells[:1] == ["#"]  # its words are not cells
-            yield line, [" ".join(cells)] if is_comment else cells
+            is_remark = is_spaced and bool(_REMARK.match(source[0]))
+            cells = [source[0].strip()] if is_remark else [cell.strip() for cell in cells]
+            yield Row(line, cells, gaps, is_remark, source[0].startswith('"'))
             line += len(source)
             source.clear()
     except csv.Error:

@@ -1,27 +1,25 @@
 """Splitting the rows of data into columns of text.
 
-Arrow splits a regular file ten times faster than the csv module, but cannot say which line a row
-is on. So it gets the files in which each line is one row of the same length.
+polars does the splitting. It cannot say which line a row is on, and it fills a short row without
+a word, so text that is not one full row to a line is first written out again as text that is.
 """
 
-import re
-from functools import partial
-from itertools import pairwise
+import csv
+import io
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.csv as arrow_csv  # type: ignore[import-untyped]
+import polars as pl
 
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.limits import Limits
-from fitline.solver.arrays import Indices
-from fitline.tables.files.arrow import Array, map_on_two_threads, matches, pa
-from fitline.tables.files.formats.records import records
+from fitline.tables.cells.column import Cells
+from fitline.tables.cells.series import SeriesTexts
+from fitline.tables.files.formats.records import rows_of
 from fitline.tables.files.head import Row
 
-_PIECE_BYTES = 2**22
-_BATCH_CELLS = 100_000
-_LINE_END = re.compile(rb"\r\n?|\n")
+_PIECE_BYTES = 2**18
 
 
 class RowShape(NamedTuple):
@@ -31,101 +29,92 @@ class RowShape(NamedTuple):
 
 
 class SplitRows(NamedTuple):
-    columns: list[Array]
-    lines: Indices
+    columns: list[Cells]
+    lines: Sequence[int]
     comment_lines: list[int]
 
 
 def split_body(text: bytes, first_line: int, shape: RowShape, limits: Limits) -> SplitRows:
-    """The rows of UTF-8 text from `first_line` on."""
-    start = 0
-    for _, line_end in zip(range(first_line - 1), _LINE_END.finditer(text), strict=False):
-        start = line_end.end()
-    pieces = _pieces(text, start)
-    line_ends = [mark for mark in "\n\r" if mark.encode() in text]
-    n_lines = 1 + sum(map_on_two_threads(partial(_count_lines, line_ends), pieces))
-    limits.check("max_values", n_lines * shape.width, "The number of cells in the file")
+    """The rows of UTF-8 text that starts on `first_line`."""
+    n_lines = count_byte(text, b"\n") + (not text.endswith(b"\n"))
+    n_blank = text[-_PIECE_BYTES:][len(text[-_PIECE_BYTES:].rstrip(b"\r\n")) :].count(b"\n")
+    n_rows = n_lines - max(n_blank - 1, 0)
+    limits.check("max_values", n_rows * shape.width, "The number of cells in the file")
 
-    if columns := _split_regular(pieces, shape, b'"' in text):
-        return SplitRows(columns, np.arange(first_line, first_line + len(columns[0])), [])
-    return _split_row_by_row(text[start:], first_line, shape)
-
-
-def _pieces(text: bytes, start: int) -> list[memoryview]:
-    """Runs of whole lines, without the line ends that close the file."""
-    tail = text[-_PIECE_BYTES:]
-    stop = len(text) - len(tail) + len(tail.rstrip(b"\r\n"))
-    cuts = [start]
-    while line_end := _LINE_END.search(text, cuts[-1] + _PIECE_BYTES, stop):
-        cuts.append(line_end.end())
-    return [memoryview(text)[begin:end] for begin, end in pairwise([*cuts, stop])]
+    lines: Sequence[int] = range(first_line, first_line + n_rows)
+    comment_lines: list[int] = []
+    frame = _split_if_regular(text, n_rows, shape)
+    if frame is None:
+        regular, lines, comment_lines = _made_regular(text, first_line, shape)
+        frame = _split(regular, ",", shape.width)
+    columns = [Cells(SeriesTexts(series)) for series in frame.head(len(lines))]
+    return SplitRows(columns, lines, comment_lines)
 
 
-def _count_lines(line_ends: list[str], piece: memoryview) -> int:
-    characters = np.frombuffer(piece, np.uint8)
-    return max((int(np.count_nonzero(characters == ord(mark))) for mark in line_ends), default=0)
+def count_byte(text: bytes, byte: bytes) -> int:
+    """Several times faster than `text.count`."""
+    characters = np.frombuffer(text, np.uint8)
+    pieces = (characters[at : at + _PIECE_BYTES] for at in range(0, len(text), _PIECE_BYTES))
+    return sum(int(np.count_nonzero(piece == byte[0])) for piece in pieces)
 
 
-def _split_regular(
-    pieces: list[memoryview], shape: RowShape, has_quotes: bool
-) -> list[Array] | None:
-    if shape.delimiter == " ":  # Arrow cannot take a run of spaces for one
+def _split(text: bytes, delimiter: str, width: int) -> pl.DataFrame:
+    # A first line of our own keeps polars from taking the text for a packed file.
+    names = delimiter.join(f"c{index}" for index in range(width))
+    return pl.read_csv(b"%b\n%b" % (names.encode(), text), separator=delimiter, infer_schema=False)
+
+
+def _split_if_regular(text: bytes, n_rows: int, shape: RowShape) -> pl.DataFrame | None:
+    delimiter, has_quotes = shape.delimiter, b'"' in text
+    if has_quotes and not _quotes_are_plain(text, delimiter):
         return None
-    names = [str(index) for index in range(shape.width)]
-    parsing = arrow_csv.ParseOptions(delimiter=shape.delimiter, ignore_empty_lines=False)
-    as_text = arrow_csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-    )
-
-    def split(piece: memoryview) -> Array:
-        if has_quotes and not _quotes_are_plain(piece, shape.delimiter):
-            raise pa.ArrowInvalid("a cell may span lines")
-        reading = arrow_csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=len(piece) + 1
-        )
-        return arrow_csv.read_csv(pa.BufferReader(piece), reading, parsing, as_text)
-
+    if delimiter == " " and any(sign in text for sign in (b"\t", b"#", b"% ")):
+        return None
     try:
-        return list(pa.concat_tables(map_on_two_threads(split, pieces)).columns)
-    except pa.ArrowInvalid:  # also for a row of another length
+        frame = _split(text, delimiter, shape.width)
+    except pl.exceptions.ComputeError:  # a row that is too long
         return None
+    n_separators = count_byte(text, delimiter.encode())
+    if has_quotes:
+        quoted = pl.all().str.count_matches(delimiter, literal=True).sum()
+        n_separators -= sum(frame.select(quoted).row(0))
+    if n_separators != n_rows * (shape.width - 1) or len(frame) < n_rows:
+        return None
+    has_runs = delimiter == " " and any(frame.head(n_rows).null_count().row(0))
+    return None if has_runs else frame
 
 
-def _quotes_are_plain(piece: memoryview, delimiter: str) -> bool:
+def _quotes_are_plain(text: bytes, delimiter: str) -> bool:
     """Whether each quote wraps a whole cell on one line, or is doubled inside such a cell."""
     ends = rf"\x{ord(delimiter):02x}\r\n"
     cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{ends}]*)'
-    return bool(matches(pa.array([piece], pa.binary()), f"(?:{cell}[{ends}])*{cell}").all())
+    return bool(
+        pl.Series([text]).cast(pl.String).str.contains(f"^(?:{cell}[{ends}])*{cell}$").all()
+    )
 
 
-def _split_row_by_row(text: bytes, first_line: int, shape: RowShape) -> SplitRows:
+def _made_regular(
+    text: bytes, first_line: int, shape: RowShape
+) -> tuple[bytes, list[int], list[int]]:
+    """Comma-separated text, the lines of its rows, and the lines left out as comments or rules."""
+    output = io.StringIO()
+    writer = csv.writer(output, quoting=csv.QUOTE_ALL)
     lines: list[int] = []
     comment_lines = []
     n_empty = 0
-    batches = []  # Arrow holds text in a tenth of the memory that Python needs
-    batch: list[str] = []
-    for line, cells in records(text, shape.delimiter, first_line):
+    for row in rows_of(text, shape.delimiter, first_line=first_line):
+        cells = row.cells
         if len(cells) != shape.width:
-            row = Row(line, [cell.strip() for cell in cells])
-            if row.filled and row.is_comment:
-                comment_lines.append(line)
+            if row.filled and (row.is_comment or row.is_rule):
+                comment_lines.append(row.line)
                 continue
             if row.filled and not row.extent <= shape.needed <= len(cells):
                 raise _ragged(row, len(lines) - n_empty, shape)
             n_empty += not row.filled
             cells = (cells + [""] * shape.width)[: shape.width]
-        lines.append(line)
-        batch += cells
-        if len(batch) >= _BATCH_CELLS:
-            batches.append(_to_columns(batch, shape.width))
-            batch = []
-    batches.append(_to_columns(batch, shape.width))
-    columns = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
-    return SplitRows(columns, np.array(lines, np.intp), comment_lines)
-
-
-def _to_columns(cells: list[str], width: int) -> list[Array]:
-    return [pa.array(cells[index::width], pa.string()) for index in range(width)]
+        lines.append(row.line)
+        writer.writerow(cells)
+    return output.getvalue().encode(), lines, comment_lines
 
 
 def _ragged(row: Row, index: int, shape: RowShape) -> UnreadableTableError:
@@ -138,6 +127,6 @@ def _ragged(row: Row, index: int, shape: RowShape) -> UnreadableTableError:
     return UnreadableTableError(
         f"Line {row.line}, {excerpt(shape.delimiter.join(row.cells))}, has {count:,} "
         f"cell{'s' * (count != 1)} where the table has {shape.width:,}. {remedy} If the table "
-        "starts elsewhere or is split wrongly, set `header` or `delimiter`.",
+        "lies elsewhere or is split wrongly, set `lines`, `header` or `delimiter`.",
         f"/{index}",
     )

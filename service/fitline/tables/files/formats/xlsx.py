@@ -1,31 +1,24 @@
 """Excel workbooks."""
 
-import io
 import zlib
-from collections.abc import Sequence
-from datetime import date
-from typing import NamedTuple
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
+import fastexcel
 import numpy as np
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import polars as pl
 
 from fitline.errors import UnreadableTableError, excerpt, listing
 from fitline.limits import Limits
-from fitline.tables.files.arrow import pa
-from fitline.tables.files.cells.column import Cells
-from fitline.tables.files.cells.spelling import UNSAVED_FORMULA
-from fitline.tables.files.formats.xlsx_formulas import unsaved_formulas
-from fitline.tables.files.formats.xlsx_size import check_workbook_size
+from fitline.tables.cells.column import Cells
+from fitline.tables.cells.series import SeriesTexts, series_cells
+from fitline.tables.files.formats.xlsx_archive import prepared
 from fitline.tables.files.grid import Grid, Reading, tidy_grid
-from fitline.tables.files.head import Row, lower_half, take_head
+from fitline.tables.files.head import Row, core, take_head
 from fitline.tables.files.layout import find_layout
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.names import name_key
@@ -33,7 +26,8 @@ from fitline.tables.names import name_key
 # zipfile raises RuntimeError for an encrypted member or an unknown compression.
 _DAMAGE = (
     BadZipFile,
-    CalamineError,
+    fastexcel.FastExcelError,
+    pl.exceptions.PolarsError,
     EOFError,
     LookupError,
     OSError,
@@ -42,61 +36,83 @@ _DAMAGE = (
     ValueError,
     zlib.error,
 )
-
-
-class _Sheet(NamedTuple):
-    name: str
-    first_line: int
-    first_column: int
-    rows: Sequence[Sequence[object]]
-    head: list[Row]
+_STORED_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
+_TAIL_ROWS = 200
+_FIRST_MARCH = 60  # days; a workbook's calendar is wrong before then, so no date lies there
 
 
 def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     try:
-        with ZipFile(io.BytesIO(data)) as archive:
-            archive.getinfo("xl/workbook.xml")  # calamine opens other formats, which we cannot size
-            check_workbook_size(archive, limits)
-            with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-                sheet = _choose_sheet(workbook, options)
-            sheet = _mark_unsaved_formulas(sheet, archive, options)
+        return _read(*prepared(data, limits), options)
     except _DAMAGE:
         raise UnreadableTableError(
             "The file is a damaged workbook, or an archive that is not xlsx. Unpack it, or save "
             "it again as xlsx or CSV."
         ) from None
 
-    layout = find_layout(sheet.head, options.header)
-    first_line = layout.header.line + 1 if layout.header else layout.data[0].line
-    rows = sheet.rows[first_line - sheet.first_line :]
-    reading = Reading(
-        "xlsx",
-        header_line=layout.header.line if layout.header else None,
-        sheet=sheet.name,
-        skipped_lines=tuple(row.line for row in layout.titles),
+
+def _read(workbook: bytes, has_elapsed: bool, options: ReadOptions) -> Grid:
+    name = _choose_sheet(workbook, options)
+    # fastexcel gives a column one type, and its text has a number only to nine decimals.
+    load = partial(_load, workbook, name)
+    with ThreadPoolExecutor(2) as pool:
+        texts, numbers = pool.map(load, ("string", "float"))
+    span, gaps = options.span, options.missing_texts
+    texts = texts.head(min(span.stop - 1, len(texts))) if span else texts
+    top = span.start if span else 1
+    above = take_head(_rows(texts.head(top - 1), 1, gaps), options.header or 0)
+    layout = find_layout(above + take_head(_rows(texts, top, gaps), options.header or 0), options)
+    tail = [row for row in _rows(texts, max(len(texts) - _TAIL_ROWS, 1), gaps) if row.filled]
+    closing = [] if span else layout.closing_rows(tail)
+
+    first = max(layout.last_line_above + 1, top) if layout.header else layout.data[0].line
+    lines = range(first, closing[0].line if closing else len(texts) + 1)
+    rows = slice(lines.start - 1, lines.stop - 1)
+    columns = list(map(_cells, texts[rows], numbers[rows]))
+    if early := [index for index, cells in enumerate(columns) if _has_only_early_dates(cells)]:
+        durations = load("duration")[rows]
+        for index in early:
+            elapsed = series_cells(durations.to_series(index))
+            days = durations.to_series(index).dt.total_days().to_numpy()
+            if has_elapsed or np.nanmax(days) < _FIRST_MARCH:
+                columns[index] = _with_durations(columns[index], elapsed)
+    skipped = tuple(row.line for row in layout.titles + closing)
+    header_line = layout.header.line if layout.header else None
+    return tidy_grid(
+        layout, columns, lines, Reading("xlsx", None, None, header_line, name, skipped)
     )
-    columns = [_to_cells([row[index] for row in rows]) for index in range(len(rows[0]))]
-    return tidy_grid(layout, columns, np.arange(len(rows)) + first_line, reading)
 
 
-def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions) -> _Sheet:
-    worksheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+def _load(workbook: bytes, name: str, kind: fastexcel.DType) -> pl.DataFrame:
+    """Every row from the first, so that a row's place is its number."""
+    reader = fastexcel.read_excel(workbook)
+    return reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
+
+def _rows(texts: pl.DataFrame, first_line: int, gaps: frozenset[str]) -> Iterator[Row]:
+    for line, cells in enumerate(texts[first_line - 1 :].iter_rows(), first_line):
+        yield Row(line, [(cell or "").strip() for cell in cells], gaps)
+
+
+def _choose_sheet(workbook: bytes, options: ReadOptions) -> str:
+    reader = fastexcel.read_excel(workbook)
     if options.sheet is not None:
-        return _load(workbook, _find_name([s.name for s in worksheets], options.sheet), options)
-
-    visible = [s.name for s in worksheets if s.visible == SheetVisibleEnum.Visible]
-    # Only the head of each is kept, so that many sheets take no more memory than one.
-    heads = {}
-    for name in visible:
-        sheet = _load(workbook, name, options)
-        heads[name] = sheet.head
+        return _find_name(reader.sheet_names, options.sheet)
+    if len(reader.sheet_names) == 1:
+        return reader.sheet_names[0]
+    heads = {}  # only these are kept, so that many sheets take no more memory than one
+    for name in reader.sheet_names:
+        with suppress(fastexcel.CalamineError):  # a chart has no cells
+            sheet = reader.load_sheet(name, header_row=None, n_rows=1000, dtypes="string")
+            if sheet.visible == "visible":
+                heads[name] = take_head(_rows(sheet.to_polars(), 1, frozenset()))
     filled = [name for name, head in heads.items() if head]
-    tables = [name for name in filled if _holds_values(heads[name])] or filled or visible[:1]
+    tables = [name for name in filled if _holds_values(heads[name])] or filled or list(heads)[:1]
     if len(tables) > 1:
         raise UnreadableTableError(
             f"Several sheets hold a table: {listing(tables)}. Set `sheet` to one of them."
         )
-    return sheet if tables[0] == visible[-1] else _load(workbook, tables[0], options)
+    return tables[0]
 
 
 def _find_name(names: list[str], wanted: str) -> str:
@@ -111,44 +127,25 @@ def _find_name(names: list[str], wanted: str) -> str:
 
 def _holds_values(head: list[Row]) -> bool:
     """Tell a table from a cover sheet or notes."""
-    rows = lower_half(head)
-    with_values = sum(row.has_values for row in rows)
-    return len(head) > 1 and 2 * with_values > len(rows)
+    rows = core(head)
+    return len(head) > 1 and 2 * sum(bool(row.n_values) for row in rows) > len(rows)
 
 
-def _load(workbook: CalamineWorkbook, name: str, options: ReadOptions) -> _Sheet:
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    rows: Sequence[Sequence[object]] = sheet.to_python(preserve_errors=True)
-    top, left = sheet.start or (0, 0)
-    return _Sheet(name, top + 1, left + 1, rows, _head(rows, top + 1, options))
+def _cells(texts: pl.Series, numbers: pl.Series) -> Cells:
+    is_number = numbers.is_finite().fill_null(False) & ~texts.is_in(["true", "false"])
+    if is_number.sum() == len(texts) - texts.null_count():
+        return series_cells(numbers)
+    exact = numbers.cast(pl.String).str.strip_suffix(".0").zip_with(is_number, texts)
+    stored = is_number | texts.str.contains(_STORED_DATE)
+    return Cells(SeriesTexts(exact), None, stored.fill_null(False).to_numpy())
 
 
-def _head(rows: Sequence[Sequence[object]], first_line: int, options: ReadOptions) -> list[Row]:
-    as_text = (Row(line, list(map(_text, row))) for line, row in enumerate(rows, first_line))
-    return take_head(as_text, options.header)
+def _has_only_early_dates(cells: Cells) -> bool:
+    """A workbook stores a duration as a date in its first years."""
+    dates = [text for text in cells.sample if text[4:5] == "-"]
+    return bool(dates) and max(dates) < "1910" and bool(cells.stored.any())
 
 
-def _mark_unsaved_formulas(sheet: _Sheet, archive: ZipFile, options: ReadOptions) -> _Sheet:
-    places = list(unsaved_formulas(archive, sheet.name))
-    if not places or not sheet.rows:
-        return sheet
-    rows, width = [list(row) for row in sheet.rows], len(sheet.rows[0])
-    for line, column in places:
-        row, index = line - sheet.first_line, column - sheet.first_column
-        if row >= 0 and 0 <= index < width:
-            rows += [[""] * width for _ in range(row + 1 - len(rows))]
-            rows[row][index] = UNSAVED_FORMULA
-    return sheet._replace(rows=rows, head=_head(rows, sheet.first_line, options))
-
-
-def _to_cells(values: list[object]) -> Cells:
-    stored = [type(value) in (int, float) or isinstance(value, date) for value in values]
-    return Cells(pa.chunked_array([list(map(_text, values))], pa.string()), np.array(stored, bool))
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    if isinstance(value, CellError):
-        return value.value
-    return str(value).upper() if isinstance(value, bool) else str(value).strip()
+def _with_durations(cells: Cells, durations: Cells) -> Cells:
+    texts = np.where(durations.empty, cells.texts.tolist(), durations.texts.tolist())
+    return Cells(SeriesTexts(pl.Series(texts)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from fitline.tables.files.cells.spelling import MOMENT
+from fitline.tables.cells.spelling import MOMENT
 
 _ORDERS = ("dmy", "mdy", "ymd", "my")
 _FIELD = re.compile("[0-9]+|[A-Za-z]+")
@@ -19,7 +19,7 @@ def parse_with_format(text: str, date_format: str) -> datetime | None:
 
 def fitting_formats(texts: Sequence[str]) -> list[str]:
     """The formats, laid out like the first text, that read all the texts."""
-    moment = re.fullmatch(MOMENT, texts[0])
+    moment = MOMENT.fullmatch(texts[0])
     if moment is None:
         return []
     fields, signs = _FIELD.findall(moment["day"]), _FIELD.split(moment["day"])

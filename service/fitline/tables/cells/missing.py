@@ -1,0 +1,60 @@
+"""Codes for a missing value: those that the user names, and those that give themselves away."""
+
+import re
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.tables.cells.column import BadCellsError, Cells
+from fitline.tables.cells.spelling import NUMBER_WITH
+from fitline.tables.cells.texts import ListTexts
+
+_NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
+_CODES = [*_NINES, *(-code for code in _NINES), -9.99, -9.999, -999.25]
+_FILL_VALUES = 1e30  # and beyond, as NetCDF and Fortran programs write them
+_FEWEST_READINGS = 3
+_FAR, _FAR_FOR_99 = 3, 5  # in ranges of the readings; 99 and 99.99 are often real
+
+
+def without_named(cells: Cells, named: frozenset[str]) -> Cells:
+    """Empty the cells that `missing_values` names. A number matches however it is written."""
+    codes = ListTexts([text.replace(",", ".") for text in named]).floats(".")
+    values = cells.values
+    if values is not None and values.dtype.kind in "iuf":
+        with np.errstate(over="ignore"):  # a float32 holds the code rounded
+            rows = np.isin(
+                values, codes.astype(values.dtype if values.dtype.kind == "f" else float)
+            )
+    else:
+        rows = cells.texts.among(named)
+        for mark in NUMBER_WITH if np.isfinite(codes).any() else ():
+            # -1,000 may be a thousand, which is for its column to settle.
+            is_plain = ~cells.texts.matches(f".*[{mark}][0-9]{{3}}") | (mark == ".")
+            rows = rows | (np.isin(cells.texts.floats(mark), codes) & is_plain)
+    return cells.blank(rows) if rows.any() else cells
+
+
+def refuse_codes(values: Floats) -> None:
+    """Refuse an extreme such as -99.99 or 9999 that lies far from every other value."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    suspects = [v for v in (low, high) if v in _CODES or abs(v) >= _FILL_VALUES]
+    if not suspects:
+        return
+    # One file may use several codes, such as -999 and -9999.
+    lesser = [code for code in _CODES if code <= -99 or code >= 999]
+    readings = values[~np.isin(values, suspects + lesser) & (np.abs(values) < _FILL_VALUES)]
+    if len(readings) < _FEWEST_READINGS:
+        return
+    least, most = readings.min(), readings.max()
+    for code in suspects:
+        gap = max(least - code, code - most)
+        is_far = gap > (most - least) * (_FAR_FOR_99 if 0 < code < 100 else _FAR)
+        if is_far or code <= -99 < 0 <= least:
+            shown = re.sub(r"\.0$|\+", "", repr(float(code)))
+            raise BadCellsError(
+                values == code,
+                f"looks like a code for a missing value: the readings run from {least:g} to "
+                f"{most:g}",
+                f"Set `missing_values` to {shown} if it is one, or give `missing_values` empty if "
+                "the value is real.",
+            )

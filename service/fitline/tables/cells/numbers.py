@@ -1,0 +1,180 @@
+"""Reading a column of numbers, whose decimal mark and unit are settled by the column as a whole."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Mask
+from fitline.tables.cells.column import BadCellsError, Cells
+from fitline.tables.cells.spelling import CURRENCY, NUMBER_WITH, QUANTITY, Mark, is_number
+
+_NUMBER_WITH = {mark: re.compile(pattern) for mark, pattern in NUMBER_WITH.items()}
+_UNIT = re.compile(f"{CURRENCY}|%")
+_DOTTED_DATE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}")
+_BELOW_A_THOUSAND = "[+-]?(?:0|[1-9][0-9]{0,2})"
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
+_NOT_A_NUMBER = (
+    "is not a number",
+    "Write a bare number, leave the cell empty, or list its text in `missing_values`.",
+)
+
+
+class DecimalMarks:
+    """What the rest of a file says about a column such as 1,234 that reads both ways."""
+
+    def __init__(
+        self,
+        given: Mark | None,
+        columns: Callable[[], Iterable[Cells]] | None = None,
+        delimiter: str | None = None,
+    ):
+        """Without `columns`, a program wrote the text, and its points are decimal points."""
+        self.given = given
+        self._columns = columns
+        self._delimiter = delimiter
+
+    def settle(self, sign: Mark, cells: Cells) -> Mark | None:
+        """The decimal mark of a column whose only doubt is about `sign`, or None."""
+        if self.given or self._columns is None:
+            return self.given or ("." if sign == "." else None)
+        # Only the same sign is evidence: 1.5 in one column does not make 1,234 a thousand.
+        marks = {mark for mark, signs in self._evidence if sign in signs}
+        if marks:
+            return marks.pop() if len(marks) == 1 else None
+        if sign != "." or self.usual() != ".":
+            return None
+        if any(mark == "." for mark, _ in self._evidence):
+            return "."
+        samples = (text for other in self._columns() for text in other.written_sample[:1])
+        is_european = any(map(_DOTTED_DATE.match, samples))
+        return None if is_european or _looks_like_thousands(cells) else "."
+
+    def usual(self) -> Mark:
+        """The mark that the file's author most likely uses."""
+        if self.given:
+            return self.given
+        if len(marks := {mark for mark, _ in self._evidence}) == 1:
+            return marks.pop()
+        return "," if self._delimiter == ";" else "."
+
+    @cached_property
+    def _evidence(self) -> list[tuple[Mark, set[str]]]:
+        """For each column that has one reading, its decimal mark and the characters it uses."""
+        shown = ((_mark_shown(cells), cells) for cells in (self._columns or list)())
+        return [(mark, set("".join(cells.written_sample))) for mark, cells in shown if mark]
+
+
+def _mark_shown(cells: Cells) -> Mark | None:
+    texts = cells.written_sample
+    if texts and _UNIT.search(texts[0]):
+        texts = [_UNIT.sub("", text).strip() for text in texts]
+    marks = [mark for mark, form in _NUMBER_WITH.items() if all(map(form.fullmatch, texts))]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _looks_like_thousands(cells: Cells) -> bool:
+    """As in 987, 2.050 or 951, 1.049: whole numbers beside cells that all have three decimals."""
+    either = f"{_BELOW_A_THOUSAND}|{_THOUSANDS}"
+    if not all(re.fullmatch(either, text) for text in cells.written_sample):
+        return False
+    texts = cells.ascii_texts.take(np.flatnonzero(~cells.missing & ~cells.stored))
+    small, grouped = texts.matches(_BELOW_A_THOUSAND), texts.matches(_THOUSANDS)
+    if not (small | grouped).all() or not small.any() or not grouped.any():
+        return False
+    if texts.matches(".*0")[grouped].any():  # what pads 2.05 would have written 987.000
+        return True
+    sizes = np.abs(texts.floats("."))
+    # As thousands, would the two kinds of cell lie closer together?
+    return bool(np.median(sizes[small]) > 1000**0.5 * np.median(sizes[grouped]))
+
+
+def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
+    if cells.values is not None and cells.values.dtype.kind in "iuf":
+        numbers = np.asarray(cells.values, np.float64)
+    elif (plain := _read_plain(cells, marks)) is not None:
+        return plain
+    else:
+        unit = _unit(cells)
+        numbers = _read_grouped(_without_unit(cells, unit), marks) / (100 if unit == "%" else 1)
+    if np.isinf(numbers).any():
+        raise BadCellsError(
+            np.isinf(numbers), "is not finite, or too large a number", "Rescale the column."
+        )
+    return numbers
+
+
+def _read_plain(cells: Cells, marks: DecimalMarks) -> Floats | None:
+    """The commonest column by far needs no pattern: bare numbers, and perhaps some gaps."""
+    if cells.values is not None or (cells.sample and _UNIT.search(cells.sample[0])):
+        return None
+    mark = marks.given or _mark_shown(cells) or marks.settle(".", cells)
+    numbers = cells.texts.floats(mark or ".")
+    others = np.flatnonzero(~np.isfinite(numbers))
+    if len(others) and not cells.take(others).missing.all():
+        return None
+    return numbers if mark or not cells.texts.matches(".*[.].*").any() else None
+
+
+def _unit(cells: Cells) -> str:
+    """The currency or the % of most cells, or nothing."""
+    found = (_UNIT.search(text) for text in cells.sample if is_number(text))
+    units = Counter(unit[0] if unit else "" for unit in found)
+    return max(units, key=units.__getitem__, default="")
+
+
+def _without_unit(cells: Cells, unit: str) -> Cells:
+    texts = cells.ascii_texts
+    if not unit:
+        return cells
+    if (bad := ~cells.missing & ~texts.matches(QUANTITY)).any():
+        raise BadCellsError(bad, *_NOT_A_NUMBER)
+    has_unit = texts.matches(f"[-+(0-9.,' eE]*{re.escape(unit)}[-+)0-9.,' eE]*")
+    if (bad := ~cells.missing & ~has_unit & ~texts.among(["0"])).any():
+        raise BadCellsError(
+            bad, f"is not in {unit}, as other cells are", "Write the whole column in one unit."
+        )
+    # Accountants put brackets around a negative amount.
+    changes = {f"{unit} ": "", f" {unit}": "", unit: "", "(": "-", ")": ""}
+    return replace(cells, texts=texts.replace(changes))
+
+
+def _read_grouped(cells: Cells, marks: DecimalMarks) -> Floats:
+    texts, present = cells.ascii_texts, ~cells.missing
+    fits = {mark: texts.matches(form) for mark, form in NUMBER_WITH.items()}
+    misfits = {
+        ".": present & ~fits["."],
+        ",": present & ~np.where(cells.stored, fits["."], fits[","]),
+    }
+    if (bad := misfits["."] & misfits[","]).any():
+        raise BadCellsError(bad, *_NOT_A_NUMBER)
+    mark = marks.given or ("," if misfits[","].sum() < misfits["."].sum() else ".")
+    if misfits[mark].any():
+        raise BadCellsError(
+            misfits[mark],
+            f"is not a number with the decimal mark '{mark}', which "
+            + ("`decimal` asks for" if marks.given else "other cells of the column use"),
+            "Use one decimal mark throughout.",
+        )
+    if not misfits["."].any() and not misfits[","].any():
+        mark = _choose_between_readings(cells, present & ~cells.stored, marks)
+    numbers = texts.replace({" ": "", "'": "", ".": "", ",": ""} | {mark: "."}).floats(".")
+    if cells.stored.any():
+        numbers = np.where(cells.stored, texts.floats("."), numbers)
+    return np.where(present, numbers, np.nan)
+
+
+def _choose_between_readings(cells: Cells, written: Mask, marks: DecimalMarks) -> Mark:
+    holders = {sign: written & cells.ascii_texts.matches(f".*[{sign}].*") for sign in NUMBER_WITH}
+    verdicts = {marks.settle(sign, cells) for sign, rows in holders.items() if rows.any()} or {"."}
+    if len(verdicts) == 1 and (mark := verdicts.pop()):
+        return mark
+    raise BadCellsError(
+        holders["."] | holders[","],
+        "has two readings, with a decimal mark or a thousands separator, and no cell of the "
+        "column settles which",
+        "Set `decimal` to '.' or ',', whichever is the decimal mark.",
+    )

@@ -1,0 +1,61 @@
+"""What a user may say about cells, where they do not say it themselves."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator
+
+DURATION_FORMATS = ("%H:%M", "%M:%S")
+
+
+class CellOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    missing_values: list[Annotated[str, Field(max_length=100)] | FiniteFloat] | None = Field(
+        default=None,
+        max_length=100,
+        description="Further cells that mean a missing value, such as -99.99 or n.d. Given empty, "
+        "it says that numbers which look like such codes are real.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of numbers written as text."
+    )
+    date_format: str | None = Field(
+        default=None,
+        max_length=100,
+        description="The strptime format of dates written as text, such as %d/%m/%Y. For "
+        "durations such as 12:30, it is %H:%M or %M:%S.",
+    )
+
+    @field_validator("missing_values", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, given: object) -> object:
+        return [given] if isinstance(given, str | int | float) else given
+
+    @field_validator("date_format")
+    @classmethod
+    def _reads_what_it_writes(cls, date_format: str | None) -> str | None:
+        if date_format is None or date_format in DURATION_FORMATS:
+            return date_format
+        moment = datetime(2024, 1, 31, tzinfo=UTC)
+        try:
+            usable = datetime.strptime(moment.strftime(date_format), date_format).year == 2024
+        except (ValueError, re.error):
+            usable = False
+        if not usable:
+            raise ValueError(
+                "date_format must be a strptime format with a year, such as %d/%m/%Y, or for "
+                "durations %H:%M or %M:%S"
+            )
+        if "%Z" in date_format:  # strptime accepts a zone's name and then ignores it
+            raise ValueError("date_format cannot use %Z: write offsets, and read them with %z")
+        return date_format
+
+    @property
+    def missing_texts(self) -> frozenset[str]:
+        return frozenset(str(value).strip() for value in self.missing_values or ()) - {""}
+
+    @property
+    def codes_are_real(self) -> bool:
+        return self.missing_values == [] or "" in (self.missing_values or ())

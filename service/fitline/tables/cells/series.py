@@ -1,0 +1,112 @@
+"""A polars Series as cells."""
+
+import json
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.tables.cells.column import Cells, period_starts
+from fitline.tables.cells.spelling import NOT_PLAIN, Mark
+from fitline.tables.cells.texts import Texts
+
+_ROWS_WORTH_THREADS = 100_000
+
+
+class SeriesTexts(Texts):
+    def __init__(self, series: pl.Series):
+        """A series of any type is written out only when its text is needed."""
+        self.series = series
+
+    @cached_property
+    def trimmed(self) -> pl.Series:
+        series = self.series
+        if series.dtype == pl.Duration:
+            series = _clock_texts(series)
+        elif series.dtype.is_float():
+            series = series.fill_nan(None)
+        return _evaluate(series, pl.first().cast(pl.String).str.strip_chars().fill_null(""))
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def take(self, rows: Indices) -> Texts:
+        return SeriesTexts(self.series.gather(rows))
+
+    def tolist(self) -> list[str]:
+        return self.trimmed.to_list()
+
+    def matches(self, pattern: str) -> Mask:
+        return _evaluate(self.trimmed, pl.first().str.contains(f"^(?:{pattern})$")).to_numpy()
+
+    def among(self, texts: Collection[str]) -> Mask:
+        return self.trimmed.is_in(list(texts)).to_numpy()
+
+    def floats(self, mark: Mark) -> Floats:
+        def convert(texts: pl.Series) -> Floats:
+            cell = pl.first()
+            if mark == ",":
+                has_point = cell.str.contains(".", literal=True)
+                cell = pl.when(~has_point).then(cell.str.replace(",", ".", literal=True))
+            return _evaluate(texts, cell.cast(pl.Float64, strict=False)).to_numpy()
+
+        if self.series.dtype == pl.String and not np.isnan(numbers := convert(self.series)).any():
+            return numbers  # most columns need no trimming
+        return convert(self.trimmed)
+
+    def replace(self, changes: Mapping[str, str]) -> Texts:
+        return SeriesTexts(self.trimmed.str.replace_many(dict(changes), leftmost=True))
+
+    def blank(self, rows: Mask) -> Texts:
+        return SeriesTexts(self.trimmed.set(pl.Series(rows), ""))
+
+    def distinct(self) -> tuple[list[str], Indices]:
+        different = self.trimmed.unique(maintain_order=True)
+        codes = self.trimmed.cast(pl.Enum(different)).to_physical()
+        return different.to_list(), codes.to_numpy().astype(np.intp)
+
+    def packed(self) -> tuple[bytes, Indices]:
+        joined = self.trimmed.str.join("").cast(pl.Binary).item()
+        return joined, self.trimmed.str.len_bytes().to_numpy().astype(np.intp)
+
+
+def series_cells(series: pl.Series) -> Cells:
+    """Typed values keep their type. Only a series of text is read as text."""
+    kind = series.dtype
+    if isinstance(kind, pl.Extension):
+        series = series.ext.storage()
+        if kind.ext_name() == "pandas.period":
+            frequency = json.loads(kind.ext_metadata() or "{}").get("freq", "")
+            starts = period_starts(series.cast(pl.Float64).to_numpy(), frequency)
+            series = pl.Series(starts) if starts is not None else series.cast(pl.Binary)
+        return series_cells(series)
+    if kind in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        return Cells(SeriesTexts(series), is_category=kind in (pl.Categorical, pl.Enum))
+    if kind == pl.Time:
+        series = series.cast(pl.Duration("ns"))
+    if isinstance(kind, pl.Datetime) and kind.time_zone:  # in UTC, whatever the zone is called
+        series = series.to_physical().cast(pl.Datetime(kind.time_unit, "UTC"))
+    if kind == pl.Boolean:
+        return Cells(SeriesTexts(series), series.cast(pl.Float64).to_numpy(), are_flags=True)
+    if kind.is_numeric() or kind.is_temporal():
+        is_foreign = kind in (pl.Decimal, pl.Int128, pl.UInt128)  # to NumPy
+        return Cells(SeriesTexts(series), (series.cast(float) if is_foreign else series).to_numpy())
+    return Cells(SeriesTexts(pl.repeat(NOT_PLAIN, len(series), eager=True)), source=series)
+
+
+def _evaluate(series: pl.Series, expression: pl.Expr) -> pl.Series:
+    """The streaming engine shares one long column among the cores."""
+    frame = series.to_frame()
+    if len(series) < _ROWS_WORTH_THREADS:
+        return frame.select(expression).to_series()
+    return frame.lazy().select(expression).collect(engine="streaming").to_series()
+
+
+def _clock_texts(durations: pl.Series) -> pl.Series:
+    """As h:mm:ss, which fitline and spreadsheets both read."""
+    ticks = pl.first().dt.total_microseconds()
+    clock = (ticks.abs() % 3_600_000_000 * 1000).cast(pl.Time).dt.to_string("%M:%S%.f")
+    sign = pl.when(ticks < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    return _evaluate(durations, pl.format("{}{}:{}", sign, ticks.abs() // 3_600_000_000, clock))

@@ -1,0 +1,218 @@
+"""A table of cells: which type each column has, and the words for a cell that cannot be read."""
+
+import re
+from abc import abstractmethod
+from collections import Counter
+from copy import copy
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from fitline.errors import MAX_FAULTS, Fault, FitlineError, InvalidInputError, excerpt
+from fitline.tables.cells import spelling
+from fitline.tables.cells.categories import read_categories
+from fitline.tables.cells.column import BadCellsError, Cells
+from fitline.tables.cells.date_formats import parse_with_format
+from fitline.tables.cells.durations import read_durations, refuse_midnight
+from fitline.tables.cells.missing import refuse_codes, without_named
+from fitline.tables.cells.numbers import DecimalMarks, read_numbers
+from fitline.tables.cells.options import DURATION_FORMATS, CellOptions
+from fitline.tables.cells.spelling import CellKind, kind_of
+from fitline.tables.cells.times import looks_compact, read_times
+from fitline.tables.columns import Column, ColumnType, Durations, Numbers, Times
+from fitline.tables.table import Table
+
+_TYPE_OF_ARRAY: dict[str, ColumnType] = {"M": "time", "m": "duration"}
+_VALUE_TYPES: tuple[ColumnType, ...] = ("number", "time", "duration")
+_SPECIAL_CELLS = {
+    spelling.UNSAVED_FORMULA: (
+        "stands for a formula with no saved result",
+        "Open the workbook in a spreadsheet program and save it, so that it is calculated.",
+    ),
+    spelling.SPREADSHEET_ERROR: (
+        "is a spreadsheet error",
+        "Mend the formula, empty the cell, or list its text in `missing_values`.",
+    ),
+    spelling.NOT_PLAIN: ("is no plain value", "Give each cell one value, or leave the column out."),
+    spelling.NOT_FINITE: (
+        "is not finite",
+        "Correct it, or make it null or empty if it is missing.",
+    ),
+}
+
+
+class CellTable(Table):
+    refusal: ClassVar[type[FitlineError]] = InvalidInputError
+    options = CellOptions()
+    # People and instruments write codes for gaps and dates as numbers. Typed values mean what
+    # they say.
+    is_handwritten = False
+
+    @abstractmethod
+    def given(self, index: int) -> Cells:
+        """A column's cells as they came."""
+
+    def using(self, options: CellOptions) -> Self:
+        """The same table, with its cells read as the options say."""
+        if options.missing_values is None and not options.decimal and not options.date_format:
+            return self
+        table = copy(self)
+        for cache in ("_cells", "_types", "_columns", "decimal_marks"):
+            vars(table).pop(cache, None)
+        table.options, table.matrix = options, None
+        return table
+
+    @cached_property
+    def decimal_marks(self) -> DecimalMarks:
+        return DecimalMarks(self.options.decimal)
+
+    def cells(self, index: int) -> Cells:
+        if index not in self._cells:
+            cells, named = self.given(index), self.options.missing_texts
+            self._cells[index] = without_named(cells, named) if named else cells
+        return self._cells[index]
+
+    def guess_type(self, index: int) -> ColumnType:
+        if self.matrix is not None:
+            return "number"
+        if index not in self._types:
+            self._types[index] = self._guess(self.cells(index))
+        return self._types[index]
+
+    def column(self, index: int, expected: ColumnType | None) -> Column:
+        if self.matrix is not None and expected in (None, "number"):
+            return Numbers(self.matrix[:, index])
+        if expected is None and self.is_text(index):
+            raise self._text_column_error(index)
+        column_type = expected or (
+            "number" if self.cells(index).are_flags else self.guess_type(index)
+        )
+        try:
+            column = self._read(index, column_type)
+            if self.is_handwritten and isinstance(column, Numbers):
+                self._refuse_disguises(column, is_guessed=expected is None)
+        except BadCellsError as bad:
+            raise self._refusal(index, bad, is_guessed=expected is None) from None
+        return column
+
+    def is_text(self, index: int) -> bool:
+        if self.guess_type(index) != "category":
+            return False
+        return not (self.cells(index).is_category or self.cells(index).are_flags)
+
+    def is_idle(self, index: int) -> bool:
+        cells = self.cells(index)
+        if cells.values is not None:
+            return bool(cells.values[0] != cells.values[0] and cells.empty.all())
+        return not cells.sample and bool(cells.empty.all())
+
+    def is_plain_numbers(self, index: int) -> bool:
+        """Whether a column was read, and each of its cells is a number."""
+        column = self._columns.get((index, "number"))
+        return column is not None and not column.missing().any()
+
+    def numbers_or_none(self, index: int) -> np.ndarray | None:
+        """For a look at a column that may never be used, and so may not cause an error."""
+        try:
+            column = self._read(index, "number") if self.guess_type(index) == "number" else None
+        except BadCellsError:
+            return None
+        return column.values if isinstance(column, Numbers) else None
+
+    @cached_property
+    def _cells(self) -> dict[int, Cells]:
+        return {}
+
+    @cached_property
+    def _types(self) -> dict[int, ColumnType]:
+        return {}
+
+    @cached_property
+    def _columns(self) -> dict[tuple[int, ColumnType], Column]:
+        return {}
+
+    @property
+    def _date_format(self) -> str | None:
+        given = self.options.date_format
+        return None if given in DURATION_FORMATS else given
+
+    def _guess(self, cells: Cells) -> ColumnType:
+        if cells.is_category or cells.are_flags:
+            return "category"
+        guesses_dates = self.is_handwritten and not self._date_format
+        if cells.values is not None:
+            typed = _TYPE_OF_ARRAY.get(cells.values.dtype.kind, "number")
+            if typed != "number" or not (guesses_dates or self._date_format):
+                return typed
+        texts = cells.sample
+        if cells.values is not None:
+            texts = [text.removesuffix(".0") for text in texts]
+        if guesses_dates and looks_compact(texts):
+            return "time"
+        kinds = Counter(map(self._kind, texts))
+        if kinds["text"] > sum(kinds[kind] for kind in _VALUE_TYPES):  # type: ignore[index]
+            return "category"
+        return max(_VALUE_TYPES, key=kinds.__getitem__)  # type: ignore[arg-type]
+
+    def _kind(self, text: str) -> CellKind:
+        kind, form = kind_of(text), self._date_format
+        if form is None or (moment := parse_with_format(text, form)) is None:
+            return kind
+        # strptime would take a price of 201011 for 1 January 2010.
+        return "number" if kind == "number" and moment.strftime(form) != text else "time"
+
+    def _read(self, index: int, column_type: ColumnType) -> Column:
+        if (column := self._columns.get((index, column_type))) is not None:
+            return column
+        cells = self.cells(index)
+        if column_type == "category":
+            column = read_categories(cells)
+        elif column_type == "time":
+            column = Times(read_times(cells, self._date_format, compact=self.is_handwritten))
+        elif column_type == "number":
+            column = Numbers(read_numbers(cells, self.decimal_marks))
+        elif self.guess_type(index) == "number":  # of days, as a model reports them
+            column = Durations(read_numbers(cells, self.decimal_marks))
+        else:
+            column = Durations(read_durations(cells, self.options.date_format))
+        self._columns[index, column_type] = column
+        return column
+
+    def _refuse_disguises(self, column: Numbers, is_guessed: bool) -> None:
+        if column.type == "duration":
+            if is_guessed:
+                refuse_midnight(column.values)
+        elif not self.options.codes_are_real:
+            refuse_codes(column.values)
+
+    def _refusal(self, index: int, bad: BadCellsError, is_guessed: bool) -> FitlineError:
+        faults = []
+        for row in bad.rows[:MAX_FAULTS].tolist():
+            text = self.cells(index).text(row)
+            cause, remedy = self._explain(row, index, text) or (bad.cause, bad.remedy)
+            pointer, words = self.place(row, index)
+            faults.append(Fault(pointer, f"At {words}, {excerpt(text)} {cause}. {remedy}"))
+        detail = faults[0].detail
+        if is_guessed and kind_of(self.cells(index).text(int(bad.rows[0]))) == "text":
+            detail += " A column of categories is listed in `categorical`."
+        if len(bad.rows) > 1:
+            detail += f" The column has {len(bad.rows):,} such cells."
+        return self.refusal(detail, faults=faults)
+
+    def _explain(self, row: int, index: int, text: str) -> tuple[str, str] | None:
+        """A better cause and remedy than the reader of the column could give."""
+        return next((why for form, why in _SPECIAL_CELLS.items() if re.fullmatch(form, text)), None)
+
+    def _text_column_error(self, index: int) -> FitlineError:
+        cells = self.cells(index)
+        text = next(text for text in cells.sample if kind_of(text) == "text")
+        bad = BadCellsError(
+            ~cells.missing & ~cells.ascii_texts.matches(spelling.QUANTITY),
+            "is text, as is most of the column",
+            'List the column in `categorical` if it holds categories, or set that to "auto" for '
+            "every column of text. Otherwise leave it out of `x`. Numbers must be bare, without "
+            "units"
+            + (", and unusual dates need `date_format`." if re.search("[0-9]", text) else "."),
+        )
+        return self._refusal(index, bad, is_guessed=False)

@@ -1,0 +1,107 @@
+"""A column of text, and the few things that the reader does to all its cells at once.
+
+Python serves JSON and lists, which so never wait for polars to load. `series.py` serves the rest.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.tables.cells.spelling import PLAIN_WITH, Mark
+
+
+class Texts(ABC):
+    """Every cell counts as trimmed, and as empty where there is nothing."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Indices) -> "Texts": ...
+
+    @abstractmethod
+    def tolist(self) -> list[str]: ...
+
+    @abstractmethod
+    def matches(self, pattern: str) -> Mask:
+        """Which cells match as a whole."""
+
+    @abstractmethod
+    def among(self, texts: Collection[str]) -> Mask: ...
+
+    @abstractmethod
+    def floats(self, mark: Mark) -> Floats:
+        """The cells that are written as a program would, like -1.5e3. Others are not finite."""
+
+    @abstractmethod
+    def replace(self, changes: Mapping[str, str]) -> "Texts":
+        """Replace pieces of text, all in one pass. Of two that start alike, the first counts."""
+
+    @abstractmethod
+    def blank(self, rows: Mask) -> "Texts": ...
+
+    @abstractmethod
+    def distinct(self) -> tuple[list[str], Indices]:
+        """The different texts in order of appearance, and each row's index among them."""
+
+    @abstractmethod
+    def packed(self) -> tuple[bytes, Indices]:
+        """All the cells end to end in UTF-8, and the length of each."""
+
+
+class ListTexts(Texts):
+    def __init__(self, cells: list[str] | np.ndarray):
+        """An array of any type is written out only when its text is needed."""
+        self._cells = cells
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        cells = self._cells
+        if isinstance(cells, list):
+            return list(map(str.strip, cells))
+        texts = np.where(cells, "true", "false") if cells.dtype == bool else cells.astype(str)
+        return list(np.where(cells != cells, "", texts).tolist())
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def take(self, rows: Indices) -> Texts:
+        cells = self._cells
+        return ListTexts([cells[i] for i in rows.tolist()] if type(cells) is list else cells[rows])
+
+    def tolist(self) -> list[str]:
+        return self._texts
+
+    def matches(self, pattern: str) -> Mask:
+        return np.array(list(map(bool, map(re.compile(pattern).fullmatch, self._texts))), bool)
+
+    def among(self, texts: Collection[str]) -> Mask:
+        return np.array([text in texts for text in self._texts], bool)
+
+    def floats(self, mark: Mark) -> Floats:
+        is_plain = re.compile(PLAIN_WITH[mark]).fullmatch
+        return np.array(
+            [float(t.replace(mark, ".") if is_plain(t) else "nan") for t in self._texts]
+        )
+
+    def replace(self, changes: Mapping[str, str]) -> Texts:
+        pattern = re.compile("|".join(map(re.escape, changes)))
+        return ListTexts([pattern.sub(lambda found: changes[found[0]], t) for t in self._texts])
+
+    def blank(self, rows: Mask) -> Texts:
+        return ListTexts(["" if gone else t for t, gone in zip(self._texts, rows, strict=True)])
+
+    def distinct(self) -> tuple[list[str], Indices]:
+        codes = {text: code for code, text in enumerate(dict.fromkeys(self._texts))}
+        return list(codes), np.fromiter(map(codes.__getitem__, self._texts), np.intp, len(self))
+
+    def packed(self) -> tuple[bytes, Indices]:
+        joined = "".join(self._texts)
+        sized = (
+            self._texts if joined.isascii() else [t.encode(errors="replace") for t in self._texts]
+        )
+        return joined.encode(errors="replace"), np.fromiter(map(len, sized), np.intp, len(self))

@@ -1,0 +1,138 @@
+"""Reading a column of dates and times, whose order of day and month the column settles."""
+
+import re
+from datetime import datetime
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Mask
+from fitline.tables.cells.column import BadCellsError, Cells
+from fitline.tables.cells.date_formats import fitting_formats, parse_with_format
+from fitline.tables.cells.moments import NO_TIME, has_open_order, instants
+from fitline.tables.cells.shapes import blocks_by_shape
+from fitline.tables.cells.spelling import MOMENT
+from fitline.tables.cells.texts import ListTexts
+from fitline.tables.columns import Instants
+
+_ISO_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
+_COMPACT = re.compile("(?:1[789]|2[01])[0-9]{2}(?:0[1-9]|1[0-2])(?:[0-3][0-9])?")
+_EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
+_CELLS_TRIED = 200  # against a format, before it is suggested
+
+
+def looks_compact(texts: list[str]) -> bool:
+    """Whether all are written like 20240131, or all like 202401."""
+    return len(set(map(len, texts))) == 1 and all(map(_COMPACT.fullmatch, texts))
+
+
+def are_compact_dates(numbers: Floats) -> bool:
+    if not 170001 <= numbers[0] <= 21991231:
+        return False
+    return looks_compact([f"{number:.15g}" for number in numbers[:: 1 + len(numbers) // 200]])
+
+
+def read_times(cells: Cells, date_format: str | None, compact: bool) -> Instants:
+    """With `compact`, a number such as 20240131 is a date even without a format."""
+    values = cells.values
+    if values is not None and values.dtype.kind == "M":
+        days = values.astype("M8[D]") if values.dtype != "M8[us]" else None  # lest they overflow
+        _refuse_other_years(values if days is None else days)
+        return values.astype("M8[us]", copy=False)
+    if values is not None:
+        cells = Cells(ListTexts([text.removesuffix(".0") for text in cells.texts.tolist()]))
+    if date_format is None:
+        times, zoned = _read_known_forms(cells, compact)
+    else:
+        times, zoned = _read_with_format(cells, date_format)
+
+    if zoned.any() and (bare := ~zoned & ~np.isnat(times)).any():
+        first_has_offset = zoned.argmax() < bare.argmax()
+        raise BadCellsError(
+            bare if first_has_offset else zoned,
+            f"has {'no' if first_has_offset else 'an'} offset from UTC, unlike the first time",
+            "Give every time an offset, or none.",
+        )
+    _refuse_other_years(times)
+    return times
+
+
+def _refuse_other_years(times: Instants) -> None:
+    earliest, latest = (
+        np.array(t).astype(times.dtype).view(np.int64) for t in (_EARLIEST, _LATEST)
+    )
+    ticks = times.view(np.int64)
+    if (outside := ((ticks < earliest) | (ticks > latest)) & (ticks != NO_TIME)).any():
+        raise BadCellsError(outside, "is outside the years 1 to 9999", "Correct the cell.")
+
+
+def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
+    texts, codes = cells.texts.distinct()
+    moments = [parse_with_format(text, date_format) for text in texts]
+    offsets = [moment and moment.utcoffset() for moment in moments]
+    local = np.array([moment and moment.replace(tzinfo=None) for moment in moments], "M8[us]")
+    times = (local - np.array([offset or 0 for offset in offsets], "m8[us]"))[codes]
+    zoned = np.array([offset is not None for offset in offsets], bool)[codes]
+
+    # The format is not meant for dates that the file stores as dates, nor for a second column
+    # that is in ISO 8601 throughout.
+    iso = cells.texts.matches(_ISO_START)
+    if not np.isnat(times[~cells.stored]).all():
+        iso = iso & cells.stored
+    if (bad := np.isnat(times) & ~cells.missing & ~iso).any():
+        raise BadCellsError(bad, "does not fit `date_format`", "Correct the cell or the format.")
+    if not iso.any():
+        return times, zoned
+    iso_times, iso_zoned = _read_known_forms(cells.blank(~iso), compact=False)
+    return np.where(iso, iso_times, times), np.where(iso, iso_zoned, zoned)
+
+
+def _read_known_forms(cells: Cells, compact: bool) -> tuple[Instants, Mask]:
+    """The instants, and which of them came with an offset."""
+    day_first, zoned, signs = _read_in_order(cells, compact, month_first=False)
+    not_day_first = np.isnat(day_first)
+    if not_day_first.any():
+        not_day_first &= ~cells.missing
+    if signs <= {"."} and not not_day_first.any():  # nobody writes 01.02.2024 for January
+        return day_first, zoned
+
+    month_first, *_ = _read_in_order(cells, compact, month_first=True)
+    not_month_first = np.isnat(month_first) & (not_day_first | ~np.isnat(day_first))
+    if (bad := not_day_first & not_month_first).any():
+        formats = fitting_formats(cells.texts.take(np.flatnonzero(bad)[:_CELLS_TRIED]).tolist())
+        raise BadCellsError(
+            bad,
+            "is not a date that can be read safely, in a column of times",
+            "Write it as 2024-01-31 or 2024-01-31T09:30+01:00, with a year of four digits, or "
+            f"set `date_format`{' to ' * bool(formats)}{' or '.join(formats)}.",
+        )
+    if not_day_first.any() and not_month_first.any():
+        raise BadCellsError(
+            min(not_day_first, not_month_first, key=np.count_nonzero),
+            "has its day and month in another order than other cells of the column",
+            "Write every date the same way, best as 2024-01-31.",
+        )
+    differs = day_first.view(np.int64) != month_first.view(np.int64)
+    if differs.any() and not not_day_first.any() and not not_month_first.any():
+        formats = fitting_formats([cells.text(int(differs.argmax()))])
+        raise BadCellsError(
+            differs,
+            "has two readings, day first and month first, and no cell of the column settles which",
+            f"Set `date_format` to {' or '.join(formats) or 'their format, such as %d/%m/%Y'}.",
+        )
+    return (month_first if not_day_first.any() else day_first), zoned
+
+
+def _read_in_order(
+    cells: Cells, compact: bool, month_first: bool
+) -> tuple[Instants, Mask, set[str]]:
+    """Also gives the separators of the dates whose order is open."""
+    ticks = np.full(len(cells), NO_TIME)
+    zoned = np.zeros(len(cells), bool)
+    signs = set()
+    for block in blocks_by_shape(cells.texts):
+        moment = MOMENT.fullmatch(block.shape)
+        if moment and (compact or block.shape.strip("0")):
+            ticks[block.rows] = instants(block, moment, month_first)
+            zoned[block.rows] = bool(moment["zone"])
+            signs |= set(moment["day"]) - set("0 ") if has_open_order(moment) else set()
+    return ticks.view("M8[us]"), zoned, signs

@@ -1,1 +1,0 @@
-"""What the cells of one column mean: numbers, times or categories."""

@@ -1,0 +1,88 @@
+"""Parquet and Arrow IPC, whose columns say what they hold."""
+
+import json
+import re
+import struct
+from typing import Any
+
+import polars as pl
+
+from fitline.errors import UnreadableTableError
+from fitline.limits import Limits
+from fitline.tables.cells.series import series_cells
+from fitline.tables.files.formats.declared_size import Size, arrow_size, parquet_size
+from fitline.tables.files.grid import Grid, Reading
+from fitline.tables.files.head import check_width
+from fitline.tables.files.options import FileFormat
+
+_UNPACKED_SIZE = "The unpacked size of the file in bytes"
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_DAMAGE = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    struct.error,
+    ArithmeticError,
+    LookupError,
+    OSError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
+
+
+def read_typed(data: bytes, file_format: FileFormat, limits: Limits) -> Grid:
+    try:
+        _check(parquet_size(data) if file_format == "parquet" else arrow_size(data), limits)
+        frame = _read_parquet(data) if file_format == "parquet" else _read_arrow(data)
+        check_width(frame.width)
+        # A text that is stored once may stand in every row.
+        texts = pl.col(pl.String).str.len_bytes().cast(pl.UInt64).sum()
+        size = sum(column.sum() for column in frame.select(texts))
+        _check(Size(frame.height * frame.width, int(size)), limits)
+        # pandas' row numbers are no column.
+        kept = [s for s in frame if not (_UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer())]
+        kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
+        columns = list(map(series_cells, kept))
+    except pl.exceptions.DuplicateError:
+        raise UnreadableTableError("Duplicate column names in the file. Rename one.") from None
+    except _DAMAGE:
+        raise UnreadableTableError(
+            f"The {file_format.title()} file is damaged, cut short or encrypted. Write it again; "
+            "with curl, send it with --data-binary."
+        ) from None
+    names = [series.name.strip() for series in kept]
+    return Grid(names, columns, range(1, frame.height + 1), Reading(file_format))
+
+
+def _check(size: Size, limits: Limits) -> None:
+    limits.check("max_values", size.cells, "The number of cells in the file")
+    limits.check("max_body_bytes", size.bytes, _UNPACKED_SIZE)
+
+
+def _read_arrow(data: bytes) -> pl.DataFrame:
+    return pl.read_ipc(data) if data.startswith(b"ARROW1") else pl.read_ipc_stream(data)
+
+
+def _read_parquet(data: bytes) -> pl.DataFrame:
+    metadata = pl.read_parquet_metadata(data)
+    schema = dict(pl.read_parquet_schema(data))
+    frame = pl.read_parquet(data)
+    # Spark's INT96 times can lie beyond the years that nanoseconds reach.
+    times = pl.col(pl.Datetime("ns")).to_physical().abs().max()
+    if any((column.item() or 0) >= 2**63 - 1 for column in frame.select(times)):
+        wider = {name: pl.Datetime("us") for name, t in schema.items() if t == pl.Datetime("ns")}
+        frame = pl.read_parquet(data, schema=schema | wider)
+    index: list[Any] = json.loads(metadata.get("pandas", '{"index_columns": []}'))["index_columns"]
+    # pandas stores its index last, where it would be taken for y, or only describes it.
+    first = [_index_column(level, frame) for level in index]
+    named = [series for series in first if series is not None]
+    taken = {series.name for series in named}
+    return pl.DataFrame([*named, *(series for series in frame if series.name not in taken)])
+
+
+def _index_column(level: Any, frame: pl.DataFrame) -> pl.Series | None:
+    if isinstance(level, str):
+        return frame.get_column(level, default=None)
+    numbers = range(level["start"], level["stop"], level["step"])
+    is_usable = level["name"] and level["name"] not in frame.columns and len(numbers) == len(frame)
+    return pl.Series(str(level["name"]), numbers) if is_usable else None
