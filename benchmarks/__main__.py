@@ -7,7 +7,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-GROUPS = ["linear", "local", "load", "requests"]
+GROUPS = ["linear", "local", "load", "requests", "tables"]
 PACKAGES = [
     "numpy",
     "scipy",
@@ -15,6 +15,7 @@ PACKAGES = [
     "statsmodels",
     "fastlowess",
     "pandas",
+    "polars",
     "fastapi",
     "uvicorn",
 ]

@@ -36,10 +36,10 @@ def warm(starting):
         yield server
 
 
-def post(server, path, body):
+def post(server, path, body, accept="*/*"):
     """Through http.client, which adds far less time to a large body than httpx."""
     connection = http.client.HTTPConnection("127.0.0.1", server.client.base_url.port)
-    connection.request("POST", path, body, {"Content-Type": "application/json"})
+    connection.request("POST", path, body, {"Content-Type": "application/json", "Accept": accept})
     response = connection.getresponse()
     answer = response.read()
     connection.close()

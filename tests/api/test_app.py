@@ -27,8 +27,6 @@ def test_a_crash_answers_500_and_neither_the_reply_nor_the_log_quotes_it(monkeyp
 
 
 def test_the_server_loads_no_plotting_table_or_peer_library():
-    heavy = (
-        "{'matplotlib', 'pyarrow', 'bs4', 'python_calamine', 'scipy.stats', 'sklearn', 'pandas'}"
-    )
+    heavy = "{'matplotlib', 'polars', 'bs4', 'fastexcel', 'scipy.stats', 'sklearn', 'pandas'}"
     code = f"import sys, fitline.api.app; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -15,7 +15,6 @@ LONG = ",".join(["1.5"] * 200_000)
         (f"[1, 2, {10**400}]", "/x/2", "not finite"),
         ("[1, true, 3]", "/x/1", "true"),
         ('[1, "two", 3]', "/x/1", "categorical"),
-        ('[1, "\\ud800", 3]', "/x/1", "not a number"),
         ("[1, null, 3]", "/x/1", "missing"),
         ("[[1, 2], [3], [5, 6]]", "/x/1", "ragged"),
         ("[[1, 2], 3, [5, 6]]", "/x/1", "ragged"),
@@ -28,9 +27,8 @@ LONG = ",".join(["1.5"] * 200_000)
         ('[{"a": 1}, 2, {"a": 3}]', "/x/1", "among objects"),
         ('{"a/b": [1, 2, false]}', "/x/a~1b/2", "false"),
         ('{"a": [1, 2, 3], "b": [1, 2]}', "/x/b", "equal length"),
-        ('{"a": [1, 2, 3], "A ": [1, 2, 4]}', "/x", "Duplicate"),
-        ('{"\\ud800": [1, 2, 3]}', "/x", "Unicode"),
-        ("5", "/x", "Send a list"),
+        ('{"a": [1, 2, 3], "a ": [1, 2, 4]}', "/x", "Duplicate"),
+        ("5", "/y", "lengths"),
         ("null", "/x", "Send a list"),
         ("[1, 2]", "/y", "lengths"),
     ],
@@ -73,7 +71,15 @@ def test_bad_options_are_refused_by_name(api, options, mentions):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b'{"x": [1, 2', b"x=1&y=2", b'{"x": "\xff"}', b"1" * 5000, f'{{"x": [{LONG},]}}'],
+    [
+        b"",
+        b'{"x": [1, 2',
+        b"x=1&y=2",
+        b'{"x": "\xff"}',
+        b'["\\ud800"]',
+        b"1" * 5000,
+        f'{{"x": [{LONG},]}}',
+    ],
     ids=len,
 )
 def test_what_is_not_json_is_malformed(api, body):

@@ -1,10 +1,13 @@
 """What a Python caller passes gives the table that the same data give in JSON."""
 
 import pickle
+import subprocess
+import sys
 from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -36,6 +39,8 @@ def values(table, expected=None):
         (COLUMNS, ["a", "b"], "columns"),
         (pd.DataFrame(COLUMNS), ["a", "b"], "columns"),
         (pa.table(COLUMNS), ["a", "b"], "columns"),
+        (pl.DataFrame(COLUMNS), ["a", "b"], "columns"),
+        (pl.Series([1, 2, 3]), ["x"], "flat"),
         (np.rec.fromarrays(list(COLUMNS.values()), names="a,b"), ["a", "b"], "columns"),
     ],
 )
@@ -88,8 +93,8 @@ def test_text_is_a_category_when_asked():
 @pytest.mark.parametrize(
     ("value", "words"),
     [
-        (np.array([[1, 2], [3, np.inf]]), r"x\[1\]\[1\] is not finite"),
-        ({"a": np.array([1, -np.inf])}, r"x\.a\[1\] is not finite"),
+        (np.array([[1, 2], [3, np.inf]]), r"x\[1\]\[1\].* is not finite"),
+        ({"a": np.array([1, -np.inf])}, r"x\.a\[1\].* is not finite"),
         ([[1, 2], [3]], "ragged"),
         ({"a": [1, 2], "b": [1]}, "equal length"),
         (np.zeros((2, 2, 2)), "shape"),
@@ -99,3 +104,35 @@ def test_text_is_a_category_when_asked():
 def test_refusals_name_the_place(value, words):
     with pytest.raises(InvalidInputError, match=words):
         values(python_table(value, "x"))
+
+
+def test_frames_keep_their_types():
+    frame = pd.DataFrame(
+        {
+            "took": pd.to_timedelta([6, 36], unit="h"),
+            "flag": [True, False],
+            "lot": pd.Categorical(["10", "2"]),
+            "code": [-9999, 1],
+        }
+    )
+    for value in (frame, pl.from_pandas(frame), pl.from_pandas(frame).lazy(), pa.table(frame)):
+        took, flag, lot, code = (python_table(value, "x").column(i, None) for i in range(4))
+        assert (took.type, took.values.tolist()) == ("duration", [0.25, 1.5])
+        assert (flag.values.tolist(), code.values.tolist()) == ([1, 0], [-9999, 1])
+        assert lot.levels == ("10", "2")
+
+
+def test_periods_are_the_times_that_they_start():
+    months = pd.Series(pd.period_range("2024-01", periods=2, freq="M"))
+    assert values(python_table(months, "x")) == [[datetime(2024, 1, 1), datetime(2024, 2, 1)]]
+
+
+def test_lists_and_arrays_need_no_table_library():
+    script = """
+import sys, numpy
+from fitline.tables.python import python_table
+table = python_table({"t": ["2024-01-31"], "g": numpy.array(["a"]), "v": ["1.5"]}, "x")
+table.column(0, None), table.column(1, "category"), table.column(2, None)
+assert not {"polars", "pandas", "pyarrow"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

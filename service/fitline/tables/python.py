@@ -63,9 +63,7 @@ def _column(value: Any) -> Any:
 
         return series_cells(pl.Series(value))
     if isinstance(value, np.ma.MaskedArray):
-        return (
-            value.astype(np.float64).filled(np.nan) if value.dtype.kind == "f" else value.tolist()
-        )
+        return np.ma.filled(value, np.nan) if value.dtype.kind == "f" else value.tolist()
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return list(value)
     return np.atleast_1d(np.asarray(value)) if hasattr(value, "__array__") else value

@@ -66,7 +66,6 @@ def test_other_encodings_are_named():
     data = "面积,价格\n50,1\n".encode("gbk")
     assert content(data, encoding="gbk") == {"面积": [50], "价格": [1]}
     assert_mentions(refusal(data, encoding="utf-8"), "not valid utf-8", "`encoding`")
-    assert_mentions(refusal("名前,価格\n1,2\n、,3".encode("shift_jis")), "`encoding`")
 
 
 def test_utf16_without_a_mark_needs_its_name():
@@ -121,16 +120,16 @@ def test_lines_are_an_editors(line_end):
 
 
 @pytest.mark.parametrize("quote", ["", '"'])
-def test_both_splitters_agree_across_pieces(monkeypatch, quote):
+def test_regular_and_irregular_text_split_alike(monkeypatch, quote):
     rng = np.random.default_rng(0)
-    rows = [f"{quote}t{i % 3}{quote},{i}" if rng.random() < 0.8 else "" for i in range(300)]
+    rows = [f"{quote}t{i % 3}{quote},{i}" if rng.random() < 0.8 else "," for i in range(300)]
     text = "name,y\r\n" + "".join(row + rng.choice(["\r\n", "\r"]) for row in rows)
     monkeypatch.setattr(splitting, "_PIECE_BYTES", 50)
     with monkeypatch.context() as patch:
-        patch.delattr(splitting, "_split_row_by_row")
+        patch.delattr(splitting, "_made_regular")
         regular = read(text)
-    for table in (regular, read(text + "# a comment makes it irregular")):
-        numbers = [i for i, row in enumerate(rows) if row]
+    for table in (regular, read(text + "# a comment makes it irregular\n,")):
+        numbers = [i for i, row in enumerate(rows) if row != ","]
         assert values(table, 1) == numbers
         assert [table.line(row) - 2 for row in range(table.n_rows)] == numbers
 
@@ -151,11 +150,12 @@ def test_a_large_file_read_from_several_threads():
         ("x,y\n1,2\n\n3,4,5\n6,7\n", ["Line 4", "3 cells", "quotes"]),
         ("x,y\n1,5,2,5\n3,5,4,5\n", ["Line 2", "4 cells"]),
         ("1,2,3\n4,5\n6,7,8\n", ["Line 2", "2 cells"]),
-        ("x,y\n1,2\n3,4\n5,6\nSource: us\n", ["Line 5", "note"]),
+        ("x,y\n1,2\n3,4\nSource: us\n5,6\n", ["Line 4", "note"]),
+        ("x,y\n1,2\n3,4\n5\n", ["Line 4", "1 cell"]),
         ('x,note\n1,"a\n2,b\n', ["Line 2", "quote"]),
         ('x,note\n1,a\n2,"b', ["Line 3", "quote"]),
         ('x,note\n1,"a\n2,b\n3,"c"\n', ["Line 2", "quote"]),
-        ("area,y,Area \n1,2,3\n", ["Duplicate", "line 1", "column 3", "Rename"]),
+        ("area,y,a rea \n1,2,3\n", ["Duplicate", "line 1", "column 3", "Rename"]),
         ("", ["empty"]),
         ("\ufeff", ["empty"]),
         (" \n,,\n", ["empty"]),

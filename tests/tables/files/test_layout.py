@@ -90,9 +90,17 @@ def test_a_first_row_with_two_readings(text):
 
 @pytest.mark.parametrize("line_end", ["\n", "\n\n"])
 @pytest.mark.parametrize("units", ["m,kg", "[m],[kg]", "-,kg"])
-def test_a_row_of_units_is_refused(units, line_end):
-    error = refusal(line_end.join(["x,y", units, "1,2", "3,4", "5,7"]))
-    assert_mentions(error, f"line {1 + len(line_end)}", "row of units", "Delete")
+def test_a_row_of_units_is_left_out_and_listed(units, line_end):
+    text = line_end.join(["x,y", units, "1,2", "3,4", "5,7"])
+    assert content(text) == {"x": [1, 3, 5], "y": [2, 4, 7]}
+    assert read(text).reading.skipped_lines == (1 + len(line_end),)
+
+
+def test_a_second_row_of_other_words_needs_lines():
+    text = "x,y\nfirst,second\n1,2\n3,4\n"
+    assert_mentions(refusal(text), "line 2", "row of units", "`lines` to 3-")
+    assert content(text, lines="3-") == content(text, lines="3-", header=1)
+    assert content(text, lines="3-") == {"x": [1, 3], "y": [2, 4]}
 
 
 def test_the_header_line_can_be_given():
@@ -130,14 +138,14 @@ def test_names_in_a_comment(text, header):
 
 def test_a_comment_that_does_not_name_each_column():
     assert not read("# made by hand\n1 1.5\n2 2.5\n").named
-    assert list(read("# a b\n1 1.5 2.5\n2 2.5 3.5\n").names) == ["#", "a", "b"]
+    assert not read("# a b\n1 1.5 2.5\n2 2.5 3.5\n").named
 
 
 def test_a_sample_with_no_reading_is_not_called_units():
     error = refusal("id,conc,abs\nBlank,-,<LOD\nS1,1,1.5\nS2,2,2.5\n")
     assert_mentions(error, "line 2", "leave the cell empty")
     assert "header" not in error.detail
-    assert_mentions(refusal("id,conc,abs\nunit,-,AU\nS1,1,1.5\nS2,2,2.5\n"), "row of units")
+    assert read("id,conc,abs\nunit,-,AU\nS1,1,1.5\nS2,2,2.5\n").reading.skipped_lines == (2,)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,12 @@ from tests.tables.files.samples import assert_mentions, content, read, refusal, 
         (["1,5E+03", "2"], [1500, 2]),
         (["−1.5", "\uff11\uff12"], [-1.5, 12]),
         (["1", "", "n/a", "NA", "NaN", "null"], [1, None, None, None, None, None]),
-        (["20240131", "20240201"], [20240131, 20240201]),
+        (["20240131", "20241301"], [20240131, 20241301]),
+        (["1", ".", "?", "***", "undefined", ".."], [1, None, None, None, None, None]),
+        (["$1,200.50", "-$3", "$-4", "($5.00)", "0", ""], [1200.5, -3, -4, -5, 0, None]),
+        (["1.200,50 €", "−3 €"], [1200.5, -3]),
+        (["CHF 1'200", "CHF 3"], [1200, 3]),
+        (["12%", "-2.5 %", "n/a"], [0.12, -0.025, None]),
     ],
 )
 def test_columns_with_one_reading(cells, expected):
@@ -60,7 +65,7 @@ def test_other_columns_that_leave_doubt(text):
 
 
 @pytest.mark.parametrize(
-    "cell", ["abc", "12 kg", "5%", "$5", "(5)", "5-", "-", "inf", "1_000", "0x10", "10²", "1,23,4"]
+    "cell", ["abc", "12 kg", "5%", "$5", "(5)", "5-", "-", "1_000", "0x10", "10²", "1,23,4"]
 )
 def test_text_among_numbers(cell):
     error = refusal(with_column(["1", cell, "3"]))
@@ -81,6 +86,12 @@ def test_decimal_marks_that_disagree():
 
 def test_overflow():
     assert_mentions(refusal(with_column(["1", "1e999"])), "line 3", "too large")
+    assert_mentions(refusal(with_column(["1", "inf"])), "line 3", "not finite")
+
+
+@pytest.mark.parametrize("cells", [["$1", "€2", "$3"], ["1%", "2", "3%"], ["$1", "A$2", "$3"]])
+def test_a_column_has_one_unit(cells):
+    assert_mentions(refusal(with_column(cells)), "line 3", "one unit")
 
 
 def test_faults_are_few_and_short():
@@ -130,7 +141,7 @@ def test_whole_numbers_among_padded_decimals_may_be_thousands(cells):
 @pytest.mark.parametrize(
     "text",
     [
-        "v\n987\n2.051\n",
+        "v\n1\n2.051\n",
         "v\n987\n2.050\n0.125\n",
         "v\n1987\n2.050\n",
         "a\tv\n0.5\t987\n1\t2.050\n",

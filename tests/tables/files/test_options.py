@@ -21,6 +21,9 @@ def test_options_come_from_query_strings():
     [
         ("header", "0"),
         ("header", "maybe"),
+        ("lines", "0-5"),
+        ("lines", "9-5"),
+        ("lines", "5"),
         ("delimiter", ""),
         ("delimiter", ";;"),
         ("delimiter", '"'),
@@ -54,11 +57,11 @@ def test_libraries_load_when_first_needed():
     script = """
 import sys
 from fitline.tables.files.options import ReadOptions
-assert not {"pyarrow", "bs4", "python_calamine"} & set(sys.modules)
+assert not {"polars", "bs4", "fastexcel"} & set(sys.modules)
 from fitline.tables.files.reader import read_table
 from fitline.limits import Limits
 assert "bs4" not in sys.modules
 read_table(b"x,y\\n1,2", ReadOptions(), Limits())
-assert "python_calamine" not in sys.modules
+assert "fastexcel" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

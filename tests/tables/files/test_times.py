@@ -109,21 +109,71 @@ def test_any_instant_survives_a_round_trip(form):
         np.testing.assert_array_equal(read(text, **options).column(1, None).values, instants)
 
 
-@pytest.mark.parametrize("cells", [["09:00", "09:30"], ["9:00 PM"], ["1", "2", "100:30:00"]])
-def test_times_of_day_alone(cells):
-    assert_mentions(refusal_of_column(with_column(cells)), "Add a date", "minutes")
+def hours(data, **options):
+    column = read(data, **options).column(1, None)
+    assert column.type == "duration"
+    return pytest.approx(24 * column.values, rel=1e-12, nan_ok=True)
 
 
-def refusal_of_column(data):
-    with pytest.raises(UnreadableTableError) as caught:
-        read(data).column(1, None)
-    return caught.value
+def test_durations_are_in_days():
+    cells = ["1:30:00", "100:00:36", "-0:15:00", "", "0:00:01.8", "00:01,8", "2 days, 1:00:00"]
+    cells += ["-1 days +23:00:00"]
+    assert hours(with_column(cells)) == [1.5, 100.01, -0.25, np.nan, 0.0005, 0.0005, 49, -1]
 
 
-@pytest.mark.parametrize("cell", [time(9), timedelta(minutes=5), timedelta(hours=50)])
-def test_times_of_day_and_durations_in_a_workbook(cell):
-    data = xlsx(data=[["y", "t"], [1, cell], [2, cell]])
-    assert_mentions(refusal_of_column(data), "row 2", "Add a date", "minutes")
+def test_a_duration_in_two_parts_needs_a_format():
+    text = with_column(["09:00", "09:36"])
+    assert_mentions(refusal(text), "line 2", "two readings", "%H:%M or %M:%S")
+    assert hours(text, date_format="%H:%M") == [9, 9.6]
+    assert hours(text, date_format="%M:%S") == [0.15, 0.16]
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["9:00 PM"], "Add a date"),
+        (["23:58:00", "23:59:00", "00:00:00", "00:01:00"], "line 4.* midnight"),
+        (["1:00:00", "1:61:00"], "line 3.* not a duration"),
+        (["1", "2", "100:30:00"], "line 4.* not a number"),
+    ],
+)
+def test_what_is_no_duration(cells, words):
+    with pytest.raises(UnreadableTableError, match=words):
+        read(with_column(cells)).column(1, None)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [(time(9), 9), (timedelta(minutes=6), 0.1), (timedelta(days=100, hours=2), 2402)],
+)
+def test_durations_in_a_workbook(cell, expected):
+    assert hours(xlsx(data=[["y", "t"], [1, cell], [2, None]])) == [expected, np.nan]
+
+
+def test_early_dates_in_a_workbook_stay_dates():
+    rows = [["t"], [datetime(1900, 1, 1)], [datetime(1901, 1, 1)]]
+    assert content(xlsx(data=rows)) == {"t": ["1900-01-01", "1901-01-01"]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([20240131, 20240201], ["2024-01-31", "2024-02-01"]),
+        ([195012, 195101], ["1950-12-01", "1951-01-01"]),
+        (["01.03.2024", "02.03.2024"], ["2024-03-01", "2024-03-02"]),
+        (["01.31.2024", "02.01.2024"], ["2024-01-31", "2024-02-01"]),
+        ([199900, 205000], [199900, 205000]),
+    ],
+)
+def test_compact_and_dotted_dates(cells, expected):
+    assert content(with_column(cells))["v"] == expected
+    assert content(xlsx(data=[["v"], *zip(cells)]))["v"] == expected
+
+
+def test_compact_dates_are_numbers_when_asked():
+    text = with_column([200101, 200102])
+    assert read(text).column(1, "number").values.tolist() == [200101, 200102]
+    assert content(text, date_format="%Y-%m-%d")["v"] == [200101, 200102]
 
 
 @pytest.mark.parametrize(

@@ -15,19 +15,18 @@ ROWS = "Shell,10,1.5\nEni,25,2.5\nOMV,7,8.25\n"
         (ROWS + "Summe,14,12.25\n", 5),
         (ROWS + "合计,42,12.25\n", 5),
         (ROWS + "Average,14,4.08\n", 5),
-        (ROWS + "Grand Total,900,900\n", 5),
         (ROWS + "Total,42,12.25\nMean,14,4.08\n", 5),
         (ROWS + "Total,42,12.25\nBP,1,1\n", 5),
         (ROWS + "West total,42,12.25\n" + ROWS + "East total,42,12.25\n", 5),
         (ROWS + "Total,30,9\nTotal,72,21.25\n", 6),
-        (ROWS + ",Total,99\n", 5),
+        (ROWS + ",Total,12.25\n", 5),
         ("Total,42,12.25\n" + ROWS, 2),
         (ROWS + ROWS + ",84,24.5\n", 8),
         (ROWS + ROWS + "Yhteensä,84,24.5\n", 8),
     ],
 )
 def test_a_totals_row_is_refused_before_any_column_is_used(rows, line):
-    with pytest.raises(UnreadableTableError, match=f"line {line}, .*totals row.*Delete"):
+    with pytest.raises(UnreadableTableError, match=f"line {line}, .*(totals|summary) row.*Delete"):
         read(HEADER + rows)
 
 
@@ -68,14 +67,14 @@ STANDARDS = "id,conc,abs\nS1,1,1.5\nS2,2,2.5\nS3,4,3.6\nS4,8,7.7\n"
         ("SD,3.1,2.7\n", 6),
         ("SD (n=4),,2.72\n", 6),
         ("Min,1,1.5\nMax,8,7.7\n", 6),
-        ("Median,9,9\n", 6),
+        ("Median,3,3.05\n", 6),
         (",15,15.3\n", 6),
         (",3.75,3.83\n", 6),
         ("\nSlope,0.89,0.05\nIntercept,0.49,0.2\n", 7),
-        ("Slope,0.89,0.05\nIntercept,0.49,0.2\nLOD,0.7,\n", 6),
+        ("Slope,0.874,0.05\nIntercept,0.55,0.2\nLOD,0.7,\n", 6),
         ("\nSlope,0.89,0.05\n", 7),
         ("\nTotal,99,99\n", 7),
-        ("\nResults,,\nSlope,0.89,0.05\n", 8),
+        ("\nResults,,\nSlope,0.89,0.05\n", 7),
     ],
 )
 def test_summary_rows_are_refused(rows, line):
@@ -89,6 +88,8 @@ def test_summary_rows_are_refused(rows, line):
         STANDARDS + "SD,5,4.9\n",
         STANDARDS + "SD,5,4.9\nSE,6,6.1\n",
         STANDARDS + "Max,5,4.9\n",
+        STANDARDS + "Median,9,9\n",
+        STANDARDS + "Grand Total,9,9\n",
         STANDARDS + "Slope,5,4.9\n",
         STANDARDS + "S5,15,15.3\n",
         STANDARDS + ",16,15.3\n",

@@ -2,9 +2,10 @@ import csv
 import io
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
-from fitline.tables.files.writer import append_columns
+from fitline.tables.files.writer import append_as_arrow, append_columns
 from tests.tables.files.samples import CLEAN, CONTENT, content, parquet, read, xlsx
 
 
@@ -57,3 +58,39 @@ def test_text_never_becomes_a_formula(text):
     assert rows[0][0] == rows[1][0] == f"'{text.strip()}"
     assert [row[1:] for row in rows[1:]] == [["-1.5", "-1.0"], ["-2e-3", "2.0"]]
     assert content(output) == content(data) | {"prediction": [-1, 2]}
+
+
+@pytest.mark.parametrize("text", ["a,=1+1", "a;@b", "a\t+b", 'a,""-b'])
+def test_no_other_delimiter_uncovers_a_formula(text):
+    data = f'note;x\n"{text}";1\n'
+    output = written(data, prediction=[2]).decode()
+    for delimiter in ",;\t":
+        for row in csv.reader(io.StringIO(output), delimiter=delimiter):
+            assert not any(cell.startswith(tuple("=+-@")) for cell in row)
+    assert content(output)["note"] == content(data)["note"]
+
+
+def test_typed_columns_are_written_so_that_they_read_back():
+    columns = {
+        "t": np.array(["2024-01-31T09:30", "NaT"], "M8[us]"),
+        "took": np.array([-90, 3000], "m8[m]").astype("m8[s]"),
+        "v": [np.nan, 1.234],
+        "n": [2**40, None],
+    }
+    output = written(parquet(columns), prediction=[np.inf, 2])
+    assert content(output) == content(parquet(columns)) | {"prediction": [None, 2]}
+
+
+def test_arrow_keeps_types_and_gives_them_to_text():
+    answers = {"prediction": np.array([1, np.nan, 3])}
+    typed = pa.table({"n": pa.array([1, 2, None], pa.int8()), "tags": [[1], [], [2]]})
+    output = pa.ipc.open_stream(append_as_arrow(read(parquet(typed)), answers)).read_all()
+    assert output.to_pydict() == typed.to_pydict() | {"prediction": [1, None, 3]}
+    assert output["n"].type == pa.int8()
+    output = append_as_arrow(read(CLEAN), answers)
+    assert content(output) == CONTENT | {"prediction": [1, None, 3]}
+    assert pa.ipc.open_stream(output).schema.types[:3] == [
+        pa.timestamp("us"),
+        pa.large_string(),
+        pa.float64(),
+    ]

@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import date, datetime
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -48,7 +49,7 @@ def test_a_stored_number_does_not_settle_text():
     assert_mentions(refusal(xlsx(data=[["x"], [1.5], ["1,234"]])), "row 3", "two readings")
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("#DIV/0!", "spreadsheet error"), (True, "'TRUE'")])
+@pytest.mark.parametrize(("cell", "cause"), [("#DIV/0!", "spreadsheet error"), (True, "'true'")])
 def test_cells_that_are_no_numbers(cell, cause):
     assert_mentions(refusal(xlsx(data=[["x", "y"], [1, 2], [3, cell], [4, 5]])), "row 3", cause)
 
@@ -114,3 +115,39 @@ def test_hidden_rows_are_read():
         return parts | {name: parts[name].replace(b'<row r="3"', b'<row hidden="1" r="3"')}
 
     assert content(rewritten(xlsx(data=ROWS), hide)) == CONTENT
+
+
+def replaced(workbook, old, new):
+    return rewritten(workbook, lambda parts: {k: v.replace(old, new) for k, v in parts.items()})
+
+
+def test_numbers_keep_every_digit_beside_text():
+    cells = [1e-12, 0.1234567890123456, "n/a", 1.5e300]
+    assert content(xlsx(data=[["x"], *zip(cells)])) == {"x": [*cells[:2], None, cells[3]]}
+
+
+def test_text_that_may_be_thousands_is_not_taken_for_a_stored_number():
+    assert content(xlsx(data=[["x"], ["1.234"], [1.234]]), decimal=",") == {"x": [1234, 1.234]}
+
+
+def test_an_error_of_any_name_is_no_level():
+    data = replaced(xlsx(data=[["g", "y"], ["a", 1], ["#N/A", 2]]), b"#N/A", b"#PYTHON!")
+    assert_mentions(refusal(data), "row 3", "'#PYTHON!' is a spreadsheet error")
+
+
+def test_the_main_part_may_have_another_name():
+    def rename(parts):
+        return {name.replace("workbook.xml", "book2.xml"): part for name, part in parts.items()}
+
+    data = replaced(rewritten(xlsx(data=ROWS), rename), b"workbook.xml", b"book2.xml")
+    assert content(data) == CONTENT
+
+
+def test_a_zero_saved_for_every_formula_is_no_result():
+    data = xlsx(data=[["x", "y"], [1, "=A2*2"], [0, "=A3*2"]])
+    zeros = rewritten(
+        data, lambda parts: {k: re.sub(b"<v ?/>|<v></v>", b"<v>0</v>", v) for k, v in parts.items()}
+    )
+    assert_mentions(refusal(zeros), "row 2", "no saved result")
+    assert content(replaced(zeros, b"A2*2</f><v>0", b"A2*2</f><v>2"))["y"] == [2, 0]
+    assert content(replaced(zeros, b'fullCalcOnLoad="1"', b""))["y"] == [0, 0]

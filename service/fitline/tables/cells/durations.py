@@ -32,7 +32,7 @@ def read_durations(cells: Cells, date_format: str | None) -> Floats:
             "has two readings, hours and minutes or minutes and seconds",
             "Set `date_format` to %H:%M or %M:%S. To a time of day, add its date.",
         )
-    return seconds / _DAY
+    return np.asarray(seconds / _DAY)
 
 
 def refuse_midnight(days: Floats) -> None:

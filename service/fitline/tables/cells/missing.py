@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Mask
 from fitline.tables.cells.column import BadCellsError, Cells
-from fitline.tables.cells.spelling import NUMBER_WITH
 from fitline.tables.cells.texts import ListTexts
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
@@ -17,21 +16,17 @@ _FAR, _FAR_FOR_99 = 3, 5  # in ranges of the readings; 99 and 99.99 are often re
 
 
 def without_named(cells: Cells, named: frozenset[str]) -> Cells:
-    """Empty the cells that `missing_values` names. A number matches however it is written."""
-    codes = ListTexts([text.replace(",", ".") for text in named]).floats(".")
-    values = cells.values
-    if values is not None and values.dtype.kind in "iuf":
-        with np.errstate(over="ignore"):  # a float32 holds the code rounded
-            rows = np.isin(
-                values, codes.astype(values.dtype if values.dtype.kind == "f" else float)
-            )
-    else:
-        rows = cells.texts.among(named)
-        for mark in NUMBER_WITH if np.isfinite(codes).any() else ():
-            # -1,000 may be a thousand, which is for its column to settle.
-            is_plain = ~cells.texts.matches(f".*[{mark}][0-9]{{3}}") | (mark == ".")
-            rows = rows | (np.isin(cells.texts.floats(mark), codes) & is_plain)
+    """Empty the cells that `missing_values` names."""
+    is_number = cells.values is not None and cells.values.dtype.kind in "iuf"
+    rows = are_named(np.asarray(cells.values), named) if is_number else cells.texts.among(named)
     return cells.blank(rows) if rows.any() else cells
+
+
+def are_named(numbers: np.ndarray, named: frozenset[str]) -> Mask:
+    """Numbers match however they were written."""
+    codes = ListTexts([text.replace(",", ".") for text in named]).floats(".")
+    with np.errstate(over="ignore"):  # a float32 holds the code rounded
+        return np.isin(numbers, codes.astype(numbers.dtype if numbers.dtype.kind == "f" else float))
 
 
 def refuse_codes(values: Floats) -> None:
@@ -42,8 +37,8 @@ def refuse_codes(values: Floats) -> None:
         return
     # One file may use several codes, such as -999 and -9999.
     lesser = [code for code in _CODES if code <= -99 or code >= 999]
-    readings = values[~np.isin(values, suspects + lesser) & (np.abs(values) < _FILL_VALUES)]
-    if len(readings) < _FEWEST_READINGS:
+    readings = values[~np.isin(values, suspects + lesser) & ~np.isnan(values)]
+    if len(readings) < _FEWEST_READINGS or np.abs(readings).max() > _FILL_VALUES**0.5:
         return
     least, most = readings.min(), readings.max()
     for code in suspects:

@@ -86,7 +86,7 @@ def _week_days(year: Whole, week: Whole, weekday: Whole | np.int32) -> tuple[Tic
     new_year, _ = _calendar_days(year, 1, 1)
     thursday = new_year + -new_year % 7 + 7 * (week - 1)
     is_valid = (week >= 1) & (thursday <= _calendar_days(year, 12, 31)[0])
-    return thursday + weekday - 4, is_valid & (weekday >= 1) & (weekday <= 7)
+    return np.asarray(thursday + weekday - 4, np.int64), is_valid & (weekday >= 1) & (weekday <= 7)
 
 
 @cache

@@ -54,7 +54,9 @@ class CellOptions(BaseModel):
 
     @property
     def missing_texts(self) -> frozenset[str]:
-        return frozenset(str(value).strip() for value in self.missing_values or ()) - {""}
+        given = self.missing_values or ()
+        texts = (v.strip() if isinstance(v, str) else repr(v).removesuffix(".0") for v in given)
+        return frozenset(texts) - {""}
 
     @property
     def codes_are_real(self) -> bool:

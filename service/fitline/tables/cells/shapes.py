@@ -55,7 +55,7 @@ def blocks_by_shape(texts: Texts) -> Iterator[Block]:
         yield from _blocks_of_one_length(characters.reshape(-1, width), None)
         return
     starts = np.cumsum(lengths) - lengths
-    for width in np.flatnonzero(np.bincount(lengths[lengths <= _LONGEST])[1:]) + 1:
+    for width in (np.flatnonzero(np.bincount(lengths[lengths <= _LONGEST])[1:]) + 1).tolist():
         rows = np.flatnonzero(lengths == width)
         yield from _blocks_of_one_length(sliding_window_view(characters, width)[starts[rows]], rows)
 

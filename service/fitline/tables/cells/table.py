@@ -15,7 +15,7 @@ from fitline.tables.cells.categories import read_categories
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.date_formats import parse_with_format
 from fitline.tables.cells.durations import read_durations, refuse_midnight
-from fitline.tables.cells.missing import refuse_codes, without_named
+from fitline.tables.cells.missing import are_named, refuse_codes, without_named
 from fitline.tables.cells.numbers import DecimalMarks, read_numbers
 from fitline.tables.cells.options import DURATION_FORMATS, CellOptions
 from fitline.tables.cells.spelling import CellKind, kind_of
@@ -150,10 +150,10 @@ class CellTable(Table):
             texts = [text.removesuffix(".0") for text in texts]
         if guesses_dates and looks_compact(texts):
             return "time"
-        kinds = Counter(map(self._kind, texts))
-        if kinds["text"] > sum(kinds[kind] for kind in _VALUE_TYPES):  # type: ignore[index]
+        kinds = Counter[str](map(self._kind, texts))
+        if kinds["text"] > sum(kinds[kind] for kind in _VALUE_TYPES):
             return "category"
-        return max(_VALUE_TYPES, key=kinds.__getitem__)  # type: ignore[arg-type]
+        return max(_VALUE_TYPES, key=kinds.__getitem__)
 
     def _kind(self, text: str) -> CellKind:
         kind, form = kind_of(text), self._date_format
@@ -171,7 +171,10 @@ class CellTable(Table):
         elif column_type == "time":
             column = Times(read_times(cells, self._date_format, compact=self.is_handwritten))
         elif column_type == "number":
-            column = Numbers(read_numbers(cells, self.decimal_marks))
+            numbers, named = read_numbers(cells, self.decimal_marks), self.options.missing_texts
+            column = Numbers(
+                np.where(are_named(numbers, named), np.nan, numbers) if named else numbers
+            )
         elif self.guess_type(index) == "number":  # of days, as a model reports them
             column = Durations(read_numbers(cells, self.decimal_marks))
         else:

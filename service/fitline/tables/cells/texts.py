@@ -71,7 +71,9 @@ class ListTexts(Texts):
 
     def take(self, rows: Indices) -> Texts:
         cells = self._cells
-        return ListTexts([cells[i] for i in rows.tolist()] if type(cells) is list else cells[rows])
+        return ListTexts(
+            [cells[i] for i in rows.tolist()] if isinstance(cells, list) else cells[rows]
+        )
 
     def tolist(self) -> list[str]:
         return self._texts

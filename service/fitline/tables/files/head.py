@@ -26,6 +26,7 @@ class Row:
     gaps: frozenset[str] = frozenset()  # what the user calls a missing value
     is_remark: bool = False  # a comment that only its line, and not its cells, shows to be one
     starts_quoted: bool = False
+    n_lines: int = 1  # more, if a quoted cell has line breaks
 
     @cached_property
     def kinds(self) -> list[CellKind]:
@@ -88,7 +89,7 @@ def core(head: Sequence[Row]) -> list[Row]:
     for row in reversed(rows):  # so that a tie goes to the later shape
         n_values[len(row.cells)] += row.n_values
     with_values = [row for row in rows if row.n_values]
-    if 4 * len(with_values) >= len(rows) > 0:  # else it is a table of text
+    if len(with_values) > 2 or 4 * len(with_values) >= len(rows) > 0:  # else a table of text
         ((width, _),) = n_values.most_common(1)
         last = next(row for row in reversed(with_values) if len(row.cells) == width)
         rows = [row for row in rows if len(row.cells) == width and row.line <= last.line]

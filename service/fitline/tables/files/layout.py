@@ -29,7 +29,7 @@ class Layout:
 
     @property
     def last_line_above(self) -> int:
-        return max((row.line for row in (*self.titles, self.header) if row), default=0)
+        return max((r.line + r.n_lines - 1 for r in (*self.titles, self.header) if r), default=0)
 
     def rowlike_titles(self, width: int) -> list[int]:
         """The lines above the header that could have been part of a table of this width."""
@@ -58,7 +58,7 @@ class Layout:
 
 
 def find_layout(head: list[Row], options: ReadOptions, is_spaced: bool = False) -> Layout:
-    header, span = options.header, options.span
+    header, span = options.header, options.line_range
     rows = [row for row in head if span is None or row.line in span]
     if not rows:
         raise UnreadableTableError(f"There is no row on lines {options.lines}." if span else _EMPTY)
@@ -111,7 +111,7 @@ def _likeliest_header(rows: Sequence[Row], shape: Shape) -> Row | None:
     # first holds the names, and the next their units.
     chosen = finalists.pop()
     for row in reversed(finalists):
-        touches = chosen.line - row.line <= shape.spacing or shape.is_units(chosen)
+        touches = chosen.line - row.line <= shape.spacing
         if not touches or len(row.cells) != len(chosen.cells) or chosen.is_comment:
             break
         chosen = row

@@ -78,7 +78,7 @@ class ReadOptions(CellOptions):
         raise ValueError("lines must be a first and a last line, as in 61-74, or 61- for the rest")
 
     @property
-    def span(self) -> range | None:
+    def line_range(self) -> range | None:
         """The lines that `lines` names."""
         found = _LINES.fullmatch(self.lines or "")
         return range(int(found[1]), int(found[2] or 2**62) + 1) if found else None

@@ -79,7 +79,7 @@ class Shape:
         return self.width > 1 and all(map(_UNITS.fullmatch, texts)) and self.count(row)[1] > 1
 
     def is_closing(self, row: Row, is_set_apart: bool) -> bool:
-        """Whether a line at the end is a note. One with the table's shape is a row, if a bad one."""
+        """Whether a last line is a note. One with the table's shape is a row, if a bad one."""
         if row.is_comment or (row.is_rule and self.width > 1):
             return True
         fits, misfits = self.count(row)
@@ -89,7 +89,8 @@ class Shape:
             return False
         if row.filled == 1:
             return bool(misfits) or is_set_apart or len(row.cells) < self.n_cells
-        return bool(misfits) and (is_set_apart or is_note(row) or len(row.cells) != self.n_cells)
+        is_odd = is_note(row) or len(row.cells) != self.n_cells
+        return misfits > 0 if is_odd else misfits > 1 and is_set_apart
 
     def _is_prose(self, row: Row) -> bool:
         return self.is_spaced and len(row.cells) != self.n_cells and "text" in row.kinds

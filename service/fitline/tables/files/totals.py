@@ -60,6 +60,7 @@ def _is_label(text: str) -> bool:
 def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
     if not len(labelled):
         return
+    _check_set_apart(table, index, labelled)
     everything = np.arange(table.n_rows)
     plain = np.delete(everything, labelled)
     labels = table.given(index).texts.take(labelled)
@@ -69,7 +70,8 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
             rows = [row for row in rows if row >= table.n_rows - _CLOSING_ROWS]
         found = []
         for row in rows:
-            group = everything[labelled[labelled < row].max(initial=-1) + 1 : row]
+            end = plain[plain < row].max(initial=-1) + 1
+            group = everything[labelled[labelled < end].max(initial=-1) + 1 : end]
             if _states(table, row, figure, plain) or _states(table, row, figure, group):
                 found.append(row)
         if 2 * len(found) > len(rows):  # among many honest rows, a few add up by chance
@@ -77,6 +79,16 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
         # The last label may total a table in which the others are honest names.
         if figure == "sum" and rows and _states(table, rows[-1], figure, everything[: rows[-1]]):
             _refuse(table, rows[-1], index, figure)
+
+
+def _check_set_apart(table: FileTable, index: int, labelled: Indices) -> None:
+    """Results that no sum explains still stand below the table's first empty row, or a heading."""
+    gaps = table.empty_lines[table.empty_lines > table.line(0)]
+    for row in labelled[labelled >= max(table.n_rows - _CLOSING_ROWS, 2)].tolist():
+        if len(gaps) and table.line(row - 2) < gaps[0] < table.line(row):
+            is_headed = bool(table.line(row - 1) > gaps[0])
+            if not is_headed or not any(_number_columns(table, row - 1)):
+                _refuse(table, row - is_headed, index, None)
 
 
 def _states(table: FileTable, row: int, figure: str, others: Indices) -> bool:
@@ -138,7 +150,7 @@ def _check_last_row(table: FileTable) -> None:
 def _is_empty_only_last(table: FileTable, index: int) -> bool:
     """Unlike a column of notes, whose empty cell says nothing about its row."""
     cells = table.given(index)
-    return not cells.text(len(cells) - 1) and np.count_nonzero(cells.empty) <= 1 + len(cells) // 10
+    return not cells.text(len(cells) - 1) and int(cells.empty.sum()) <= 1 + len(cells) // 10
 
 
 def _number_columns(table: FileTable, filled_in_row: int | None) -> Iterator[tuple[int, Floats]]:
@@ -155,12 +167,13 @@ def _rounding(table: FileTable, row: int, index: int) -> float:
     return max(0.500001 / max(int(digits[:30] or 0), 1), _ROUNDED)
 
 
-def _refuse(table: FileTable, row: int, index: int, figure: str) -> NoReturn:
+def _refuse(table: FileTable, row: int, index: int, figure: str | None) -> NoReturn:
     pointer, words = table.place(row, index)
     first, line, word = table.line(0), table.line(row), table.line_word
     around = f"{table.line(1)}-" if row == 0 else f"{first}-{table.line(row - 1)}"
+    cause = f"holds the {figure} of other rows" if figure else "stands apart below the table"
     raise UnreadableTableError(
-        f"At {words}, the row holds the {figure} of other rows, so it is a "
+        f"At {words}, the row {cause}, so it is a "
         f"{'totals' if figure == 'sum' else 'summary'} row and no observation. Delete it, or set "
         f"`lines` to {around} to leave it out. If {word} {line} is an observation, set `lines` to "
         f"{first}-.",

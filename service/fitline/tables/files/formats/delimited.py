@@ -30,7 +30,7 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     text, encoding = _to_utf8(data, options.encoding)
     _refuse_other_content(text[:_SNIFFED_BYTES])
     text = _with_line_feeds(text.removesuffix(_END_OF_FILE))
-    span, gaps = options.span, options.missing_texts
+    span, gaps = options.line_range, options.missing_texts
     if span is not None:
         text = text[: _start_of_line(text, span.stop)]
     top = span.start if span else 1

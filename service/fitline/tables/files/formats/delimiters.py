@@ -54,18 +54,18 @@ def _splits_into_columns(head: list[Row], delimiter: str, options: ReadOptions) 
         return False
     if delimiter not in ", ":
         return True
-    lines = [delimiter.join(row.cells) for row in rows]
+    lines = [delimiter.join(row.cells) for row in head if len(row.cells) == width and row.n_values]
     first = next((row for row in head if not row.is_comment), head[0])
     has_names = any(len(row.cells) == width and not row.n_values for row in head)
     has_lone_name = len(first.cells) == 1 and options.header is not False
-    if delimiter == " " and not all(row.n_values for row in rows):
-        return False  # words
-    if delimiter == " " and any("text" in row.kinds for row in rows):
-        return has_names or first.starts_quoted or all(row.n_values > 1 for row in rows)
+    if not lines or (delimiter == " " and not all(row.n_values for row in rows)):
+        return delimiter == ","  # spaces stand between words
 
     # Commas and spaces also stand inside the numbers and dates of a lone column.
     if all(kind_of(line) in ("time", "duration") for line in lines):
         return not has_lone_name and (delimiter == "," or has_names)
+    if delimiter == " " and any("text" in row.kinds for row in rows):
+        return has_names or first.starts_quoted or all(row.n_values > 1 for row in rows)
     if not all(map(is_number, lines)):
         return True
     if delimiter == "," and any(len(row.cells) > 1 and "text" in row.kinds for row in head):
@@ -75,7 +75,7 @@ def _splits_into_columns(head: list[Row], delimiter: str, options: ReadOptions) 
     if has_lone_name or delimiter == " ":
         word = "comma" if delimiter == "," else "space"
         raise UnreadableTableError(
-            f"Line {rows[0].line}, {excerpt(lines[0])}, could be one number or several. Set "
+            f"Line {rows[-1].line}, {excerpt(lines[-1])}, could be one number or several. Set "
             f"`delimiter` to {word} for several columns, or to semicolon for one column."
         )
     return True

@@ -38,7 +38,7 @@ def rows_of(
                 list(csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True))
             is_remark = is_spaced and bool(_REMARK.match(source[0]))
             cells = [source[0].strip()] if is_remark else [cell.strip() for cell in cells]
-            yield Row(line, cells, gaps, is_remark, source[0].startswith('"'))
+            yield Row(line, cells, gaps, is_remark, source[0].startswith('"'), len(source))
             line += len(source)
             source.clear()
     except csv.Error:

@@ -82,7 +82,7 @@ def _read_parquet(data: bytes) -> pl.DataFrame:
 
 def _index_column(level: Any, frame: pl.DataFrame) -> pl.Series | None:
     if isinstance(level, str):
-        return frame.get_column(level, default=None)
+        return frame[level] if level in frame.columns else None
     numbers = range(level["start"], level["stop"], level["step"])
     is_usable = level["name"] and level["name"] not in frame.columns and len(numbers) == len(frame)
     return pl.Series(str(level["name"]), numbers) if is_usable else None

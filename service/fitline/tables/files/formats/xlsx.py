@@ -57,7 +57,7 @@ def _read(workbook: bytes, has_elapsed: bool, options: ReadOptions) -> Grid:
     load = partial(_load, workbook, name)
     with ThreadPoolExecutor(2) as pool:
         texts, numbers = pool.map(load, ("string", "float"))
-    span, gaps = options.span, options.missing_texts
+    span, gaps = options.line_range, options.missing_texts
     texts = texts.head(min(span.stop - 1, len(texts))) if span else texts
     top = span.start if span else 1
     above = take_head(_rows(texts.head(top - 1), 1, gaps), options.header or 0)

@@ -1,0 +1,64 @@
+"""A service for files as an engineer would write it: told the format, and checking nothing."""
+
+import io
+import uuid
+
+import orjson
+import polars as pl
+from fastapi import FastAPI, Request, Response
+from sklearn.linear_model import LinearRegression
+
+app = FastAPI()
+models = {}
+
+
+def from_records(body):
+    fields = orjson.loads(body)
+    return pl.DataFrame(fields["x"]).with_columns(y=pl.Series(fields["y"]))
+
+
+def from_json_times(body):
+    return pl.DataFrame(orjson.loads(body)).with_columns(
+        pl.col("x").str.to_datetime("%Y-%m-%dT%H:%M:%S")
+    )
+
+
+def from_german(body):
+    table = pl.read_csv(body, separator=";", decimal_comma=True)
+    return table.with_columns(pl.col("t").str.to_datetime("%d.%m.%Y %H:%M:%S"))
+
+
+READERS = {
+    "parquet": pl.read_parquet,
+    "arrow": pl.read_ipc_stream,
+    "csv": pl.read_csv,
+    "csv-times": lambda body: pl.read_csv(body, schema_overrides={"t": pl.Datetime("us")}),
+    "german": from_german,
+    "json-records": from_records,
+    "json-times": from_json_times,
+    "xlsx": pl.read_excel,
+}
+
+
+@app.post("/fit/{form}", status_code=201)
+async def fit(form: str, request: Request):
+    table = READERS[form](await request.body())
+    table = table.with_columns(pl.col(pl.Datetime).dt.epoch("us") / 86_400e6)
+    model_id = uuid.uuid4().hex
+    model = LinearRegression().fit(table.drop("y").to_numpy(), table["y"].to_numpy())
+    models[model_id] = model
+    return {"model_id": model_id, "coefficients": model.coef_.tolist()}
+
+
+@app.post("/predict/{form}")
+async def predict(form: str, model_id: str, request: Request):
+    table = READERS[form](await request.body())
+    table = table.with_columns(prediction=models[model_id].predict(table.to_numpy()))
+    file = io.BytesIO()
+    (table.write_csv if form == "csv" else table.write_ipc_stream)(file)
+    return Response(file.getvalue())
+
+
+@app.get("/health")
+async def health():
+    return {}
