@@ -17,25 +17,22 @@ def from_records(body):
     return pl.DataFrame(fields["x"]).with_columns(y=pl.Series(fields["y"]))
 
 
-def from_json_times(body):
-    return pl.DataFrame(orjson.loads(body)).with_columns(
-        pl.col("x").str.to_datetime("%Y-%m-%dT%H:%M:%S")
-    )
+def with_times(table, form="%Y-%m-%dT%H:%M:%S"):
+    return table.with_columns(pl.first().str.to_datetime(form, cache=False))
 
 
 def from_german(body):
-    table = pl.read_csv(body, separator=";", decimal_comma=True)
-    return table.with_columns(pl.col("t").str.to_datetime("%d.%m.%Y %H:%M:%S"))
+    return with_times(pl.read_csv(body, separator=";", decimal_comma=True), "%d.%m.%Y %H:%M:%S")
 
 
 READERS = {
     "parquet": pl.read_parquet,
     "arrow": pl.read_ipc_stream,
     "csv": pl.read_csv,
-    "csv-times": lambda body: pl.read_csv(body, schema_overrides={"t": pl.Datetime("us")}),
+    "csv-times": lambda body: with_times(pl.read_csv(body)),
     "german": from_german,
     "json-records": from_records,
-    "json-times": from_json_times,
+    "json-times": lambda body: with_times(pl.DataFrame(orjson.loads(body))),
     "xlsx": pl.read_excel,
 }
 
