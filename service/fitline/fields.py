@@ -62,7 +62,13 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _listed(value: Any) -> Any:
+    """R sends a list of one as the value alone."""
+    return [value] if isinstance(value, str | int | float) else value
+
+
 WholeNumber = BeforeValidator(_whole)
+OneIsAList = BeforeValidator(_listed)
 Positive = Annotated[float, Field(gt=0)]
 Values = Annotated[Floats, sent_as(list[float | None])]
 DEFAULT_LEVEL = 0.95

@@ -23,6 +23,10 @@ WarningCode = Literal[
     "ambiguous_inverse",
     "rows_dropped",
     "missing_input",
+    "unknown_level",
+    "levels_merged",
+    "columns_left_out",
+    "dates_as_numbers",
 ]
 
 

@@ -86,7 +86,7 @@ def test_a_level_is_found_however_its_number_is_written():
 def test_letter_case_is_kept_beside_the_merged_levels():
     column = json_table(["AA", "Aa", "aa", "b", "A A"], "x").column(0, "category")
     assert (column.levels, column.codes.tolist()) == (("AA", "b"), [0, 0, 0, 1, 0])
-    assert column.cased.codes.tolist() == [0, 1, 2, 3, 0]
+    assert column.with_case().codes.tolist() == [0, 1, 2, 3, 0]
 
 
 def test_keys_that_differ_in_case_are_two_columns_only_if_a_record_has_both():

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp
 from fitline.api.problems import problem_response
 
 _METHODS = "GET", "POST", "DELETE"
-_HEADERS = "Authorization", "Content-Type", "X-Request-ID"
+_HEADERS = "Authorization", "Content-Encoding", "Content-Type", "X-Request-ID"
 
 
 class Cors(CORSMiddleware):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator, ValidationInfo
 from typing_extensions import TypeAliasType
 
-from fitline.fields import Strict, expecting
+from fitline.fields import OneIsAList, Strict, expecting
 from fitline.methods.loess import Loess
 from fitline.methods.lwlr import Lwlr
 from fitline.model.options import (
@@ -27,9 +27,15 @@ from fitline.tables.table import Table
 MAX_PLOTTED = 6  # as many as there are colours that everyone can tell apart
 Cell = TypeAliasType("Cell", float | str | None)
 DataShape = TypeAliasType(
-    "DataShape", list[Cell] | list[list[Cell]] | list[dict[str, Cell]] | dict[str, list[Cell]]
+    "DataShape",
+    float
+    | str
+    | list[Cell]
+    | list[list[Cell]]
+    | list[dict[str, Cell]]
+    | dict[str, list[Cell] | Cell],
 )
-SeriesShape = TypeAliasType("SeriesShape", list[Cell] | list[list[Cell]])
+SeriesShape = TypeAliasType("SeriesShape", float | str | list[Cell] | list[list[Cell]])
 
 
 def _table(value: Any, info: ValidationInfo) -> Table:
@@ -141,6 +147,7 @@ class PlotRequest(ImageOptions):
     model_ids: Annotated[
         list[ModelId],
         Field(min_length=1, max_length=MAX_PLOTTED),
+        OneIsAList,
         expecting(f"a list of 1 to {MAX_PLOTTED} model IDs"),
     ]
     test: HeldOutRows | None = None

@@ -1,6 +1,7 @@
 """What the routes share: the store, the runner, and the steps that every route takes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
@@ -61,8 +62,14 @@ class Call:
                 f"{option} is in the query string, which this endpoint does not read. Put "
                 "options in the JSON body."
             )
-        announced = int(self._request.scope["header_map"].get(b"content-length", 0))
+        headers = self._request.scope["header_map"]
+        coding = headers.get(b"content-encoding", b"").decode("latin-1").lower()
+        if coding in ("br", "compress", "deflate", "zstd"):
+            raise InvalidInputError(f"Content-Encoding {coding} is not read. Send gzip, or none.")
+        announced = int(headers.get(b"content-length", 0))
         self._body = await self.service.spool.receive(self._request.receive, announced)
+        if "gzip" in coding:
+            self._body = replace(self._body, gzip_limits=self.service.limits)
         return self._body
 
     async def __aexit__(self, *_: object) -> None:

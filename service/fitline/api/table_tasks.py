@@ -6,6 +6,7 @@ So the server never loads the file libraries, and a file that crashes one harms 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from email.message import Message
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,13 +26,13 @@ from fitline.model.prediction import Query, prediction_cost
 from fitline.notices import notice
 from fitline.tables.columns import Categories, Column, Numbers, iso_text
 from fitline.tables.files.line_ends import explaining_lost_line_ends
-from fitline.tables.files.options import ReadOptions
+from fitline.tables.files.options import ReadOptions, WrittenFormat
 
 if TYPE_CHECKING:
     from fitline.tables.files.table import FileTable
 
 _PREVIEW_ROWS = 10
-Reply = tuple[bytes, list[str]]  # the content, and for CSV the codes of its warnings
+Reply = tuple[bytes, list[str]]  # the content, and for a table the codes of its warnings
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ class Upload:
         from fitline.tables.files.reader import read_table
 
         with explaining_lost_line_ends(self.body.read):
-            yield read_table(file_in(self.body.read(), self.content_type), options, self.limits)
+            data = file_in(self.body.read(), self.content_type)
+            header = Message()
+            header["Content-Type"] = self.content_type
+            yield read_table(data, options, self.limits, header.get_content_charset())
 
 
 def fit(upload: Upload, options: FitTableQuery, is_durable: bool) -> Work[NewModel]:
@@ -55,12 +59,14 @@ def fit(upload: Upload, options: FitTableQuery, is_durable: bool) -> Work[NewMod
     return fit_work(plan, is_durable, options.ttl_seconds)
 
 
-def predict(upload: Upload, options: PredictTableQuery, as_csv: bool) -> NeedsModel[Reply]:
+def predict(
+    upload: Upload, options: PredictTableQuery, written: WrittenFormat | None
+) -> NeedsModel[Reply]:
     def plan(model: Model) -> Work[Reply]:
         with upload.table(options) as table:
             query = files.file_query(table, options)
         seconds = prediction_cost(model, query, upload.limits)
-        return Work(partial(_predict, upload.body, model, table, query, as_csv), seconds)
+        return Work(partial(_predict, upload.body, model, table, query, written), seconds)
 
     return NeedsModel(options.model_id, plan)
 
@@ -71,11 +77,13 @@ def preview(upload: Upload, options: ReadOptions) -> Work[bytes]:
     return Work(partial(as_json, _preview, table), 0.0)
 
 
-def _predict(body: Body, model: Model, table: "FileTable", query: Query, as_csv: bool) -> Reply:
+def _predict(
+    body: Body, model: Model, table: "FileTable", query: Query, written: WrittenFormat | None
+) -> Reply:
     with explaining_lost_line_ends(body.read):
-        if not as_csv:
+        if written is None:
             return to_json(files.predict_file(model, table, query)), []
-        content, answer = files.score_file(model, table, query)
+        content, answer = files.score_file(model, table, query, written)
     return content, list(dict.fromkeys(warning["code"] for warning in answer["warnings"]))
 
 

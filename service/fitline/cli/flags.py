@@ -21,7 +21,7 @@ def add_flags(parser: ArgumentParser, schema: type[BaseModel]) -> None:
     for name, field in schema.model_fields.items():
         (of_file if name in ReadOptions.model_fields else of_model).add_argument(
             f"--{name.replace('_', '-')}",
-            action=BooleanOptionalAction if field.annotation is bool else "append",
+            action=BooleanOptionalAction if field.annotation in (bool, bool | None) else "append",
             default=SUPPRESS,
             help=(field.description or "").replace("%", "%%"),
         )

@@ -14,13 +14,23 @@ from fitline.limits import NO_LIMITS
 from fitline.model.documents.read import from_text
 from fitline.model.files import file_query, predict_file, score_file
 from fitline.model.options import TablePredictOptions
+from fitline.tables.files.options import WrittenFormat
+
+_FORMATS: dict[str, WrittenFormat] = {
+    ".parquet": "parquet",
+    ".arrow": "feather",
+    ".feather": "feather",
+    ".arrows": "arrow",
+}
 
 
 def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
     parser.description = "Write a file's rows as CSV, each with its prediction."
     parser.add_argument("model", type=Path, help="a saved or exported model")
     parser.add_argument("file", type=Path, help="a table, or - for standard input")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="a .csv, .parquet or .arrow file"
+    )
     parser.add_argument("--json", action="store_true", help="write the answer of /predict instead")
     add_flags(parser, TablePredictOptions)
     return _run
@@ -29,8 +39,9 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
 def _run(arguments: Namespace) -> None:
     options, output = read_flags(TablePredictOptions, arguments), arguments.output
     check_outputs([arguments.model, arguments.file], output)
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".arrow", ".feather"):
-        raise InvalidInputError(f"The predictions are CSV, not {output.suffix}. Name a .csv file.")
+    ending = output.suffix.lower() if output else ""
+    if ending in (".xlsx", ".xls", ".gz"):
+        raise InvalidInputError(f"Predictions are not written as {ending}. Name a .csv file.")
     with progress() as step:
         step(f"Reading {arguments.file}")
         model = from_text(arguments.model.read_bytes(), NO_LIMITS)
@@ -40,7 +51,7 @@ def _run(arguments: Namespace) -> None:
         if arguments.json:
             content, notes = to_json(predict_file(model, table, query)) + b"\n", []
         else:
-            content, answer = score_file(model, table, query)
+            content, answer = score_file(model, table, query, _FORMATS.get(ending, "csv"))
             notes = [f"{name}: {value}" for name, value in answer.get("metrics", {}).items()]
             notes += warning_lines(answer["warnings"])
     write_output(output, content)

@@ -11,7 +11,7 @@ from fitline.design.factors import Factor, Label
 from fitline.design.factors.number import Number
 from fitline.design.factors.ones import Ones
 from fitline.errors import InvalidInputError, listing
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Mask
 from fitline.solver.linear.terms import Term, count_terms, polynomial_terms
 from fitline.tables.roles import FilePositions
 from fitline.tables.table import Table
@@ -65,12 +65,15 @@ class Design:
         """Whether the predictors are just the columns."""
         return all(isinstance(factor, Number) for factor in self.factors)
 
-    def predictors(self, table: Table, pointer: str) -> Floats:
-        """Those of a query, (m, d), with NaN where a value is missing."""
+    def predictors(self, table: Table, pointer: str, unknown: Mask | None = None) -> Floats:
+        """Those of a query, (m, d), with NaN where a value is missing.
+
+        Rows with an unseen level are marked in `unknown`, or without it refused.
+        """
         if self.is_plain and table.matrix is not None and len(table.names) == len(self.factors):
             return table.matrix
         pairs = zip(self.factors, self._locate(table, pointer), strict=True)
-        return self.expand([_read(factor, table, index) for factor, index in pairs])
+        return self.expand([_read(factor, table, index, unknown) for factor, index in pairs])
 
     def expand(self, values: Sequence[Floats]) -> Floats:
         """From each factor's values to the predictors."""
@@ -87,12 +90,18 @@ class Design:
     def _locate(self, table: Table, pointer: str) -> Sequence[int | None]:
         """Each column's index in the table. The column of ones may be left out."""
         if table.named:
-            return [
+            found = [
                 None
                 if isinstance(factor, Ones) and not table.has(factor.name)
                 else table.find(factor.name, pointer)
                 for factor in self.factors
             ]
+            if len(set(found)) < len(found):  # the model has T and t, and the query only one
+                names = [
+                    f.name for f, at in zip(self.factors, found, strict=True) if found.count(at) > 1
+                ]
+                raise InvalidInputError(f"Send a column for each of {listing(names)}.", pointer)
+            return found
         width, ones = len(table.names), self.ones
         if width == len(self.factors):
             return range(width)
@@ -118,10 +127,13 @@ class Design:
         return bool(table.matrix[self.factors.index(ones), 0] == 1)
 
 
-def _read(factor: Factor, table: Table, index: int | None) -> Floats:
+def _read(factor: Factor, table: Table, index: int | None, unknown: Mask | None) -> Floats:
     if index is None:
         return np.ones(table.n_rows)
     column = table.column(index, factor.reads)
     values = factor.values(column)
-    factor.check(column, values, partial(table.place, index=index))
+    if unknown is not None and column.type == "category":
+        unknown |= values < 0
+    else:
+        factor.check(column, values, partial(table.place, index=index))
     return values

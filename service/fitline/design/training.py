@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,26 +11,44 @@ from pydantic import Field
 from fitline.design.design import Design
 from fitline.design.factors import FOR_TYPE, Factor
 from fitline.design.factors.base import PlaceOfRow, Rows
+from fitline.design.factors.category import Category
 from fitline.design.factors.ones import Ones
-from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, SingularError, excerpt
-from fitline.fields import Strict
+from fitline.design.spellings import check_spellings
+from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, SingularError, excerpt, listing
+from fitline.fields import OneIsAList, expecting
 from fitline.limits import Limits
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.ranges import column_ranges
-from fitline.tables.columns import Column, Numbers
-from fitline.tables.roles import RULE_POWERS, Roles, Series, WeightRule, require_length
+from fitline.tables.cells.options import CellOptions
+from fitline.tables.cells.times import are_compact_dates
+from fitline.tables.columns import Categories, Column, Numbers
+from fitline.tables.roles import (
+    RULE_POWERS,
+    Roles,
+    Series,
+    WeightRule,
+    require_length,
+    typed_columns,
+)
 from fitline.tables.table import Place
 
 Weighting = Literal["none", "listed"] | WeightRule  # a covariance counts as listed
 
 
-class DesignOptions(Strict):
+class DesignOptions(CellOptions):
     fit_intercept: bool = Field(default=True, description="True by default.")
-    categorical: list[str] = Field(
+    categorical: Annotated[
+        Literal["auto"] | Annotated[list[str], Field(fail_fast=True), OneIsAList],
+        expecting('a list of column names, or "auto"'),
+    ] = Field(
         default_factory=list,
-        fail_fast=True,
-        description="Names of the columns that are categories.",
+        description='Names of the columns that are categories, or "auto" for every column of text.',
+    )
+    match_case: bool | None = Field(
+        default=None,
+        description="Whether AA and aa are two levels. By default they are one, unless their y "
+        "plainly differ, which is refused.",
     )
     missing: Literal["error", "drop"] = Field(
         default="error", description="Refuse incomplete rows (the default), or drop and list them."
@@ -76,13 +94,16 @@ class Training:
 
 
 def read_training(roles: Roles, options: DesignOptions, limits: Limits) -> Training:
+    roles = roles.using(options)
     table = roles.x[0].table
     limits.check("max_terms", len(roles.x), "The number of columns")
     listed = roles.weights if isinstance(roles.weights, Series) else None
     extras = [roles.y, listed] if listed else [roles.y]
     for series in extras:
         require_length(series, table.n_rows, "x")
-    columns = _typed_columns(roles.x, options.categorical)
+    columns = typed_columns(roles.x, options.categorical)
+    if options.match_case:
+        columns = [c.with_case() if isinstance(c, Categories) else c for c in columns]
     y, *weights = (series.numbers() for series in extras)
     is_whole = [series.position for series in roles.x] == [*range(len(table.names))]
     matrix = table.matrix if is_whole and not options.categorical else None
@@ -97,7 +118,8 @@ def read_training(roles: Roles, options: DesignOptions, limits: Limits) -> Train
         )
     rows: Rows = slice(None) if used.all() else np.flatnonzero(used)
 
-    design = _learn_design(roles, columns, rows, options.fit_intercept, limits)
+    of_columns = _column_notices(roles, columns, y, rows, options)
+    design = _learn_design(roles, columns, rows, options, limits)
     limits.check("max_design_cells", used.sum() * design.n_predictors, "Rows × predictors")
     values: list[Floats] | Floats
     if matrix is not None and design.is_plain:
@@ -119,7 +141,7 @@ def read_training(roles: Roles, options: DesignOptions, limits: Limits) -> Train
         weighting,
         options.fit_intercept,
         used,
-        _notices(design, missing, weightless, gaps),
+        of_columns + _notices(design, missing, weightless, gaps),
         limits,
     )
 
@@ -153,10 +175,14 @@ def _weights_by_rule(
 
 
 def _learn_design(
-    roles: Roles, columns: list[Column], rows: Rows, intercept: bool, limits: Limits
+    roles: Roles, columns: list[Column], rows: Rows, options: DesignOptions, limits: Limits
 ) -> Design:
     pairs = zip(roles.x, columns, strict=True)
     factors: list[Factor] = [FOR_TYPE[c.type].learn(series.name, c, rows) for series, c in pairs]
+    if options.match_case:
+        cased = {"match_case": True}
+        factors = [f.model_copy(update=cased) if isinstance(f, Category) else f for f in factors]
+    intercept = options.fit_intercept
     if (ones := _column_of_ones(columns, rows)) is not None:
         factors[ones], intercept = Ones(name=factors[ones].name), True
     width = sum(factor.width for factor in factors)
@@ -187,18 +213,30 @@ def _notices(design: Design, missing: Mask, weightless: Mask, gaps: list[Place])
     return notices
 
 
-def _typed_columns(x: Sequence[Series], categorical: Sequence[str]) -> list[Column]:
-    table = x[0].table
-    categories = set()
-    for number, name in enumerate(categorical):
-        position = table.find(name, f"/categorical/{number}")
-        if all(series.position != position for series in x):
-            raise InvalidInputError(
-                f"categorical lists {excerpt(name)}, which is not among the columns of x.",
-                f"/categorical/{number}",
+def _column_notices(
+    roles: Roles, columns: list[Column], y: Floats, rows: Rows, options: DesignOptions
+) -> list[Notice]:
+    notices = []
+    if roles.left_out:
+        notices += notice(
+            "columns_left_out",
+            f"These columns are empty or only number the rows, and were left out: "
+            f"{listing(roles.left_out)}. To use one, name it in `x`.",
+        )
+    for index, (series, column) in enumerate(zip(roles.x, columns, strict=True)):
+        if options.match_case is None:
+            notices += check_spellings(series.name, columns, index, y, rows)
+        if (
+            isinstance(column, Numbers)
+            and not options.date_format
+            and are_compact_dates(column.values[rows])
+        ):
+            notices += notice(
+                "dates_as_numbers",
+                f"{excerpt(series.name)} looks like dates such as 20240131 or 202401, and was "
+                "fitted as numbers. To read it as dates, set `date_format` to %Y%m%d or %Y%m.",
             )
-        categories.add(position)
-    return [table.column(s.position, "category" if s.position in categories else None) for s in x]
+    return notices
 
 
 def _weightless(series: Series, weights: Floats) -> Mask:

@@ -12,6 +12,7 @@ from fitline.errors import BusyError, StoreFullError, TimedOutError
 from fitline.jobs.runner import ClientLeftError
 from fitline.jobs.work import IN_A_PROCESS
 from fitline.limits import Limits
+from fitline.tables.packed import gunzip
 
 _SMALL_BODY = 2**19  # the event loop may parse this much
 _IN_MEMORY = 2**20
@@ -22,13 +23,17 @@ Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 class Body:
     content: bytes | Path
     size: int
+    gzip_limits: Limits | None = None  # if it is packed, what it is held to once unpacked
 
     def read(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+        sent = self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+        return gunzip(sent, self.gzip_limits) if self.gzip_limits else sent
 
     @property
     def parse_seconds(self) -> float:
         """A guess that allows for text cells; 0 for a body that the event loop may parse."""
+        if self.gzip_limits:
+            return IN_A_PROCESS + self.size * 2e-7
         return 0.0 if self.size <= _SMALL_BODY else IN_A_PROCESS + self.size * 3e-8
 
 

@@ -10,6 +10,7 @@ from fitline.model.model import Model
 from fitline.model.options import TableFitOptions, TablePredictOptions
 from fitline.model.prediction import Query, predict
 from fitline.notices import Notice, notice
+from fitline.tables.files.options import WrittenFormat
 from fitline.tables.roles import file_roles, named_series
 
 if TYPE_CHECKING:
@@ -33,8 +34,10 @@ def predict_file(model: Model, table: "FileTable", query: Query) -> dict[str, An
     return answer
 
 
-def score_file(model: Model, table: "FileTable", query: Query) -> tuple[bytes, dict[str, Any]]:
-    """The table as CSV with each answer beside its row, and the answers themselves."""
+def score_file(
+    model: Model, table: "FileTable", query: Query, written: WrittenFormat = "csv"
+) -> tuple[bytes, dict[str, Any]]:
+    """The table with each answer beside its row, and the answers themselves."""
     from fitline.tables.files.writer import append_columns
 
     answer = predict(model, query)
@@ -42,7 +45,7 @@ def score_file(model: Model, table: "FileTable", query: Query) -> tuple[bytes, d
     columns = {"prediction": answer["predictions"]}
     columns |= {name: answer[name] for name in ("lower", "upper", "std_error") if name in answer}
     columns |= {f"slope_{name}": values for name, values in answer.get("slopes", {}).items()}
-    return append_columns(table, columns), answer
+    return append_columns(table, columns, written), answer
 
 
 def skipped_lines(table: "FileTable") -> list[Notice]:
@@ -55,7 +58,7 @@ def skipped_lines(table: "FileTable") -> list[Notice]:
         f"Left out above the names on {table.line_word} {header_line}, though wide enough to be "
         "part of the table",
         " If the names are among them, set `header`.",
-    ) + _warning(table, below, "Left out as titles or comments")
+    ) + _warning(table, below, "Left out as titles, units or notes")
 
 
 def _warning(

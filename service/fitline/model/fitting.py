@@ -82,6 +82,8 @@ def fit(plan: Plan) -> Model:
 def smooth(plan: Plan, query: Query) -> dict[str, Any]:
     """The predictions of a model that is used once, with the options that it chose."""
     model, report = _fit(plan)
+    if query.field == "x":  # a dropped row may be the only one of its level
+        query = replace(query, options=query.options.model_copy(update={"unknown": "null"}))
     answer = predict(model, query)
     # A method may list training rows, which here would pass for rows of the query.
     of_fit = [found for found in report.notices if "rows" not in found]

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fitline.design.training import DesignOptions
-from fitline.fields import DEFAULT_LEVEL, Level, Strict, WholeNumber, expecting
+from fitline.fields import DEFAULT_LEVEL, Level, OneIsAList, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
+from fitline.tables.cells.options import CellOptions
 from fitline.tables.files.options import ReadOptions
 
 
@@ -20,7 +21,7 @@ class FitOptions(TrainingOptions, MethodOptions):
     )
 
 
-class PredictOptions(Strict):
+class PredictOptions(CellOptions):
     """What a prediction returns besides its values."""
 
     interval: Literal["confidence", "prediction"] | None = Field(
@@ -29,6 +30,9 @@ class PredictOptions(Strict):
     level: Level = DEFAULT_LEVEL
     slopes: bool = Field(
         default=False, description="Local: add the gradient, shaped like the query."
+    )
+    unknown: Literal["error", "null"] = Field(
+        default="error", description="Refuse a level that the model has not seen, or answer null."
     )
 
 
@@ -50,7 +54,9 @@ class InverseOptions(Strict):
 
 class NamedFitOptions(FitOptions):
     y: str | None = Field(default=None, description="The column to predict; the last by default.")
-    x: list[str] = Field(default_factory=list, description="The predictors; all others by default.")
+    x: Annotated[list[str], OneIsAList] = Field(
+        default_factory=list, description="The predictors; all others by default."
+    )
     weights: str | None = Field(default=None, description="A column, or 1/x or 1/x^2.")
 
 

@@ -42,9 +42,12 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
 
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
 def predict(model: Model, query: Query) -> dict[str, Any]:
-    table, options = query.table, query.options
-    x = model.fitted.design.predictors(table, f"/{query.field}")
+    table, options = query.table.using(query.options), query.options
+    unknown = np.zeros(table.n_rows, bool) if options.unknown == "null" else None
+    x = model.fitted.design.predictors(table, f"/{query.field}", unknown)
     outside = (x < model.lows) | (x > model.highs)
+    if unknown is not None:
+        outside[unknown] = False
     notices: list[Notice] = []
     if np.count_nonzero(outside):
         notices += notice_for_rows(
@@ -57,6 +60,13 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
         notices += notice_for_rows(
             "missing_input", "These rows have a missing value, so their answers are null.", missing
         )
+        if unknown is not None:
+            notices += notice_for_rows(
+                "unknown_level",
+                "These rows have a level that the model has not seen, so their answers are null.",
+                unknown,
+            )
+            missing |= unknown
         x[missing] = model.highs  # any valid row: its answers are blanked below
     band = _band(model, query, x) if options.interval else None
     found = model.fitted.evaluate(x, band, options.slopes)
@@ -72,7 +82,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
         answer["slopes"] = _shaped_like(table, model.design, found.slopes)
     if query.y:
         require_length(query.y, table.n_rows, query.field)
-        answer["metrics"] = _scores(query.y.numbers(), found.values, notices)
+        answer["metrics"] = _scores(query.y.using(options).numbers(), found.values, notices)
     answer["warnings"] = notices
     return answer
 

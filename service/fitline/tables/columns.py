@@ -1,8 +1,8 @@
 """A column once its cells are understood: numbers, times, durations or categories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,31 +44,35 @@ class Categories:
     type: ClassVar[ColumnType] = "category"
     levels: tuple[str, ...]  # as first written, in order of appearance
     codes: Indices  # into levels, or -1 where missing
-    cased: "Categories | None" = None  # the same with letter case kept, if that gives more levels
+    written: "Categories | None" = None  # a level for each spelling, if any has several
 
     @classmethod
-    def of(cls, texts: Sequence[str], codes: Indices) -> Self:
+    def of(cls, texts: Sequence[str], codes: Indices, match_case: bool = False) -> "Categories":
         """Gather the spellings of each level. `codes` point into `texts`; blank text is missing."""
-        merged, cased = (_gather(texts, codes, match_case) for match_case in (False, True))
-        return cls(*merged, cls(*cased) if len(cased[0]) > len(merged[0]) else None)
+        keys = [level_key(text, match_case) for text in texts]
+        merged = _gather(texts, keys, codes)
+        if len(merged.levels) == len(keys) - keys.count(""):
+            return merged
+        spellings = [key and text for key, text in zip(keys, texts, strict=True)]
+        return replace(merged, written=_gather(texts, spellings, codes))
+
+    def with_case(self) -> "Categories":
+        """The same, but with AA apart from aa."""
+        written = self.written or self
+        return self.of([*written.levels, ""], written.codes, match_case=True)
 
     def missing(self) -> Mask:
         return self.codes < 0
 
 
-def _gather(
-    texts: Sequence[str], codes: Indices, match_case: bool
-) -> tuple[tuple[str, ...], Indices]:
+def _gather(texts: Sequence[str], keys: list[str], codes: Indices) -> Categories:
     levels: list[str] = []
     code_of_key = {"": -1}
-    new_codes = []
-    for text in texts:
-        key = level_key(text, match_case)
+    for text, key in zip(texts, keys, strict=True):
         if key not in code_of_key:
             code_of_key[key] = len(levels)
             levels.append(text)
-        new_codes.append(code_of_key[key])
-    return tuple(levels), np.array(new_codes, np.intp)[codes]
+    return Categories(tuple(levels), np.array([code_of_key[key] for key in keys], np.intp)[codes])
 
 
 Column = Numbers | Times | Categories

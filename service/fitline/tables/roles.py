@@ -1,7 +1,7 @@
 """Which columns of a request are x, y and the weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from fitline.errors import FitlineError, InvalidInputError, excerpt, listing
 from fitline.limits import Limits
 from fitline.solver.arrays import Floats
+from fitline.tables.cells.options import CellOptions
 from fitline.tables.columns import Column, Numbers
 from fitline.tables.table import Place, Table
 
@@ -29,6 +30,9 @@ class Series(NamedTuple):
         column = self.table.column(self.position, "duration" if is_duration else "number")
         assert isinstance(column, Numbers)
         return column.values
+
+    def using(self, options: CellOptions) -> "Series":
+        return self._replace(table=self.table.using(options))
 
     def place(self, row: int) -> Place:
         return self.table.place(row, self.position)
@@ -52,6 +56,14 @@ class Roles:
     covariance: Floats | None = None
     layout: FilePositions | None = None
     left_out: tuple[str, ...] = ()  # the columns that the default x passed over
+
+    def using(self, options: CellOptions) -> "Roles":
+        """With every cell read as the options say."""
+        if (table := self.x[0].table.using(options)) is self.x[0].table:
+            return self
+        weights = self.weights.using(options) if isinstance(self.weights, Series) else self.weights
+        x = [series._replace(table=table) for series in self.x]
+        return replace(self, x=x, y=self.y.using(options), weights=weights)
 
 
 def read_weight_rule(text: object) -> WeightRule:
@@ -139,6 +151,8 @@ def typed_columns(
 ) -> list[Column]:
     """The predictors, all of one table. Text is a category only where `categorical` says so."""
     table = x[0].table
+    if categorical == "auto" and table.has("auto"):
+        categorical = ["auto"]
     texts = [series for series in x if table.is_text(series.position)]
     categories = {series.position for series in texts} if categorical == "auto" else set()
     for number, name in enumerate([] if categorical == "auto" else categorical):

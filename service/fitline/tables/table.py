@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats
+from fitline.tables.cells.options import CellOptions
 from fitline.tables.columns import Column, ColumnType
 from fitline.tables.names import name_key
 
@@ -37,6 +38,10 @@ class Table(ABC):
 
     @abstractmethod
     def place(self, row: int, index: int) -> Place: ...
+
+    def using(self, options: CellOptions) -> "Table":
+        """The same table, with its cells read as the options say."""
+        return self
 
     def is_text(self, index: int) -> bool:
         """Whether a column can be used only once it is said to be a category."""

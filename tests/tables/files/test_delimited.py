@@ -161,7 +161,7 @@ def test_a_large_file_read_from_several_threads():
         (" \n,,\n", ["empty"]),
         ("x,y\n", ["no rows"]),
         ('{"x": [1, 2], "y": [3, 4]}', ["JSON"]),
-        (b"\x1f\x8b\x08\x00", ["gzip"]),
+        (b"\x28\xb5\x2f\xfd", ["zstd"]),
         (b"\xd0\xcf\x11\xe0", ["xls"]),
     ],
 )

@@ -210,7 +210,8 @@ def test_gzip_is_unpacked_within_the_limits():
     assert content(gzip.compress(CLEAN.encode())) == CONTENT
     with pytest.raises(TooLargeError, match="unpacked"):
         read(gzip.compress(bytes(10**7)), Limits(max_body_bytes=10**5))
-    assert_mentions(refusal(gzip.compress(CLEAN.encode())[:-9]), "cut short")
+    with pytest.raises(InvalidInputError, match="cut short"):
+        read(gzip.compress(CLEAN.encode())[:-9])
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -1,5 +1,6 @@
-"""Routes whose body is a file: delimited text, xlsx or Parquet."""
+"""Routes whose body is a file: delimited text, xlsx, Parquet or Arrow."""
 
+import re
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -13,9 +14,13 @@ from fitline.api.table_tasks import Upload
 from fitline.jobs.body import Body
 from fitline.jobs.work import IN_A_PROCESS
 from fitline.model.answers import Prediction
-from fitline.tables.files.options import ReadOptions
+from fitline.tables.files.options import ReadOptions, WrittenFormat
 
 router = APIRouter(tags=["tables"])
+_WRITTEN: dict[str, WrittenFormat] = {
+    "text/csv": "csv",
+    "application/vnd.apache.arrow.stream": "arrow",
+}
 
 
 @router.post("/fit/table", **operation(FitAnswer, 201, query=FitTableQuery, takes_file=True))
@@ -32,25 +37,25 @@ async def fit_table(request: Request) -> Response:
 @router.post(
     "/predict/table",
     **operation(
-        Prediction, query=PredictTableQuery, takes_file=True, names_model=True, media=["text/csv"]
+        Prediction, query=PredictTableQuery, takes_file=True, names_model=True, media=[*_WRITTEN]
     ),
 )
 async def predict_table(request: Request) -> Response:
     """As /predict, on the rows of a file.
 
-    With `Accept: text/csv` the answer is the table with the predictions appended, and the
-    header Fitline-Warnings has the codes of the warnings.
+    With `Accept: text/csv` or `application/vnd.apache.arrow.stream`, the answer is the table with
+    the predictions appended, and the header Fitline-Warnings has the codes of the warnings.
     """
     call = Call(request)
     query = call.query(PredictTableQuery)
-    as_csv = _prefers_csv(request.headers.get("accept", ""))
+    media = _preferred(request.headers.get("accept", ""))
     async with call as body:
-        task = partial(table_tasks.predict, _upload(request, body), query, as_csv)
+        task = partial(table_tasks.predict, _upload(request, body), query, _WRITTEN.get(media))
         content, codes = await call.answer(task, _seconds(body))
-    if not as_csv:
+    if media not in _WRITTEN:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
-    return Response(content, headers=headers, media_type="text/csv")
+    return Response(content, headers=headers, media_type=media)
 
 
 @router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
@@ -72,9 +77,12 @@ def _seconds(body: Body) -> float:
     return IN_A_PROCESS + body.size * 2e-7
 
 
-def _prefers_csv(accept: str) -> bool:
-    offered = [offer.partition(";")[0].strip().lower() for offer in accept.split(",")]
-    return (
-        next((kind for kind in offered if kind in ("text/csv", "application/json")), "")
-        == "text/csv"
-    )
+def _preferred(accept: str) -> str:
+    """The first of the types with the highest q that we can answer in."""
+    best, highest = "application/json", 0.0
+    for offer in accept.lower().split(","):
+        media, given = offer.partition(";")[0].strip(), re.search(r";\s*q=([01](\.[0-9]*)?)", offer)
+        weight = float(given[1]) if given else 1.0
+        if media in (*_WRITTEN, "application/json") and weight > highest:
+            best, highest = media, weight
+    return best

@@ -49,7 +49,8 @@ function field({ levels }, value) {
 async function ask() {
   const row = shown.columns.map(({ name, type }, index) => {
     const text = fields[index].value.trim();
-    return type === "number" && text ? typedNumber(text, name, shown.decimal, `/x/0/${index}`) : text;
+    const isNumber = type === "number" || (type === "duration" && !text.includes(":"));
+    return isNumber && text ? typedNumber(text, name, shown.decimal, `/x/0/${index}`) : text;
   });
   const request = { x: [row], ...(shown.hasInterval && { interval: "prediction" }) };
   return withPreview((id) => predict({ model_id: id, ...request }));

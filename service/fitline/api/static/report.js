@@ -58,7 +58,7 @@ function effect({ name, estimate, std_error }, { columns }, response) {
   const direction = estimate < 0 ? "lower" : "higher";
   const change = `${response} is ${number(Math.abs(estimate), 3)} ${direction}`;
   const column = columns.find((candidate) => candidate.name === name);
-  if (column) return `${change} for each ${column.type === "time" ? "day" : `unit of ${name}`}`;
+  if (column) return `${change} for each ${column.type !== "number" ? "day" : `unit of ${name}`}`;
   const category = columns.find((candidate) => name.startsWith(`${candidate.name}[`));
   return category ? `${change} than in ${category.levels[0]}` : "";
 }

@@ -11,7 +11,7 @@ from fitline.design.factors.base import ColumnSummary, Factor, Label, PlaceOfRow
 from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats
 from fitline.tables.columns import Categories, Column
-from fitline.tables.names import level_key
+from fitline.tables.names import LevelIndex, level_key
 
 
 class Category(Factor):
@@ -20,12 +20,13 @@ class Category(Factor):
 
     type: Literal["category"] = "category"
     levels: Annotated[list[str], Field(min_length=1)]  # sorted, so the baseline comes first
+    match_case: bool = False
 
     @classmethod
     def learn(cls, name: str, column: Column, rows: Rows) -> Self:
         assert isinstance(column, Categories)
         present = (column.levels[code] for code in np.unique(column.codes[rows]))
-        levels = sorted(present, key=level_key)
+        levels = sorted(present, key=lambda level: (level_key(level), level))
         with suppress(ValueError):
             levels = sorted(levels, key=float)
         return cls(name=name, levels=levels)
@@ -41,17 +42,18 @@ class Category(Factor):
     def values(self, column: Column) -> Floats:
         """The position of each row's level, or -1 if it is unknown."""
         assert isinstance(column, Categories)
-        positions = [self._position_of_key.get(level_key(level), -1) for level in column.levels]
-        return np.array([*positions, np.nan])[column.codes]
+        written = column.written or column
+        return np.array([*map(self._index.position, written.levels), np.nan])[written.codes]
 
     def check(self, column: Column, values: Floats, place: PlaceOfRow) -> None:
         assert isinstance(column, Categories)
         if (values < 0).any():
             row = int((values < 0).argmax())
-            pointer, words = place(row)
+            (pointer, words), written = place(row), column.written or column
             raise InvalidInputError(
-                f"{words} is {excerpt(column.levels[column.codes[row]])}, a level that the model "
-                f"has not seen. The known levels are {listing(self.levels)}.",
+                f"{words} is {excerpt(written.levels[written.codes[row]])}, a level that the model "
+                f"has not seen. The known levels are {listing(self.levels)}. To answer null for "
+                'such rows, set `unknown` to "null".',
                 pointer,
             )
 
@@ -63,5 +65,5 @@ class Category(Factor):
         return super().describe() | {"levels": self.levels}
 
     @cached_property
-    def _position_of_key(self) -> dict[str, int]:
-        return {level_key(level): position for position, level in enumerate(self.levels)}
+    def _index(self) -> LevelIndex:
+        return LevelIndex(self.levels, self.match_case)

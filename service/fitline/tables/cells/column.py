@@ -138,7 +138,7 @@ def _text(cell: Any, nan_is_missing: bool) -> str:
         return NOT_PLAIN
     if cell != cell:
         return "" if nan_is_missing else JSON_NAN
-    return str(cell)
+    return str(cell).removesuffix(".0")
 
 
 def period_starts(ordinals: Floats, frequency: str) -> np.ndarray | None:

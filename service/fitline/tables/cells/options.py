@@ -4,17 +4,21 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator
+from pydantic import Field, field_validator
+
+from fitline.fields import OneIsAList, Strict, expecting
 
 DURATION_FORMATS = ("%H:%M", "%M:%S")
 
 
-class CellOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    missing_values: list[Annotated[str, Field(max_length=100)] | FiniteFloat] | None = Field(
+class CellOptions(Strict):
+    missing_values: Annotated[
+        Annotated[list[Annotated[str, Field(max_length=100)] | float], Field(max_length=100)]
+        | None,
+        OneIsAList,
+        expecting("up to 100 numbers or short texts"),
+    ] = Field(
         default=None,
-        max_length=100,
         description="Further cells that mean a missing value, such as -99.99 or n.d. Given empty, "
         "it says that numbers which look like such codes are real.",
     )
@@ -27,11 +31,6 @@ class CellOptions(BaseModel):
         description="The strptime format of dates written as text, such as %d/%m/%Y. For "
         "durations such as 12:30, it is %H:%M or %M:%S.",
     )
-
-    @field_validator("missing_values", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, given: object) -> object:
-        return [given] if isinstance(given, str | int | float) else given
 
     @field_validator("date_format")
     @classmethod
@@ -51,6 +50,11 @@ class CellOptions(BaseModel):
         if "%Z" in date_format:  # strptime accepts a zone's name and then ignores it
             raise ValueError("date_format cannot use %Z: write offsets, and read them with %z")
         return date_format
+
+    @property
+    def of_cells(self) -> tuple[object, ...]:
+        """Without the other fields of a request that includes these."""
+        return self.missing_values, self.decimal, self.date_format
 
     @property
     def missing_texts(self) -> frozenset[str]:

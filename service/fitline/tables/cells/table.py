@@ -44,7 +44,7 @@ _SPECIAL_CELLS = {
 
 class CellTable(Table):
     refusal: ClassVar[type[FitlineError]] = InvalidInputError
-    options = CellOptions()
+    options = CellOptions.model_construct()
     # People and instruments write codes for gaps and dates as numbers. Typed values mean what
     # they say.
     is_handwritten = False
@@ -54,8 +54,7 @@ class CellTable(Table):
         """A column's cells as they came."""
 
     def using(self, options: CellOptions) -> Self:
-        """The same table, with its cells read as the options say."""
-        if options.missing_values is None and not options.decimal and not options.date_format:
+        if options.of_cells == self.options.of_cells:
             return self
         table = copy(self)
         for cache in ("_cells", "_types", "_columns", "decimal_marks"):

@@ -9,6 +9,7 @@ from fitline.errors import InvalidInputError
 from fitline.tables.cells.options import CellOptions
 
 FileFormat = Literal["csv", "xlsx", "parquet", "arrow"]
+WrittenFormat = Literal["csv", "arrow", "feather", "parquet"]  # Arrow as a stream, or as a file
 
 # A raw semicolon or tab is awkward in a URL.
 _DELIMITER_WORDS = {

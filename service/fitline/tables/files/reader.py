@@ -1,20 +1,15 @@
 """The way in: from a file's bytes to a table."""
 
-import gzip
-import io
-import zlib
-
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
 from fitline.tables.files.grid import Grid
 from fitline.tables.files.options import FileFormat, ReadOptions
 from fitline.tables.files.table import FileTable
 from fitline.tables.files.totals import refuse_totals
+from fitline.tables.packed import GZIP, gunzip
 
-__all__ = ["GZIP", "FileTable", "format_of", "gunzip", "read_table"]
+__all__ = ["FileTable", "read_table"]
 
-GZIP = b"\x1f\x8b"
-_PIECE_BYTES = 2**22
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password. Save it as plain xlsx",
     b"%PDF-": "a PDF. Send delimited text, xlsx, Parquet or Arrow",
@@ -24,33 +19,20 @@ _UNSUPPORTED = {
 }
 
 
-def read_table(data: bytes, options: ReadOptions, limits: Limits) -> FileTable:
+def read_table(
+    data: bytes, options: ReadOptions, limits: Limits, charset: str | None = None
+) -> FileTable:
+    """`charset` is what the sender says that text is in, unless `encoding` says otherwise."""
     limits.check("max_body_bytes", len(data), "The size of the file in bytes")
     if data.startswith(GZIP):
         data = gunzip(data, limits)
-    table = FileTable(_read_grid(data, options, limits), options)
+    table = FileTable(_read_grid(data, options, limits, charset), options)
     if table.is_handwritten and options.lines is None:
         refuse_totals(table)
     return table
 
 
-def gunzip(data: bytes, limits: Limits) -> bytes:
-    """A piece at a time, so that a small file cannot fill the memory."""
-    unpacked = io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            while unpacked.write(file.read(_PIECE_BYTES)):
-                limits.check(
-                    "max_body_bytes", unpacked.tell(), "The unpacked size in bytes, so far,"
-                )
-    except (OSError, EOFError, zlib.error):
-        raise UnreadableTableError(
-            "The gzip data are damaged or cut short. With curl, send them with --data-binary."
-        ) from None
-    return unpacked.getvalue()
-
-
-def format_of(data: bytes) -> FileFormat:
+def _format_of(data: bytes) -> FileFormat:
     if data.startswith(b"PK\x03\x04"):
         return "xlsx"
     # The first column of a text file may be called PAR1 too.
@@ -59,11 +41,11 @@ def format_of(data: bytes) -> FileFormat:
     return "arrow" if data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) else "csv"
 
 
-def _read_grid(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+def _read_grid(data: bytes, options: ReadOptions, limits: Limits, charset: str | None) -> Grid:
     for signature, description in _UNSUPPORTED.items():
         if data.startswith(signature):
             raise UnreadableTableError(f"The file is {description}.")
-    file_format = format_of(data)
+    file_format = _format_of(data)
     options.check_applies_to(file_format)
     # Each format's library is loaded by the first file that needs it.
     if file_format == "xlsx":
@@ -73,7 +55,7 @@ def _read_grid(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     if file_format == "csv":
         from fitline.tables.files.formats.delimited import read_delimited
 
-        return read_delimited(data, options, limits)
+        return read_delimited(data, options, limits, charset)
     from fitline.tables.files.formats.typed import read_typed
 
     return read_typed(data, file_format, limits)

@@ -1,4 +1,4 @@
-"""A user's table as CSV or as Arrow, with our answers appended."""
+"""A user's table as CSV, Arrow or Parquet, with our answers appended."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +13,7 @@ from fitline.tables.cells.formulas import FORMULA, HARMLESS
 from fitline.tables.cells.series import SeriesTexts
 from fitline.tables.cells.spelling import Mark
 from fitline.tables.columns import Categories
+from fitline.tables.files.options import WrittenFormat
 from fitline.tables.files.table import FileTable
 from fitline.tables.names import name_key
 
@@ -20,7 +21,25 @@ _LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
-def append_columns(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
+def append_columns(
+    table: FileTable, columns: Mapping[str, Floats], written: WrittenFormat = "csv"
+) -> bytes:
+    """In a typed format, typed columns stay as they came, and text is typed where it reads."""
+    if written == "csv":
+        return _as_csv(table, columns)
+    given = [_typed(table, index) for index in range(len(table.names))]
+    names = _names_without_clashes(table.names, columns)
+    frame = pl.DataFrame(dict(zip(names, [*given, *map(_answers, columns.values())], strict=True)))
+    output = io.BytesIO()
+    if written == "parquet":
+        frame.write_parquet(output)
+    else:  # older readers know no string views
+        write = frame.write_ipc if written == "feather" else frame.write_ipc_stream
+        write(output, compat_level=pl.CompatLevel.oldest())
+    return output.getvalue()
+
+
+def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
     """UTF-8, with the delimiter and the decimal mark that the user's spreadsheet wrote."""
     mark = table.decimal_marks.usual()
     delimiter = table.reading.delimiter
@@ -35,16 +54,6 @@ def append_columns(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
     text = output.getvalue()
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
     return text if text.isascii() else _BYTE_ORDER_MARK + text
-
-
-def append_as_arrow(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
-    """An Arrow IPC stream. Typed columns stay as they came, and text is typed where it reads."""
-    given = [_typed(table, index) for index in range(len(table.names))]
-    names = _names_without_clashes(table.names, columns)
-    frame = pl.DataFrame(
-        dict(zip(names, given + list(map(_answers, columns.values())), strict=True))
-    )
-    return frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
 
 
 def _names_without_clashes(given: Sequence[str], appended: Iterable[str]) -> list[str]:

@@ -26,8 +26,8 @@ _END_OF_FILE = b"\x1a"  # as DOS programs mark it
 _DOUBLED_RETURN = b"\r\r\n"  # one line end, as Python's csv module may write it on Windows
 
 
-def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
-    text, encoding = _to_utf8(data, options.encoding)
+def read_delimited(data: bytes, options: ReadOptions, limits: Limits, charset: str | None) -> Grid:
+    text, encoding = _to_utf8(data, options.encoding, charset)
     _refuse_other_content(text[:_SNIFFED_BYTES])
     text = _with_line_feeds(text.removesuffix(_END_OF_FILE))
     span, gaps = options.line_range, options.missing_texts
@@ -69,15 +69,19 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     return tidy_grid(layout, body.columns, body.lines, reading, last_row_counts=ends_in_a_cell)
 
 
-def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+def _to_utf8(data: bytes, encoding: str | None, charset: str | None) -> tuple[bytes, str]:
     """The text without its byte order mark, and the encoding that it was in."""
-    if encoding is None and data.isascii():
+    if encoding is None and charset in (None, "utf-8") and data.isascii():
         return data, "utf-8"
     if encoding is None:
         from bs4 import UnicodeDammit
 
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-        return (decoded.unicode_markup or "").encode(), decoded.original_encoding or "utf-8"
+        decoded = UnicodeDammit(
+            data, user_encodings=[charset or "utf-8", "utf-8", "cp1252", "latin-1"]
+        )
+        return (decoded.unicode_markup or "").encode(
+            errors="replace"
+        ), decoded.original_encoding or "utf-8"
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except UnicodeError as error:

@@ -1,0 +1,12 @@
+"""A column of durations, in days."""
+
+from typing import Literal
+
+from fitline.design.factors.base import Factor
+
+
+class Duration(Factor):
+    reads = "duration"
+    unit = "days"
+
+    type: Literal["duration"] = "duration"
