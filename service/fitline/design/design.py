@@ -97,10 +97,10 @@ class Design:
                 for factor in self.factors
             ]
             if len(set(found)) < len(found):  # the model has T and t, and the query only one
-                names = [
+                twins = [
                     f.name for f, at in zip(self.factors, found, strict=True) if found.count(at) > 1
                 ]
-                raise InvalidInputError(f"Send a column for each of {listing(names)}.", pointer)
+                raise InvalidInputError(f"Send a column for each of {listing(twins)}.", pointer)
             return found
         width, ones = len(table.names), self.ones
         if width == len(self.factors):
@@ -111,13 +111,13 @@ class Design:
             indices = iter(range(width))
             return [None if factor is ones else next(indices) for factor in self.factors]
         names = listing([factor.name for factor in self.factors])
-        found = (
+        given = (
             "a flat list is one column. Nest it, a list for each row: [[…]]"
             if table.shape == "flat"
             else f"these rows have {width}. Send one value for each"
         )
         raise InvalidInputError(
-            f"The model takes {len(self.factors)} column(s), {names}, and {found}.", pointer
+            f"The model takes {len(self.factors)} column(s), {names}, and {given}.", pointer
         )
 
     def _may_be_one_row(self, table: Table, ones: Factor) -> bool:

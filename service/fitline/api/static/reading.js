@@ -78,6 +78,7 @@ function choicesFor(option, message) {
 
 function describe({ format, encoding, delimiter, header_line, sheet }) {
   if (format === "parquet") return "Parquet.";
+  if (format === "arrow") return "Arrow.";
   const parts = [format === "xlsx" ? `Sheet “${sheet}”` : `Text in ${encoding.toUpperCase()}`];
   if (delimiter) parts.push(`split at ${DELIMITERS[delimiter] ?? `“${delimiter}”`}`);
   parts.push(header_line ? `with names on line ${header_line}` : "with no line of names");
