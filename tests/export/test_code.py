@@ -37,7 +37,7 @@ CASES = {
     "categories": ({"u": _U, "town": _TOWNS}, _TOWN | {"degree": 3}),
     "a category alone": ({"town": _TOWNS}, _TOWN),
     "many levels": ({"town": [f"t{n % 70}" for n in range(N)], "u": _U}, _TOWN),
-    "numbered levels": ({"town": _rng.choice([0.5, 2.5, 10.25], N), "u": _U}, _TOWN),
+    "numbered levels": ({"town": _rng.choice([1, 2.5, 10], N), "u": _U}, _TOWN),
     "truth values": ({"town": (_V > 0).tolist(), "u": _U}, _TOWN),
     "times": ({"t": _TIMES, "v": _V}, {"degree": 3}),
     "dates": ({"d": _DATES}, {}),

@@ -24,7 +24,7 @@ from fitline.model.prediction import Query
 from fitline.store.entries import Bytes, Documents, Entry, Record, new_record
 from fitline.store.loading import Unopened
 from fitline.tables.columns import iso_text
-from fitline.tables.json_cells import describe
+from fitline.tables.json_table import describe
 from fitline.tables.json_text import parse_json
 from fitline.tables.roles import Series, json_roles, lone_series
 from fitline.tables.table import Table

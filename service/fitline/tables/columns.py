@@ -1,8 +1,8 @@
-"""A column once its cells are understood: numbers, times or categories."""
+"""A column once its cells are understood: numbers, times, durations or categories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.names import level_key
 
-ColumnType = Literal["number", "time", "category"]
+ColumnType = Literal["number", "time", "duration", "category"]
 Instants = NDArray[np.datetime64]
 
 
@@ -21,6 +21,13 @@ class Numbers:
 
     def missing(self) -> Mask:
         return np.isnan(self.values)
+
+
+@dataclass(frozen=True)
+class Durations(Numbers):
+    """In days."""
+
+    type: ClassVar[ColumnType] = "duration"
 
 
 @dataclass(frozen=True)
@@ -37,24 +44,35 @@ class Categories:
     type: ClassVar[ColumnType] = "category"
     levels: tuple[str, ...]  # as first written, in order of appearance
     codes: Indices  # into levels, or -1 where missing
+    written: "Categories | None" = None  # a level for each spelling, if any has several
 
     @classmethod
-    def of(cls, texts: Sequence[str | None]) -> Self:
-        """Gather the spellings of each level. None and blank text are missing."""
-        levels: list[str] = []
-        code_of_key = {"": -1}
-        code_of_text: dict[str | None, int] = {}
-        for text in dict.fromkeys(texts):
-            key = level_key(text or "")
-            if text and key not in code_of_key:
-                code_of_key[key] = len(levels)
-                levels.append(text.strip())
-            code_of_text[text] = code_of_key[key]
-        codes = np.fromiter(map(code_of_text.__getitem__, texts), np.intp, len(texts))
-        return cls(tuple(levels), codes)
+    def of(cls, texts: Sequence[str], codes: Indices, match_case: bool = False) -> "Categories":
+        """Gather the spellings of each level. `codes` point into `texts`; blank text is missing."""
+        keys = [level_key(text, match_case) for text in texts]
+        merged = _gather(texts, keys, codes)
+        if len(merged.levels) == len(keys) - keys.count(""):
+            return merged
+        spellings = [key and text for key, text in zip(keys, texts, strict=True)]
+        return replace(merged, written=_gather(texts, spellings, codes))
+
+    def with_case(self) -> "Categories":
+        """The same, but with AA apart from aa."""
+        written = self.written or self
+        return self.of([*written.levels, ""], written.codes, match_case=True)
 
     def missing(self) -> Mask:
         return self.codes < 0
+
+
+def _gather(texts: Sequence[str], keys: list[str], codes: Indices) -> Categories:
+    levels: list[str] = []
+    code_of_key = {"": -1}
+    for text, key in zip(texts, keys, strict=True):
+        if key not in code_of_key:
+            code_of_key[key] = len(levels)
+            levels.append(text)
+    return Categories(tuple(levels), np.array([code_of_key[key] for key in keys], np.intp)[codes])
 
 
 Column = Numbers | Times | Categories
