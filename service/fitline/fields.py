@@ -71,6 +71,7 @@ WholeNumber = BeforeValidator(_whole)
 OneIsAList = BeforeValidator(_listed)
 Positive = Annotated[float, Field(gt=0)]
 Values = Annotated[Floats, sent_as(list[float | None])]
+NUMBER_BYTES = 20  # in JSON, as a rule
 DEFAULT_LEVEL = 0.95
 Level = Annotated[
     float,

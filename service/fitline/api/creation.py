@@ -12,6 +12,7 @@ from fastapi import Response
 from python_multipart.multipart import parse_options_header
 
 from fitline.api import tasks
+from fitline.api.answer import Answer
 from fitline.api.service import Call
 from fitline.api.tasks import NewModel
 from fitline.errors import InvalidInputError, ModelNotFoundError
@@ -48,7 +49,8 @@ async def create(call: Call, body: Body, task: Making, reading_seconds: float) -
 async def _make(call: Call, task: Making, reading_seconds: float, retry: Retry | None) -> Response:
     store = call.service.store
     new = await call.answer(partial(task, store.is_durable), reading_seconds)
-    model_id = await store.add(new.entry, new.documents, new.alias, retry)
+    with call.service.answers.holding(len(new.answer) + len(new.documents.whole)):
+        model_id = await store.add(new.entry, new.documents, new.alias, retry)
     if model_id != new.entry.record.id:
         return await _repeat(call, model_id)
     return _created(call, model_id, new.answer)
@@ -72,7 +74,7 @@ async def _repeat(call: Call, model_id: str) -> Response:
 
 def _created(call: Call, model_id: str, answer: Bytes) -> Response:
     location = {"Location": f"{call.prefix}/models/{model_id}"}
-    return Response(answer, 201, location, "application/json")
+    return Answer(answer, 201, location, "application/json")
 
 
 def _digest(route: str, query: str, boundary: bytes | None, body: Body) -> str:

@@ -5,15 +5,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import Request, Response
 
 from fitline.api import tasks
+from fitline.api.answer import json_response
 from fitline.api.metrics import RequestMeter
 from fitline.errors import InvalidInputError, excerpt
-from fitline.fields import to_json
+from fitline.jobs.allowance import Allowance
 from fitline.jobs.body import Body, Spool
 from fitline.jobs.pool import Pool
 from fitline.jobs.runner import Runner
@@ -26,6 +27,7 @@ from fitline.validation import Schema, from_texts
 
 # For what is not JSON: a browser must not take a user's text for a page.
 NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
+_OTHER_OPTIONS = 200
 _T = TypeVar("_T")
 
 
@@ -34,7 +36,11 @@ class Service:
         self.limits = settings.limits
         self.metrics = RequestMeter()
         size, queue, seconds = settings.job_processes, settings.max_queue, settings.job_seconds
-        self.spool = Spool(self.limits, size + queue, seconds)
+        self.spool = Spool(settings.bodies_bytes, size + queue, seconds)
+        self.answers = Allowance(
+            settings.max_answer_bytes,
+            "Other large answers are still on their way (FITLINE_MAX_ANSWER_BYTES).",
+        )
         arguments = tasks.__name__, str(self.spool.prefix)
         self._pool = Pool(size, queue, seconds, arguments)
         # Apart, because every job process may be waiting for the model that it opens.
@@ -55,12 +61,13 @@ class Service:
 class Call:
     """One request on its way through the service. `async with` gives its body."""
 
-    __slots__ = ("_body", "_request", "_scope", "_unread_query", "service")
+    __slots__ = ("_body", "_request", "_scope", "_unread_query", "limits", "service")
 
     def __init__(self, request: Request):
         self._request, self._scope = request, request.scope
         self._unread_query = request.scope["query_string"]
         self.service: Service = request.scope["app"].state["service"]
+        self.limits = self.service.limits
 
     @property
     def route(self) -> str:
@@ -79,6 +86,8 @@ class Call:
         return value
 
     def query(self, schema: type[Schema]) -> Schema:
+        n_columns = (self._unread_query.count(b"&") - _OTHER_OPTIONS) // 2  # x and categorical
+        self.limits.check("max_terms", n_columns, "The number of columns in the query string")
         self._unread_query = b""
         return from_texts(schema, parse_qsl(self.query_text, keep_blank_values=True))
 
@@ -97,9 +106,9 @@ class Call:
         if coding in ("br", "compress", "deflate", "zstd"):
             raise InvalidInputError(f"Content-Encoding {coding} is not read. Send gzip, or none.")
         announced = int(headers.get(b"content-length", 0))
-        self._body = await self.service.spool.receive(self._request.receive, announced)
+        self._body = await self.service.spool.receive(self._request.receive, announced, self.limits)
         if "gzip" in coding:
-            self._body = replace(self._body, gzip_limits=self.service.limits)
+            self._body = replace(self._body, gzip_limits=self.limits)
         return self._body
 
     async def __aexit__(self, *_: object) -> None:
@@ -131,17 +140,15 @@ class Call:
     async def read(self, schema: type[Schema]) -> Schema:
         """A JSON body whose work is planned here, where the models are."""
         async with self as body:
-            reading = partial(tasks.read_only, schema, body, self.service.limits)
+            reading = partial(tasks.read_only, schema, body, self.limits)
             return await self.answer(reading, body.parse_seconds)
 
     async def answer_json(
-        self, task: Callable[[Body, Limits], Work[bytes] | NeedsModel[bytes]]
+        self,
+        task: Callable[[Body, Limits], Work[bytes] | NeedsModel[bytes]],
+        *,
+        reads_cells: bool = False,
     ) -> Response:
         async with self as body:
-            reading = partial(task, body, self.service.limits)
-            return json_response(await self.answer(reading, body.parse_seconds))
-
-
-def json_response(answer: Any) -> Response:
-    content = answer if isinstance(answer, bytes | memoryview) else to_json(answer)
-    return Response(content, media_type="application/json")
+            seconds = body.read_seconds if reads_cells else body.parse_seconds
+            return json_response(await self.answer(partial(task, body, self.limits), seconds))

@@ -13,7 +13,8 @@ from fitline.errors import InvalidInputError
 from fitline.export import Language, require_exportable, to_code
 from fitline.fields import to_json
 from fitline.jobs.body import Body
-from fitline.jobs.work import IN_A_PROCESS, Found, NeedsModel, Work
+from fitline.jobs.census import typing_seconds
+from fitline.jobs.work import IN_A_PROCESS, LOOP_SECONDS, Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import fitting, inverse, prediction
 from fitline.model.documents.read import from_text
@@ -25,7 +26,7 @@ from fitline.store.entries import Bytes, Documents, Entry, Record, new_record
 from fitline.store.loading import Unopened
 from fitline.tables.columns import iso_text
 from fitline.tables.json_table import describe
-from fitline.tables.json_text import parse_json
+from fitline.tables.json_text import check_values, parse_json
 from fitline.tables.roles import Series, json_roles, lone_series
 from fitline.tables.table import Table
 from fitline.validation import Schema, validate
@@ -60,13 +61,16 @@ def fit(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
 
 
 def fit_work(plan: fitting.Plan, is_durable: bool, keeping: Keeping) -> Work[NewModel]:
-    make = partial(fitting.fit, plan)
-    return Work(partial(_new_model, make, is_durable, Keeping.part_of(keeping)), plan.seconds)
+    """Never on the event loop, since the cost of the smallest fits is the hardest to guess."""
+    make, limits = partial(fitting.fit, plan), plan.training.limits.for_documents()
+    run = partial(_new_model, make, limits, is_durable, Keeping.part_of(keeping))
+    return Work(run, plan.seconds + LOOP_SECONDS, suits_thread=plan.seconds <= LOOP_SECONDS)
 
 
 def import_model(body: Body, limits: Limits, alias: str | None, is_durable: bool) -> Work[NewModel]:
     read = partial(from_text, body.read(), limits)
-    return Work(partial(_new_model, read, is_durable, Keeping(alias=alias)), _REBUILDING_SECONDS)
+    run = partial(_new_model, read, limits, is_durable, Keeping(alias=alias))
+    return Work(run, _REBUILDING_SECONDS)
 
 
 def smooth(schema: type[SmoothRequest], body: Body, limits: Limits) -> Work[bytes]:
@@ -89,7 +93,9 @@ def predict(body: Body, limits: Limits) -> NeedsModel[bytes]:
 
     def plan(found: Found) -> Work[bytes]:
         model, served_by = found
-        seconds = prediction.prediction_cost(model, query, limits)
+        seconds = prediction.prediction_cost(model, query, limits) + body.census.texts
+        seconds += _typing_seconds(request.x, model.design.is_plain) + _typing_seconds(request.y)
+        seconds += _typing_seconds(request.query_weights)
         return Work(partial(as_served, served_by, prediction.predict, model, query), seconds, True)
 
     return NeedsModel(request.model_id, plan)
@@ -102,7 +108,7 @@ def predict_inverse(body: Body, limits: Limits) -> NeedsModel[bytes]:
     def plan(found: Found) -> Work[bytes]:
         model, served_by = found
         run = partial(as_served, served_by, inverse.predict_inverse, model, y, weights, request)
-        return Work(run, inverse.inverse_cost(model, y), True)
+        return Work(run, inverse.inverse_cost(model, y) + body.census.texts, True)
 
     return NeedsModel(request.model_id, plan)
 
@@ -145,12 +151,18 @@ def _code(model: Model, language: Language) -> bytes:
     return to_code(model, language).encode()
 
 
-def _new_model(make: Callable[[], Model], is_durable: bool, keeping: Keeping) -> NewModel:
+def _new_model(
+    make: Callable[[], Model], limits: Limits, is_durable: bool, keeping: Keeping
+) -> NewModel:
     model = make()
-    record, documents, kept = new_record(model, keeping.ttl_seconds), Documents(b""), model
+    record, document = new_record(model, keeping.ttl_seconds), to_document(model)
+    # So that whatever is stored can be exported, and imported again.
+    limits.check("max_answer_bytes", len(document), "The size of the model's document in bytes")
+    check_values(document, limits, "model's document")
+    kept, documents = model, Documents(b"")
     if is_durable:
         kept = model.brief
-        documents = Documents(to_document(model), None if kept is model else to_document(kept))
+        documents = Documents(document, None if kept is model else to_document(kept))
     answer = _fit_answer(record._replace(expires_at=None) if keeping.alias else record, model)
     return NewModel(Entry(record, kept, kept is model), documents, keeping.alias, answer)
 
@@ -160,6 +172,12 @@ def _fit_answer(record: Record, model: Model) -> bytes:
     if record.expires_at is not None:
         identity["expires_at"] = iso_text(record.expires_at)
     return to_json(identity | model.report | identity)
+
+
+def _typing_seconds(table: Table | None, takes_numbers: bool = True) -> float:
+    if table is None or (takes_numbers and table.matrix is not None):
+        return 0.0
+    return typing_seconds(table.n_rows * len(table.names), 0, len(table.names))
 
 
 def _series(table: Table | None, field: str) -> Series | None:

@@ -51,6 +51,12 @@ class Design:
         return [label for factor in self.factors for label in factor.labels]
 
     @property
+    def names(self) -> list[str]:
+        """All the user's text in it: each column's name, and its levels."""
+        columns = [factor.describe() for factor in self.factors]
+        return [text for column in columns for text in (column["name"], *column.get("levels", ()))]
+
+    @property
     def ones(self) -> Factor | None:
         return next((factor for factor in self.factors if isinstance(factor, Ones)), None)
 

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from fitline.errors import BusyError, StoreFullError, TimedOutError
+from fitline.jobs.allowance import Allowance
+from fitline.jobs.census import NEGLIGIBLE, Census, take_census
 from fitline.jobs.runner import ClientLeftError
 from fitline.jobs.work import IN_A_PROCESS
 from fitline.limits import Limits
 from fitline.tables.packed import gunzip
 
-_SMALL_BODY = 2**19  # the event loop may parse this much
-_IN_MEMORY = 2**20
+_TINY_BODY, _SMALL_BODY, _IN_MEMORY = 2**9, 2**19, 2**20
+_LOOP_SECONDS = 0.012  # the most that reading a body may hold the event loop for
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 
 
@@ -23,6 +25,7 @@ Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 class Body:
     content: bytes | Path
     size: int
+    census: Census = NEGLIGIBLE  # taken only where it can decide anything
     gzip_limits: Limits | None = None  # if it is packed, what it is held to once unpacked
 
     def read(self) -> bytes:
@@ -31,46 +34,59 @@ class Body:
 
     @property
     def parse_seconds(self) -> float:
-        """A guess that allows for text cells; 0 for a body that the event loop may parse."""
+        """A guess; 0 for JSON that the event loop may parse."""
+        return self._unless_brief(self.census.parsing)
+
+    @property
+    def read_seconds(self) -> float:
+        """The same, for reading its cells too."""
+        return self._unless_brief(self.census.parsing + self.census.cells)
+
+    def _unless_brief(self, worst_seconds: float) -> float:
         if self.gzip_limits:
             return IN_A_PROCESS + self.size * 2e-7
-        return 0.0 if self.size <= _SMALL_BODY else IN_A_PROCESS + self.size * 3e-8
+        if self.size > _SMALL_BODY:
+            return IN_A_PROCESS + self.size * 3e-8
+        return 0.0 if worst_seconds <= _LOOP_SECONDS else _LOOP_SECONDS
 
 
 class Spool:
-    """Owner-only temporary files, a bounded number at a time."""
+    """A bounded amount of memory, and a bounded number of owner-only temporary files."""
 
-    def __init__(self, limits: Limits, most_files: int, seconds: float):
-        self._limits, self._room, self._seconds = limits, most_files, seconds
+    def __init__(self, most_bytes: int, most_files: int, seconds: float):
+        self._room, self._seconds = most_files, seconds
+        self._memory = Allowance(
+            most_bytes, "Too many bodies are in flight (FITLINE_BODIES_BYTES)."
+        )
         self.prefix = Path(tempfile.gettempdir()) / f"fitline-{secrets.token_hex(8)}-"
 
-    async def receive(self, receive: Receive, announced: int) -> Body:
+    async def receive(self, receive: Receive, announced: int, limits: Limits) -> Body:
         """The caller must `release` the body."""
-        self._limits.check("max_body_bytes", announced, "The size of the body in bytes")
+        limits.check("max_body_bytes", announced, "The size of the body in bytes")
         head, has_more = bytearray(), True
-        while has_more and len(head) <= _IN_MEMORY:
-            chunk, has_more = self._unpack(await receive(), len(head))
-            head += chunk
+        try:
+            while has_more and len(head) <= _IN_MEMORY:
+                chunk, has_more = _unpack(await receive(), len(head), limits)
+                self._memory.resize(len(head), len(head) + len(chunk))
+                head += chunk
+        except BaseException:
+            self._memory.resize(len(head), 0)
+            raise
         if len(head) <= _IN_MEMORY:
-            return Body(bytes(head), len(head))
-        return await self._to_file(bytes(head), receive if has_more else None)
+            content, is_counted = bytes(head), _TINY_BODY < len(head) <= _SMALL_BODY
+            return Body(content, len(head), take_census(content) if is_counted else NEGLIGIBLE)
+        self._memory.resize(len(head), 0)
+        return await self._to_file(head, receive if has_more else None, limits)
 
     def release(self, body: Body) -> None:
         if isinstance(body.content, Path):
             self._room += 1
             # Freeing a large file's pages takes long enough to be felt on the event loop.
             asyncio.get_running_loop().run_in_executor(None, body.content.unlink, True)
+        else:
+            self._memory.resize(body.size, 0)
 
-    def _unpack(self, message: Mapping[str, Any], size_so_far: int) -> tuple[bytes, bool]:
-        if message["type"] == "http.disconnect":
-            raise ClientLeftError
-        chunk = message.get("body", b"")
-        self._limits.check(
-            "max_body_bytes", size_so_far + len(chunk), "The size of the body so far"
-        )
-        return chunk, message.get("more_body", False)
-
-    async def _to_file(self, head: bytes, receive: Receive | None) -> Body:
+    async def _to_file(self, head: bytearray, receive: Receive | None, limits: Limits) -> Body:
         if not self._room:
             raise BusyError(
                 "Too many large requests are waiting (FITLINE_MAX_QUEUE). Try again shortly."
@@ -78,19 +94,22 @@ class Spool:
         self._room -= 1
         path = Path(f"{self.prefix}{secrets.token_hex(8)}")
         try:
-            return Body(path, await self._write(path, head, receive))
+            return Body(path, await self._write(path, head, receive, limits))
         except BaseException:
             self.release(Body(path, 0))
             raise
 
-    async def _write(self, path: Path, head: bytes, receive: Receive | None) -> int:
+    async def _write(
+        self, path: Path, head: bytearray, receive: Receive | None, limits: Limits
+    ) -> int:
         try:
             path.touch(mode=0o600, exist_ok=False)
             with path.open("ab") as file:
                 size = file.write(head)
+                head.clear()
                 async with asyncio.timeout(self._seconds):
                     while receive:
-                        chunk, has_more = self._unpack(await receive(), size)
+                        chunk, has_more = _unpack(await receive(), size, limits)
                         size += file.write(chunk)
                         receive = receive if has_more else None
         except TimeoutError:
@@ -103,3 +122,11 @@ class Spool:
                 f"{error.strerror}. Make room there, or send less."
             ) from None
         return size
+
+
+def _unpack(message: Mapping[str, Any], size_so_far: int, limits: Limits) -> tuple[bytes, bool]:
+    if message["type"] == "http.disconnect":
+        raise ClientLeftError
+    chunk = message.get("body", b"")
+    limits.check("max_body_bytes", size_so_far + len(chunk), "The size of the body so far")
+    return chunk, message.get("more_body", False)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from fitline.errors import BusyError, FitlineError, JobFailedError, TimedOutError
 from fitline.jobs import messages
+from fitline.jobs.work import SHORT_SECONDS, THREAD_SECONDS
 
 _T = TypeVar("_T")
 LookUp = Callable[[Any], Awaitable[object]]  # answers what a job asks in mid-run
@@ -43,18 +44,22 @@ class Pool:
         await asyncio.gather(*map(self._end, list(self._processes)))
 
     async def run(
-        self, job: Callable[[], _T], look_up: LookUp | None = None, *, is_long: bool = False
+        self, job: Callable[[], _T], look_up: LookUp | None = None, seconds: float = 0.0
     ) -> _T:
-        """Cancelling this call kills the process that runs the job, and starts another."""
+        """Cancelling this call kills the process that runs the job, and starts another.
+
+        A job of a few milliseconds takes no place in the queue: the connections bound those.
+        """
         self.start()
-        if not self._room[is_long]:
+        is_long, places = seconds > SHORT_SECONDS, int(seconds > THREAD_SECONDS)
+        if self._room[is_long] < places:
             raise BusyError("The queue of jobs is full (FITLINE_MAX_QUEUE). Try again shortly.")
-        self._room[is_long] -= 1
+        self._room[is_long] -= places
         try:
             async with self._long_slots if is_long else nullcontext():
                 result = await self._run_on_idle_process(job, look_up)
         finally:
-            self._room[is_long] += 1
+            self._room[is_long] += places
         if isinstance(result, Exception):
             raise result
         return cast(_T, result)

@@ -12,12 +12,17 @@ from typing import Any, Protocol, TypeVar, cast
 from fitline.jobs.lending import Lender
 from fitline.jobs.messages import ask_server
 from fitline.jobs.pool import Pool, timed_out
-from fitline.jobs.work import THREAD_SECONDS, Found, NeedsModel, Task, Work
+from fitline.jobs.work import (
+    LOOP_SECONDS,
+    SHORT_SECONDS,
+    THREAD_SECONDS,
+    Found,
+    NeedsModel,
+    Task,
+    Work,
+)
 
 _T = TypeVar("_T")
-
-_LOOP_SECONDS = 0.005
-_SHORT_SECONDS = 0.5
 
 
 class ClientLeftError(Exception):
@@ -45,7 +50,7 @@ class Runner:
             if isinstance(work, NeedsModel):
                 work = work.plan(await caller.find(work.name))
             return await self.run(work, caller)
-        allowance = math.inf if reading_seconds > _SHORT_SECONDS else _SHORT_SECONDS
+        allowance = math.inf if reading_seconds > SHORT_SECONDS else SHORT_SECONDS
         job = partial(_read_and_run, task, allowance)
         lender = Lender(caller.find, self._in_thread)
         answer = await self._in_process(job, reading_seconds, caller, lender)
@@ -54,9 +59,9 @@ class Runner:
         return answer
 
     async def run(self, work: Work[_T], caller: Caller) -> _T:
-        if work.seconds <= _LOOP_SECONDS:
+        if work.seconds <= LOOP_SECONDS:
             return work.run()
-        if work.holds_model and work.seconds <= THREAD_SECONDS:
+        if work.suits_thread and work.seconds <= THREAD_SECONDS:
             return await self._in_thread(work.run)
         return await self._in_process(work.run, work.seconds, caller)
 
@@ -70,7 +75,7 @@ class Runner:
     async def _in_process(
         self, job: Callable[[], _T], seconds: float, caller: Caller, lender: Lender | None = None
     ) -> _T:
-        running = self._pool.run(job, lender, is_long=seconds > _SHORT_SECONDS)
+        running = self._pool.run(job, lender, seconds)
         return await _unless(caller.left(), running)
 
 

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from fitline.model.model import Model
 
 _T = TypeVar("_T")
-THREAD_SECONDS = 0.1
+LOOP_SECONDS, THREAD_SECONDS, SHORT_SECONDS = 0.005, 0.1, 0.5
 IN_A_PROCESS = 0.11  # the least cost that goes to a job process, whatever the work holds
 
 
@@ -17,7 +17,7 @@ class Work(Generic[_T]):
 
     run: Callable[[], _T]
     seconds: float  # a rough guess for one core. It chooses where work runs, never whether
-    holds_model: bool = False  # so a thread, if the work is brief, spares copying it
+    suits_thread: bool = False  # if it is brief: it holds a large model, or little memory at all
 
 
 class Found(NamedTuple):

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from fitline.design.training import Training, read_training
-from fitline.fields import DEFAULT_LEVEL
+from fitline.errors import excerpt
+from fitline.fields import DEFAULT_LEVEL, NUMBER_BYTES
 from fitline.limits import Limits
 from fitline.methods.base import Method, Needs
 from fitline.methods.registry import choose_method, given_options
 from fitline.methods.report import Report
 from fitline.model.model import Model
 from fitline.model.options import TrainingOptions
-from fitline.model.prediction import Query, predict
+from fitline.model.prediction import Query, answer_cost, predict
 from fitline.model.sample import require_no_rows_kept, take_sample
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats
@@ -43,13 +44,20 @@ def plan_fit(
 ) -> Plan:
     """`notices` are those from reading the table. With a `query`, it is a plan to `smooth`."""
     method = choose_method(given_options(options), roles.covariance is not None)
+    n_rows = roles.y.table.n_rows
+    limits.check("max_values", roles.x[0].table.n_rows * len(roles.x), "Rows × columns")
+    if options.diagnostics:
+        limits.check("max_answer_bytes", 5 * NUMBER_BYTES * n_rows, "The size of the diagnostics")
     training = read_training(roles, options, limits)
+    longest = max([training.response, *training.design.names], key=len)
+    limits.check("max_name_length", len(longest), f"The length of the name {excerpt(longest)}")
     training.notices[:0] = notices
     needs = Needs(diagnostics=options.diagnostics)
     if query:
         is_judged = bool(query.options.interval or options.diagnostics)
         n_cells = query.table.n_rows * training.design.n_predictors
         limits.check("max_design_cells", n_cells, "Rows × predictors")
+        answer_cost(training.design, query, limits)
         needs = Needs(is_judged, options.diagnostics, query.table.n_rows)
     name, keeps_sample = getattr(options, "name", None), getattr(options, "keep_sample", True)
     if not keeps_sample:

@@ -56,6 +56,10 @@ class Model:
         return replace(self, report=report)
 
     @cached_property
+    def name_length(self) -> int:
+        return sum(map(len, self.design.names))
+
+    @cached_property
     def report_bytes(self) -> int:
         return _size(self.report)
 

@@ -10,6 +10,7 @@ from scipy.linalg import blas
 from fitline.design.design import Design
 from fitline.design.training import rule_weights
 from fitline.errors import InvalidInputError
+from fitline.fields import NUMBER_BYTES, to_json
 from fitline.limits import Limits
 from fitline.methods.base import Band, Evaluation
 from fitline.methods.report import is_constant
@@ -37,7 +38,21 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
     n_rows = query.table.n_rows
     n_cells = n_rows * len(model.lows)
     limits.check("max_design_cells", n_cells, "Rows × predictors")
-    return n_cells * 5e-9 + model.fitted.cost(n_rows, bool(query.options.interval), limits)
+    seconds = n_cells * 5e-9 + answer_cost(model.design, query, limits) + model.name_length * 3e-7
+    return seconds + model.fitted.cost(n_rows, bool(query.options.interval), limits)
+
+
+def answer_cost(design: Design, query: Query, limits: Limits) -> float:
+    """Rough seconds to write it. Records that leave out their keys can ask for a great deal."""
+    table, options = query.table, query.options
+    limits.check("max_values", table.n_rows * len(design.factors), "Rows × columns")
+    row_bytes = NUMBER_BYTES * (4 if options.interval else 1)
+    if options.slopes:
+        row_bytes += NUMBER_BYTES * len(design.factors)
+    if options.slopes and table.shape == "records":
+        row_bytes += len(to_json([factor.name for factor in design.factors]))
+    limits.check("max_answer_bytes", table.n_rows * row_bytes, "The size of the answer in bytes")
+    return table.n_rows * row_bytes * 1e-8
 
 
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning

@@ -32,8 +32,7 @@ def parse_json(
 ) -> Any:
     if (encoding := json.detect_encoding(text)) != "utf-8":
         text = text.decode(encoding, "replace").encode()
-    if len(text) > 2 * limits.max_values:
-        limits.check("max_values", text.count(b",") + 1, "The number of values in the body")
+    check_values(text, limits, "body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []
     if spans:
         lifted = {span.start: _numbers(text, span) for span in spans}
@@ -44,6 +43,11 @@ def parse_json(
         except MalformedJsonError:
             pass  # only the text as it was sent gives the true line and column
     return _loads(text, limits)
+
+
+def check_values(text: bytes, limits: Limits, what: str) -> None:
+    if len(text) > 2 * limits.max_values:
+        limits.check("max_values", text.count(b",") + 1, f"The number of values in the {what}")
 
 
 def _long_arrays(text: bytes) -> Iterator[slice]:

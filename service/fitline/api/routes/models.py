@@ -5,11 +5,12 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
+from fitline.api.answer import Answer, json_response
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, ModelListing, ModelPage
 from fitline.api.schemas import Aliasing, ExportQuery, FitRequest, PageQuery
-from fitline.api.service import NO_SNIFFING, Call, json_response
+from fitline.api.service import NO_SNIFFING, Call
 from fitline.model.documents.schema import ModelDocument
 from fitline.store.entries import Record
 from fitline.tables.columns import iso_text
@@ -23,17 +24,17 @@ async def fit(request: Request) -> Response:
     """Fit a linear, polynomial or local model, and store it."""
     call = Call(request)
     async with call as body:
-        task = partial(tasks.fit, body, call.service.limits)
-        return await create(call, body, task, body.parse_seconds)
+        task = partial(tasks.fit, body, call.limits)
+        return await create(call, body, task, body.read_seconds)
 
 
 @router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument, query=Aliasing))
 async def import_model(request: Request) -> Response:
     """Store an exported model under a new ID."""
     call = Call(request)
-    alias = call.query(Aliasing).alias
+    alias, call.limits = call.query(Aliasing).alias, call.limits.for_documents()
     async with call as body:
-        task = partial(tasks.import_model, body, call.service.limits, alias)
+        task = partial(tasks.import_model, body, call.limits, alias)
         return await create(call, body, task, body.parse_seconds)
 
 
@@ -86,7 +87,7 @@ async def export_model(request: Request, model_id: str) -> Response:
         whole = await call.service.store.whole(entry)
         return json_response(await call.run(tasks.export_model(whole)))
     code = await call.run(tasks.export_code(entry.model, language))
-    return Response(code, headers=NO_SNIFFING, media_type=_CODE_TYPES[language])
+    return Answer(code, headers=NO_SNIFFING, media_type=_CODE_TYPES[language])
 
 
 def _listing(record: Record) -> ModelListing:

@@ -8,6 +8,7 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
+from fitline.api.answer import Answer
 from fitline.api.contract import operation
 from fitline.api.schemas import PlotRequest
 from fitline.api.service import NO_SNIFFING, Call
@@ -34,8 +35,8 @@ async def plot_model(request: Request, model_id: str) -> Response:
     call = Call(request)
     query = call.query(PlotOptions)
     model = (await call.get(model_id)).model
-    seconds = fit_view_cost(model, None, call.service.limits)
-    view = await call.run(Work(partial(view_of, model, query), seconds, holds_model=True))
+    seconds = fit_view_cost(model, None, call.limits)
+    view = await call.run(Work(partial(view_of, model, query), seconds, suits_thread=True))
     return await _image(call, view, query)
 
 
@@ -45,7 +46,7 @@ async def plot_model(request: Request, model_id: str) -> Response:
 async def plot_models(request: Request) -> Response:
     """Compare models, overlaid or in panels, with test rows beside their predictions."""
     call = Call(request)
-    asked, limits = await call.read(PlotRequest), call.service.limits
+    asked, limits = await call.read(PlotRequest), call.limits
     rows = asked.test
     test = held_out_query(rows.x, rows.y) if rows else None
     views = []
@@ -63,4 +64,4 @@ async def _image(
 ) -> Response:
     drawing = partial(image, view, options.format, options.width, layout)
     content = await call.run(Work(drawing, IN_A_PROCESS))
-    return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[options.format])
+    return Answer(content, headers=_HEADERS, media_type=_MEDIA_TYPES[options.format])

@@ -36,10 +36,10 @@ async def predict_inverse(request: Request) -> Response:
 @router.post("/lwlr/predict", **operation(LwlrPrediction, body=LwlrRequest))
 async def predict_lwlr(request: Request) -> Response:
     """Smooth with a Gaussian kernel of width k. Nothing is stored."""
-    return await Call(request).answer_json(partial(tasks.smooth, LwlrRequest))
+    return await Call(request).answer_json(partial(tasks.smooth, LwlrRequest), reads_cells=True)
 
 
 @router.post("/loess/predict", **operation(LoessPrediction, body=LoessRequest))
 async def predict_loess(request: Request) -> Response:
     """Smooth with LOESS over a share of the rows. Nothing is stored."""
-    return await Call(request).answer_json(partial(tasks.smooth, LoessRequest))
+    return await Call(request).answer_json(partial(tasks.smooth, LoessRequest), reads_cells=True)

@@ -6,11 +6,12 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import table_tasks
+from fitline.api.answer import Answer, json_response
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
-from fitline.api.service import NO_SNIFFING, Call, json_response
+from fitline.api.service import NO_SNIFFING, Call
 from fitline.api.table_tasks import Upload
 from fitline.jobs.body import Body
 from fitline.jobs.work import IN_A_PROCESS
@@ -56,7 +57,7 @@ async def predict_table(request: Request) -> Response:
     if media not in _WRITTEN:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
-    return Response(content, headers=headers, media_type=media)
+    return Answer(content, headers=headers, media_type=media)
 
 
 @router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
@@ -70,7 +71,7 @@ async def preview_table(request: Request) -> Response:
 
 
 def _upload(request: Request, body: Body) -> Upload:
-    return Upload(body, request.headers.get("content-type", ""), Call(request).service.limits)
+    return Upload(body, request.headers.get("content-type", ""), Call(request).limits)
 
 
 def _seconds(body: Body) -> float:
