@@ -68,6 +68,14 @@ def test_on_another_address_a_key_is_made_kept_and_not_logged(tmp_path):
     assert key not in server.log_path.read_text()
 
 
+def test_the_key_command_makes_no_key_that_no_server_would_take(tmp_path):
+    for flags in ([], [f"--store=sqlite:///{tmp_path}/other.db"]):
+        result = fitline(tmp_path, "key", *flags)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert "FITLINE_API_KEY" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_listed_origins_may_call(tmp_path):
     with serve(tmp_path, environment={"FITLINE_CORS_ORIGINS": "https://lab.example"}) as server:
         origin = {"origin": "https://lab.example"}

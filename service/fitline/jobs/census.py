@@ -28,6 +28,7 @@ def take_census(text: bytes) -> Census:
     n_characters = len(marks) - n_values - 2 * (n_lists + n_objects + n_strings) - n_keys
     is_ascii = marks.isascii() and b"\\u" not in marks  # other names are slow to compare
     parsing = n_values * _VALUE + n_lists * _LIST + n_objects * _OBJECT + n_keys * _KEY
+    parsing += n_texts * _OBJECT * 2
     parsing += 0 if is_ascii else max(n_characters, 0) * _CHARACTER
     # No number needs more than 25 bytes, so any beyond those are in texts.
     texts = n_texts * _TEXT + max(len(text) - 25 * n_values, 0) * _TEXT_BYTE
