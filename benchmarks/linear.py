@@ -15,7 +15,9 @@ from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.resistant import fit_resistant
+from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.linear.terms import polynomial_terms
+from fitline.solver.noise.drift import RowOrder
 
 
 def linear_data(n_rows, n_columns):
@@ -44,7 +46,7 @@ def with_std_errors(x, y):
 
 def full_summary(x, y):
     solution = solve(x, y, with_leverage=True)
-    covariance_root, _ = infer(solution, "classical")
+    covariance_root, _ = infer(solution, assess_uncertainty(solution, "auto", [RowOrder()]))
     raw, df = (
         raw_powers(solution.curve(solution.coefficients), covariance_root),
         solution.df_residual,

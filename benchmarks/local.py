@@ -8,7 +8,15 @@ from statsmodels.nonparametric.kernel_regression import KernelReg
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from benchmarks.measure import best_beside, best_seconds, cost, in_turn, on_one_thread, speedup
-from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube, assess, choose_bandwidth
+from fitline.solver.local import (
+    Gaussian,
+    LocalProblem,
+    Search,
+    Smoother,
+    Tricube,
+    assess,
+    choose_bandwidth,
+)
 
 K = 0.2
 SPAN = 0.3
@@ -57,7 +65,7 @@ def lwlr_row(work, n_columns, n_queries, k, target):
 
 def automatic_k_row():
     problem = curve(2_000)
-    ours = best_seconds(on_one_thread(lambda: choose_bandwidth(problem, "gaussian", robust=False)))
+    ours = best_seconds(on_one_thread(lambda: choose_bandwidth(problem, Search("gaussian", False))))
     theirs = best_seconds(lambda: kernel_reg(problem, "cv_ls"), 1)
     return speedup("automatic k, n = 2,000", '`KernelReg(bw="cv_ls")`', ours, theirs, 100)
 

@@ -139,6 +139,13 @@ def test_a_report_may_gain_fields_with_no_new_version(api):
     assert (model["metrics"]["later"], model["more"]) == (1.5, [1])
 
 
+def test_a_version_1_model_still_predicts_at_95_percent_whatever_its_level(api):
+    fixture = json.loads((RELEASED / "version_1/line.json").read_text())
+    document = fixture["document"] | {"level": 0.5}
+    model = api.post("/models/import", document | {"checksum": checksum(document)}, 201)
+    assert_answers_as_recorded(api, model, fixture)
+
+
 def test_a_newer_or_damaged_document_is_refused(api):
     document = export(api, api.fit(**SALES)).json()
     api.refused("/models/import", document | {"version": 3}, "version 3", "Upgrade")

@@ -94,7 +94,12 @@ def test_ex0_as_it_is(api):
         assert api.post("/lwlr/predict", data | {"k": float(k)})["predictions"] == pytest.approx(
             predictions, rel=1e-10
         )
-    assert api.post("/lwlr/predict", data)["k"] == pytest.approx(expected["loocv"]["k"], rel=0.02)
+    textbook = api.post("/lwlr/predict", data | {"neighbours": 0})
+    assert textbook["k"] == pytest.approx(expected["loocv"]["k"], rel=0.02)
+    assert (
+        min(api.post("/lwlr/predict", data)["selection"]["loo_mse"])
+        <= expected["loocv"]["mse"] * 1.01
+    )
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -22,9 +22,8 @@ def test_a_stored_model_a_direct_call_and_the_bandwidth_sent_back_agree(
     model = api.fit(**wave, **options, model=kind, **{width: "auto"})
     assert "coefficients" not in model
     assert model[width] in model["selection"]["candidates"]
-    direct = api.post(
-        f"/{kind}/predict", wave | options | asked | {"query": [2, 5], width: model[width]}
-    )
+    chosen = {key: model[key] for key in (width, "neighbours") if key in model}
+    direct = api.post(f"/{kind}/predict", wave | options | asked | chosen | {"query": [2, 5]})
     stored = api.predict(model, [2, 5], **asked)
     for key in ("predictions", "lower", "upper", "std_error", "slopes"):
         assert direct[key] == pytest.approx(stored[key], rel=1e-12)
@@ -118,7 +117,10 @@ def test_k_can_be_sent_back_when_columns_and_predictors_differ(api):
         "degree": 0,
     }
     chosen = api.fit(**data)
-    assert api.fit(**data, k=chosen["k"])["metrics"] == chosen["metrics"]
+    assert (
+        api.fit(**data, k=chosen["k"], neighbours=chosen["neighbours"])["metrics"]
+        == chosen["metrics"]
+    )
 
 
 @pytest.mark.parametrize("n_columns", [1, 2])
@@ -152,16 +154,20 @@ def test_a_run_of_spikes_does_not_steer_a_robust_bandwidth(api, length):
     assert np.abs(answer["predictions"] - np.sin(x / 40)).max() < 0.2
 
 
-def test_drifting_noise_is_said_to_narrow_a_band(api):
+def test_drifting_noise_is_said_and_widens_a_band(api):
     noise = np.random.default_rng(7).normal(size=1000)
     request = {"x": np.arange(1000), "k": 50, "interval": "confidence"}
     assert codes(api.post("/lwlr/predict", request | {"y": noise})) == []
     drift = np.convolve(noise, 0.9 ** np.arange(50), "same")
-    assert codes(api.post("/lwlr/predict", request | {"y": drift})) == ["correlated_residuals"]
+    widened = api.post("/lwlr/predict", request | {"y": drift})
+    plain = api.post("/lwlr/predict", request | {"y": drift, "standard_errors": "classical"})
+    assert "correlated_residuals" in codes(widened)
+    assert codes(plain) == ["correlated_residuals"]
+    assert widened["predictions"] == plain["predictions"]
+    assert widened["std_error"][500] > 3 * plain["std_error"][500]
 
 
 def test_of_errors_equal_to_rounding_the_widest_bandwidth_wins(api):
     model = api.fit(x=[[1, 0], [2, 1], [3, 0], [4, 1]], y=[1, 2, 4, 3], model="lwlr")
-    assert model["k"][0] == pytest.approx(
-        model["selection"]["candidates"][-1] * np.std([1, 2, 3, 4], ddof=1)
-    )
+    assert model["selection"]["candidates"][-1] == 1
+    assert model["k"][0] >= 30

@@ -93,14 +93,14 @@ def test_a_weighted_fit_matches_statsmodels(api, data):
 
 @pytest.mark.parametrize("n_rows", [60, 9000])
 @pytest.mark.parametrize("kind", ["hc3", "hac"])
-def test_robust_errors_match_statsmodels_with_rows_in_order_of_x(api, kind, n_rows):
+def test_robust_errors_match_statsmodels_with_rows_as_sent(api, kind, n_rows):
     rng = np.random.default_rng(1)
-    x = np.sort(rng.uniform(1, 2, n_rows))
-    y, order = 0.1 * x + rng.normal(size=n_rows) * x, rng.permutation(n_rows)
+    x = rng.uniform(1, 2, n_rows)
+    y = 0.1 * x + rng.normal(size=n_rows) * x
     design = np.vander(x, 3, increasing=True)
     lags = {"maxlags": int(4 * (n_rows / 100) ** (2 / 9))} if kind == "hac" else {}
     peer = sm.OLS(y / x, design / x[:, None]).fit(cov_type=kind.upper(), cov_kwds=lags)
-    model = api.fit(x=x[order], y=y[order], degree=2, weights="1/x^2", standard_errors=kind)
+    model = api.fit(x=x, y=y, degree=2, weights="1/x^2", standard_errors=kind)
     assert of_terms(model, "std_error") == close(peer.bse)
     assert model["metrics"]["f_statistic"] == close(peer.f_test(np.eye(3)[1:]).fvalue)
     answer = api.predict(model, x[:3], interval="confidence")
@@ -155,9 +155,10 @@ def test_without_degrees_of_freedom_statistics_are_null_with_a_reason(api):
     )
 
 
-def test_a_row_with_leverage_one_leaves_nothing_to_predict_it(api):
+def test_a_row_with_leverage_one_is_listed_and_left_out_of_loo_rmse(api):
     model = api.fit(x=[1, 1, 1, 5], y=[1, 2, 4, 9])
-    assert model["metrics"]["loo_rmse"] is None
+    assert model["metrics"]["loo_rmse"] == pytest.approx(np.sqrt((2**2 + 0.5**2 + 2.5**2) / 3))
+    assert warning(model, "undetermined")["rows"] == [3]
     assert "loo_rmse" in warning(model, "undetermined")["message"]
 
 

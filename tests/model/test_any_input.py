@@ -1,5 +1,9 @@
 """Awkward data with any options give a refusal, or an answer whose nulls are explained."""
 
+import re
+from collections import Counter
+from contextlib import suppress
+
 import numpy as np
 import orjson
 import pytest
@@ -12,6 +16,10 @@ from tests.model.direct import fit, inverse, predict, summary
 
 REASONS = {"undetermined", "overflow", "exact_fit", "constant_y", "ones_column", "rows_dropped"}
 REASONS |= {"unbounded_interval", "ambiguous_inverse"}
+GROUNDS = (
+    "Too few rows|not determined|does not vary|No row is left|beyond ±1e.300|A span of|"
+    "leaves nothing to fit|positive definite|need x above 0|does not settle"
+)
 
 
 def pick(rng, *choices):
@@ -35,7 +43,7 @@ def awkward(rng, size):
 
 
 def any_request(rng):
-    n, width = pick(rng, 1, 2, 3, 5, 12, 40), pick(rng, 1, 1, 2)
+    n, width = pick(rng, 2, 3, 5, 12, 12, 40, 40), pick(rng, 1, 1, 2)
     request = {
         "x": np.column_stack([awkward(rng, n) for _ in range(width)]),
         "y": awkward(rng, n),
@@ -43,15 +51,17 @@ def any_request(rng):
         "diagnostics": pick(rng, True, False),
         "weights": pick(rng, None, None, None, "1/x^2", np.abs(awkward(rng, n))),
     }
+    if isinstance(request["weights"], str):
+        request["x"] = np.abs(request["x"][:, :1]) + 1
     local = {"degree": pick(rng, 0, 1, 2), "robust": pick(rng, False, True)}
     return request | pick(
         rng,
         {
             "degree": pick(rng, 1, 2, 5, "auto"),
-            "standard_errors": pick(rng, "classical", "hc3", "hac"),
+            "standard_errors": pick(rng, "auto", "auto", "classical", "hc3", "hac", "ar1"),
         },
         {"degree": pick(rng, 1, 2), "loss": pick(rng, "absolute", "huber")},
-        {"weights": None, "covariance": np.diag(np.abs(awkward(rng, n)))},
+        {"weights": None, "covariance": np.diag(np.abs(awkward(rng, n)) + pick(rng, 0, 1, 1))},
         local | {"model": "lwlr", "k": pick(rng, "auto", 1, 1e-9, 1e-300, 1e300)},
         local | {"model": "loess", "span": pick(rng, "auto", 0.3, 1, 1e300)},
     )
@@ -69,7 +79,7 @@ def test_any_input(seed):
     try:
         model = fit(**request)
     except FitlineError as refusal:
-        assert refusal.code in ("invalid_input", "singular")  # noqa: PT017
+        assert re.search(GROUNDS, refusal.detail)  # noqa: PT017
         return
     assert_nulls_are_explained(summary(model))
     query = np.vstack([request["x"][:2], awkward(rng, request["x"].shape[1])])
@@ -84,3 +94,15 @@ def test_any_input(seed):
     assert predict(copy, query, slopes=is_local, **asked) == answer
     if not is_local and model.design.axis:
         assert_nulls_are_explained(inverse(model, awkward(rng, 3), query_weights=[1, 2, 3]))
+
+
+def test_most_of_those_requests_are_fitted_whatever_their_kind():
+    asked, fitted = Counter(), Counter()
+    for seed in range(200):
+        request = any_request(np.random.default_rng(seed))
+        kind = next((key for key in ("covariance", "loss", "k", "span") if key in request), "")
+        asked[kind] += 1
+        with suppress(FitlineError):
+            fitted[kind] += bool(fit(**request))
+    assert len(asked) == 5
+    assert all(fitted[kind] > 0.45 * asked[kind] for kind in asked), (fitted, asked)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks import simulation
 from tests.calls import codes
 from tests.model.direct import fit, inverse, predict, summary
 
@@ -10,6 +11,8 @@ LEVELS = np.repeat([1.0, 2, 5, 10, 20, 50, 100], 2)
 
 
 def covers(answer, value):
+    if "unbounded_interval" in codes(answer):
+        return True
     return answer["lower"][0] <= value <= answer["upper"][0]
 
 
@@ -48,12 +51,38 @@ def test_automatic_degree_finds_a_noisy_parabola():
 
 
 @pytest.mark.parametrize(("correlation", "least", "most"), [(0.0, 0, 2), (0.8, 98, 100)])
-def test_correlated_residuals_are_told_from_independent_ones(correlation, least, most):
+def test_runs_of_residuals_along_x_are_told_from_independent_ones(correlation, least, most):
     rng = np.random.default_rng(1)
     x = np.arange(100.0)
     mixer = np.tril(correlation ** np.abs(x - x[:, None]))
     warned = 0
     for _ in range(100):
         order, y = rng.permutation(100), x + mixer @ rng.normal(size=100)
-        warned += "correlated_residuals" in codes(summary(fit(x=x[order], y=y[order])))
+        warned += "lack_of_fit" in codes(summary(fit(x=x[order], y=y[order])))
     assert least <= warned <= most
+
+
+QUICK = (
+    "slope: independent, n = 100",
+    "slope: AR(1) at 0.9, n = 100",
+    "slope: AR(1) at 0.9, uneven times",
+    "slope: AR(1) at 0.9, beside a second column",
+    "slope: sd ∝ x, lognormal x, n = 100",
+    "new reading: linear, fanning noise",
+    "new reading: linear, bursting noise",
+    "new reading: lwlr, bursting noise",
+    "true curve: lwlr, peak",
+    "true curve: loess, peak",
+    "true curve: lwlr, line",
+    "automatic k: lognormal x",
+    "automatic k: a gap of 20%",
+    "automatic degree: a parabola, 8 standards five times",
+)
+
+
+@pytest.mark.parametrize("what", QUICK)
+def test_a_short_run_of_the_simulation_meets_its_target(what):
+    cases = [case for case in simulation.CASES if case.what == what]
+    assert cases
+    for case in cases:
+        assert case.least <= case.measured(150) <= case.most, case.measure

@@ -40,10 +40,10 @@ def test_selection_rings_the_choice_among_the_candidates(api, options, parameter
     assert f"Chosen: {parameter} = {model[parameter]:.3g}" in picture.texts
 
 
-def test_selection_over_several_columns_is_in_spreads(api):
+def test_selection_over_several_columns_is_in_multiples_of_their_k(api):
     data = wave()
     model = api.fit(x=np.c_[data["x"], np.arange(120) % 7], y=data["y"], model="lwlr")
-    assert "times each column’s spread" in plot(api, model, kind="selection").words
+    assert "times each column’s own width" in plot(api, model, kind="selection").words
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -51,15 +51,14 @@ def test_selection_names_the_k_in_use_when_errors_differ_by_rounding_alone(api, 
     # A plane passes through the means at three sites, whatever k is.
     x = np.tile([[0.0, 0], [1, 0], [0, 1]], (5, 1))
     model = api.fit(x=x, y=np.random.default_rng(seed).normal(size=15), model="lwlr")
-    multiple = model["k"][0] / x[:, 0].std(ddof=1)
-    assert f"Chosen: k = {multiple:.3g} times" in plot(api, model, kind="selection").words
+    assert "Chosen: k = 1 times" in plot(api, model, kind="selection").words
 
 
 @pytest.mark.parametrize(
     ("data", "remedy"),
     [
         (SALES, 'degree "auto"'),
-        ({**SALES, "model": "loess"}, 'span "auto"'),
+        ({**SALES, "model": "loess", "span": 0.75}, 'span "auto"'),
         ({"x": [1, 2], "y": [1, 3], "model": "lwlr"}, "more rows"),
     ],
 )

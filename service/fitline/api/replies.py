@@ -24,6 +24,7 @@ class LwlrPrediction(Smoothed):
     """Predictions, with the k that was used."""
 
     k: KernelWidth
+    neighbours: int
 
 
 class LoessPrediction(Smoothed):

@@ -12,7 +12,7 @@ from fitline.design.factors.number import Number
 from fitline.design.factors.ones import Ones
 from fitline.errors import InvalidInputError, listing
 from fitline.solver.arrays import Floats
-from fitline.solver.linear.terms import Term, count_terms, polynomial_terms
+from fitline.solver.linear.terms import NO_CAPS, Powers, Term, count_terms, polynomial_terms
 from fitline.tables.roles import FilePositions
 from fitline.tables.table import Table
 
@@ -22,13 +22,17 @@ class Design:
     factors: tuple[Factor, ...]
     terms: tuple[Term, ...]
     file_positions: FilePositions | None = None
+    # With no intercept asked for, this factor has a term for every level. That is the same model
+    # as one with an intercept, so it is fitted as one, and differs only in its report.
+    every_level_of: int | None = None
 
-    def of_degree(self, degree: int) -> Self:
+    def of_degree(self, degree: int, highest: Powers = NO_CAPS) -> Self:
         """With every product of its predictors up to `degree`."""
-        return replace(self, terms=polynomial_terms(self._categories, degree, self.has_intercept))
+        terms = polynomial_terms(self._categories, degree, self.has_intercept, highest)
+        return replace(self, terms=terms)
 
-    def count_terms(self, degree: int) -> int:
-        return count_terms(self._categories, degree, self.has_intercept)
+    def count_terms(self, degree: int, highest: Powers = NO_CAPS) -> int:
+        return count_terms(self._categories, degree, self.has_intercept, highest)
 
     @property
     def degree(self) -> int:
@@ -47,8 +51,25 @@ class Design:
         return len(self.factor_of_predictor)
 
     @property
+    def has_indicators(self) -> bool:
+        return not all(factor.is_quantity for factor in self.factor_of_predictor)
+
+    @property
     def labels(self) -> list[Label]:
         return [label for factor in self.factors for label in factor.labels]
+
+    @property
+    def baseline(self) -> Label | None:
+        """The level that the intercept stands for."""
+        return None if self.every_level_of is None else self.factors[self.every_level_of].baseline
+
+    @property
+    def other_levels(self) -> range:
+        """The predictors that take the intercept in."""
+        if self.every_level_of is None:
+            return range(0)
+        start = sum(factor.width for factor in self.factors[: self.every_level_of])
+        return range(start, start + self.factors[self.every_level_of].width)
 
     @property
     def ones(self) -> Factor | None:

@@ -1,11 +1,12 @@
 """Names of terms, and a model's equation: to be evaluated, or to be read in a legend."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby, starmap
 from typing import NamedTuple
 
 from fitline.design.design import Design
-from fitline.solver.linear.basis import Basis
+from fitline.design.factors import Label
+from fitline.solver.linear.basis import Product
 from fitline.text import number, plain
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -22,11 +23,10 @@ class Notation(NamedTuple):
     def signed(self, value: float) -> str:
         return f"{self.minus if value < 0 else '+'} {self.number(abs(value))}"
 
-    def symbols(self, design: Design) -> list[str]:
-        return [
-            self.name(name) + ("" if level is None else f"[{self.name(level)}]")
-            for name, level in design.labels
-        ]
+    def symbol(self, label: Label) -> str:
+        return self.name(label.name) + (
+            "" if label.level is None else f"[{self.name(label.level)}]"
+        )
 
     def product(self, factors: Iterable[str]) -> str:
         powers = ((factor, len(list(run))) for factor, run in groupby(factors))
@@ -49,31 +49,38 @@ def typeset(digits: int) -> Notation:
 
 
 def term_names(design: Design) -> list[str]:
-    symbols = _BARE.symbols(design)
-    return [_BARE.product(symbols[c] for c in term) or "intercept" for term in design.terms]
+    symbols = list(map(_BARE.symbol, design.labels))
+    constant = _BARE.symbol(design.baseline) if design.baseline else "intercept"
+    return [_BARE.product(symbols[c] for c in term) or constant for term in design.terms]
+
+
+def raw_products(design: Design, coefficients: Iterable[float]) -> dict[Product, float]:
+    products = (tuple((column, False) for column in term) for term in design.terms)
+    return dict(zip(products, coefficients, strict=True))
 
 
 def write_equation(
     response: str,
     design: Design,
-    coefficients: Sequence[float],
+    coefficients: Mapping[Product, float],
+    centre: Sequence[float],
     notation: Notation,
-    centred: Basis | None = None,
 ) -> str:
-    """The coefficients are those of raw powers, or else those of the `centred` basis."""
-    symbols = notation.symbols(design)
-    products = [[symbols[column] for column in term] for term in design.terms]
-    if centred:
-        shifted = [
-            f"({symbol} {notation.signed(-centre)})" if centre else symbol
-            for symbol, centre in zip(symbols, centred.centre.tolist(), strict=True)
-        ]
-        products = [
-            [(shifted if is_centred else symbols)[column] for column, is_centred in product]
-            for product in centred.products
-        ]
+    symbols = list(map(notation.symbol, design.labels))
+
+    def written(column: int, is_centred: bool) -> str:
+        shift = is_centred and centre[column]
+        return f"({symbols[column]} {notation.signed(-shift)})" if shift else symbols[column]
+
+    order = list(coefficients)
+    if design.baseline and design.other_levels:
+        order.remove(())
+        order.insert(order.index(((design.other_levels[0], False),)), ())
     parts: list[str] = []
-    for factors, value in zip(products, coefficients, strict=True):
+    for product in order:
+        factors, value = list(starmap(written, product)), coefficients[product]
+        if not factors and design.baseline:
+            factors = [notation.symbol(design.baseline)]
         lead = notation.signed(value) if parts else notation.number(value)
         parts.append(lead + notation.times + notation.product(factors) if factors else lead)
     return f"{notation.name(response)} = {' '.join(parts)}"

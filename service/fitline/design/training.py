@@ -58,6 +58,11 @@ class Training:
         """The predictors, (n, d)."""
         return self.design.expand(self.values) if isinstance(self.values, list) else self.values
 
+    @property
+    def columns(self) -> list[Floats]:
+        """The values of each factor."""
+        return self.values if isinstance(self.values, list) else list(self.values.T)
+
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
         return column_ranges(self.x)
@@ -67,6 +72,12 @@ class Training:
         if self.covariance is not None:
             return np.asarray(residuals / np.sqrt(self.covariance.diagonal()))
         return residuals if self.weights is None else residuals * np.sqrt(self.weights)
+
+    def rows_given(self, affected: Mask) -> Mask:
+        """From a mask over the rows used."""
+        given = np.zeros_like(self.used)
+        given[self.used] = affected
+        return given
 
     def as_given(self, values: Floats) -> Floats:
         """One for each row given, with NaN for those left out."""
@@ -165,8 +176,9 @@ def _learn_design(
             f"{excerpt(factors[0].name)} does not vary, so nothing can be fitted on it.", "/x"
         )
     limits.check("max_terms", width, "The number of columns and category levels")
-    terms = [()] * intercept + [(column,) for column in range(width)]
-    return Design(tuple(factors), tuple(terms), roles.layout)
+    categories = [] if intercept else [index for index, f in enumerate(factors) if f.baseline]
+    terms = [()] * (intercept or bool(categories)) + [(column,) for column in range(width)]
+    return Design(tuple(factors), tuple(terms), roles.layout, min(categories, default=None))
 
 
 def _notices(design: Design, missing: Mask, weightless: Mask, gaps: list[Place]) -> list[Notice]:

@@ -22,7 +22,7 @@ _STARS = {0.001: "***", 0.01: "**", 0.05: "*", 0.1: "."}
 _LINES = (
     "Residual standard error: {residual_std} on {df_residual} degrees of freedom",
     "Multiple R-squared: {r_squared},  Adjusted R-squared: {adj_r_squared}",
-    "F-statistic: {f_statistic} on {n_tested} and {df_residual} DF,  p-value: {f_p_value}",
+    "F-statistic: {f_statistic} on {n_tested} and {df_test} DF,  p-value: {f_p_value}",
 )
 _OTHERS = {
     "r_squared": "R-squared",
@@ -44,7 +44,7 @@ def summarise(model: Model) -> str:
             f"Response: {plain(model.response)},  rows: {report['n_used']:,}",
         ],
         _residuals(model),
-        _coefficients(report.get("terms", [])),
+        _coefficients(report.get("terms", []), report.get("standard_errors", "classical")),
         list(_metrics(model)),
         warning_lines(report["warnings"]),
     ]
@@ -73,7 +73,7 @@ def _residuals(model: Model) -> list[str]:
     return [title, *_aligned(rows)]
 
 
-def _coefficients(terms: Sequence[Mapping[str, Any]]) -> list[str]:
+def _coefficients(terms: Sequence[Mapping[str, Any]], errors: str) -> list[str]:
     if not terms:
         return []
     keys = [key for key in _HEADINGS if key in terms[0]]
@@ -86,12 +86,23 @@ def _coefficients(terms: Sequence[Mapping[str, Any]]) -> list[str]:
         pairs = zip(lines, terms, strict=True)
         lines = [f"{line} {_stars(term['p_value'])}".rstrip() for line, term in pairs]
         lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
-    return ["Coefficients:", head, *lines]
+    return [
+        "Coefficients" + f" ({errors} standard errors)" * (errors != "classical") + ":",
+        head,
+        *lines,
+    ]
 
 
 def _metrics(model: Model) -> Iterator[str]:
     texts = {name: _cell(name, value) for name, value in model.report["metrics"].items()}
-    texts["n_tested"] = str(len(model.design.terms) - model.design.has_intercept)
+    design = model.design
+    texts["n_tested"] = str(len(design.terms) - (design.has_intercept and not design.baseline))
+    tested = [
+        term["df"]
+        for term in model.report.get("terms", [])
+        if term.get("df") and term["name"] != "intercept"
+    ]
+    texts["df_test"] = _number(min(tested)) if tested else texts["df_residual"]
     shown = ""
     for line in _LINES:
         try:

@@ -13,8 +13,7 @@ from fitline.fields import Strict
 from fitline.limits import Limits
 from fitline.methods.report import Report
 from fitline.solver.arrays import Floats, Mask
-from fitline.solver.distributions import t_multiplier
-from fitline.solver.linear.curve import Curve
+from fitline.solver.noise import Noise
 from fitline.stored import State
 
 
@@ -51,7 +50,7 @@ class Tuning(NamedTuple):
     """The option that a method can choose for itself, and its value among the candidates."""
 
     option: str
-    chosen: float
+    chosen: float | None  # None for the candidate of least error
     unit: str = ""
 
 
@@ -102,8 +101,7 @@ class Fitted(ABC):
 
     method: Method
     design: Design
-    sigma: float  # of a reading of weight 1; NaN if unknown
-    df_residual: float
+    noise: Noise
 
     @property
     @abstractmethod
@@ -124,7 +122,7 @@ class Fitted(ABC):
         """The model in one short line."""
 
     @abstractmethod
-    def tuning(self, candidates: Floats) -> Tuning: ...
+    def tuning(self) -> Tuning: ...
 
     @property
     def why_no_interval(self) -> str | None:
@@ -134,16 +132,13 @@ class Fitted(ABC):
         """The narrowest bump that one curve can have, given a sample of its training x."""
         return np.inf
 
-    def invertible_curve(self) -> tuple[Curve, Any]:
-        """Its curve, and the root of that curve's covariance."""
+    def landmarks(self) -> Floats:
+        """For the inverse: values of x between which its one curve only rises or only falls."""
         raise InvalidInputError(
             "Inverse prediction needs a linear or polynomial model of one numeric predictor.",
             "/model_id",
         )
 
-    def bounds(self, values: Floats, std_error: Floats, band: Band) -> Bounds:
-        spread = std_error
-        if band.weights is not None:
-            spread = np.hypot(std_error, self.sigma / np.sqrt(band.weights))
-        margin = t_multiplier(band.level, self.df_residual) * spread
+    def bounds(self, x: Floats, values: Floats, std_error: Floats, band: Band) -> Bounds:
+        margin = self.noise.margin(band.level, std_error, x, values, band.weights)
         return Bounds(values - margin, values + margin, std_error)

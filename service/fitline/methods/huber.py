@@ -3,20 +3,22 @@
 import math
 from typing import Literal
 
+from fitline.design.powers import design_of_degree
 from fitline.design.training import Training
 from fitline.fields import DEFAULT_LEVEL, Level
 from fitline.methods.base import Needs
 from fitline.methods.linear import FittedCurve, LinearMethod, iteration_cost, naming_dependent_terms
 from fitline.methods.linear_report import (
-    drift_notice,
     exactness_notice,
     linear_report,
     passes_through,
+    runs_notice,
 )
 from fitline.methods.report import Report
 from fitline.solver.linear.huber import huber
 from fitline.solver.linear.inference import at_unit_weight, error_sizes
 from fitline.solver.linear.resistant import fit_resistant
+from fitline.solver.noise import Noise
 
 
 class Huber(LinearMethod):
@@ -30,7 +32,7 @@ class Huber(LinearMethod):
         return iteration_cost(training, self.given_degree())
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
-        design = training.design.of_degree(self.given_degree())
+        design = design_of_degree(training, self.given_degree())
         with naming_dependent_terms(design):
             start, best = fit_resistant(
                 huber, training.x, training.y, design.terms, training.weights
@@ -40,10 +42,10 @@ class Huber(LinearMethod):
         report.metrics |= error_sizes(start, best.residuals)
         report.metrics["scale"] = at_unit_weight(start, best.scale)
         report.notices += exactness_notice(training, start) or (
-            drift_notice(training, best.residuals)
+            runs_notice(training, best.residuals)
             if covariance_root
             else passes_through("most of the points")
         )
         return FittedCurve(
-            self, design, math.nan, start.df_residual, curve, covariance_root
+            self, design, Noise.even(math.nan, start.df_residual), curve, covariance_root
         ), report

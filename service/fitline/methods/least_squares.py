@@ -1,24 +1,42 @@
 """Least squares: ordinary, weighted, or with a covariance."""
 
+from dataclasses import replace
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from fitline.design.design import Design
+from fitline.design.powers import design_of_degree
+from fitline.design.row_order import row_orders
 from fitline.design.training import Training
 from fitline.errors import InvalidInputError
 from fitline.fields import DEFAULT_LEVEL, Level
 from fitline.methods.base import Needs
-from fitline.methods.linear import FittedCurve, LinearMethod, naming_dependent_terms, solve_cost
-from fitline.methods.linear_report import drift_notice, exactness_notice, linear_report
-from fitline.methods.report import Report, Selection
+from fitline.methods.linear import (
+    FittedCurve,
+    LinearMethod,
+    count_terms,
+    naming_dependent_terms,
+    solve_cost,
+)
+from fitline.methods.linear_report import CURVE_REMEDY, exactness_notice, linear_report, runs_notice
+from fitline.methods.noise import unequal_noise_notice
+from fitline.methods.report import Report, Selection, irreplaceable_notice
+from fitline.notices import Notice, notice
+from fitline.solver import double_double as dd
 from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.degree import HIGHEST_AUTOMATIC_DEGREE, choose_degree
-from fitline.solver.linear.inference import StandardErrors, infer, row_influence
+from fitline.solver.linear.inference import at_unit_weight, infer, lack_of_fit, row_influence
 from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainty
+from fitline.solver.residuals import LEAST_FREEDOM
+from fitline.solver.ties import Ties, find_ties
 from fitline.stored import known, or_nan
+
+_LACK_OF_FIT = 0.01
 
 
 class LeastSquares(LinearMethod):
@@ -27,16 +45,19 @@ class LeastSquares(LinearMethod):
     loss: Literal["squared"] = Field(default="squared", description="linear: squared by default.")
     level: Level = DEFAULT_LEVEL
     standard_errors: StandardErrors = Field(
-        default="classical",
-        description="linear: classical (the default), hc3 for unequal variances, or hac "
-        "(Newey-West) for errors that are also correlated.",
+        default="auto",
+        description="auto (the default) follows noise that is unequal or drifts; classical is the "
+        "textbook's. linear also takes hc3, hac (Newey-West) and ar1.",
     )
 
     def cost(self, training: Training, needs: Needs) -> float:
-        seconds = sum(solve_cost(training, degree) for degree in self._degrees(training))
+        seconds = sum(
+            solve_cost(training, degree, self.degree == "auto")
+            for degree in self._degrees(training)
+        )
         if training.covariance is None:
             return seconds
-        if training.weights is not None or self.standard_errors != "classical":
+        if training.weights is not None or self.standard_errors not in ("auto", "classical"):
             option = "standard_errors" if training.weights is None else "weights"
             raise InvalidInputError(
                 f"{option} does not apply to a fit with covariance, which holds the variances. "
@@ -46,28 +67,55 @@ class LeastSquares(LinearMethod):
         return seconds + len(training.y) ** 2 * (2e-7 + len(training.y) * 5e-11)
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
-        design, solution, selection = self._solve(training)
-        covariance_root, metrics = infer(solution, self.standard_errors)
-        curve, residuals = solution.curve(solution.coefficients), solution.residuals
+        ties = find_ties(training.columns) if training.covariance is None else None
+        design, solution, selection = self._solve(training, ties)
+        orders = [] if self.standard_errors == "classical" else row_orders(training)
+        found = assess_uncertainty(solution, self.standard_errors, orders, design.other_levels)
+        covariance_root, metrics = infer(solution, found, about_zero=bool(design.baseline))
+        curve = solution.curve(solution.coefficients)
         report = linear_report(
-            training, design, curve, residuals, covariance_root, self.level, solution.is_exact
+            training,
+            design,
+            curve,
+            solution.residuals,
+            covariance_root,
+            self.level,
+            solution.is_exact,
+            found.term_df,
+            None if found.kind == "classical" else _classical_root(solution),
         )
-        report.metrics = metrics | report.metrics
+        report.fields["standard_errors"] = found.kind
+        report.metrics = metrics | report.metrics | (lack_of_fit(solution, ties) if ties else {})
         if selection:
             report.fields["selection"] = selection
-        if exact := exactness_notice(training, solution):
-            report.notices += exact
-        elif training.covariance is None and self.standard_errors != "hac":
-            report.notices += drift_notice(training, residuals)
+        report.notices += exactness_notice(training, solution) or [
+            *self._noise_notices(found, design),
+            *_shape_notices(training, solution, report.metrics),
+        ]
         if needs.diagnostics:
             report.rows |= row_influence(solution)
-        sigma, df = or_nan(known(metrics["residual_std"])), solution.df_residual
-        return FittedCurve(self, design, sigma, df, curve, covariance_root), report
+        sigma = or_nan(known(at_unit_weight(solution, found.noise.sigma)))
+        return FittedCurve(
+            self, design, replace(found.noise, sigma=sigma), curve, covariance_root
+        ), report
+
+    def _noise_notices(self, found: Uncertainty, design: Design) -> list[Notice]:
+        consequence = "Prediction intervals follow it"
+        consequence += ", and the standard errors are hc3." if found.kind == "hc3" else "."
+        notices = unequal_noise_notice(found.noise.profile, design, consequence)
+        if found.kind == "ar1" and self.standard_errors == "auto":
+            notices += notice(
+                "correlated_residuals",
+                f"Each residual follows the one before (by {found.correlation:.2f}), so the "
+                "standard errors are ar1, and wider than the classical ones. If the order of the "
+                'rows means nothing, set standard_errors to "classical" or "hc3".',
+            )
+        return notices
 
     def _degrees(self, training: Training) -> list[int]:
         if self.degree != "auto":
             return [self.given_degree()]
-        count, degrees = training.design.count_terms, [1]
+        count, degrees = cache(partial(count_terms, training, sparing=True)), [1]
         most = min(len(training.y) - 1, training.limits.max_terms)
         while degrees[-1] < HIGHEST_AUTOMATIC_DEGREE:
             if not count(degrees[-1]) < count(degrees[-1] + 1) <= most:
@@ -75,10 +123,12 @@ class LeastSquares(LinearMethod):
             degrees.append(degrees[-1] + 1)
         return degrees
 
-    def _solve(self, training: Training) -> tuple[Design, Solution, Selection | None]:
+    def _solve(
+        self, training: Training, ties: Ties | None
+    ) -> tuple[Design, Solution, Selection | None]:
         covariance, degrees = training.covariance, self._degrees(training)
         errors = Independent(training.weights) if covariance is None else Correlated(covariance)
-        designs = [training.design.of_degree(degree) for degree in degrees]
+        designs = [design_of_degree(training, degree, self.degree == "auto") for degree in degrees]
 
         def solve(design: Design) -> Solution:
             return least_squares(training.x, training.y, design.terms, errors, with_leverage=True)
@@ -86,6 +136,33 @@ class LeastSquares(LinearMethod):
         with naming_dependent_terms(designs[0]):
             if self.degree != "auto":
                 return designs[0], solve(designs[0]), None
-            choice = choose_degree(map(solve, designs))
+            choice = choose_degree(map(solve, designs), ties)
         design, tried = designs[choice.degree - 1], np.array(degrees[: len(choice.loo_mse)])
-        return design, solve(design), {"candidates": tried, "loo_mse": choice.loo_mse}
+        selection: Selection = {"candidates": tried, "loo_mse": choice.loo_mse}
+        return design, choice.solution or solve(design), selection
+
+
+def _classical_root(solution: Solution) -> dd.Wide:
+    sigma = np.sqrt(solution.ss_residual / solution.df_residual)
+    return dd.multiply(solution.factor.r_inverse, dd.widen(sigma))
+
+
+def _shape_notices(
+    training: Training, solution: Solution, metrics: dict[str, float]
+) -> list[Notice]:
+    notices: list[Notice] = []
+    if metrics.get("lack_of_fit_p_value", 1) < _LACK_OF_FIT:
+        notices += notice(
+            "lack_of_fit",
+            "Replicates agree with each other far better than with the model (F = "
+            f"{metrics['lack_of_fit_f']:.4g}), so it misses something in the data. {CURVE_REMEDY}",
+        )
+    elif training.covariance is None:
+        notices += runs_notice(training, solution.residuals)
+    if 1 - solution.leverage.max() < LEAST_FREEDOM:
+        notices += irreplaceable_notice(
+            training,
+            1 - solution.leverage < LEAST_FREEDOM,
+            "loo_rmse is over the other rows, and hc3 errors take its noise to be typical.",
+        )
+    return notices

@@ -9,13 +9,15 @@ import numpy as np
 from pydantic import Field
 
 from fitline.design.design import Design
-from fitline.design.equation import NAME_WIDTH, term_names, typeset, write_equation
+from fitline.design.equation import NAME_WIDTH, raw_products, term_names, typeset, write_equation
+from fitline.design.powers import highest_powers
 from fitline.design.training import Training
 from fitline.errors import InvalidInputError, SingularError, listing
-from fitline.fields import Strict, WholeNumber, expecting
+from fitline.fields import WholeNumber, expecting
 from fitline.limits import Limits
 from fitline.methods.base import Band, Evaluation, Fitted, Legend, Method, Tuning
 from fitline.methods.linear_report import LinearFit
+from fitline.methods.noise import StoredNoise, noise_state
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
@@ -26,10 +28,7 @@ from fitline.solver.linear.terms import is_stem
 from fitline.stored import (
     Count,
     Packed,
-    Spread,
     State,
-    known,
-    or_nan,
     pack,
     read_part,
     require,
@@ -42,9 +41,7 @@ _CAPTION_TERMS, _CAPTION_LENGTH, _CAPTION_DIGITS = 4, 100, range(4, 9)
 _Exponent = Annotated[int, Field(ge=-1000, le=1100), WholeNumber]
 
 
-class _State(Strict):
-    sigma: Spread
-    df_residual: Spread
+class _State(StoredNoise):
     stems: list[list[Count]]
     centre: Packed
     exponent: list[_Exponent]
@@ -92,16 +89,19 @@ class LinearMethod(Method):
         return FittedCurve(
             self,
             design,
-            or_nan(stored.sigma),
-            or_nan(stored.df_residual),
+            stored.noise(design),
             Curve(basis, coefficients, stored.y_exponent, stored.needs_wide_sums),
             None if packed is None else Wide(*shaped(packed, (2, size, size), "state")),
         )
 
 
-def solve_cost(training: Training, degree: int) -> float:
+def count_terms(training: Training, degree: int, sparing: bool = False) -> int:
+    return training.design.count_terms(degree, highest_powers(training, degree, sparing))
+
+
+def solve_cost(training: Training, degree: int, sparing: bool = False) -> float:
     """Of one least squares fit, which it refuses if it has too many terms."""
-    n_rows, n_terms = len(training.y), training.design.count_terms(degree)
+    n_rows, n_terms = len(training.y), count_terms(training, degree, sparing)
     training.limits.check("max_terms", n_terms, f"The number of terms at degree {degree}")
     if n_rows < n_terms:
         raise InvalidInputError(
@@ -115,7 +115,7 @@ def solve_cost(training: Training, degree: int) -> float:
 def iteration_cost(training: Training, degree: int) -> float:
     """Of a fit that holds the whole design in memory, and iterates on it."""
     seconds = 20 * solve_cost(training, degree)
-    n_cells = len(training.y) * training.design.count_terms(degree)
+    n_cells = len(training.y) * count_terms(training, degree)
     training.limits.check("max_design_cells", n_cells, "Rows × terms")
     return seconds
 
@@ -169,18 +169,15 @@ class FittedCurve(Fitted):
         std_error = np.full(len(x), np.nan)
         if self.covariance_root:
             std_error = self.curve.std_error(self.covariance_root, x)
-        return Evaluation(values, self.bounds(values, std_error, band))
+        return Evaluation(values, self.bounds(x, values, std_error, band))
 
-    def invertible_curve(self) -> tuple[Curve, Wide | None]:
-        return (
-            (self.curve, self.covariance_root) if self.design.axis else super().invertible_curve()
-        )
+    def landmarks(self) -> Floats:
+        return self.curve.landmarks() if self.design.axis else super().landmarks()
 
     def state(self) -> State:
         curve, basis = self.curve, self.curve.basis
         return {
-            "sigma": known(self.sigma),
-            "df_residual": known(self.df_residual),
+            **noise_state(self.noise),
             "stems": basis.stems,
             "centre": pack(basis.centre),
             "exponent": basis.exponent.tolist(),
@@ -190,7 +187,7 @@ class FittedCurve(Fitted):
             "covariance_root": pack(self.covariance_root),
         }
 
-    def tuning(self, candidates: Floats) -> Tuning:
+    def tuning(self) -> Tuning:
         return Tuning("degree", self.design.degree)
 
     def caption(self, legend: Legend) -> str:
@@ -204,14 +201,16 @@ class FittedCurve(Fitted):
         if len(self.design.terms) > _CAPTION_TERMS:
             return None
         sizes = np.array([legend.reach[list(term)].prod() for term in self.design.terms])
-        exact = raw_powers(self.curve, None).estimates
+        exact = raw_powers(self.curve, None, self.design.other_levels).estimates
         for digits in _CAPTION_DIGITS:
             rounded = [float(f"{value:.{digits}g}") for value in exact]
             if np.abs(rounded - exact) @ sizes <= legend.tolerance < np.inf:
                 break
         else:
             return None
-        text = write_equation(legend.response, self.design, rounded, typeset(digits))
+        text = write_equation(
+            legend.response, self.design, raw_products(self.design, rounded), [], typeset(digits)
+        )
         for factor in self.design.factors:
             if factor.day_zero is not None:
                 origin = iso_text(factor.day_zero).removesuffix("T00:00:00Z")

@@ -1,29 +1,32 @@
 """A linear fit in the user's terms: its coefficients, and what to beware of."""
 
 import math
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from fitline.design.design import Design
-from fitline.design.equation import EXACT, term_names, write_equation
+from fitline.design.equation import EXACT, raw_products, term_names, write_equation
 from fitline.design.training import Training
 from fitline.fields import Values
 from fitline.methods.report import (
     AnyFit,
     Report,
     constant_y_notice,
-    correlation_notice,
     is_constant,
+    runs_along_x,
 )
 from fitline.notices import Notice, notice
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.raw_powers import RawPowers, raw_powers
+from fitline.solver.linear.raw_powers import RawPowers, raw_powers, steady_products
 from fitline.solver.linear.solution import Solution
+
+CURVE_REMEDY = "If they curve, raise the degree or use a local model."
 
 
 class TermSummary(TypedDict):
@@ -36,6 +39,10 @@ class TermSummary(TypedDict):
     p_value: NotRequired[float | None]
     lower: NotRequired[float | None]
     upper: NotRequired[float | None]
+    df: NotRequired[
+        Annotated[float | None, Field(description="Of its t, where that is not df_residual.")]
+    ]
+    classical_std_error: NotRequired[float | None]
 
 
 class LinearFit(AnyFit):
@@ -46,6 +53,7 @@ class LinearFit(AnyFit):
     coefficients: Values
     equation: str | None
     terms: list[TermSummary]
+    loss: NotRequired[str]
 
 
 def linear_report(
@@ -56,17 +64,30 @@ def linear_report(
     covariance_root: Wide | None = None,
     level: float | None = None,
     is_exact: bool = False,
+    term_df: Floats | None = None,
+    classical_root: Wide | None = None,
 ) -> Report:
     """From residuals in the curve's scaled units. Terms have no inference without a `level`."""
-    raw, df = raw_powers(curve, covariance_root), len(training.y) - len(design.terms)
+    raw = raw_powers(curve, covariance_root, design.other_levels)
+    df = len(training.y) - len(design.terms)
     columns = {"name": term_names(design), "estimate": raw.estimates.tolist()}
-    columns |= {} if level is None else _inference(raw, level, df, is_exact)
+    if level is not None:
+        columns |= _inference(raw, level, df if term_df is None else term_df, is_exact)
+    if term_df is not None:
+        columns["df"] = term_df.tolist()
+    if classical_root:
+        classical = raw_powers(curve, classical_root, design.other_levels)
+        columns["classical_std_error"] = classical.std_errors.tolist()
     terms = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     intercept = terms.pop(0) if design.has_intercept else None
+    if design.baseline and intercept:
+        terms.insert(design.other_levels.start, intercept)
+        intercept = None
     if design.ones and intercept:  # the column of ones keeps its place among the coefficients
         before = design.factors[: design.factors.index(design.ones)]
-        ones = dict.fromkeys(intercept) | {"estimate": 0.0} if training.fit_intercept else intercept
-        terms.insert(sum(factor.width for factor in before), ones | {"name": design.ones.name})
+        ones = dict.fromkeys(intercept) | {"estimate": 0.0}
+        ones = (ones if training.fit_intercept else intercept) | {"name": design.ones.name}
+        terms.insert(sum(factor.width for factor in before), ones)
         intercept = intercept if training.fit_intercept else None
     fields = {
         "degree": design.degree,
@@ -87,7 +108,7 @@ def linear_report(
     return Report(fields, notices, {"df_residual": df}, rows)
 
 
-def _inference(raw: RawPowers, level: float, df: float, is_exact: bool) -> dict[str, Any]:
+def _inference(raw: RawPowers, level: float, df: Any, is_exact: bool) -> dict[str, Any]:
     t = raw.estimates / (math.nan if is_exact else raw.std_errors)
     margin = t_multiplier(level, df) * raw.std_errors
     return {
@@ -101,11 +122,14 @@ def _inference(raw: RawPowers, level: float, df: float, is_exact: bool) -> dict[
 
 def _equation(response: str, design: Design, curve: Curve, raw: RawPowers) -> str | None:
     """None if a coefficient is beyond float64."""
-    estimates = raw.centred_estimates if raw.loses_digits else raw.estimates
-    if np.isnan(estimates).any():
+    indicators = {
+        at for at, factor in enumerate(design.factor_of_predictor) if not factor.is_quantity
+    }
+    products = steady_products(curve, raw.estimates, indicators, design.other_levels)
+    products = products or raw_products(design, raw.estimates.tolist())
+    if any(map(math.isnan, products.values())):
         return None
-    centred = curve.basis if raw.loses_digits else None
-    return write_equation(response, design, estimates.tolist(), EXACT, centred)
+    return write_equation(response, design, products, curve.basis.centre.tolist(), EXACT)
 
 
 def exactness_notice(training: Training, solution: Solution) -> list[Notice]:
@@ -128,10 +152,11 @@ def passes_through(rows: str) -> list[Notice]:
     )
 
 
-def drift_notice(training: Training, residuals: Floats) -> list[Notice]:
-    return correlation_notice(
-        training,
-        residuals,
-        "If the data curve, raise the degree or use a local model. If the noise drifts, set "
-        'standard_errors to "hac" or send a covariance.',
+def runs_notice(training: Training, residuals: Floats) -> list[Notice]:
+    if (correlation := runs_along_x(training, residuals)) is None:
+        return []
+    return notice(
+        "lack_of_fit",
+        f"The residuals run in streaks along x (neighbours correlate by {correlation:.2f}). Either "
+        f"the data curve, or the noise drifts as x grows. {CURVE_REMEDY}",
     )

@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -11,21 +12,27 @@ from pydantic import Field
 from fitline.design.design import Design
 from fitline.design.training import Training
 from fitline.errors import InvalidInputError, SingularError, excerpt
-from fitline.fields import DEFAULT_LEVEL, Level, Positive, Strict, WholeNumber, expecting
+from fitline.fields import DEFAULT_LEVEL, Level, Positive, WholeNumber, expecting
 from fitline.limits import Limits
-from fitline.methods.base import Band, Evaluation, Fitted, Legend, Method, Needs, Tuning
-from fitline.methods.local_report import assess
+from fitline.methods.base import Band, Bounds, Evaluation, Fitted, Legend, Method, Needs, Tuning
+from fitline.methods.local_report import (
+    assess,
+    neighbour_order,
+    rejection_notice,
+    undersmoothing_notice,
+)
+from fitline.methods.noise import StoredNoise, noise_state
 from fitline.methods.report import Report
-from fitline.notices import notice
 from fitline.solver import local
 from fitline.solver.arrays import Floats
+from fitline.solver.local.noise import LocalDrift
+from fitline.solver.local.proportions import search_passes
+from fitline.solver.local.sharper import has_parabola, share_covered, sharper_than
+from fitline.solver.noise import Noise
 from fitline.stored import (
     Count,
     Packed,
-    Spread,
     State,
-    known,
-    or_nan,
     pack,
     read_part,
     require,
@@ -36,22 +43,23 @@ _LARGEST_VALUE = 1e300  # beyond it, the difference of two values may overflow
 _ROBUST_PASSES, _ASSESSMENT_PASSES = 4, 2
 
 
-class _State(Strict):
-    sigma: Spread
-    df_residual: Spread
+class _State(StoredNoise):
     degree: Annotated[Count, Field(le=2)]
     bandwidth: Annotated[list[Positive], Field(min_length=1)]
     x: Packed
     y: Packed
     weights: Packed | None
     robustness: Packed | None
+    neighbours: Count = 0
+    variances: Packed | None = None
+    allows_for_bias: bool = False
+    drift: Annotated[list[Positive], Field(min_length=3, max_length=3)] | None = None
 
 
 class LocalMethod(Method):
     """A subclass supplies the kernel."""
 
     instead: ClassVar = {"loss": "set robust to true to resist outliers"}
-    family: ClassVar[Literal["gaussian", "tricube"]]
 
     degree: Annotated[int, Field(ge=0, le=2), WholeNumber, expecting("0, 1 or 2")] = Field(
         default=1, description="Of the local polynomial; 1 by default."
@@ -60,13 +68,29 @@ class LocalMethod(Method):
     robust: bool = Field(
         default=False, description="Local: resist spikes, by bisquare reweighting."
     )
+    standard_errors: Literal["auto", "classical"] = Field(
+        default="auto",
+        description="auto (the default): the band is for the true curve, and follows the noise. "
+        "classical: it is for the smoothed curve, under equal noise.",
+    )
+    leave_out: Literal["rows", "blocks"] = Field(
+        default="rows",
+        description="Local: choose the bandwidth by leaving out rows (the default), or blocks of "
+        "neighbours, for noise that drifts.",
+    )
+
+    @abstractmethod
+    def search(self, design: Design) -> local.Search:
+        """For its family of kernels."""
 
     @abstractmethod
     def given_kernel(self, design: Design) -> local.Kernel | None:
         """None if it is to be chosen."""
 
     @abstractmethod
-    def stored_kernel(self, bandwidth: list[float], design: Design) -> local.Kernel: ...
+    def stored_kernel(
+        self, bandwidth: list[float], neighbours: int, design: Design
+    ) -> local.Kernel: ...
 
     @abstractmethod
     def kernel_fields(self, kernel: Any, design: Design) -> dict[str, Any]:
@@ -76,12 +100,12 @@ class LocalMethod(Method):
     def kernel_in_words(self, kernel: Any, design: Design) -> str: ...
 
     @abstractmethod
-    def tuning(self, fitted: "FittedSmoother", candidates: Floats) -> Tuning: ...
+    def tuning(self, kernel: Any, design: Design) -> Tuning: ...
 
     def cost(self, training: Training, needs: Needs) -> float:
         design, n_rows = training.design, len(training.y)
         n_terms = _count_terms(design, self.degree, training.limits)
-        if self.degree == 2 and not all(f.is_quantity for f in design.factor_of_predictor):
+        if self.degree == 2 and design.has_indicators:
             raise InvalidInputError("A local model with categories has degree 0 or 1.", "/degree")
         if n_rows < max(n_terms, 2):
             raise InvalidInputError(
@@ -90,9 +114,20 @@ class LocalMethod(Method):
                 "/x",
             )
         passes = _ROBUST_PASSES * self.robust + _ASSESSMENT_PASSES * needs.metrics
-        passes += local.SEARCH_EVALUATIONS * (self.given_kernel(design) is None)
-        n_queries = needs.n_queries * (1 + needs.metrics) + passes * n_rows
-        return _cost(design, self.degree, n_rows, n_queries, training.limits)
+        if self.given_kernel(design) is None:
+            groups = set(self.search(design).groups)
+            passes += local.SEARCH_EVALUATIONS + math.ceil(search_passes(n_rows, len(groups)))
+        elif self.leave_out == "blocks":
+            raise InvalidInputError(
+                'leave_out applies to a bandwidth that is "auto". Leave one of them out.',
+                "/leave_out",
+            )
+        seconds = _cost(
+            design, self.degree, n_rows, needs.n_queries + passes * n_rows, training.limits
+        )
+        if needs.metrics and needs.n_queries:
+            seconds += _band_cost(design, self.degree, n_rows, needs.n_queries, training.limits)
+        return seconds
 
     def fit(self, training: Training, needs: Needs) -> tuple["FittedSmoother", Report]:
         _require_usable(training)
@@ -101,17 +136,22 @@ class LocalMethod(Method):
         weights = None if training.weights is None else training.weights.copy()
         problem = local.LocalProblem(x, y, self.degree, weights, design.has_intercept)
         report = Report({"degree": self.degree}, [])
-        kernel = self.given_kernel(design) or self._choose_kernel(problem, report)
+        kernel = self.given_kernel(design) or self._choose_kernel(problem, training, report)
         report.fields |= self.kernel_fields(kernel, design)
         robustness = local.robustness_weights(problem, kernel) if self.robust else None
         smoother = local.Smoother(problem, kernel, robustness)
+        report.notices += rejection_notice(training, robustness)
+        fitted = FittedSmoother(self, design, Noise.even(math.nan, math.nan), smoother)
+        if needs.metrics:
+            is_auto = self.standard_errors == "auto"
+            report.fields["standard_errors"] = self.standard_errors
+            noise, variances, drift = assess(smoother, training, needs, report, is_auto)
+            if variances is not None:
+                smoother = local.Smoother(replace(problem, variances=variances), kernel, robustness)
+            fitted = FittedSmoother(self, design, noise, smoother, is_auto, drift)
         if not needs.n_queries:
             smoother.prepare()
-        if needs.metrics:
-            assess(smoother, training, needs, report)
-        sigma = or_nan(known(report.metrics.get("residual_std", math.nan)))
-        df_residual = report.metrics.get("df_residual", math.nan)
-        return FittedSmoother(self, design, sigma, df_residual, smoother), report
+        return fitted, report
 
     def restore(self, state: State, design: Design, limits: Limits) -> "FittedSmoother":
         stored = read_part(_State, state, "state")
@@ -121,29 +161,31 @@ class LocalMethod(Method):
         y = shaped(stored.y, (n_rows,), "state/y")
         require(max(np.abs(x).max(), np.abs(y).max()) <= _LARGEST_VALUE, "state")
         require(not intercept or np.ptp(x, axis=0).all(), "state/x")
-        if stored.weights is not None:
-            require(shaped(stored.weights, (n_rows,), "state/weights").min() > 0, "state/weights")
+        for values in (stored.weights, stored.variances):
+            require(values is None or shaped(values, (n_rows,), "state").min() > 0, "state")
         if stored.robustness is not None:
             shares = shaped(stored.robustness, (n_rows,), "state/robustness")
             require(shares.min() >= 0 and 0 < shares.max() <= 1, "state/robustness")
-        problem = local.LocalProblem(x, y, stored.degree, stored.weights, intercept)
-        kernel = self.stored_kernel(stored.bandwidth, design)
+        problem = local.LocalProblem(
+            x, y, stored.degree, stored.weights, intercept, stored.variances
+        )
+        kernel = self.stored_kernel(stored.bandwidth, stored.neighbours, design)
         smoother = local.Smoother(problem, kernel, stored.robustness)
         smoother.prepare()
+        drift = LocalDrift(*stored.drift) if stored.drift else None
         return FittedSmoother(
-            self, design, or_nan(stored.sigma), or_nan(stored.df_residual), smoother
+            self, design, stored.noise(design), smoother, stored.allows_for_bias, drift
         )
 
-    def _choose_kernel(self, problem: local.LocalProblem, report: Report) -> local.Kernel:
-        choice = local.choose_bandwidth(problem, self.family, robust=self.robust)
+    def _choose_kernel(
+        self, problem: local.LocalProblem, training: Training, report: Report
+    ) -> local.Kernel:
+        order = neighbour_order(training) if self.leave_out == "blocks" else None
+        search = replace(self.search(training.design), robust=self.robust, block_order=order)
+        choice = local.choose_bandwidth(problem, search)
         report.fields["selection"] = {"candidates": choice.candidates, "loo_mse": choice.loo_mse}
-        if choice.undersmoothed:
-            report.notices += notice(
-                "undersmoothed",
-                "The automatic bandwidth follows the data almost point by point, as happens when "
-                "the noise is correlated or tiny, or spikes come in long runs. If the curve is too "
-                "rough, give a wider one.",
-            )
+        if order is None:
+            report.notices += undersmoothing_notice(training, choice)
         return choice.kernel
 
 
@@ -151,27 +193,44 @@ class LocalMethod(Method):
 class FittedSmoother(Fitted):
     method: LocalMethod
     smoother: local.Smoother
+    allows_for_bias: bool = False
+    drift: LocalDrift | None = None
 
     @property
     def nbytes(self) -> int:
-        return self.smoother.nbytes
+        return self.smoother.nbytes * (1 + self.allows_for_bias)
 
     def cost(self, n_rows: int, has_band: bool, limits: Limits) -> float:
-        problem = self.smoother.problem
-        return _cost(self.design, problem.degree, len(problem.y), n_rows * (1 + has_band), limits)
+        shape = self.design, self.smoother.problem.degree, len(self.smoother.problem.y), n_rows
+        return _cost(*shape, limits) + (_band_cost(*shape, limits) if has_band else 0.0)
 
     def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation:
         found = self.smoother.evaluate(x, slopes=slopes, variance=band is not None)
-        bounds = None
-        if band and found.variance is not None:
-            bounds = self.bounds(found.values, self.sigma * np.sqrt(found.variance), band)
+        bounds = self._bounds(x, found, band) if band else None
+        if band and bounds and self.allows_for_bias:
+            sharper, share = self._sharper
+            other = self._bounds(x, sharper.evaluate(x, variance=True), band, share)
+            np.copyto(bounds.lower, other.lower, where=other.lower < bounds.lower)
+            np.copyto(bounds.upper, other.upper, where=other.upper > bounds.upper)
         return Evaluation(found.values, bounds, found.slopes, found.thin, np.isnan(found.values))
+
+    def _bounds(self, x: Floats, found: local.Estimates, band: Band, share: float = 1.0) -> Bounds:
+        assert found.variance is not None
+        variance = self.drift.inflate(found.variance) if self.drift else found.variance
+        return self.bounds(x, found.values, share * self.noise.sigma * np.sqrt(variance), band)
+
+    @cached_property
+    def _sharper(self) -> tuple[local.Smoother, float]:
+        return sharper_than(self.smoother, self.design.has_indicators), share_covered(self.smoother)
 
     def state(self) -> State:
         smoother, problem = self.smoother, self.smoother.problem
         return {
-            "sigma": known(self.sigma),
-            "df_residual": known(self.df_residual),
+            **noise_state(self.noise),
+            "allows_for_bias": self.allows_for_bias,
+            "drift": self.drift and list(map(float, self.drift)),
+            "neighbours": smoother.kernel.neighbours,
+            "variances": pack(problem.variances),
             "degree": problem.degree,
             "bandwidth": list(map(float, smoother.kernel.bandwidth)),
             "x": pack(problem.x),
@@ -190,8 +249,8 @@ class FittedSmoother(Fitted):
         ]
         return ", ".join(filter(None, parts))
 
-    def tuning(self, candidates: Floats) -> Tuning:
-        return self.method.tuning(self, candidates)
+    def tuning(self) -> Tuning:
+        return self.method.tuning(self.smoother.kernel, self.design)
 
     def finest_detail(self, sample: Floats) -> float:
         return self.smoother.kernel.finest_detail(sample)
@@ -208,6 +267,12 @@ def _cost(design: Design, degree: int, n_rows: int, n_queries: int, limits: Limi
     work = local.work(n_rows, n_queries, design.n_predictors, degree, design.has_intercept)
     limits.check("max_local_work", work, "The work of this local fit (rows × queries × sums)")
     return 0.01 + n_queries * (degree + 1) * 3e-7 + work * 3e-10
+
+
+def _band_cost(design: Design, degree: int, n_rows: int, n_queries: int, limits: Limits) -> float:
+    """With the sharper smoother, which is built on first use."""
+    degree = 2 if has_parabola(design.n_predictors, degree, design.has_indicators) else degree
+    return _cost(design, degree, n_rows, 2 * n_queries, limits)
 
 
 def _require_usable(training: Training) -> None:

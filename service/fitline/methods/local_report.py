@@ -4,19 +4,27 @@ import math
 
 import numpy as np
 
+from fitline.design.row_order import row_orders
 from fitline.design.training import Training
 from fitline.methods.base import Needs
-from fitline.methods.report import Report, constant_y_notice, correlation_notice, is_constant
+from fitline.methods.noise import unequal_noise_notice
+from fitline.methods.report import Report, constant_y_notice, is_constant, runs_along_x
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver import local
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.local.noise import LocalDrift, assess_noise
+from fitline.solver.noise import Noise
+from fitline.solver.noise.drift import RowOrder, short_range_correlation
 from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
 
+_LONG_RUN = 5
 _EXACT = 1e-13  # of the range of y
 
 
-def assess(smoother: local.Smoother, training: Training, needs: Needs, report: Report) -> None:
-    """Add the metrics, the rows and their warnings to `report`."""
+def assess(
+    smoother: local.Smoother, training: Training, needs: Needs, report: Report, follows_noise: bool
+) -> tuple[Noise, Floats | None, LocalDrift | None]:
+    """Add the metrics, the rows and their warnings to `report`. Returns as `assess_noise` does."""
     found = local.assess(smoother)
     residuals = training.y - found.fitted
     known = ~np.isnan(found.fitted)
@@ -39,13 +47,75 @@ def assess(smoother: local.Smoother, training: Training, needs: Needs, report: R
         "undetermined",
         "The local fit is singular at these training rows, so the metrics leave them out. "
         "Widen the bandwidth, or remove a dependent column.",
-        training.used & np.isnan(training.as_given(found.fitted)),
+        training.rows_given(~known),
     )
-    if known.any():
-        report.notices += _noise_notices(smoother, training, residuals, found.sigma)
+    noise, variances, drift = Noise.even(found.sigma, found.df_residual), None, None
+    exact = _exactness_notice(smoother, training, residuals, found.sigma) if known.any() else []
+    if exact or not known.any():
+        report.notices += exact
+        return noise, variances, drift
+    if follows_noise and math.isfinite(found.sigma):
+        orders = [RowOrder(neighbour_order(training))] if training.design.axis else []
+        noise, variances, drift = assess_noise(smoother.problem, found, orders)
+        report.notices += unequal_noise_notice(
+            noise.profile, training.design, "Intervals follow it."
+        )
+    if drift or runs_along_x(training, _kept(smoother, residuals)):
+        report.notices += notice(
+            "correlated_residuals",
+            "Neighbouring residuals along x are alike: the curve misses real features, or the "
+            f"noise drifts. Intervals {'are widened for that' if drift else 'may be too narrow'}. "
+            "If features are missed, narrow the bandwidth.",
+        )
+    return noise, variances, drift
 
 
-def _noise_notices(
+def neighbour_order(training: Training) -> Indices:
+    """Along the one predictor, with ties in no order; or else as the rows were measured."""
+    rows = np.arange(len(training.y))
+    if not training.design.axis:
+        return np.asarray((*row_orders(training), RowOrder())[0].take(rows))
+    x = training.x[:, 0]
+    if not (x[1:] > x[:-1]).all():
+        rows = np.random.default_rng(0).permutation(rows)
+        return rows[x[rows].argsort()]
+    return rows
+
+
+def undersmoothing_notice(training: Training, choice: local.Choice) -> list[Notice]:
+    if not choice.undersmoothed:
+        y = training.y[neighbour_order(training)] if training.design.axis else np.empty(0)
+        if not short_range_correlation(y)[1]:
+            return []
+    return notice(
+        "undersmoothed",
+        "The automatic bandwidth follows wiggles of a few rows. The data cannot say whether those "
+        'are signal or drifting noise. If they are noise, set leave_out to "blocks", or give a '
+        "wider bandwidth; as it is, the confidence band takes them for signal.",
+    )
+
+
+def rejection_notice(training: Training, robustness: Floats | None) -> list[Notice]:
+    if robustness is None or robustness.all():
+        return []
+    edges = np.flatnonzero(
+        np.diff(robustness[neighbour_order(training)] == 0, prepend=False, append=False)
+    )
+    longest = int((edges[1::2] - edges[::2]).max())
+    message = "The robust fit gave these training rows no weight."
+    if longest >= _LONG_RUN:
+        message += (
+            f" {longest:,} of them are a run of neighbours, which may be a real feature that the "
+            "curve and its band now leave out. If so, turn robust off, or narrow the bandwidth."
+        )
+    return notice_for_rows("rows_rejected", message, training.rows_given(robustness == 0))
+
+
+def _kept(smoother: local.Smoother, residuals: Floats) -> Floats:
+    return np.nan_to_num(residuals) * (1 if smoother.robustness is None else smoother.robustness)
+
+
+def _exactness_notice(
     smoother: local.Smoother, training: Training, residuals: Floats, sigma: float
 ) -> list[Notice]:
     if is_constant(training.y):
@@ -56,16 +126,11 @@ def _noise_notices(
             "The curve passes through every point and has no residual degrees of freedom, so "
             "residual_std and intervals are null. Widen the bandwidth.",
         )
-    kept = np.nan_to_num(residuals) * (1 if smoother.robustness is None else smoother.robustness)
+    kept = _kept(smoother, residuals)
     if np.abs(kept).max() <= _EXACT * np.ptp(training.y) + np.spacing(np.abs(training.y).max()):
         return notice(
             "exact_fit",
             "The curve passes through every point that it does not reject, so its intervals have "
             "no width. Unless the data have no noise, widen the bandwidth.",
         )
-    return correlation_notice(
-        training,
-        kept,
-        "If the curve misses real features, narrow the bandwidth. If the noise drifts, average "
-        "the readings over periods longer than the drift.",
-    )
+    return []

@@ -7,10 +7,9 @@ from pydantic import Field
 from fitline.design.design import Design
 from fitline.fields import Positive, expecting
 from fitline.methods.base import Tuning
-from fitline.methods.local import FittedSmoother, LocalMethod
+from fitline.methods.local import LocalMethod
 from fitline.methods.report import AnyFit
-from fitline.solver.arrays import Floats
-from fitline.solver.local import Tricube
+from fitline.solver.local import Search, Tricube
 from fitline.stored import require
 from fitline.text import number
 
@@ -24,18 +23,20 @@ class LoessFit(AnyFit):
 
 class Loess(LocalMethod):
     answer = LoessFit
-    family = "tricube"
 
     model: Literal["loess"] = "loess"
     span: Annotated[Literal["auto"] | Positive, expecting('"auto" or a number above 0')] = Field(
-        default=0.75,
-        description='loess: the share of rows in each neighbourhood (default 0.75), or "auto".',
+        default="auto",
+        description='loess: the share of rows in each neighbourhood, or "auto" (the default).',
     )
+
+    def search(self, design: Design) -> Search:
+        return Search("tricube")
 
     def given_kernel(self, design: Design) -> Tricube | None:
         return None if self.span == "auto" else Tricube(float(self.span))
 
-    def stored_kernel(self, bandwidth: list[float], design: Design) -> Tricube:
+    def stored_kernel(self, bandwidth: list[float], neighbours: int, design: Design) -> Tricube:
         require(len(bandwidth) == 1, "state/bandwidth")
         return Tricube(bandwidth[0])
 
@@ -45,5 +46,5 @@ class Loess(LocalMethod):
     def kernel_in_words(self, kernel: Tricube, design: Design) -> str:
         return f"LOESS, span = {number(kernel.span)}"
 
-    def tuning(self, fitted: FittedSmoother, candidates: Floats) -> Tuning:
-        return Tuning("span", fitted.smoother.kernel.bandwidth[0])
+    def tuning(self, kernel: Tricube, design: Design) -> Tuning:
+        return Tuning("span", kernel.span)

@@ -1,27 +1,25 @@
 """Locally weighted linear regression: Gaussian weights of width k."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
-import numpy as np
 from pydantic import Field
 
 from fitline.design.design import Design
 from fitline.design.factors import Factor
 from fitline.errors import InvalidInputError, excerpt
-from fitline.fields import Positive, expecting
+from fitline.fields import Positive, WholeNumber, expecting
 from fitline.methods.base import Tuning
-from fitline.methods.local import FittedSmoother, LocalMethod
+from fitline.methods.local import LocalMethod
 from fitline.methods.report import AnyFit
-from fitline.solver.arrays import Floats
-from fitline.solver.local import Gaussian
-from fitline.solver.local.sites import column_spreads
+from fitline.solver.local import Gaussian, Search
 from fitline.stored import require
 from fitline.text import number
 
 _DURATION = r"^P(?:([\d.]+)W)?(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$"
 _DAYS_PER_UNIT = 7, 1, 1 / 24, 1 / 1440, 1 / 86400
 _WIDTHS_IN_CAPTION = 4
+_NEIGHBOURS = 5
 _Width = Positive | Annotated[str, Field(pattern=_DURATION, max_length=40)]
 KernelWidth = float | str | list[float | str]
 
@@ -31,11 +29,11 @@ class LwlrFit(AnyFit):
 
     model: Literal["lwlr"]
     k: KernelWidth
+    neighbours: NotRequired[int]
 
 
 class Lwlr(LocalMethod):
     answer = LwlrFit
-    family = "gaussian"
 
     model: Literal["lwlr"] = "lwlr"
     k: Annotated[
@@ -48,6 +46,15 @@ class Lwlr(LocalMethod):
         description="lwlr: the Gaussian kernel's width. A number, or for time a duration such as "
         '"PT6H"; a list of one for each column; or "auto" (the default), by leave-one-out error.',
     )
+    neighbours: Annotated[int, Field(ge=0, le=1000), WholeNumber] | None = Field(
+        default=None,
+        description="lwlr: the kernel is at least half as wide as the distance to this many rows. "
+        "5 with an automatic k, and 0 with a given one.",
+    )
+
+    def search(self, design: Design) -> Search:
+        neighbours = _NEIGHBOURS if self.neighbours is None else self.neighbours
+        return Search("gaussian", False, neighbours, list(map(id, design.factor_of_predictor)))
 
     def given_kernel(self, design: Design) -> Gaussian | None:
         """From one k in all, one for each column or one for each predictor."""
@@ -66,18 +73,19 @@ class Lwlr(LocalMethod):
                 "Send one number, or one for each column.",
                 "/k",
             )
-        return Gaussian(tuple(map(_as_number, widths, design.factor_of_predictor)))
+        return Gaussian(
+            tuple(map(_as_number, widths, design.factor_of_predictor)), self.neighbours or 0
+        )
 
-    def stored_kernel(self, bandwidth: list[float], design: Design) -> Gaussian:
+    def stored_kernel(self, bandwidth: list[float], neighbours: int, design: Design) -> Gaussian:
         require(len(bandwidth) == design.n_predictors, "state/bandwidth")
-        return Gaussian(tuple(bandwidth))
+        return Gaussian(tuple(bandwidth), neighbours)
 
     def kernel_fields(self, kernel: Gaussian, design: Design) -> dict[str, Any]:
-        if self.k != "auto":
-            return {"k": self.k}
-        widths = iter(kernel.k)
+        widths = iter(map(float, kernel.k))
         listed = [next(widths) if factor.width else 1.0 for factor in _places(design)]
-        return {"k": kernel.k[0] if len(kernel.k) == 1 else listed}
+        chosen = kernel.k[0] if len(kernel.k) == 1 else listed
+        return {"k": chosen if self.k == "auto" else self.k, "neighbours": kernel.neighbours}
 
     def kernel_in_words(self, kernel: Gaussian, design: Design) -> str:
         pairs = zip(kernel.k, design.factor_of_predictor, strict=True)
@@ -86,13 +94,10 @@ class Lwlr(LocalMethod):
         rest = ["…"] * (len(shown) > _WIDTHS_IN_CAPTION)
         return "LWLR, k = " + ", ".join(shown[:_WIDTHS_IN_CAPTION] + rest)
 
-    def tuning(self, fitted: FittedSmoother, candidates: Floats) -> Tuning:
-        k, factors = fitted.smoother.kernel.bandwidth[0], fitted.design.factor_of_predictor
-        if len(factors) == 1:
-            return Tuning("k", k, factors[0].unit)
-        multiple = k / (column_spreads(fitted.smoother.problem.x[:, :1])[0] or 1.0)
-        chosen = candidates[np.abs(candidates - multiple).argmin()]
-        return Tuning("k", chosen, "times each column’s spread")
+    def tuning(self, kernel: Gaussian, design: Design) -> Tuning:
+        if design.n_predictors == 1:
+            return Tuning("k", kernel.k[0], design.factor_of_predictor[0].unit)
+        return Tuning("k", None, "times each column’s own width")
 
 
 def _places(design: Design) -> list[Factor]:

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from fitline.design.factors import ColumnSummary
 from fitline.design.training import Training
 from fitline.fields import Values, sent_as
-from fitline.notices import Notice, notice
-from fitline.solver.arrays import Floats
+from fitline.notices import Notice, notice, notice_for_rows
+from fitline.solver.arrays import Floats, Mask
 from fitline.solver.residuals import correlation_along
 
 
@@ -42,6 +43,8 @@ class Metrics(TypedDict):
     aic: NotRequired[float | None]
     bic: NotRequired[float | None]
     durbin_watson: NotRequired[float | None]
+    lack_of_fit_f: NotRequired[float | None]
+    lack_of_fit_p_value: NotRequired[float | None]
     sum_abs_residuals: NotRequired[float | None]
     scale: NotRequired[float | None]
 
@@ -71,6 +74,9 @@ class AnyFit(TypedDict):
     name: NotRequired[str]
     n_used: int
     degree: int
+    weights: NotRequired[Annotated[str, Field(description="none, listed, covariance, or a rule.")]]
+    standard_errors: NotRequired[Annotated[str, Field(description="The kind that was used.")]]
+    level: NotRequired[float]
     selection: NotRequired[Selection]
     metrics: Metrics
     columns: list[ColumnSummary]
@@ -89,15 +95,18 @@ def constant_y_notice() -> list[Notice]:
     )
 
 
-def correlation_notice(training: Training, residuals: Floats, remedy: str) -> list[Notice]:
+def runs_along_x(training: Training, residuals: Floats) -> float | None:
+    """For one curve: the correlation of neighbouring residuals, if it is strong."""
     if not training.design.axis:
-        return []
+        return None
     weighted = training.weighted(residuals)
-    correlation = correlation_along(training.x[:, 0], weighted / np.abs(weighted).max())
-    if correlation is None:
-        return []
-    return notice(
-        "correlated_residuals",
-        f"Neighbouring residuals along x are correlated ({correlation:.2f}), so standard errors "
-        f"and intervals are too narrow. {remedy}",
+    return correlation_along(training.x[:, 0], weighted / np.abs(weighted).max())
+
+
+def irreplaceable_notice(training: Training, rows: Mask, consequence: str) -> list[Notice]:
+    return notice_for_rows(
+        "undetermined",
+        "Each of these training rows alone decides its fitted value, so it cannot be left out. "
+        + consequence,
+        training.rows_given(rows),
     )

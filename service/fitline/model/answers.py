@@ -46,6 +46,7 @@ class Prediction(Predicted):
 class Smoothed(Predicted):
     """Predictions of a local model that is not stored. Its k or span comes with them."""
 
+    standard_errors: NotRequired[str]
     selection: NotRequired[Selection]
     diagnostics: NotRequired[Diagnostics]
 

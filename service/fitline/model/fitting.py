@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.design.reach import Reach
 from fitline.design.training import Training, read_training
 from fitline.fields import DEFAULT_LEVEL
 from fitline.limits import Limits
@@ -59,9 +60,11 @@ def plan_fit(
 def fit(plan: Plan) -> Model:
     training, (model, report) = plan.training, _fit(plan)
     answer = {
-        "model": plan.method.selectors()["model"],
+        **plan.method.selectors(),
         "n_used": len(training.y),
         **report.fields,
+        "weights": training.weighting if training.covariance is None else "covariance",
+        **({"level": model.level} if hasattr(plan.method, "level") else {}),
         "metrics": report.metrics,
         "columns": [factor.describe() for factor in model.design.factors],
         "warnings": [*training.notices, *report.notices, *_null_notices(report)],
@@ -83,8 +86,8 @@ def smooth(plan: Plan, query: Query) -> dict[str, Any]:
     """The predictions of a model that is used once, with the options that it chose."""
     model, report = _fit(plan)
     answer = predict(model, query)
-    # A method may list training rows, which here would pass for rows of the query.
-    of_fit = [found for found in report.notices if "rows" not in found]
+    # Training rows that have no fit would here pass for rows of the query that have none.
+    of_fit = [found for found in report.notices if found["code"] != "undetermined"]
     answer["warnings"][:0] = plan.training.notices + of_fit
     answer |= {key: value for key, value in report.fields.items() if key != "degree"}
     _add_diagnostics(plan, report, answer)
@@ -94,7 +97,9 @@ def smooth(plan: Plan, query: Query) -> dict[str, Any]:
 def _fit(plan: Plan) -> tuple[Model, Report]:
     training, level = plan.training, getattr(plan.method, "level", DEFAULT_LEVEL)
     fitted, report = plan.method.fit(training, plan.needs)
-    return Model(fitted, training.response, training.weighting, level, *training.ranges), report
+    is_quantity = np.array([factor.is_quantity for factor in fitted.design.factor_of_predictor])
+    reach = Reach.of(training.x, *training.ranges, is_quantity)
+    return Model(fitted, training.response, training.weighting, level, level, reach), report
 
 
 def _null_notices(report: Report) -> list[Notice]:
@@ -113,8 +118,7 @@ def _null_notices(report: Report) -> list[Notice]:
     if undefined and not explained:
         notices += notice(
             "undetermined",
-            f"Undefined, and so null: {', '.join(undefined)}. Some row alone decides its own "
-            "fitted value, so nothing that leaves a row out can be computed, hc3 errors included.",
+            f"Undefined, and so null: {', '.join(undefined)}. Too few rows decide the fit.",
         )
     return notices
 

@@ -1,20 +1,26 @@
 """Inverse prediction: the x behind each measured y."""
 
+from functools import partial
+
 import numpy as np
 
+from fitline.limits import NO_LIMITS
+from fitline.methods.base import Band
 from fitline.model.answers import InversePrediction
 from fitline.model.model import Model
 from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
 from fitline.notices import notice_for_rows
-from fitline.solver.distributions import t_multiplier
-from fitline.solver.linear.inverse import ReadingNoise, find_bounds, find_roots
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.inverse import find_bounds, find_roots
 from fitline.tables.roles import RULE_POWERS, Series
+
+_CHUNK = 2048
 
 
 def inverse_cost(model: Model, measured: Series) -> float:
     """Rough seconds."""
-    return 0.005 + measured.table.n_rows * model.design.degree**2 * 1e-5
+    return 0.006 + model.fitted.cost(250 * measured.table.n_rows, True, NO_LIMITS) * 5
 
 
 @np.errstate(all="ignore")
@@ -22,20 +28,31 @@ def predict_inverse(
     model: Model, measured: Series, query_weights: Series | None, options: InverseOptions
 ) -> InversePrediction:
     fitted = model.fitted
-    (curve, covariance_root), y = fitted.invertible_curve(), measured.numbers()
-    has_interval = not fitted.why_no_interval and covariance_root is not None
+    landmarks, y = fitted.landmarks(), measured.numbers()
+    has_interval = not fitted.why_no_interval and not np.isnan(fitted.noise.sigma)
     listed = listed_weights(model, query_weights, len(y), "y") if has_interval else None
+    low, high = float(model.reach.lows[0]), float(model.reach.highs[0])
 
-    roots = find_roots(curve, y, float(model.lows[0]), float(model.highs[0]))
+    roots = find_roots(lambda x: fitted.evaluate(x[:, None]).values, landmarks, y, low, high)
     found, missing = ~np.isnan(roots.x), np.isnan(y)
-    bounds = np.full((2, len(y)), np.nan)
-    if has_interval and found.any():
-        weights = np.ones(len(y)) if listed is None else listed
-        power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
-        noise = ReadingNoise(fitted.sigma / np.sqrt(options.replicates * weights[found]), power)
-        multiplier = t_multiplier(options.level, fitted.df_residual)
-        bounds[:, found] = find_bounds(
-            curve, covariance_root, y[found], roots.x[found], noise, multiplier
+    weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
+    power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
+
+    def excludes(rows: Indices, at: Floats) -> Mask:
+        band = Band(
+            model.level_for(options),
+            (weights[rows, None] / np.abs(at) ** power).ravel(),
+        )
+        held = fitted.evaluate(at.reshape(-1, 1), band).bounds
+        assert held
+        wanted = y[rows, None]
+        return (held.lower.reshape(at.shape) > wanted) | (held.upper.reshape(at.shape) < wanted)
+
+    bounds, bounded = np.full((2, len(y)), np.nan), np.flatnonzero(found & has_interval)
+    for start in range(0, len(bounded), _CHUNK):
+        rows = bounded[start : start + _CHUNK]
+        bounds[:, rows] = find_bounds(
+            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2
         )
 
     no_interval = (

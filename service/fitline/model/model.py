@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from fitline.design.design import Design
+from fitline.design.reach import Reach
 from fitline.design.training import Weighting
 from fitline.methods.base import Fitted, Legend
+from fitline.model.options import InverseOptions, PredictOptions
 from fitline.model.sample import NO_SAMPLE, Sample
-from fitline.solver.arrays import Floats
 
 PIXEL = 0.002  # of the range of y, roughly
 
@@ -20,9 +21,9 @@ class Model:
     fitted: Fitted
     response: str  # the name of y
     weighting: Weighting
-    level: float
-    lows: Floats  # of each predictor in the training data
-    highs: Floats
+    level: float  # of the terms' intervals, and of the band in a plot
+    default_level: float  # of a prediction's. It differs only in models stored by version 0.1
+    reach: Reach
     sample: Sample = NO_SAMPLE
     report: dict[str, Any] = field(default_factory=dict)  # the answer of /fit, but for its ID
 
@@ -30,10 +31,13 @@ class Model:
     def design(self) -> Design:
         return self.fitted.design
 
+    def level_for(self, options: PredictOptions | InverseOptions) -> float:
+        return options.level if "level" in options.model_fields_set else self.default_level
+
     @np.errstate(all="ignore")
     def caption(self) -> str:
         """The model in one short line."""
-        reach, y = np.maximum(np.abs(self.lows), np.abs(self.highs)), self.sample.y
+        reach, y = np.maximum(np.abs(self.reach.lows), np.abs(self.reach.highs)), self.sample.y
         tolerance = PIXEL * (np.ptp(y) or abs(y[0]))
         return self.fitted.caption(Legend(self.response, self.weighting, reach, tolerance))
 

@@ -1,13 +1,16 @@
 """What a caller may say about the model to fit, and about the answer it wants."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fitline.design.training import DesignOptions
+from fitline.errors import InvalidInputError
 from fitline.fields import DEFAULT_LEVEL, Level, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
 from fitline.tables.files.options import ReadOptions
+
+LevelOfTheFit = Annotated[Level, Field(description="Of intervals; by default the fit's.")]
 
 
 class TrainingOptions(DesignOptions):
@@ -26,10 +29,20 @@ class PredictOptions(Strict):
     interval: Literal["confidence", "prediction"] | None = Field(
         default=None, description="Add bounds: for the fitted mean, or for one new reading."
     )
-    level: Level = DEFAULT_LEVEL
+    level: LevelOfTheFit = DEFAULT_LEVEL
     slopes: bool = Field(
         default=False, description="Local: add the gradient, shaped like the query."
     )
+
+    @model_validator(mode="after")
+    def _level_is_of_an_interval(self) -> Self:
+        if not self.interval and "level" in self.model_fields_set:
+            raise InvalidInputError(
+                'level does not apply without an interval. Set interval to "confidence" or '
+                '"prediction", or leave level out.',
+                "/level",
+            )
+        return self
 
 
 class SmoothOptions(TrainingOptions, PredictOptions):
@@ -37,7 +50,7 @@ class SmoothOptions(TrainingOptions, PredictOptions):
 
 
 class InverseOptions(Strict):
-    level: Level = DEFAULT_LEVEL
+    level: LevelOfTheFit = DEFAULT_LEVEL
     replicates: Annotated[
         int,
         Field(ge=1, le=10**9),

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from fitline.design.design import Design
+from fitline.design.reach import Reach
 from fitline.design.training import rule_weights
 from fitline.errors import InvalidInputError
 from fitline.limits import Limits
@@ -35,7 +36,7 @@ class Query:
 def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
     """Rough seconds. It refuses a query that is past a limit."""
     n_rows = query.table.n_rows
-    n_cells = n_rows * len(model.lows)
+    n_cells = n_rows * len(model.reach.lows)
     limits.check("max_design_cells", n_cells, "Rows × predictors")
     return n_cells * 5e-9 + model.fitted.cost(n_rows, bool(query.options.interval), limits)
 
@@ -44,20 +45,13 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
 def predict(model: Model, query: Query) -> dict[str, Any]:
     table, options = query.table, query.options
     x = model.fitted.design.predictors(table, f"/{query.field}")
-    outside = (x < model.lows) | (x > model.highs)
-    notices: list[Notice] = []
-    if np.count_nonzero(outside):
-        notices += notice_for_rows(
-            "extrapolation",
-            "These rows lie outside the range of the training data.",
-            any_in_row(outside),
-        )
+    notices = _extrapolation_notices(model.reach, x)
     missing = None if x is table.matrix else any_in_row(np.isnan(x))
     if missing is not None:
         notices += notice_for_rows(
             "missing_input", "These rows have a missing value, so their answers are null.", missing
         )
-        x[missing] = model.highs  # any valid row: its answers are blanked below
+        x[missing] = model.reach.highs  # any valid row: its answers are blanked below
     band = _band(model, query, x) if options.interval else None
     found = model.fitted.evaluate(x, band, options.slopes)
 
@@ -75,6 +69,21 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
         answer["metrics"] = _scores(query.y.numbers(), found.values, notices)
     answer["warnings"] = notices
     return answer
+
+
+def _extrapolation_notices(reach: Reach, x: Floats) -> list[Notice]:
+    notices: list[Notice] = []
+    if (outside := reach.outside(x)) is not None:
+        message = "These rows lie outside the range of the training data."
+        notices += notice_for_rows("extrapolation", message, outside)
+    if (far := reach.far_in_combination(x)) is not None:
+        notices += notice_for_rows(
+            "extrapolation",
+            "In these rows each value is within its range, but their combination is far from any "
+            "in the training data.",
+            far if outside is None else far & ~outside,
+        )
+    return notices
 
 
 def listed_weights(model: Model, weights: Series | None, n_rows: int, field: str) -> Floats | None:
@@ -102,7 +111,7 @@ def _band(model: Model, query: Query, x: Floats) -> Band:
             "squared loss.",
             "/interval",
         )
-    level = query.options.level
+    level = model.level_for(query.options)
     if query.options.interval == "confidence":
         return Band(level)
     weights = listed_weights(model, query.weights, len(x), query.field)

@@ -44,7 +44,7 @@ def selection_view(model: Model) -> SelectionView:
     if selection is None:
         raise InvalidInputError(
             "Nothing was chosen automatically for this model, so it has no selection to plot. "
-            f'Fit it with {model.fitted.tuning(np.ones(1)).option} "auto".',
+            f'Fit it with {model.fitted.tuning().option} "auto".',
             "/kind",
         )
     candidates = np.asarray(selection["candidates"], np.float64)
@@ -55,7 +55,9 @@ def selection_view(model: Model) -> SelectionView:
             "out, or the error is beyond float64. Fit more rows, or rescale y.",
             "/kind",
         )
-    option, chosen, unit = model.fitted.tuning(candidates)
+    option, chosen, unit = model.fitted.tuning()
+    if chosen is None:  # of equal errors, the widest
+        chosen = candidates[loo_mse <= np.nanmin(loo_mse) * (1 + 1e-11)][-1]
     return SelectionView(model.report.get("name"), option, unit, candidates, loo_mse, chosen)
 
 

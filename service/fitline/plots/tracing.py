@@ -19,7 +19,7 @@ def tracing_cost(model: Model, limits: Limits) -> float:
 
 def trace_curve(model: Model, also_at: Floats) -> Trace:
     """Over the training range, and as far beyond it as `also_at` reaches."""
-    low, high = model.lows[0], model.highs[0]
+    low, high = model.reach.lows[0], model.reach.highs[0]
     ends = np.array([also_at.min(initial=low), also_at.max(initial=high)])
     # Equal steps alone would miss a narrow bump, and the rows are where bumps are.
     is_fine = model.fitted.finest_detail(model.sample.x) < np.ptp(ends / _FIRST_POINTS)

@@ -1,21 +1,27 @@
 """Student's t and Fisher's F, from scipy.special: scipy.stats takes half a second to import."""
 
+from typing import Any, overload
+
 import numpy as np
 from scipy import special
 
 from fitline.solver.arrays import Floats
 
 
-def t_multiplier(level: float, df: float) -> float:
+@overload
+def t_multiplier(level: float, df: float) -> float: ...
+@overload
+def t_multiplier(level: float, df: Floats) -> Floats: ...
+def t_multiplier(level: float, df: Any) -> Any:
     """Standard errors on each side of an interval; NaN without degrees of freedom."""
-    return float(-special.stdtrit(df, (1 - level) / 2))
+    return -special.stdtrit(df, (1 - level) / 2)
 
 
-def t_p_values(t: Floats, df: float) -> Floats:
+def t_p_values(t: Floats, df: Floats | float) -> Floats:
     return np.asarray(2 * special.stdtr(df, -np.abs(t)), np.float64)
 
 
-def f_p_value(f: float, df_model: int, df_residual: int) -> float:
+def f_p_value(f: float, df_model: int, df_residual: float) -> float:
     return float(special.fdtrc(df_model, df_residual, f))
 
 

@@ -7,13 +7,13 @@ from scipy.linalg import blas
 
 from fitline.solver.arrays import Floats
 
-_LEAST_FREEDOM = 1e-9  # below it, 1 - leverage is mostly rounding
+LEAST_FREEDOM = 1e-9  # below it, 1 - leverage is mostly rounding
 
 
 def freedom(leverage: Floats) -> Floats:
     """1 - leverage, or NaN for a row that alone decides its own fitted value."""
     free = 1 - leverage
-    free[free < _LEAST_FREEDOM] = np.nan
+    free[free < LEAST_FREEDOM] = np.nan
     return free
 
 
@@ -56,7 +56,7 @@ def influence(
     variance_without = (
         (df_residual - internal**2) / (df_residual - 1) if df_residual > 1 else free * np.nan
     )
-    variance_without[variance_without < _LEAST_FREEDOM] = np.nan
+    variance_without[variance_without < LEAST_FREEDOM] = np.nan
     return {
         "leverage": leverage,
         "studentized": internal / np.sqrt(variance_without),

@@ -6,6 +6,7 @@ from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.linear.terms import polynomial_terms
 
 
@@ -20,7 +21,7 @@ def solve(x, y, degree=1, intercept=True, weights=None, covariance=None):
 
 
 def estimate_of(solution, standard_errors="classical"):
-    covariance_root, statistics = infer(solution, standard_errors)
+    covariance_root, statistics = infer(solution, assess_uncertainty(solution, standard_errors, []))
     curve = solution.curve(solution.coefficients)
     return SimpleNamespace(curve=curve, covariance_root=covariance_root, statistics=statistics)
 

@@ -48,8 +48,9 @@ def kernel_weights(kernel, units, rows, point):
         for row in rows
     ]
     if isinstance(kernel, Gaussian):
-        least = min(squares)
-        return [mpmath.exp((least - square) / 2) for square in squares]
+        least, nearest = min(squares), sorted(squares)[: kernel.neighbours]
+        stretch = max([1, *(square / 4 for square in nearest)])
+        return [mpmath.exp((least - square) / stretch / 2) for square in squares]
     rank = min(len(rows), math.floor(len(rows) * kernel.span + 1e-5))
     limit = sorted(squares)[rank - 1] * max(kernel.span, 1)
     return [(1 - mpmath.sqrt(s / limit) ** 3) ** 3 if s < limit else mpf(0) for s in squares]

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from fitline.solver.local import (
     Gaussian,
     LocalProblem,
+    Search,
     Smoother,
     assess,
     bandwidth,
@@ -26,7 +27,7 @@ def wave(n, n_columns=1, seed=0, noise=0.2):
 
 
 def choose(problem, family="gaussian", robust=False):
-    return choose_bandwidth(problem, family, robust=robust)
+    return choose_bandwidth(problem, Search(family, robust))
 
 
 def size(choice):
@@ -80,8 +81,9 @@ def test_units_do_not_matter_with_several_columns():
     problem, units = wave(300, 2), np.array([1e6, 1e-3])
     plain, scaled = choose(problem), choose(replace(problem, x=problem.x * units))
     assert_allclose(scaled.kernel.k, plain.kernel.k * units, rtol=1e-6)
-    multiple = plain.candidates[plain.loo_mse.argmin()]
-    assert_allclose(plain.kernel.k, multiple * problem.x.std(axis=0, ddof=1), rtol=1e-12)
+    assert plain.candidates[plain.loo_mse.argmin()] == 1
+    multiples = plain.kernel.k / problem.x.std(axis=0, ddof=1)
+    assert multiples[0] == pytest.approx(multiples[1], rel=1e-12)
 
 
 @both_families

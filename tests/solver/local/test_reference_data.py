@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from fitline.solver.local import (
     Gaussian,
     LocalProblem,
+    Search,
     Smoother,
     Tricube,
     assess,
@@ -42,7 +43,7 @@ def test_ex0(k):
 
 def test_ex0_automatic_k():
     problem, expected = ex0()
-    choice = choose_bandwidth(problem, "gaussian", robust=False)
+    choice = choose_bandwidth(problem, Search("gaussian", False))
     assert choice.kernel.k[0] == pytest.approx(expected["loocv"]["k"], rel=0.02)
     assert choice.loo_mse.min() == pytest.approx(expected["loocv"]["mse"], rel=1e-4)
 

@@ -52,6 +52,11 @@ class Factor(Strict):
         return len(self.labels)
 
     @property
+    def baseline(self) -> Label | None:
+        """The level that has no indicator."""
+        return None
+
+    @property
     def day_zero(self) -> int | None:
         """Microseconds from 1970, if its values are days from an instant."""
         return None

@@ -38,6 +38,10 @@ class Category(Factor):
     def width(self) -> int:
         return len(self.levels) - 1
 
+    @property
+    def baseline(self) -> Label:
+        return Label(self.name, self.levels[0])
+
     def values(self, column: Column) -> Floats:
         """The position of each row's level, or -1 if it is unknown."""
         assert isinstance(column, Categories)

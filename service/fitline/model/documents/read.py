@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.design.design import Design
 from fitline.design.factors.ones import Ones
+from fitline.design.reach import Reach
 from fitline.errors import InvalidInputError
 from fitline.limits import Limits
 from fitline.methods.registry import choose_method
@@ -50,8 +51,8 @@ def from_document(fields: Any, limits: Limits) -> Model:
         document.response,
         document.weighting,
         document.level,
-        shaped(document.lows, (design.n_predictors,), "lows"),
-        shaped(document.highs, (design.n_predictors,), "highs"),
+        document.default_level,
+        _reach(document, design.n_predictors),
         sample,
         current["report"] | ({"diagnostics": document.diagnostics} if document.diagnostics else {}),
     )
@@ -77,12 +78,22 @@ def _migrated(fields: Any, limits: Limits) -> Any:
         raise damaged("version") from None
 
 
+def _reach(document: ModelDocument, width: int) -> Reach:
+    thin = document.thin
+    return Reach(
+        shaped(document.lows, (width,), "lows"),
+        shaped(document.highs, (width,), "highs"),
+        None if thin is None else shaped(thin, (width + 1, len(thin) // (width + 1)), "thin"),
+    )
+
+
 def _design(stored: StoredDesign, limits: Limits) -> Design:
     kept = stored.file_positions
     design = Design(
         tuple(stored.factors),
         tuple(map(tuple, stored.terms)),
         FilePositions(kept.width, tuple(kept.positions)) if kept else None,
+        stored.every_level_of,
     )
     terms, width = design.terms, design.n_predictors
     limits.check("max_terms", max(width, len(terms)), "The number of terms")
@@ -92,6 +103,9 @@ def _design(stored: StoredDesign, limits: Limits) -> Design:
     )
     require(are_sound and len(set(terms)) == len(terms) and any(terms), "design/terms")
     require(all(terms[1:]), "design/terms")
+    if stored.every_level_of is not None:
+        require(stored.every_level_of < len(design.factors) and design.baseline, "design")
+        require({(), *((level,) for level in design.other_levels)} <= set(terms), "design")
     if kept:
         is_whole = len(kept.positions) == len(design.factors)
         require(is_whole and max(kept.positions) < kept.width, "design/file_positions")

@@ -40,6 +40,7 @@ class StoredDesign(Strict):
     factors: list[AnyFactor]
     terms: Annotated[list[Annotated[list[Count], Field(max_length=20)]], Field(min_length=1)]
     file_positions: StoredPositions | None
+    every_level_of: Count | None = None
 
 
 class StoredSample(Strict):
@@ -59,10 +60,12 @@ class ModelDocument(Strict):
     diagnostics: dict[str, Packed] | None
     response: str
     level: Level
+    default_level: Level
     weighting: Weighting
     design: StoredDesign
     lows: Packed
     highs: Packed
+    thin: Packed | None = None
     method: Annotated[dict[str, Any], Field(description="The options that select it.")]
     state: Annotated[dict[str, Any], Field(description="What the method keeps.")]
     sample: StoredSample

@@ -48,6 +48,7 @@ def migrate(old: dict[str, Any], limits: Limits) -> dict[str, Any]:
     ]
     return {key: old[key] for key in _KEPT} | {
         "version": 2,
+        "default_level": 0.95,
         "report": report,
         "diagnostics": rows and {name: pack(np.array(rows[name], float)) for name in rows},
         "design": {"factors": factors, "terms": terms, "file_positions": old["layout"]},

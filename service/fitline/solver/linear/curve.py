@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial import polynomial
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
+from fitline.solver.inverse import FAR
 from fitline.solver.linear.basis import Basis, row_blocks
 
 _ONE_BLOCK = 512
@@ -34,6 +36,15 @@ class Curve:
             return np.asarray(np.ldexp(spread, self.y_exponent))
 
         return self._by_block(of_block, x)
+
+    def landmarks(self) -> Floats:
+        """For one predictor: where the curve turns, and a far place on each side."""
+        basis = self.basis
+        leading = [1.0] if basis.has_intercept else [basis.shift[0, 0], 1.0]
+        powers = polynomial.polytrim(np.convolve(self.coefficients.hi, leading))
+        turns = polynomial.polyroots(polynomial.polyder(powers))
+        scaled = np.array([-FAR, *turns.real[np.abs(turns.imag) < 1e-9], FAR]).clip(-FAR, FAR)
+        return np.asarray(np.nan_to_num(scaled / basis.scale[0, 0] + basis.centre[0]))
 
     def _predict_block(self, x: Floats) -> Floats:
         return np.ldexp(

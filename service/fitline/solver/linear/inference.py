@@ -1,7 +1,7 @@
 """The statistics of a least squares fit, by R's conventions. NaN stands for undefined."""
 
 import math
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,41 +9,41 @@ from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.standard_errors import Uncertainty
 from fitline.solver.residuals import freedom, influence, mean_absolute, root_mean_square
-
-StandardErrors = Literal["classical", "hc3", "hac"]
+from fitline.solver.ties import Ties
 
 
 def infer(
-    solution: Solution, standard_errors: StandardErrors
+    solution: Solution, uncertainty: Uncertainty, about_zero: bool = False
 ) -> tuple[Wide | None, dict[str, float]]:
-    """A root R of the coefficients' covariance, R @ R.T, and the metrics in the user's units."""
-    problem, df = solution.problem, solution.df_residual
-    sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
-    if standard_errors == "classical" or not df:
-        spread = sigma * np.eye(problem.n_terms)
-    else:
-        spread = _hc3(solution) if standard_errors == "hc3" else _newey_west(solution)
-    covariance_root = (
-        dd.matmul(solution.factor.r_inverse, dd.widen(spread))
-        if np.isfinite(spread).all()
-        else None
-    )
+    """A root R of the coefficients' covariance, R @ R.T, and the metrics in the user's units.
 
-    n_tested = problem.n_terms - problem.basis.has_intercept
-    f_statistic = math.nan
+    With `about_zero`, the intercept is explained and tested like any other term.
+    """
+    problem, df, spread = solution.problem, solution.df_residual, uncertainty.spread
+    covariance_root = None
+    if np.isfinite(spread).all():
+        covariance_root = dd.matmul(solution.factor.r_inverse, dd.widen(spread))
+    untested = int(problem.basis.has_intercept and not about_zero)
+    if about_zero:
+        explained = solution.ss_regression + _effects(solution, about_zero)[0] ** 2
+        solution = replace(solution, ss_regression=explained, known_leverage=solution.leverage)
+    n_tested, f_statistic = problem.n_terms - untested, math.nan
     if covariance_root is not None and not solution.is_exact:
-        classical = solution.ss_regression / (solution.ss_residual / df)
-        wald = classical if standard_errors == "classical" else _wald(solution, spread)
-        f_statistic = wald / n_tested
+        f_statistic = solution.ss_regression / (solution.ss_residual / df) / n_tested
+        if uncertainty.kind != "classical":
+            f_statistic = wald_test(
+                solution, spread, np.eye(problem.n_terms)[untested:], about_zero
+            )
+    df_test = df if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
     statistics = {
-        **_sums_of_squares(solution, sigma),
+        **_sums_of_squares(solution, problem.n_rows - untested),
         **error_sizes(solution, solution.residuals),
-        "loo_rmse": _in_y_units(solution, root_mean_square(*_left_out(solution))),
+        "loo_rmse": _in_y_units(solution, _left_out_error(solution)),
         "f_statistic": f_statistic,
-        "f_p_value": f_p_value(f_statistic, n_tested, df),
+        "f_p_value": f_p_value(f_statistic, n_tested, df_test),
         **_likelihood(solution),
         "durbin_watson": _durbin_watson(solution),
     }
@@ -72,17 +72,19 @@ def at_unit_weight(solution: Solution, whitened: float, power: int = 1) -> float
     return _rescaled(whitened, power * (problem.y_exponent + problem.errors.exponent))
 
 
-def loo_squared_errors(solution: Solution, y_exponent: int) -> Floats:
-    """Each row's share of the leave-one-out mean squared error, for y · 2^-y_exponent."""
-    errors, weights = _left_out(solution)
-    errors = np.ldexp(errors, solution.problem.y_exponent - y_exponent)
-    return errors**2 if weights is None else errors**2 * (weights / weights.mean())
-
-
-def _left_out(solution: Solution) -> tuple[Floats, Floats | None]:
-    noise = solution.problem.errors
-    free = freedom(solution.leverage)
-    return np.divide(noise.unpredicted(solution.residuals), free, out=free), noise.weights
+def _left_out_error(solution: Solution) -> float:
+    """Over the rows that can be left out."""
+    errors, free = solution.problem.errors, freedom(solution.leverage)
+    missed, weights = (
+        np.divide(errors.unpredicted(solution.residuals), free, out=free),
+        errors.weights,
+    )
+    if (
+        math.isnan(error := root_mean_square(missed, weights))
+        and (known := ~np.isnan(missed)).any()
+    ):
+        return root_mean_square(missed[known], None if weights is None else weights[known])
+    return error
 
 
 def _in_y_units(solution: Solution, value: float) -> float:
@@ -96,9 +98,9 @@ def _rescaled(value: float, exponent: int) -> float:
     return math.ldexp(value, exponent)
 
 
-def _sums_of_squares(solution: Solution, sigma: float) -> dict[str, float]:
+def _sums_of_squares(solution: Solution, df_total: int) -> dict[str, float]:
     total, df = solution.ss_total or math.nan, solution.df_residual
-    df_total = solution.problem.n_rows - solution.problem.basis.has_intercept
+    sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
     return {
         "r_squared": solution.ss_regression / total,
         "adj_r_squared": 1 - solution.ss_residual / total * df_total / (df or math.nan),
@@ -129,48 +131,27 @@ def _durbin_watson(solution: Solution) -> float:
     return float(steps @ steps / solution.ss_residual)
 
 
-def _hc3(solution: Solution) -> Floats:
-    """MacKinnon and White (1985), as a root of the covariance in the orthonormal basis."""
-    problem = solution.problem
-    inflated = problem.errors.weigh(solution.residuals, ALL_ROWS) / freedom(solution.leverage)
-    meat = np.zeros((problem.n_terms,) * 2)
-    for rows in problem.blocks():
-        scores = solution.orthonormal(rows) * inflated[rows]
-        meat += scores @ scores.T
-    return _matrix_root(meat)
+def wald_test(solution: Solution, spread: Floats, contrasts: Floats, about_zero: bool) -> float:
+    """F, that some contrasts (k, terms) in the orthonormal basis are all 0."""
+    effects = contrasts @ _effects(solution, about_zero)
+    whitened, _, rank, _ = np.linalg.lstsq(contrasts @ spread, effects, rcond=1e-7)
+    return float(whitened @ whitened) / rank if rank == len(effects) else math.nan
 
 
-def _newey_west(solution: Solution) -> Floats:
-    """Newey and West (1987). Bartlett's weights are the overlaps of moving sums."""
-    problem = solution.problem
-    n = problem.n_rows
-    window = math.floor(4 * (n / 100) ** (2 / 9)) + 1
-    order = np.argsort(problem.x[:, 0], kind="stable") if problem.x.shape[1] == 1 else np.arange(n)
-    weighted = problem.errors.weigh(solution.residuals, ALL_ROWS)
-    meat = np.zeros((problem.n_terms,) * 2)
-    carried = np.zeros((problem.n_terms, window))
-    for rows in problem.blocks():
-        scores = solution.orthonormal(order[rows]) * weighted[order[rows]]
-        run_out = np.zeros((problem.n_terms, window - 1 if rows.stop == n else 0))
-        padded = np.hstack([carried, scores, run_out])
-        running = padded.cumsum(axis=1)
-        sums = running[:, window:] - running[:, :-window]
-        meat += sums @ sums.T
-        carried = padded[:, -window:]
-    return _matrix_root(meat / window)
+def _effects(solution: Solution, about_zero: bool) -> Floats:
+    """y in the orthonormal basis; `about_zero`, without the centring of y."""
+    effects = solution.factor.projection.copy()
+    effects[0] += about_zero * solution.problem.y_shift / solution.factor.r_inverse.hi[0, 0]
+    return effects
 
 
-def _matrix_root(covariance: Floats) -> Floats:
-    if not np.isfinite(covariance).all():
-        return covariance
-    values, vectors = np.linalg.eigh(covariance)
-    root: Floats = vectors * np.sqrt(np.maximum(values, 0))
-    return root
-
-
-def _wald(solution: Solution, spread: Floats) -> float:
-    """That every term but the intercept is 0, judged by the same covariance as the t tests."""
-    tested = slice(int(solution.problem.basis.has_intercept), None)
-    effects = solution.factor.projection[tested]
-    whitened, _, rank, _ = np.linalg.lstsq(spread[tested], effects, rcond=1e-7)
-    return float(whitened @ whitened) if rank == len(effects) else math.nan
+def lack_of_fit(solution: Solution, ties: Ties) -> dict[str, float]:
+    """The scatter of replicates' means about the fit, against their scatter about those means."""
+    weights, residuals = solution.problem.errors.weights, solution.residuals
+    df_fit, df_pure = ties.n_groups - solution.problem.n_terms, len(residuals) - ties.n_groups
+    means = ties.mean(residuals, weights)
+    between, within = (root_mean_square(part, weights) for part in (means, residuals - means))
+    if df_fit <= 0 or solution.is_exact or not within > 1e-9 * between:
+        return {}
+    f = (between / within) ** 2 * df_pure / df_fit
+    return {"lack_of_fit_f": f, "lack_of_fit_p_value": f_p_value(f, df_fit, df_pure)}

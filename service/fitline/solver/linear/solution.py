@@ -43,6 +43,10 @@ class Solution:
         rounding = EPSILON * (size * np.sqrt(total_weight) + 2 * self.factor.y_norm)
         return bool(np.sqrt(self.ss_residual) <= rounding)
 
+    def fitted(self, rows: slice | Indices) -> Floats:
+        """In the user's units."""
+        return self.problem.y[rows] - np.ldexp(self.residuals[rows], self.problem.y_exponent)
+
     def orthonormal(self, rows: slice | Indices) -> Floats:
         """The transposed design of some rows, in the basis that whitening makes orthonormal."""
         problem, factor = self.problem, self.factor

@@ -1,21 +1,29 @@
 """A model's terms: products of columns."""
 
-import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from operator import mul
 
 from fitline.solver.arrays import Floats
 
 Term = tuple[int, ...]  # the columns multiplied, ascending: () is the intercept, (0, 0) is x1²
+Powers = Mapping[int, int]  # the highest of some columns; 0 keeps one out of all products
+NO_CAPS: Powers = {}
 
 
 def polynomial_terms(
-    categories: Sequence[int | None], degree: int, intercept: bool
+    categories: Sequence[int | None], degree: int, intercept: bool, highest: Powers = NO_CAPS
 ) -> tuple[Term, ...]:
     """Every product up to `degree`; `categories` says which category a column indicates.
 
     A product of two indicators of one category is zero or a repeat, so it is left out.
     """
+
+    def may_extend(term: Term, column: int) -> bool:
+        if categories[column] is not None and categories[column] == categories[term[-1]]:
+            return False
+        return term.count(column) < highest.get(column, degree) and highest.get(term[0]) != 0
+
     terms: list[Term] = [()]
     latest: list[Term] = [()]
     for _ in range(degree):
@@ -23,23 +31,23 @@ def polynomial_terms(
             (*term, column)
             for term in latest
             for column in range(term[-1] if term else 0, len(categories))
-            if not term or categories[column] is None or categories[column] != categories[term[-1]]
+            if not term or may_extend(term, column)
         ]
         terms += latest
     return tuple(terms if intercept else terms[1:])
 
 
-def count_terms(categories: Sequence[int | None], degree: int, intercept: bool) -> int:
+def count_terms(
+    categories: Sequence[int | None], degree: int, intercept: bool, highest: Powers = NO_CAPS
+) -> int:
     """How many terms `polynomial_terms` would list, without listing them."""
-    indicators = Counter(categories)
-    n_numbers = indicators.pop(None, 0)
-    products = [1] + [0] * degree  # of indicators alone, by degree
-    for count in indicators.values():
-        products = [1] + [products[d] + count * products[d - 1] for d in range(1, degree + 1)]
-    total = sum(
-        count * math.comb(n_numbers + degree - d, n_numbers) for d, count in enumerate(products)
-    )
-    return total - (not intercept)
+    joined = [(column, key) for column, key in enumerate(categories) if highest.get(column) != 0]
+    choices = [[1, n] for n in Counter(key for _, key in joined if key is not None).values()]
+    choices += [[1] * (1 + highest.get(column, degree)) for column, key in joined if key is None]
+    products = [1] + [0] * degree  # by their degree
+    for ways in choices:
+        products = [sum(map(mul, ways, products[size::-1])) for size in range(degree + 1)]
+    return sum(products) + len(categories) - len(joined) - (not intercept)
 
 
 def without(term: Term, part: Term) -> Term:

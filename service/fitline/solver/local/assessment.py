@@ -11,6 +11,7 @@ from fitline.solver.local.smoother import Smoother
 from fitline.solver.local.solve import Wanted
 
 _LEAST_FREEDOM = 1e-8  # for each row: below this, the degrees of freedom are rounding error
+_TELLING = 0.01  # the least share of its noise that a residual must keep
 _LEAST_SLOPE = 0.25  # of the mean bisquare slope, which is about 0.85 on normal noise
 
 
@@ -24,6 +25,7 @@ class Assessment:
     sigma: float  # for a row of weight 1; NaN with no degrees of freedom
     df_residual: float  # n - 2 tr S + tr S'S
     df_model: float  # tr S
+    standardised: Floats  # the residuals with a variance of 1; NaN for rows that say nothing
 
 
 @np.errstate(all="ignore")
@@ -45,6 +47,9 @@ def assess(smoother: Smoother) -> Assessment:
         sigma = math.sqrt(np.square(errors).sum() / df_residual)
     else:
         df_residual = 0.0
+    standardised = np.full(len(residuals), np.nan)
+    standardised[counted] = errors / sigma / np.sqrt(freedom[counted])
+    standardised[~(freedom > _TELLING) | (merged.weight == 0)] = np.nan
     return Assessment(
         fitted=fits.values * merged.y_unit + merged.y_centre,
         leverage=leverage,
@@ -52,6 +57,7 @@ def assess(smoother: Smoother) -> Assessment:
         sigma=sigma * math.sqrt(merged.weight_unit) * merged.y_unit,
         df_residual=df_residual,
         df_model=float(np.nansum(leverage)),
+        standardised=standardised,
     )
 
 

@@ -2,15 +2,17 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Mask
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, Tricube, check_solvable
+from fitline.solver.local.proportions import choose_proportions
 from fitline.solver.local.robust import pilot_weights, robustness_weights
-from fitline.solver.local.scoring import Scorer
+from fitline.solver.local.scoring import BlockScorer, Scorer
 from fitline.solver.local.sites import MergedRows, column_spreads
 
 SEARCH_EVALUATIONS = 20
@@ -28,7 +30,7 @@ _GLIMPSE_SITES = {True: 8192, False: 256}  # by whether a pass takes linear time
 @dataclass(frozen=True)
 class Choice:
     kernel: Kernel
-    candidates: Floats  # ascending: k, multiples of the spreads for several columns, or spans
+    candidates: Floats  # ascending: k, multiples of the chosen k for several columns, or spans
     loo_mse: Floats  # exact for each candidate; NaN if no row can be left out
     undersmoothed: bool
 
@@ -41,11 +43,12 @@ class _Scale:
     upper: float
     n_rows: int
     spreads: tuple[float, ...] | None  # None for spans
+    neighbours: int = 0
 
     def kernel(self, bandwidth: float) -> Kernel:
         if self.spreads is None:
             return Tricube(bandwidth)
-        return Gaussian(tuple(bandwidth * spread for spread in self.spreads))
+        return Gaussian(tuple(bandwidth * spread for spread in self.spreads), self.neighbours)
 
     def snap(self, bandwidth: float) -> float:
         """Spans that hold the same number of rows are the same span."""
@@ -61,30 +64,54 @@ class _Scale:
         return sorted({self.lower, self.upper, *map(self.snap, inner.tolist())}, reverse=True)
 
 
-@np.errstate(all="ignore")
-def choose_bandwidth(
-    problem: LocalProblem, family: Literal["gaussian", "tricube"], *, robust: bool
-) -> Choice:
-    """The bandwidth of least leave-one-out error.
+@dataclass(frozen=True)
+class Search:
+    """What to look for."""
 
-    With `robust`, outliers are neither fitted nor scored. The other rows keep their whole weight,
+    family: Literal["gaussian", "tricube"]
+    robust: bool = False
+    neighbours: int = 0
+    groups: Sequence[int] = ()  # for each predictor; those of different groups get their own k
+    block_order: Indices | None = None  # leave out runs of rows in this order, and not single x
+
+
+@np.errstate(all="ignore")
+def choose_bandwidth(problem: LocalProblem, search: Search) -> Choice:
+    """The bandwidth of least error on rows left out.
+
+    If robust, outliers are neither fitted nor scored. The other rows keep their whole weight,
     since graded weights would favour the bandwidth that they came from.
     """
     merged = MergedRows.of(problem)
     spreads = column_spreads(problem.x)
     spreads[spreads == 0] = 1
-    scale = _k_scale(merged, spreads) if family == "gaussian" else _span_scale(problem)
-    check_solvable(problem, scale.kernel(scale.upper))
-    if not robust:
-        return _search(merged, scale)
 
-    def search_among(kept: Mask) -> Choice:
-        return _search(MergedRows.of(problem, kept.astype(np.float64)), scale)
+    def scale_in(units: Floats) -> _Scale:
+        scale = _k_scale(merged, units) if search.family == "gaussian" else _span_scale(problem)
+        return replace(scale, neighbours=search.neighbours)
 
+    even = scale_in(spreads)
+    check_solvable(problem, widest := even.kernel(even.upper))
+
+    def search_among(rows: MergedRows) -> Choice:
+        order = search.block_order
+        scorer = Scorer(rows, widest) if order is None else BlockScorer(rows, widest, order)
+        if even.spreads is None or len(set(search.groups)) < 2:
+            return _search(rows, even, scorer)
+        multiples = choose_proportions(
+            scorer, lambda tried: Gaussian(tuple(tried * spreads), search.neighbours), search.groups
+        )
+        units = np.minimum(multiples * spreads, sys.float_info.max)
+        return _search(rows, scale_in(units), scorer)
+
+    if not search.robust:
+        return search_among(merged)
     kept = pilot_weights(merged, spreads) > 0
-    choice = search_among(kept)
+    choice = search_among(MergedRows.of(problem, kept.astype(np.float64)))
     confirmed = robustness_weights(problem, choice.kernel) > 0
-    return choice if np.array_equal(kept, confirmed) else search_among(confirmed)
+    if np.array_equal(kept, confirmed):
+        return choice
+    return search_among(MergedRows.of(problem, confirmed.astype(np.float64)))
 
 
 def _k_scale(merged: MergedRows, spreads: Floats) -> _Scale:
@@ -111,8 +138,7 @@ def _span_scale(problem: LocalProblem) -> _Scale:
     return _Scale(fewest / n_rows, 1.0, n_rows, None)
 
 
-def _search(merged: MergedRows, scale: _Scale) -> Choice:
-    scorer = Scorer(merged, scale.kernel(scale.upper))
+def _search(merged: MergedRows, scale: _Scale, scorer: Scorer) -> Choice:
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     errors: dict[float, float] = {}
@@ -147,7 +173,8 @@ def _search(merged: MergedRows, scale: _Scale) -> Choice:
     spendthrift = best < scale.upper and scorer.score(kernel).df_model > scale.n_rows / 4
     loo_mse = np.array([errors[bandwidth] for bandwidth in candidates])
     loo_mse = loo_mse * merged.y_unit * merged.y_unit
-    return Choice(kernel, np.array(candidates), loo_mse, at_limit or spendthrift)
+    unit = best if len(kernel.bandwidth) > 1 else 1.0
+    return Choice(kernel, np.array(candidates) / unit, loo_mse, at_limit or spendthrift)
 
 
 def _contenders(scorer: Scorer, scale: _Scale, linear_time: bool) -> list[float]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,9 +16,13 @@ THIN_SHARE = 0.5  # of a tricube's radius: the fit is then carried farther than 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """Weights exp(-d²/2), where d is the distance with each column divided by its k."""
+    """Weights exp(-d²/2), where d is the distance with each column divided by its k.
+
+    Where rows are sparse, every k is stretched until the nearest `neighbours` rows have d ≤ 2.
+    """
 
     k: tuple[float, ...]
+    neighbours: int = 0
 
     @property
     def bandwidth(self) -> tuple[float, ...]:
@@ -32,6 +37,7 @@ class Tricube:
     """Weights (1 - d³)³ on the nearest share `span` of the rows (Cleveland and Devlin, 1988)."""
 
     span: float
+    neighbours: ClassVar[int] = 0  # its span does that job
 
     @property
     def bandwidth(self) -> tuple[float, ...]:
@@ -42,7 +48,7 @@ class Tricube:
         ordered, held = np.sort(x), min(max(int(self.span * len(x)), 1), len(x) - 1)
         return float((ordered[held:] - ordered[:-held]).min() / 4)
 
-    def neighbours(self, n_rows: int) -> int:
+    def rank(self, n_rows: int) -> int:
         """The rank of the row that sets the radius. R's allowance makes 0.29 × 100 give 29."""
         return min(n_rows, math.floor(n_rows * min(self.span, 1.0) + 1e-5))
 
@@ -64,6 +70,7 @@ class LocalProblem:
     degree: int = 1
     weights: Floats | None = None  # inverse variances, all positive
     intercept: bool = True  # False: the local polynomial in raw x has no constant term
+    variances: Floats | None = None  # of each row, beyond its weight; for standard errors alone
 
     @property
     def n_terms(self) -> int:
@@ -85,7 +92,7 @@ def check_solvable(problem: LocalProblem, kernel: Kernel) -> None:
         )
     if isinstance(kernel, Gaussian):
         return
-    held = kernel.neighbours(n_rows)
+    held = kernel.rank(n_rows)
     needed = n_terms + (kernel.span <= 1)  # the row that sets the radius has no weight
     if held >= needed:
         return

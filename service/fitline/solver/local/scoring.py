@@ -11,8 +11,11 @@ from fitline.solver.local.leave_out import row_residuals, site_residuals
 from fitline.solver.local.problem import Kernel
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
+from fitline.solver.noise.drift import short_range_correlation
 
 _FEWEST_SITES = 4  # with fewer, rows are left out singly
+_FOLDS, _SPACING = 8, 4  # each fold leaves out one run in so many
+_LEAST_CORRELATION = 0.4
 _FENCE = 1.5  # interquartile ranges
 _ROUNDING = 1e-12  # of the spread of y: a smaller error counts as 0
 
@@ -81,3 +84,35 @@ def _inside_fences(merged: MergedRows) -> Mask:
         margin[margin == 0] = np.inf  # the rarer level of an indicator is no outlier
     inside: Mask = ((x >= lower - margin) & (x <= upper + margin)).all(axis=1)
     return inside if inside.any() else ~inside
+
+
+class BlockScorer(Scorer):
+    """Leaves out runs of rows, and scores the middle of each, where drift no longer helps a fit."""
+
+    def __init__(self, merged: MergedRows, widest: Kernel, order: Indices):
+        correlation = max(short_range_correlation(merged.y[order])[0], _LEAST_CORRELATION)
+        reach = max(min(math.log(0.1) / math.log(correlation), len(order) / 30), 1)
+        margin, core = math.ceil(reach), max(round(reach / 1.5), 1)
+        run = 2 * margin + core
+        position, kept = np.empty_like(order), merged.weight / merged.prior
+        position[order] = np.arange(len(order))
+        self._folds = []
+        for fold in range(_FOLDS):
+            phase = (position + fold * _SPACING * run // _FOLDS) % (_SPACING * run)
+            rows = np.flatnonzero((phase >= margin) & (phase < margin + core))
+            if len(rows) and (rest := kept * (phase >= run)).any():
+                self._folds.append((rows, fitters_for(MergedRows.of(merged.problem, rest))))
+        super().__init__(merged, widest)
+
+    def losses(self, kernel: Kernel, sites: Indices) -> Floats:
+        return self._weight[sites] * self._errors(kernel)[0][sites]
+
+    def _errors(self, kernel: Kernel) -> tuple[Floats, float]:
+        merged = self._merged
+        squares, weights = np.zeros((2, len(merged.sites.y)))
+        for rows, fitter_for in self._folds:
+            sites, weight = merged.site_of_row[rows], merged.weight[rows]
+            fits = fitter_for(kernel).fit_anywhere(merged.sites.x[sites], Wanted())[0]
+            np.add.at(squares, sites, weight * (merged.y[rows] - fits.values) ** 2)
+            np.add.at(weights, sites, weight)
+        return squares / weights, 0.0

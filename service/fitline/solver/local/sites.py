@@ -47,6 +47,7 @@ class MergedRows:
 
     @classmethod
     def of(cls, problem: LocalProblem, robustness: Floats | None = None) -> "MergedRows":
+        variances = problem.variances
         y_unit = power_of_two_near(float(np.abs(problem.y).max()))
         raw_y = problem.y / y_unit
         # The median, because a mean dragged away by a spike would cost the other rows their digits.
@@ -72,6 +73,9 @@ class MergedRows:
             variance_weight = weight * robustness
             y_spread = min(y_spread, float((y * robustness).std()))
 
+        if variances is not None:  # at most 1, like the weights, on which the error bounds rest
+            variance_weight = variance_weight * (variances / variances.max())
+
         def total(values: Floats) -> Floats:
             return (
                 values[order] if len(starts) == len(y) else np.add.reduceat(values[order], starts)
@@ -88,7 +92,7 @@ class MergedRows:
             excess = total(weight * (raw_y - first_y[site_of_row]))
             rounded, error = exact_sum(first_y, -centre)
             site_y = exact_sum(rounded, error + excess / np.where(site_weight > 0, site_weight, 1))
-        site_variance = site_weight if robustness is None else total(variance_weight)
+        site_variance = site_weight if variance_weight is prior else total(variance_weight)
         sites = Sites(distinct, *site_y, site_weight, site_variance)
         live = sites if site_weight.all() else Sites(*(part[site_weight > 0] for part in sites))
         return cls(
@@ -106,6 +110,13 @@ class MergedRows:
             y_spread=y_spread,
             weight_unit=weight_unit,
         )
+
+    def live_rows(self, by_site: Floats) -> Floats:
+        """Something of each live site, repeated for each of its rows of positive weight."""
+        if len(by_site) == len(self.y):
+            return by_site
+        counts = np.bincount(self.site_of_row[self.weight > 0])
+        return by_site.repeat(counts[counts > 0], axis=0)
 
     def allowed_error(self, values: Floats) -> Floats:
         # Without an intercept the values keep any offset of y, and so does their rounding.

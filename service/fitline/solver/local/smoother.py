@@ -27,10 +27,12 @@ class Smoother:
         self.problem = problem
         self.kernel = kernel
         self.robustness = robustness
+        largest = 1.0 if problem.variances is None else float(problem.variances.max())
         # Here and at the other entry points: overflow and 0/0 are met on purpose, and end as NaN.
         with np.errstate(all="ignore"):
             self.merged = MergedRows.of(problem, robustness)
             self.fitter = fitters_for(self.merged)(kernel)
+        self._variance_unit = self.merged.weight_unit / largest
 
     @property
     def nbytes(self) -> int:
@@ -56,6 +58,6 @@ class Smoother:
         return Estimates(
             values=fits.values * merged.y_unit + merged.y_centre,
             slopes=None if fits.slopes is None else (fits.slopes.T * merged.y_unit).copy(),
-            variance=None if fits.variance is None else fits.variance / merged.weight_unit,
+            variance=None if fits.variance is None else fits.variance / self._variance_unit,
             thin=thin,
         )

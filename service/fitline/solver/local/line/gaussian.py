@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.gauss_transform import GaussTransform
-from fitline.solver.local.line.windows import mirror
+from fitline.solver.local.line.windows import NearestRows, mirror
 from fitline.solver.local.problem import THIN_BEYOND, Gaussian
 from fitline.solver.local.rounding import Exact
 from fitline.solver.local.sites import MergedRows
@@ -27,7 +27,7 @@ class GaussianWindows:
     query: Floats
     reference: Floats
     opposite: Exact  # the mirror of the reference
-    k: float
+    k: Floats
 
     def weigh(self, queries: Indices, base: Floats, offset: Floats | None) -> Floats:
         # (x - q)² - (r - q)² in factors, which holds its digits however far the query is.
@@ -35,8 +35,8 @@ class GaussianWindows:
         if offset is not None:
             near += offset
             far += offset
-        near /= self.k
-        far /= self.k
+        near /= self.k[queries]
+        far /= self.k[queries]
         near *= far
         near *= -0.5
         near[np.isnan(near)] = 0  # 0 × ∞, at the reference or its mirror
@@ -44,8 +44,9 @@ class GaussianWindows:
         return weights
 
     def is_smooth(self, queries: Indices, low: Floats, high: Floats) -> Mask:
-        distance = np.abs((low + high) / 2 - self.query[queries]) / self.k
-        smooth: Mask = (high - low) / self.k * (distance + 2.5) <= 2
+        k = self.k[queries]
+        distance = np.abs((low + high) / 2 - self.query[queries]) / k
+        smooth: Mask = (high - low) / k * (distance + 2.5) <= 2
         return smooth
 
 
@@ -71,19 +72,35 @@ class GaussianLine:
         self._log_total = math.log(self._weight.sum())
         self._transform = GaussTransform(x, merged.live, k, merged.problem.degree)
         self._gaps = _Gaps(merged.sites.x[:, 0] / x_unit, THIN_BEYOND * k)
+        self._nearest = None
+        if kernel.neighbours:
+            self._nearest = NearestRows(merged.live_rows(x), kernel.neighbours)
 
     @property
     def nbytes(self) -> int:
-        return self._transform.nbytes + self._gaps.nbytes
+        return (
+            self._transform.nbytes
+            + self._gaps.nbytes
+            + (self._nearest.nbytes if self._nearest else 0)
+        )
 
     def is_thin(self, query: Floats) -> Mask:
         return self._gaps.holds(query)
 
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
-        return self._transform.sums(query, wanted)
+        is_stretched = self._widths(query) > self._k if self._nearest else None
+        if is_stretched is None or not is_stretched.any():
+            return self._transform.sums(query, wanted)
+        plain = np.flatnonzero(~is_stretched)
+        return ((plain[part], sums) for part, sums in self._transform.sums(query[plain], wanted))
+
+    def _widths(self, query: Floats) -> Floats:
+        if self._nearest is None:
+            return np.full(len(query), self._k)
+        return np.maximum(self._nearest.distances(query) / 2, self._k)
 
     def windows(self, query: Floats, nearest: Indices) -> GaussianWindows:
-        x, k, degree = self._x, self._k, len(nearest) - 1
+        x, k, degree = self._x, self._widths(query), len(nearest) - 1
         reference = x[nearest[-1]]
         opposite, distance = mirror(reference, query), np.abs(reference - query)
 

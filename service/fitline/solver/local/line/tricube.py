@@ -7,38 +7,14 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.line.running_sums import Neighbourhoods, running_sums
-from fitline.solver.local.line.windows import mirror
+from fitline.solver.local.line.windows import NearestRows, mirror
 from fitline.solver.local.problem import THIN_SHARE, Tricube
-from fitline.solver.local.rounding import Exact, exact_sum
+from fitline.solver.local.rounding import Exact
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Sums, Wanted
 
 _INFINITELY_HEAVIER = 1e100
 _CROWD = 128  # rows in a neighbourhood, and also queries: with fewer, the careful path is as quick
-
-
-class NearestRows:
-    """Finds the run of `count` sorted rows that is nearest a query."""
-
-    def __init__(self, rows: Floats, count: int):
-        self.rows, self.count = rows, min(count, len(rows))
-        # The run moves on when the query passes halfway from its first row to the next one outside.
-        # Rounding down makes the comparison with twice the query exact.
-        turns = exact_sum(rows[: len(rows) - self.count], rows[self.count :])
-        below = np.nextafter(turns.rounded, -np.inf, where=turns.error < 0, out=turns.rounded)
-        self._turns: Floats = below
-
-    @property
-    def nbytes(self) -> int:
-        return self.rows.nbytes + self._turns.nbytes
-
-    def starts(self, query: Floats) -> Indices:
-        return self._turns.searchsorted(2 * query)
-
-    def farthest(self, query: Floats) -> Floats:
-        starts = self.starts(query)
-        left, right = self.rows[starts], self.rows[starts + self.count - 1]
-        return np.where(mirror(left, query).to(right) > 0, right, left)
 
 
 @dataclass(frozen=True)
@@ -76,7 +52,7 @@ class TricubeLine:
     def __init__(self, merged: MergedRows, x: Floats, x_unit: float, kernel: Tricube):
         self._x, self._live, self._degree = x, merged.live, merged.problem.degree
         self._stretch = kernel.stretch
-        count = kernel.neighbours(len(merged.y))
+        count = kernel.rank(len(merged.y))
         self._rows_are_sites = len(x) == len(merged.y)
         rows = (
             x if self._rows_are_sites else merged.sites.x[:, 0].repeat(merged.rows_at_site) / x_unit
@@ -84,8 +60,7 @@ class TricubeLine:
         self._nearest = NearestRows(rows, count)
         self._nearest_live = None
         if not merged.weight.all():
-            counts = np.bincount(merged.site_of_row[merged.weight > 0])
-            self._nearest_live = NearestRows(x.repeat(counts[counts > 0]), count)
+            self._nearest_live = NearestRows(merged.live_rows(x), count)
 
     @property
     def nbytes(self) -> int:

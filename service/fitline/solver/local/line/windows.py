@@ -45,6 +45,35 @@ class LineKernel(Protocol):
         """`nearest`, (degree + 1, m), holds each query's nearest sites, the farthest last."""
 
 
+class NearestRows:
+    """Finds the run of `count` sorted rows that is nearest a query."""
+
+    def __init__(self, rows: Floats, count: int):
+        self.rows, self.count = rows, min(count, len(rows))
+        # The run moves on when the query passes halfway from its first row to the next one outside.
+        # Rounding down makes the comparison with twice the query exact.
+        turns = exact_sum(rows[: len(rows) - self.count], rows[self.count :])
+        below = np.nextafter(turns.rounded, -np.inf, where=turns.error < 0, out=turns.rounded)
+        self._turns: Floats = below
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + self._turns.nbytes
+
+    def starts(self, query: Floats) -> Indices:
+        return self._turns.searchsorted(2 * query)
+
+    def farthest(self, query: Floats) -> Floats:
+        starts = self.starts(query)
+        left, right = self.rows[starts], self.rows[starts + self.count - 1]
+        return np.where(mirror(left, query).to(right) > 0, right, left)
+
+    def distances(self, query: Floats) -> Floats:
+        """To the farthest of them, to rounding."""
+        starts = self.starts(query)
+        return np.maximum(query - self.rows[starts], self.rows[starts + self.count - 1] - query)
+
+
 def mirror(x: Floats, query: Floats) -> Exact:
     """The place as far from the query as x is, on its other side."""
     return exact_sum(2 * query, -x)

@@ -14,6 +14,7 @@ _REACH = 12.0  # in units of k: a tile leaves out the sites beyond this
 _FARTHEST_FROM_CENTRE = 40.0  # in units of k: beyond, expanded squares cost the weights digits
 _LEAST_EXPONENT = -300.0  # subnormal numbers would slow the products a hundredfold
 _CELLS = 2**18
+_FARTHEST_IN_TREE = 1e150  # so that squares do not overflow
 # Sites outside a neighbourhood enter it in order of distance, each with infinitely less weight
 # than the last. They count only where the sites inside leave the polynomial undetermined.
 _OUTSIDE = -1e4
@@ -50,6 +51,23 @@ class GaussianSpace:
     def __init__(self, merged: MergedRows, kernel: Gaussian):
         self.x = np.ascontiguousarray(merged.live.x.T)
         self.units = np.array(kernel.k)
+        self._rank, self._tree = 0, None
+        if kernel.neighbours:
+            from scipy.spatial import KDTree
+
+            self._tree = KDTree(self._in_units(merged.live_rows(merged.live.x).T))
+            self._rank = min(kernel.neighbours, self._tree.n)
+
+    def _in_units(self, points: Floats) -> Floats:
+        scaled: Floats = (points.T - self.x[:, 0]) / self.units
+        return scaled.clip(-_FARTHEST_IN_TREE, _FARTHEST_IN_TREE)
+
+    def _stretches(self, query: Floats) -> Floats:
+        """(m, 1): the square of the factor on k at each query."""
+        if self._tree is None:
+            return np.ones((query.shape[1], 1))
+        distances: Floats = np.asarray(self._tree.query(self._in_units(query), [self._rank])[0])
+        return np.maximum(distances**2 / 4, 1)
 
     def bandwidth(self, query: Floats) -> float:
         """The standard deviation of the kernel at one query, (d, 1), in its units."""
@@ -60,14 +78,17 @@ class GaussianSpace:
         return np.full(query.shape[1], THIN_BEYOND)
 
     def tile(self, query: Floats, centre: Floats) -> Tile:
-        units = self.units[:, None]
+        units, stretches = self.units[:, None], self._stretches(query)
         points, at = (self.x - centre) / units, (query - centre) / units
         outside = np.maximum(np.abs(points) - np.abs(at).max(axis=1, keepdims=True), 0)
-        sites = np.flatnonzero(np.einsum("ds,ds->s", outside, outside) < _REACH**2)
+        sites = np.flatnonzero(
+            np.einsum("ds,ds->s", outside, outside) < _REACH**2 * stretches.max()
+        )
         points = points.take(sites, axis=1)
         point_squares, at_squares = np.square(points).sum(axis=0), np.square(at).sum(axis=0)
         # -|x - q|²/2 as one matrix product, in base 2, where the exponential is quickest.
         left = np.column_stack([at.T, -at_squares / 2, np.ones(len(at_squares))]) / np.log(2)
+        left /= stretches
         right = np.vstack([points, np.ones(len(sites)), -point_squares / 2])
         underflows = point_squares.max(initial=0) + at_squares.max() > -_LEAST_EXPONENT
 
@@ -77,7 +98,7 @@ class GaussianSpace:
                 np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
             return np.exp2(exponents, out=exponents)
 
-        central = at_squares < _FARTHEST_FROM_CENTRE**2
+        central = at_squares < _FARTHEST_FROM_CENTRE**2 * stretches[:, 0]
         return Tile(sites, weigh, np.where(central, np.exp(-(_REACH**2) / 2), np.inf))
 
     def log_weights(self, query: Floats) -> LogWeights:
@@ -89,7 +110,10 @@ class GaussianSpace:
             step, lead = (column - near) / unit, 2 * (near - at[:, None]) / unit
             logs -= step * (step + lead)
             doubt += np.abs(step) * (np.abs(step) + np.abs(lead))
-        return LogWeights(logs / 2, distances.min(axis=1) / 2, 2 * EPSILON * doubt)
+        twice = 2 * self._stretches(query)
+        return LogWeights(
+            logs / twice, distances.min(axis=1) / twice[:, 0], 4 * EPSILON * doubt / twice
+        )
 
 
 class TricubeSpace:
@@ -98,7 +122,7 @@ class TricubeSpace:
         self.x = np.ascontiguousarray(merged.live.x.T)
         self.units = _trimmed_spreads(rows)
         self._rows = rows.T
-        self._rank = kernel.neighbours(len(rows)) - 1
+        self._rank = kernel.rank(len(rows)) - 1
         self._stretch = kernel.stretch
 
     def bandwidth(self, query: Floats) -> float:

@@ -1,0 +1,58 @@
+"""The order in which the rows were measured, as far as the data tell it."""
+
+import numpy as np
+
+from fitline.design.training import Training
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.noise.drift import RowOrder
+
+_GLIMPSE = 64
+_SORTED_PAIRS = 8  # so many tied neighbours all rise, or all fall, by a chance under 1%
+
+
+def row_orders(training: Training) -> list[RowOrder]:
+    """By time if a predictor is one, else as sent. Never by a number, and never by y.
+
+    Where times repeat beside categories, each level may also be a series of its own.
+    """
+    pairs = list(zip(training.design.factors, training.columns, strict=True))
+    times = next((values for factor, values in pairs if factor.day_zero is not None), None)
+    if times is None:
+        return _as_sent(training)
+    if _rises(times):
+        return [RowOrder(None, times)]
+    rows = np.argsort(times, kind="stable")
+    orders = [RowOrder(_unsorted_within_ties(training, rows), times[rows])]
+    levels = [values for factor, values in pairs if not factor.is_quantity and factor.width]
+    if levels and not _rises(times[rows]):
+        rows = np.lexsort([times, *levels])
+        orders.append(RowOrder(rows, times[rows]))
+    return orders
+
+
+def _as_sent(training: Training) -> list[RowOrder]:
+    for values in training.columns:
+        if _rises(values) or _rises(values[::-1]):
+            return [RowOrder(None, np.abs(values - values[0]))]
+    y = training.y
+    if _rises(y, strictly=False) or _rises(y[::-1], strictly=False):
+        return []
+    return [RowOrder(_unsorted_within_ties(training, None))]
+
+
+def _rises(values: Floats, strictly: bool = True) -> bool:
+    is_past = np.greater if strictly else np.greater_equal
+    return all(is_past(part[1:], part[:-1]).all() for part in (values[:_GLIMPSE], values))
+
+
+def _unsorted_within_ties(training: Training, rows: Indices | None) -> Indices | None:
+    """Replicates that were sorted by y would pass for drift, so they are shuffled."""
+    order = RowOrder(rows)
+    for size in (16 * _GLIMPSE, len(training.y)):
+        head = order.take(slice(size))
+        is_tied = np.logical_and.reduce([np.diff(values[head]) == 0 for values in training.columns])
+        steps = np.diff(training.y[head])[is_tied]
+        if np.count_nonzero(steps) < _SORTED_PAIRS or steps.min() < 0 < steps.max():
+            return rows
+    chance = np.random.default_rng(0).random(len(training.y))
+    return np.asarray(order.take(np.lexsort([chance, np.append(0, np.cumsum(~is_tied))])))

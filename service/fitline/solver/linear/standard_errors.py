@@ -1,0 +1,181 @@
+"""The covariance of least squares coefficients, under each model of the noise.
+
+A `spread` is a root of that covariance in the orthonormal basis, in the problem's scaled units.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.solver.distributions import t_multiplier
+from fitline.solver.linear.covariance import ALL_ROWS, Independent
+from fitline.solver.linear.raw_powers import raw_directions
+from fitline.solver.linear.solution import Solution
+from fitline.solver.noise import MATTERS, Noise
+from fitline.solver.noise.drift import Drift, RowOrder, find_drift
+from fitline.solver.noise.profile import Profile, find_profile, sample_rows
+from fitline.solver.residuals import freedom
+
+StandardErrors = Literal["auto", "classical", "hc3", "hac", "ar1"]
+_LEAST_DF = 2.0
+_JUDGED_AT = 0.95  # so that the choice does not depend on the level asked for
+_NOISELESS = 1e-11  # of y's spread. Smaller residuals are the rounding of printed digits
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    kind: StandardErrors  # never "auto"
+    spread: Floats
+    noise: Noise
+    term_df: Floats | None = None  # where the terms in the user's units each have their own
+    correlation: float | None = None  # of neighbouring rows, under "ar1"
+
+
+def assess_uncertainty(
+    solution: Solution, kind: StandardErrors, orders: Sequence[RowOrder], levels: Sequence[int] = ()
+) -> Uncertainty:
+    """`orders` are those that the rows may have been measured in; `levels` as for `raw_powers`."""
+    df = solution.df_residual
+    sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
+    classical = Uncertainty(
+        "classical", sigma * np.eye(solution.problem.n_terms), Noise.even(sigma, df)
+    )
+    if kind == "classical" or not df or not isinstance(solution.problem.errors, Independent):
+        return classical
+    if kind == "hc3":
+        return replace(classical, kind=kind, spread=_hc3(solution))
+    if kind == "hac":
+        return replace(classical, kind=kind, spread=_newey_west(solution, (*orders, RowOrder())[0]))
+    if solution.is_exact or solution.ss_residual < _NOISELESS**2 * solution.ss_total:
+        return classical
+    return _from_residuals(solution, classical, orders, levels, is_assumed=kind == "ar1")
+
+
+def _from_residuals(
+    solution: Solution,
+    classical: Uncertainty,
+    orders: Sequence[RowOrder],
+    levels: Sequence[int],
+    is_assumed: bool,
+) -> Uncertainty:
+    problem, sigma = solution.problem, classical.noise.sigma
+    whiten = problem.errors.whiten
+    residuals = whiten(solution.residuals)
+    drift = find_drift(
+        residuals,
+        orders or [RowOrder()] * is_assumed,
+        problem.n_terms,
+        lambda rows: whiten(solution.orthonormal(rows), rows),
+        is_assumed=is_assumed,
+    )
+    rows = sample_rows(problem.n_rows)
+    if drift:
+        rows, standardised = drift.innovations(residuals, rows)
+    else:
+        standardised = residuals[rows] / (sigma * np.sqrt(freedom(solution.leverage[rows])))
+    profile = find_profile(standardised, problem.x[rows], solution.fitted(rows))
+    if not (drift or profile):
+        return classical
+
+    classical = replace(classical, noise=replace(classical.noise, profile=profile))
+    directions = raw_directions(problem.basis, solution.factor.r_inverse, levels)
+
+    def matters(found: Uncertainty) -> bool:
+        assert found.term_df is not None
+        margins = np.linalg.norm(directions @ found.spread, axis=1)
+        margins *= t_multiplier(_JUDGED_AT, found.term_df)
+        return bool(
+            margins.max() > MATTERS * sigma * t_multiplier(_JUDGED_AT, solution.df_residual)
+        )
+
+    if drift and (matters(found := _drifting(solution, drift, profile, directions)) or is_assumed):
+        return found
+    if profile and matters(found := _unequal(solution, classical.noise, profile, directions)):
+        return found
+    return classical
+
+
+def _drifting(
+    solution: Solution, drift: Drift, profile: Profile | None, directions: Floats
+) -> Uncertainty:
+    problem, df = solution.problem, solution.df_residual
+    meat, carried = np.zeros((problem.n_terms,) * 2), np.zeros(problem.n_terms)
+    total = 0.0
+    for positions in problem.blocks():
+        rows = drift.order.take(positions)
+        block = problem.errors.whiten(solution.orthonormal(rows), rows)
+        ratios = np.ones(block.shape[1])
+        if profile:
+            ratios = profile.at(problem.x[rows], solution.fitted(rows))[0]
+        block *= ratios
+        sums = drift.carry(block, positions, carried)
+        meat += block @ (drift.share * sums + (0.5 - drift.share) * block).T
+        carried, total = sums[:, -1], total + float(ratios @ ratios)
+    meat += meat.T
+    # The fit has absorbed the rest of the noise.
+    variance = solution.ss_residual / max(total - meat.trace(), 1e-3 * total)
+    spread = _matrix_root(variance * meat)
+    inflation = np.square(directions @ spread).sum(axis=1) / (solution.ss_residual / df)
+    most = df if drift.n_judged == problem.n_rows else drift.n_judged / 6
+    term_df = np.clip(df / inflation, min(_LEAST_DF, df), most)
+    squared = drift.correlation**2
+    df_sigma = max(df * (1 - squared) / (1 + squared), min(2 * _LEAST_DF, df))
+    noise = Noise(math.sqrt(variance), df_sigma, float(term_df.min()), profile)
+    return Uncertainty("ar1", spread, noise, term_df, drift.correlation)
+
+
+def _unequal(solution: Solution, noise: Noise, profile: Profile, directions: Floats) -> Uncertainty:
+    """HC3, with Satterthwaite's degrees of freedom: a few rows may hold most of a variance."""
+    problem, df = solution.problem, solution.df_residual
+    sums, squares = np.zeros((2, problem.n_terms))
+    for rows in problem.blocks():
+        shares = np.square(directions @ problem.errors.whiten(solution.orthonormal(rows), rows))
+        shares *= profile.at(problem.x[rows], solution.fitted(rows))[0] ** 2
+        sums += shares.sum(axis=1)
+        squares += np.einsum("ij,ij->i", shares, shares)
+    term_df = np.clip(sums**2 / squares * df / problem.n_rows, min(_LEAST_DF, df), df)
+    return Uncertainty("hc3", _hc3(solution), replace(noise, df_mean=float(term_df.min())), term_df)
+
+
+def _hc3(solution: Solution) -> Floats:
+    """MacKinnon and White (1985). A row that cannot be left out has the typical variance."""
+    problem = solution.problem
+    inflated = problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
+    inflated[np.isnan(inflated)] = math.sqrt(solution.ss_residual / solution.df_residual)
+    inflated = problem.errors.whiten(inflated)
+    meat = np.zeros((problem.n_terms,) * 2)
+    for rows in problem.blocks():
+        scores = solution.orthonormal(rows) * inflated[rows]
+        meat += scores @ scores.T
+    return _matrix_root(meat)
+
+
+def _newey_west(solution: Solution, order: RowOrder) -> Floats:
+    """Newey and West (1987). Bartlett's weights are the overlaps of moving sums."""
+    problem = solution.problem
+    n = problem.n_rows
+    window = math.floor(4 * (n / 100) ** (2 / 9)) + 1
+    weighted = problem.errors.weigh(solution.residuals, ALL_ROWS)
+    meat = np.zeros((problem.n_terms,) * 2)
+    carried = np.zeros((problem.n_terms, window))
+    for rows in problem.blocks():
+        scores = solution.orthonormal(order.take(rows)) * weighted[order.take(rows)]
+        run_out = np.zeros((problem.n_terms, window - 1 if rows.stop == n else 0))
+        padded = np.hstack([carried, scores, run_out])
+        running = padded.cumsum(axis=1)
+        sums = running[:, window:] - running[:, :-window]
+        meat += sums @ sums.T
+        carried = padded[:, -window:]
+    return _matrix_root(meat / window)
+
+
+def _matrix_root(covariance: Floats) -> Floats:
+    if not np.isfinite(covariance).all():
+        return covariance
+    values, vectors = np.linalg.eigh(covariance)
+    root: Floats = vectors * np.sqrt(np.maximum(values, 0))
+    return root

@@ -1,0 +1,40 @@
+"""The one model of the noise, for linear and local fits: how large it is, where, and its drift."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.solver.distributions import t_multiplier
+from fitline.solver.noise.profile import Profile
+
+MATTERS = 1.15  # the factor by which an interval must grow before the classical one is given up
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What an interval needs to know of the noise. NaN stands for unknown."""
+
+    sigma: float  # of a typical reading of weight 1
+    df: float  # of sigma
+    df_mean: float  # of the standard errors of fitted values
+    profile: Profile | None = None
+
+    @classmethod
+    def even(cls, sigma: float, df: float) -> "Noise":
+        return cls(sigma if np.isfinite(sigma) else np.nan, df, df)
+
+    def margin(
+        self, level: float, std_error: Floats, x: Floats, values: Floats, weights: Floats | None
+    ) -> Floats:
+        """Half an interval for the `values` at x, or with `weights`, for new readings there."""
+        multiplier = t_multiplier(level, self.df_mean)
+        if weights is None:
+            return multiplier * std_error
+        reading = self.sigma / np.sqrt(weights)
+        if self.profile:
+            ratio, df = self.profile.at(x, values)
+            reading *= ratio * t_multiplier(level, np.minimum(df, self.df)) / multiplier
+        elif self.df != self.df_mean:
+            reading *= t_multiplier(level, self.df) / multiplier
+        return multiplier * np.hypot(std_error, reading)

@@ -1,0 +1,184 @@
+"""How the size of the noise varies, along one predictor or along the fitted values.
+
+Two families compete with a constant, by the likelihood of the squared residuals: a fan, which
+grows steadily, and a kernel mean, which can follow a burst.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices
+
+_SAMPLE, _BINS, _FEWEST_ROWS = 4096, 128, 10
+# In log likelihood. Equal noise gains this much in under 1% of samples.
+_PLAIN_FAN, _PLAIN_KERNEL_MEAN = 2.7, 5.5
+_LEAST_CHANGE = 1.15
+_WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
+_PRIOR_ROWS = 0.3  # of the overall variance, in each kernel mean
+_FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The noise's standard deviation as a multiple of the typical one, linear between knots."""
+
+    column: int | None  # the predictor that it follows, or None for the fitted values
+    knots: Floats
+    ratios: Floats
+    df: Floats  # of each ratio
+    growth: Floats  # (2,) for each unit below the first knot, and above the last
+
+    def at(self, x: Floats, values: Floats) -> tuple[Floats, Floats]:
+        along = values if self.column is None else x[:, self.column]
+        ratio = np.interp(along, self.knots, self.ratios)
+        if self.growth.any():
+            ratio += self.growth[0] * np.maximum(self.knots[0] - along, 0)
+            ratio += self.growth[1] * np.maximum(along - self.knots[-1], 0)
+        return ratio, np.interp(along, self.knots, self.df)
+
+
+class _Bins(NamedTuple):
+    """Rows in order along one coordinate, in runs of about equal length that keep ties together."""
+
+    squares: Floats  # by row, with a mean of 1
+    of_row: Indices
+    knots: Floats
+    counts: Floats
+    sums: Floats
+
+
+class _Candidate(NamedTuple):
+    gain: float
+    variances: Floats
+    df: Floats
+    is_fan: bool
+
+    @property
+    def plain_gain(self) -> float:
+        return _PLAIN_FAN if self.is_fan else _PLAIN_KERNEL_MEAN
+
+
+def sample_rows(n_rows: int) -> Indices:
+    """Spread over all the rows, and in step with no period in them."""
+    if n_rows <= _SAMPLE:
+        return np.arange(n_rows)
+    jitter = np.random.default_rng(0).random(_SAMPLE)
+    return ((np.arange(_SAMPLE) + jitter) * (n_rows / _SAMPLE)).astype(np.intp)
+
+
+def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | None:
+    """None unless the noise plainly varies. The residuals have a variance of 1, or are NaN."""
+    known = np.isfinite(standardised + fitted * 0)
+    squares, x, fitted = np.square(standardised[known]), x[known], fitted[known]
+    if len(squares) < _FEWEST_ROWS or not 0 < (size := squares.mean()) < np.inf:
+        return None
+    found = [
+        (candidate, column, bins)
+        for column, along in _coordinates(squares, x, fitted)
+        if (bins := _bin(squares / size, along))
+        for candidate in (_fan(bins), _kernel_mean(bins))
+    ]
+    if not found:
+        return None
+    best, column, bins = max(found, key=lambda entry: entry[0].gain - entry[0].plain_gain)
+    ratios = np.sqrt(best.variances)
+    doubt = np.log(x.shape[1]) + _FEWEST_ROWS / len(squares)
+    is_plain = any(_evidence(candidate, its_bins) > doubt for candidate, _, its_bins in found)
+    if not (is_plain and max(ratios.max(), ratios.min() ** -0.5) > _LEAST_CHANGE):
+        return None
+    dispersion = _dispersion(bins.squares / best.variances[bins.of_row])
+    ratios *= np.sqrt(size)
+    slopes = (ratios[[0, -1]] - ratios[[1, -2]]) / np.diff(bins.knots)[[0, -1]]
+    growth = np.nan_to_num(slopes, posinf=0).clip(0) * best.is_fan
+    return Profile(column, bins.knots, ratios, np.maximum(best.df / dispersion, 3), growth)
+
+
+def _evidence(candidate: _Candidate, bins: _Bins) -> float:
+    """Beyond what is plain. Heavy tails make any pattern look surer than it is."""
+    left = _dispersion(bins.squares / candidate.variances[bins.of_row])
+    gain = candidate.gain / math.sqrt(left * _dispersion(bins.squares))
+    return gain - candidate.plain_gain
+
+
+def _dispersion(squares: Floats) -> float:
+    """1 for the squares of normal noise, and more for heavier tails."""
+    return max(float(len(squares) * (squares @ squares) / squares.sum() ** 2 - 1) / 2, 1.0)
+
+
+def _coordinates(squares: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int | None, Floats]]:
+    """Of several predictors, the likeliest: one by a trend in the sizes, and one by its order."""
+    if x.shape[1] == 1:
+        yield 0, x[:, 0]
+        return
+    yield None, fitted
+    sizes, centred = np.sqrt(squares), x - x.mean(axis=0)
+    sizes -= sizes.mean()
+    strength = np.zeros(x.shape[1])
+    for pattern in (centred, np.abs(centred) - np.abs(centred).mean(axis=0)):
+        strength += np.nan_to_num((sizes @ pattern) ** 2 / np.einsum("ij,ij->j", pattern, pattern))
+    rising = np.flatnonzero((x[1:] >= x[:-1]).all(axis=0))[:1]
+    for column in {int(strength.argmax()), *rising.tolist()}:
+        yield column, x[:, column]
+
+
+def _bin(squares: Floats, along: Floats) -> _Bins | None:
+    order = along.argsort()
+    squares, along = squares[order], along[order]
+    starts = along.searchsorted(along) * _BINS // len(along)
+    of_row = np.append(0, np.cumsum(starts[1:] > starts[:-1]))
+    counts = np.bincount(of_row).astype(np.float64)
+    knots = _totals(of_row, along / counts[of_row])
+    if len(knots) < 2 or not ((np.diff(knots) > 0).all() and np.isfinite(knots[-1] - knots[0])):
+        return None
+    return _Bins(squares, of_row, knots, counts, _totals(of_row, squares))
+
+
+def _totals(of_row: Indices, values: Floats) -> Floats:
+    return np.asarray(np.bincount(of_row, values), np.float64)
+
+
+def _fan(bins: _Bins) -> _Candidate:
+    """The deviation, or the variance, is a straight line. Each slope counts by its likelihood."""
+    n_rows = len(bins.squares)
+    place = (bins.knots - bins.knots[0]) / (bins.knots[-1] - bins.knots[0])
+    ends = _FAN_RATIOS[:, None]
+    shapes = np.vstack([(1 + (ends - 1) * place) ** 2, 1 + (ends**2 - 1) * place])
+    logs = np.log(shapes * ((1 / shapes) @ bins.sums / n_rows)[:, None])
+    gains = -(logs @ bins.counts) / 2
+    shares = np.exp(gains - gains.max())
+    gain = gains.max() + np.log(shares.mean())
+    shares /= shares.sum()
+    mean = shares @ logs
+    doubt = shares @ np.square(logs - mean) + 2 / n_rows
+    return _Candidate(gain + 1, np.exp(mean), 2 / doubt, is_fan=True)
+
+
+def _kernel_mean(bins: _Bins) -> _Candidate:
+    """The width is the one under which each row, left out, is likeliest."""
+    squares, n_rows = bins.squares, len(bins.squares)
+    kernels = _kernels(len(bins.knots))
+    sums, counts = kernels @ bins.sums + _PRIOR_ROWS, kernels @ bins.counts + _PRIOR_ROWS
+    left_out = np.vstack(
+        [
+            (sums[:, bins.of_row] - squares) / (counts[:, bins.of_row] - 1),
+            (n_rows - squares + _PRIOR_ROWS) / (n_rows - 1 + _PRIOR_ROWS),
+        ]
+    )
+    losses = (np.log(left_out) + squares / left_out).sum(axis=1) / 2
+    best = int(losses[:-1].argmin())
+    # A mean is too low at the edge of a burst, so each bin takes the greatest one close by.
+    is_close = kernels[best] > np.exp(-0.8)
+    variances = (is_close * (sums[best] / counts[best])).max(axis=1)
+    df = counts[best] ** 2 / (np.square(kernels[best]) @ bins.counts)
+    return _Candidate(losses[-1] - losses[best], variances, df, is_fan=False)
+
+
+@lru_cache(16)
+def _kernels(n_bins: int) -> Floats:
+    steps = np.subtract.outer(np.arange(n_bins), np.arange(n_bins)) / n_bins
+    return np.exp(-np.minimum(np.square(steps / _WIDTHS[:, None, None]) / 2, 50))

@@ -1,0 +1,260 @@
+"""Ordinary data on which the textbook's defaults give wrong answers."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy.signal import lfilter
+
+import fitline
+from tests.calls import SALES, codes, warning
+from tests.reference import reference_json
+
+
+@pytest.fixture
+def hard():
+    sets = reference_json("r/hard_defaults.json")
+    return {name: {key: np.array(v) for key, v in data.items()} for name, data in sets.items()}
+
+
+def of_terms(model, key):
+    return [term[key] for term in model.terms]
+
+
+def drifting(seed=0, n=200, rho=0.8):
+    return lfilter([1], [1, -rho], np.random.default_rng(seed).normal(size=n))
+
+
+def test_duplicated_standards_do_not_vouch_for_a_wild_degree(hard):
+    run, x, y = (hard["DNase"][key] for key in ("run", "x", "y"))
+    for number in range(1, 12):
+        model = fitline.fit(x[run == number], y[run == number], degree="auto")
+        assert 1.3 < model.predict([9]).predictions[0] < 2.0
+    line = fitline.fit(x[run == 1], y[run == 1])
+    assert line.metrics["lack_of_fit_f"] == pytest.approx(1033, abs=0.5)
+    assert "lack_of_fit" in codes(line.to_dict())
+
+
+def test_lack_of_fit_is_the_f_test_against_a_mean_for_each_x():
+    rng = np.random.default_rng(0)
+    x = np.repeat(rng.uniform(size=(9, 2)), 3, axis=0)
+    y, weights = x[:, 0] ** 2 + rng.normal(0, 0.05, 27), rng.uniform(1, 3, 27)
+    means = sm.WLS(y, np.repeat(np.eye(9), 3, axis=0), weights).fit()
+    f, p_value, _ = means.compare_f_test(sm.WLS(y, sm.add_constant(x), weights).fit())
+    metrics = fitline.fit(x, y, weights=weights).metrics
+    assert [metrics["lack_of_fit_f"], metrics["lack_of_fit_p_value"]] == pytest.approx([f, p_value])
+    assert "lack_of_fit_f" not in fitline.fit(x[::3], y[::3]).metrics
+
+
+@pytest.mark.parametrize("degree", ["auto", 2, 3])
+def test_a_column_of_two_values_works_at_any_degree(degree):
+    x = np.arange(1.0, 9)
+    model = fitline.fit({"x": x, "b": x % 2}, x**2, degree=degree)
+    assert model.predict({"x": [20], "b": [1]}).predictions == pytest.approx([400])
+
+
+@pytest.mark.parametrize("lone", ["a", "z"])
+def test_a_level_with_one_row_pins_no_degree_and_nulls_no_error(lone):
+    rng, x = np.random.default_rng(0), np.arange(31.0)
+    data = {"x": x, "g": [*"bc" * 15, lone]}
+    y = x**2 + rng.normal(size=31)
+    assert fitline.fit(data, y, categorical=["g"], degree="auto").degree == 2
+    model = fitline.fit(data, y, categorical=["g"], standard_errors="hc3")
+    rest = fitline.fit(
+        {k: v[:30] for k, v in data.items()}, y[:30], categorical=["g"], standard_errors="hc3"
+    )
+    assert model.metrics["loo_rmse"] == pytest.approx(rest.metrics["loo_rmse"])
+    assert model.terms[1]["std_error"] == pytest.approx(rest.terms[1]["std_error"])
+    assert warning(model.to_dict(), "undetermined")["rows"] == [30]
+
+
+def test_newey_west_takes_rows_as_sent(hard):
+    data = hard["Seatbelts"]
+    model = fitline.fit(data["x"], data["y"], standard_errors="hac")
+    assert of_terms(model, "std_error") == pytest.approx(data["newey_west_lag_4"])
+    assert fitline.fit(data["x"], data["y"]).standard_errors == "ar1"
+
+
+@pytest.mark.parametrize("kind", ["auto", "hac"])
+def test_rows_are_put_in_order_of_a_time(kind):
+    days, y = np.arange(200).astype("datetime64[D]"), drifting()
+    order = np.random.default_rng(1).permutation(200)
+    straight, mixed = (
+        fitline.fit(days[r], y[r], standard_errors=kind) for r in (slice(None), order)
+    )
+    assert of_terms(mixed, "std_error") == pytest.approx(of_terms(straight, "std_error"))
+    assert mixed.terms[1]["std_error"] > 1.5 * mixed.terms[1]["classical_std_error"]
+
+
+def test_each_level_may_be_a_series_of_its_own():
+    days = np.repeat(np.arange(100).astype("datetime64[D]"), 3)
+    y = np.column_stack([drifting(seed, 100) for seed in range(3)]).ravel()
+    model = fitline.fit({"day": days, "host": [*"abc"] * 100}, y, categorical=["host"])
+    assert model.standard_errors == "ar1"
+    assert model.terms[1]["std_error"] > 2 * model.terms[1]["classical_std_error"]
+
+
+def test_rows_sorted_by_y_say_nothing_of_correlation():
+    rng = np.random.default_rng(0)
+    for x in (rng.normal(size=200), np.repeat(np.arange(10.0), 20)):
+        y = 0.3 * x + rng.normal(size=200)
+        orders = np.argsort(y), np.argsort(-y), np.lexsort([y, x])
+        assert {fitline.fit(x[rows], y[rows]).standard_errors for rows in orders} == {"classical"}
+
+
+def test_the_choice_of_errors_changes_no_estimate_and_is_recorded():
+    x = np.arange(1.0, 201)
+    for y, kind, code in (
+        (drifting(), "ar1", "correlated_residuals"),
+        (x**3 * drifting(rho=0), "hc3", "unequal_noise"),
+    ):
+        model, classical = (
+            fitline.fit(x, y, standard_errors=e, level=0.9) for e in ("auto", "classical")
+        )
+        assert (model.standard_errors, model.level, model.weights) == (kind, 0.9, "none")
+        assert code in codes(model.to_dict())
+        assert of_terms(model, "estimate") == of_terms(classical, "estimate")
+        assert of_terms(model, "classical_std_error") == pytest.approx(
+            of_terms(classical, "std_error")
+        )
+        assert model.metrics["f_p_value"] == pytest.approx(model.terms[1]["p_value"], rel=0.3)
+        own, named = (
+            model.predict([9], interval="prediction"),
+            model.predict([9], interval="prediction", level=0.9),
+        )
+        assert own.to_dict() == named.to_dict()
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "lwlr"}, {"model": "loess", "robust": True}])
+@pytest.mark.parametrize("rho", [0, 0.7])
+def test_a_stored_model_keeps_its_noise(tmp_path, options, rho):
+    x = np.arange(1.0, 201)
+    given = {"leave_out": "blocks"} if options else {}
+    model = fitline.fit(x, 9 * x + x * drifting(rho=rho), **options, **given)
+    model.save(tmp_path / "m.json")
+    found, kept = (
+        m.predict([5, 190], interval="prediction")
+        for m in (model, fitline.load(tmp_path / "m.json"))
+    )
+    assert kept.to_dict() == found.to_dict()
+    assert np.diff(np.log(found.upper - found.lower))[0] > np.log(2)
+
+
+def test_the_inverse_and_the_plot_have_the_intervals_of_predict():
+    x = np.arange(1.0, 201)
+    model = fitline.fit(x, 9 * x + x * drifting(rho=0))
+    found = model.inverse([400, 1500])
+    assert model.predict(found.lower, interval="prediction").upper == pytest.approx([400, 1500])
+    assert model.predict(found.upper, interval="prediction").lower == pytest.approx([400, 1500])
+    edge = model.plot().axes[0].collections[0].get_paths()[0].vertices
+    assert edge[:, 1].max() == pytest.approx(model.predict([200], interval="confidence").upper[0])
+
+
+@pytest.mark.parametrize("name", ["cars_lm", "cars_poly2", "stackloss_rq", "trees_loess"])
+def test_rs_small_data_stay_classical(name):
+    data = reference_json(f"r/{name}.json")
+    model = fitline.fit(data["x"], data["y"], degree=2 if "poly" in name else 1)
+    assert model.standard_errors == "classical"
+    assert "unequal_noise" not in codes(model.to_dict())
+
+
+def test_local_defaults_on_skewed_and_sharp_data(hard):
+    boston, mcycle = hard["Boston"], reference_json("r/mcycle_loess.json")
+    found = fitline.lwlr(boston["x"], boston["y"], [6], interval="confidence")
+    nearest = boston["y"][np.argsort(np.abs(boston["x"] - 6))[:5]]
+    assert nearest.min() < found.predictions[0] < nearest.max()
+    assert found.lower[0] < 21 < found.upper[0]
+    found = fitline.loess(mcycle["x"], mcycle["y"], [5, 21], interval="prediction")
+    assert found.predictions[1] == pytest.approx(-115, abs=8)
+    assert found.upper[0] - found.lower[0] < (found.upper[1] - found.lower[1]) / 3
+
+
+def test_an_irrelevant_column_gets_a_wide_k():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(300, 3))
+    k = fitline.fit(x, np.sin(7 * x[:, 1]) + rng.normal(0, 0.1, 300), model="lwlr").k
+    assert min(k[0], k[2]) > 5 * k[1]
+
+
+def test_drifting_noise_names_the_option_that_then_smooths_it():
+    x = np.linspace(0, 6, 600)
+    y = np.sin(x) + 0.2 * drifting(n=600, rho=0.6)
+    default, blocks = fitline.lwlr(x, y), fitline.lwlr(x, y, leave_out="blocks")
+    assert "leave_out" in warning(default.to_dict(), "undersmoothed")["message"]
+    assert np.std(blocks.predictions - np.sin(x)) < 0.6 * np.std(default.predictions - np.sin(x))
+    with pytest.raises(fitline.FitlineError, match="leave_out"):
+        fitline.lwlr(x, y, k=1, leave_out="blocks")
+
+
+def test_a_robust_fit_says_which_rows_it_erased():
+    x = np.arange(500.0)
+    y = np.random.default_rng(0).normal(0, 0.1, 500) + 5 * (np.abs(x - 250) <= 10)
+    rejected = warning(fitline.lwlr(x, y, k=40, robust=True).to_dict(), "rows_rejected")
+    assert set(range(240, 261)) <= set(rejected["rows"])
+    assert "run of neighbours" in rejected["message"]
+
+
+def test_without_an_intercept_the_first_category_has_every_level():
+    data = {"x": np.arange(1.0, 7), "g": [*"ab" * 3]}
+    exact = fitline.fit(data, [12, 34, 16, 38, 20, 42], categorical=["g"], fit_intercept=False)
+    assert exact.equation == "y = 2*x + 10*g[a] + 30*g[b]"
+    assert (exact.intercept, exact.coefficients.tolist()) == (0, [2, 10, 30])
+    y = [12, 35, 16, 37, 21, 42]
+    for errors, cov_type in (("classical", "nonrobust"), ("hc3", "HC3")):
+        model = fitline.fit(data, y, categorical=["g"], fit_intercept=False, standard_errors=errors)
+        design = np.column_stack([data["x"], np.tile(np.eye(2), (3, 1))])
+        peer = sm.OLS(y, design, hasconst=False).fit(cov_type=cov_type)
+        assert of_terms(model, "std_error") == pytest.approx(peer.bse)
+        assert model.metrics["r_squared"] == pytest.approx(peer.rsquared, rel=1e-12)
+        assert model.metrics["f_statistic"] == pytest.approx(peer.f_test(np.eye(3)).fvalue)
+
+
+def test_the_order_of_columns_does_not_decide_whether_a_fit_is_singular():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([1.7e9 + 3600 * np.arange(60.0), rng.normal(size=60)])
+    y = rng.normal(size=60)
+    one, other = (
+        fitline.fit(c, y, degree=3, fit_intercept=False).predict(c).predictions
+        for c in (x, x[:, ::-1])
+    )
+    assert one == pytest.approx(other, abs=1e-9)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_indicators_are_one_or_zero_in_a_centred_equation(intercept):
+    rng = np.random.default_rng(0)
+    data = {"year": 2000 + np.arange(40.0), "city": rng.choice([*"ABC"], 40)}
+    model = fitline.fit(
+        data, rng.normal(size=40), degree=3, categorical=["city"], fit_intercept=intercept
+    )
+    assert "(year - " in model.equation
+    assert "(city" not in model.equation
+    names = {
+        "year": data["year"],
+        "city": {c: data["city"] == c for c in "ABC"},
+        **{c: c for c in "ABC"},
+    }
+    evaluated = eval(model.equation.partition("=")[2].replace("^", "**"), names)
+    assert evaluated == pytest.approx(model.predict(data).predictions, abs=1e-12)
+
+
+def test_a_combination_never_seen_is_extrapolation():
+    rng = np.random.default_rng(0)
+    year = np.arange(1947.0, 1977)
+    x = np.column_stack([year, 3 * year + rng.normal(size=30), rng.normal(size=30)])
+    query = np.vstack([x, [1976, *x[0, 1:]]])
+    for options in ({}, {"model": "lwlr", "k": 50}):
+        answer = fitline.fit(x, rng.normal(size=30), **options).predict(query).to_dict()
+        assert warning(answer, "extrapolation")["rows"] == [30]
+
+
+def test_longleys_first_row_in_its_last_year_is_extrapolation():
+    data = reference_json("nist/Longley.json")
+    answer = fitline.fit(data["x"], data["y"]).predict([[*data["x"][0][:5], 1962]])
+    assert codes(answer.to_dict()) == ["extrapolation"]
+
+
+def test_null_is_absent_and_a_level_needs_an_interval(api):
+    api.fit(**SALES, weights=None, covariance=np.eye(10), k=None)
+    model = api.fit(**SALES, model="lwlr", covariance=None)
+    api.refused("/predict", {"model_id": model["model_id"], "x": [1], "level": 0.9}, "interval")
+    api.refused("/lwlr/predict", SALES | {"level": 0.9}, "interval")
