@@ -110,7 +110,8 @@ class _Records(CellTable):
                 f"{field}[{row}] is {describe(records[row])}, among objects. Send every row alike.",
                 f"/{field}/{row}",
             )
-        keys = list(dict.fromkeys(chain.from_iterable(records)))
+        is_uniform = len(set().union(*records)) == len(records[0])
+        keys = list(records[0] if is_uniform else dict.fromkeys(chain.from_iterable(records)))
         merged = {key: name_key(str(key)) for key in keys}
         # T and t are two columns if one record has both, and else two spellings of one.
         twins: set[str] = set()

@@ -19,7 +19,7 @@ from fitline.solver.arrays import Floats
 
 _LONG_ARRAY = 2048
 _PIECE = 2**17
-_ARRAY_AS_VALUE = re.compile(rb'"\s*:\s*\[(?=[^"{}]{%d})' % _LONG_ARRAY)
+_ARRAY_START = re.compile(rb'\[[^"{}]{0,%d}' % _LONG_ARRAY)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)
 _NESTING_STEP[list(b"[{")], _NESTING_STEP[list(b"]}")] = 1, -1
@@ -48,8 +48,13 @@ def parse_json(
 
 def _long_arrays(text: bytes) -> Iterator[slice]:
     position = 0
-    while found := _ARRAY_AS_VALUE.search(text, position):
-        start = found.end() - 1
+    while found := _ARRAY_START.search(text, position):
+        start, position = found.span()
+        before = (
+            text[max(start - 100, 0) : start].rstrip() if position - start > _LONG_ARRAY else b""
+        )
+        if not (before.endswith(b":") and before[:-1].rstrip().endswith(b'"')):
+            continue
         position = len(text)
         for mark in b'"{}':
             at = text.find(mark, start, position)
@@ -100,7 +105,7 @@ def _as_array(items: list[Any], has_rows: bool) -> Floats:
 
 def _loads(text: bytes, limits: Limits) -> Any:
     """NaN and Infinity are let through, so that their place in the table can be named."""
-    if text.count(b"[") + text.count(b"{") > limits.max_nesting:
+    if len(text) > _PIECE or text.count(b"[") + text.count(b"{") > limits.max_nesting:
         limits.check("max_nesting", _depth(text), "The nesting of the body")
     try:
         return jiter.from_json(text, catch_duplicate_keys=True, cache_mode="keys")
@@ -131,8 +136,9 @@ def _put_back(value: Any, lifted: dict[int, Floats | None]) -> Any:
 
 
 def _depth(text: bytes) -> int:
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(text.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
     deepest = depth = quoted = 0
     for start in range(0, len(marks), _PIECE):
         piece = marks[start : start + _PIECE]

@@ -5,7 +5,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from fitline.errors import TooLargeError
+from fitline.errors import TooLargeError, UnreadableTableError
 from fitline.limits import Limits
 from tests.tables.files.samples import CONTENT, assert_mentions, content, read, refusal, xlsx
 
@@ -151,3 +151,15 @@ def test_a_zero_saved_for_every_formula_is_no_result():
     assert_mentions(refusal(zeros), "row 2", "no saved result")
     assert content(replaced(zeros, b"A2*2</f><v>0", b"A2*2</f><v>2"))["y"] == [2, 0]
     assert content(replaced(zeros, b'fullCalcOnLoad="1"', b""))["y"] == [0, 0]
+
+
+@pytest.mark.parametrize("last", [7, None, "n/a", True, "#N/A"])
+def test_the_end_of_a_long_sheet_is_read_as_its_start_is(last):
+    def outcome(n_rows):
+        data = xlsx(data=[["x", "y"], *([[1, 2.5]] * n_rows), [3, last]])
+        try:
+            return content(data)["y"][-2:]
+        except UnreadableTableError as error:
+            return error.detail.replace(f"row {n_rows + 2}", "the last row")
+
+    assert outcome(2000) == outcome(4)

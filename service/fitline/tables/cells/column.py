@@ -76,7 +76,7 @@ class Cells:
 
     @cached_property
     def empty(self) -> Mask:
-        return self.texts.among([""]) if self.values is None else self.values != self.values
+        return self.texts.empty() if self.values is None else self.values != self.values
 
     @cached_property
     def sample(self) -> list[str]:
@@ -116,7 +116,7 @@ def list_cells(cells: Sequence[Any], nan_is_missing: bool) -> Cells:
         return Cells(ListTexts(list(cells)))
     if types <= {float, int, type(None)}:
         try:
-            values = np.array(cells, np.float64)
+            values = np.fromiter(cells, np.float64, len(cells))
         except OverflowError:
             pass  # its text is refused as too large
         else:

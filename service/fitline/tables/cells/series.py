@@ -44,6 +44,13 @@ class SeriesTexts(Texts):
     def among(self, texts: Collection[str]) -> Mask:
         return self.trimmed.is_in(list(texts)).to_numpy()
 
+    def empty(self) -> Mask:
+        ends = pl.first().min() > "!", pl.first().max().alias("most") < "~"
+        is_full = self.series.dtype == pl.String and not self.series.has_nulls()
+        if is_full and all(self.series.to_frame().select(ends).row(0)):  # none starts with a space
+            return np.zeros(len(self), bool)
+        return super().empty()
+
     def floats(self, mark: Mark) -> Floats:
         def convert(texts: pl.Series) -> Floats:
             cell = pl.first()
@@ -68,8 +75,9 @@ class SeriesTexts(Texts):
         return different.to_list(), codes.to_numpy().astype(np.intp)
 
     def packed(self) -> tuple[bytes, Indices]:
-        joined = self.trimmed.str.join("").cast(pl.Binary).item()
-        return joined, self.trimmed.str.len_bytes().to_numpy().astype(np.intp)
+        texts = self.series if self.series.dtype == pl.String else self.trimmed
+        lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.intp)
+        return texts.str.join("").cast(pl.Binary).item(), lengths
 
 
 def series_cells(series: pl.Series) -> Cells:

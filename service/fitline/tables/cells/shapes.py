@@ -6,6 +6,7 @@ stand, and the digits of all its cells are then added up together.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +16,7 @@ from fitline.solver.arrays import Indices
 from fitline.tables.cells.spelling import to_ascii
 from fitline.tables.cells.texts import ListTexts, Texts
 
-_LONGEST = 64  # bytes; a longer cell is no date and no duration
+_LONGEST = 100  # bytes; a longer cell is no date and no duration
 _BLOCK_ROWS = 32_768  # which stay in the cache
 _TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -27,6 +28,10 @@ class Block:
     shape: str
     rows: Indices | slice
     characters: NDArray[np.uint8]  # (bytes of a cell, cells)
+
+    @classmethod
+    def trimmed(cls, shape: bytes, rows: Indices | slice, characters: NDArray[np.uint8]) -> Self:
+        return cls(shape.strip().decode(), rows, characters[len(shape) - len(shape.lstrip()) :])
 
     def field(self, start: int, stop: int) -> Whole:
         """The number, of up to 7 digits, that each cell has at these characters of the shape."""
@@ -69,8 +74,8 @@ def _blocks_of_one_length(cells: NDArray[np.uint8], rows: Indices | None) -> Ite
         shape = part[0].tobytes().translate(_TO_SHAPE)
         ranges = characters.min(axis=1).tobytes() + characters.max(axis=1).tobytes()
         if ranges.translate(_TO_SHAPE) == 2 * shape:
-            yield Block(
-                shape.decode(), slice(start, stop) if rows is None else rows[start:stop], characters
+            yield Block.trimmed(
+                shape, slice(start, stop) if rows is None else rows[start:stop], characters
             )
             continue
         shapes = np.frombuffer(part.tobytes().translate(_TO_SHAPE), f"V{width}")
@@ -78,4 +83,4 @@ def _blocks_of_one_length(cells: NDArray[np.uint8], rows: Indices | None) -> Ite
         groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
         for each, group in zip(different, groups, strict=True):
             at = start + group if rows is None else rows[start + group]
-            yield Block(each.tobytes().decode(), at, characters[:, group])
+            yield Block.trimmed(each.tobytes(), at, characters[:, group])

@@ -33,6 +33,9 @@ class Texts(ABC):
     @abstractmethod
     def among(self, texts: Collection[str]) -> Mask: ...
 
+    def empty(self) -> Mask:
+        return self.among([""])
+
     @abstractmethod
     def floats(self, mark: Mark) -> Floats:
         """The cells that are written as a program would, like -1.5e3. Others are not finite."""
@@ -50,7 +53,7 @@ class Texts(ABC):
 
     @abstractmethod
     def packed(self) -> tuple[bytes, Indices]:
-        """All the cells end to end in UTF-8, and the length of each."""
+        """All the cells end to end in UTF-8, perhaps untrimmed, and the length of each."""
 
 
 class ListTexts(Texts):
@@ -102,8 +105,7 @@ class ListTexts(Texts):
         return list(codes), np.fromiter(map(codes.__getitem__, self._texts), np.intp, len(self))
 
     def packed(self) -> tuple[bytes, Indices]:
-        joined = "".join(self._texts)
-        sized = (
-            self._texts if joined.isascii() else [t.encode(errors="replace") for t in self._texts]
-        )
+        texts = self._cells if isinstance(self._cells, list) else self._texts
+        joined = "".join(texts)
+        sized = texts if joined.isascii() else [text.encode(errors="replace") for text in texts]
         return joined.encode(errors="replace"), np.fromiter(map(len, sized), np.intp, len(self))

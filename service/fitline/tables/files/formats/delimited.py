@@ -58,8 +58,10 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, charset: s
         first_line, start = first_line + margin[0].count(b"\n"), margin.end()
     n_lines = count_byte(text, b"\n")
     closing = [] if span else layout.closing_rows(_tail(text, n_lines, delimiter, gaps))
-    stop = _start_of_last_lines(text, n_lines + 2 - closing[0].line) if closing else len(text)
-    body = split_body(text[start:stop], first_line, _row_shape(layout, delimiter), limits)
+    end = closing[0].line if closing else n_lines + 1
+    above_closing = text[: _start_of_last_lines(text, n_lines + 2 - end)] if closing else text
+    lines = range(first_line, end + 1)
+    body = split_body(above_closing, start, lines, _row_shape(layout, delimiter), limits)
 
     skipped = chain((row.line for row in layout.titles + closing), body.comment_lines)
     header_line = layout.header.line if layout.header else None

@@ -20,6 +20,7 @@ from fitline.tables.files.formats.records import rows_of
 from fitline.tables.files.head import Row
 
 _PIECE_BYTES = 2**18
+_LIKE_ZLIB = b"x^", b"x\x01"  # polars would unpack such text, with no limit
 
 
 class RowShape(NamedTuple):
@@ -34,47 +35,53 @@ class SplitRows(NamedTuple):
     comment_lines: list[int]
 
 
-def split_body(text: bytes, first_line: int, shape: RowShape, limits: Limits) -> SplitRows:
-    """The rows of UTF-8 text that starts on `first_line`."""
-    n_lines = count_byte(text, b"\n") + (not text.endswith(b"\n"))
-    n_blank = text[-_PIECE_BYTES:][len(text[-_PIECE_BYTES:].rstrip(b"\r\n")) :].count(b"\n")
-    n_rows = n_lines - max(n_blank - 1, 0)
-    limits.check("max_values", n_rows * shape.width, "The number of cells in the file")
+def split_body(text: bytes, start: int, lines: range, shape: RowShape, limits: Limits) -> SplitRows:
+    """The rows of UTF-8 text from `start`, which is the first of `lines`, to its end."""
+    ending = text[max(start, len(text) - _PIECE_BYTES) :]
+    n_blank = ending[len(ending.rstrip(b"\r\n")) :].count(b"\n")
+    kept: Sequence[int] = lines[: len(lines) - n_blank]
+    limits.check("max_values", len(kept) * shape.width, "The number of cells in the file")
 
-    lines: Sequence[int] = range(first_line, first_line + n_rows)
     comment_lines: list[int] = []
-    frame = _split_if_regular(text, n_rows, shape)
+    frame = _split_if_regular(text, start, lines.start, len(kept), shape)
     if frame is None:
-        regular, lines, comment_lines = _made_regular(text, first_line, shape)
-        frame = _split(regular, ",", shape.width)
-    columns = [Cells(SeriesTexts(series)) for series in frame.head(len(lines))]
-    return SplitRows(columns, lines, comment_lines)
+        regular, kept, comment_lines = _made_regular(text[start:], lines.start, shape)
+        frame = _split(regular, ",", shape.width, 0)
+    columns = [Cells(SeriesTexts(series)) for series in frame.head(len(kept))]
+    return SplitRows(columns, kept, comment_lines)
 
 
-def count_byte(text: bytes, byte: bytes) -> int:
+def count_byte(text: bytes, byte: bytes, start: int = 0) -> int:
     """Several times faster than `text.count`."""
     characters = np.frombuffer(text, np.uint8)
-    pieces = (characters[at : at + _PIECE_BYTES] for at in range(0, len(text), _PIECE_BYTES))
+    pieces = (characters[at : at + _PIECE_BYTES] for at in range(start, len(text), _PIECE_BYTES))
     return sum(int(np.count_nonzero(piece == byte[0])) for piece in pieces)
 
 
-def _split(text: bytes, delimiter: str, width: int) -> pl.DataFrame:
-    # A first line of our own keeps polars from taking the text for a packed file.
-    names = delimiter.join(f"c{index}" for index in range(width))
-    return pl.read_csv(b"%b\n%b" % (names.encode(), text), separator=delimiter, infer_schema=False)
+def _split(text: bytes, delimiter: str, width: int, n_skipped: int) -> pl.DataFrame:
+    schema = {str(index): pl.String for index in range(width)}
+    if not text:
+        return pl.DataFrame(schema=schema)
+    return pl.read_csv(
+        text, has_header=False, separator=delimiter, skip_lines=n_skipped, schema=schema
+    )
 
 
-def _split_if_regular(text: bytes, n_rows: int, shape: RowShape) -> pl.DataFrame | None:
-    delimiter, has_quotes = shape.delimiter, b'"' in text
-    if has_quotes and not _quotes_are_plain(text, delimiter):
+def _split_if_regular(
+    text: bytes, start: int, first_line: int, n_rows: int, shape: RowShape
+) -> pl.DataFrame | None:
+    delimiter, has_quotes = shape.delimiter, text.find(b'"', start) >= 0
+    if text.startswith(_LIKE_ZLIB) or (
+        has_quotes and not _quotes_are_plain(text[start:], delimiter)
+    ):
         return None
-    if delimiter == " " and any(sign in text for sign in (b"\t", b"#", b"% ")):
+    if delimiter == " " and any(text.find(sign, start) >= 0 for sign in (b"\t", b"#", b"% ")):
         return None
     try:
-        frame = _split(text, delimiter, shape.width)
-    except pl.exceptions.ComputeError:  # a row that is too long
+        frame = _split(text, delimiter, shape.width, first_line - 1)
+    except pl.exceptions.PolarsError:  # a row of another length
         return None
-    n_separators = count_byte(text, delimiter.encode())
+    n_separators = count_byte(text, delimiter.encode(), start)
     if has_quotes:
         quoted = pl.all().str.count_matches(delimiter, literal=True).sum()
         n_separators -= sum(frame.select(quoted).row(0))

@@ -2,9 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -16,7 +14,7 @@ from fitline.errors import UnreadableTableError, excerpt, listing
 from fitline.limits import Limits
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells
-from fitline.tables.files.formats.xlsx_archive import prepared
+from fitline.tables.files.formats.xlsx_archive import Workbook, prepared
 from fitline.tables.files.grid import Grid, Reading, tidy_grid
 from fitline.tables.files.head import Row, core, take_head
 from fitline.tables.files.layout import find_layout
@@ -43,7 +41,7 @@ _FIRST_MARCH = 60  # days; a workbook's calendar is wrong before then, so no dat
 
 def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     try:
-        return _read(*prepared(data, limits), options)
+        return _read(prepared(data, limits), options)
     except _DAMAGE:
         raise UnreadableTableError(
             "The file is a damaged workbook, or an archive that is not xlsx. Unpack it, or save "
@@ -51,12 +49,15 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         ) from None
 
 
-def _read(workbook: bytes, has_elapsed: bool, options: ReadOptions) -> Grid:
-    name = _choose_sheet(workbook, options)
+def _read(workbook: Workbook, options: ReadOptions) -> Grid:
+    name = _choose_sheet(workbook.start, options)
     # fastexcel gives a column one type, and its text has a number only to nine decimals.
-    load = partial(_load, workbook, name)
-    with ThreadPoolExecutor(2) as pool:
-        texts, numbers = pool.map(load, ("string", "float"))
+    texts, numbers = _load(workbook.start, name, "string"), _load(workbook.whole, name, "float")
+    rest = numbers[len(texts) :]
+    if len(rest) and (rest.width != texts.width or any(rest.null_count().row(0))):
+        texts = _load(workbook.whole, name, "string")
+    elif len(rest):
+        texts = texts.vstack(rest.cast(pl.String))
     span, gaps = options.line_range, options.missing_texts
     texts = texts.head(min(span.stop - 1, len(texts))) if span else texts
     top = span.start if span else 1
@@ -70,11 +71,11 @@ def _read(workbook: bytes, has_elapsed: bool, options: ReadOptions) -> Grid:
     rows = slice(lines.start - 1, lines.stop - 1)
     columns = list(map(_cells, texts[rows], numbers[rows]))
     if early := [index for index, cells in enumerate(columns) if _has_only_early_dates(cells)]:
-        durations = load("duration")[rows]
+        durations = _load(workbook.whole, name, "duration")[rows]
         for index in early:
             elapsed = series_cells(durations.to_series(index))
             days = durations.to_series(index).dt.total_days().to_numpy()
-            if has_elapsed or np.nanmax(days) < _FIRST_MARCH:
+            if workbook.has_elapsed or np.nanmax(days) < _FIRST_MARCH:
                 columns[index] = _with_durations(columns[index], elapsed)
     skipped = tuple(row.line for row in layout.titles + closing)
     header_line = layout.header.line if layout.header else None
@@ -100,10 +101,10 @@ def _choose_sheet(workbook: bytes, options: ReadOptions) -> str:
         return _find_name(reader.sheet_names, options.sheet)
     if len(reader.sheet_names) == 1:
         return reader.sheet_names[0]
-    heads = {}  # only these are kept, so that many sheets take no more memory than one
+    heads = {}
     for name in reader.sheet_names:
         with suppress(fastexcel.CalamineError):  # a chart has no cells
-            sheet = reader.load_sheet(name, header_row=None, n_rows=1000, dtypes="string")
+            sheet = reader.load_sheet(name, header_row=None, dtypes="string")
             if sheet.visible == "visible":
                 heads[name] = take_head(_rows(sheet.to_polars(), 1, frozenset()))
     filled = [name for name, head in heads.items() if head]

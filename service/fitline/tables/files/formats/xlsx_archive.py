@@ -7,6 +7,7 @@ gives an error cell, or a formula that was never calculated, as if it were empty
 import io
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
@@ -17,13 +18,26 @@ from fitline.tables.cells.spelling import UNSAVED_FORMULA
 
 _UNPACKED_SIZE = "The unpacked size of the workbook in bytes"
 _REFERENCE = re.compile(r"\$?([A-Za-z]{1,7})\$?([0-9]+)")
-_COLUMNS_UP_TO = {24: "[A-X]", 234: "[A-H]?[A-Z]", 702: "[A-Z]{1,2}"}
+_COLUMNS_BEYOND = {
+    24: "[^A-X]|.[^0-9]",
+    234: '[^A-Z]|[I-Z][^0-9]|..[^0-9"]',
+    702: '[^A-Z]|..[^0-9"]',
+}
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}</t>"
+_FLAGS = (0, "false"), (1, "true")
+_START_BYTES = 2**16
+_SHEET_END = b"</row></sheetData></worksheet>"
 _FORMULA = r"(?:<f[^<>]*/>|<f[^<>]*>[^<]*</f>)"
 _NO_RESULT = '<c${1} t="str"><v>' + UNSAVED_FORMULA + "</v></c>"
 
 
-def prepared(data: bytes, limits: Limits) -> tuple[bytes, bool]:
-    """The workbook, unpacked, and whether it has a format for elapsed time, like [h]:mm."""
+class Workbook(NamedTuple):
+    whole: bytes
+    start: bytes  # with only the first rows of each sheet, which fastexcel reads at once
+    has_elapsed: bool  # a format such as [h]:mm
+
+
+def prepared(data: bytes, limits: Limits) -> Workbook:
     with ZipFile(io.BytesIO(data)) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check("max_body_bytes", size, _UNPACKED_SIZE)
@@ -37,46 +51,57 @@ def prepared(data: bytes, limits: Limits) -> tuple[bytes, bool]:
     is_stale = any(re.search(rb'fullCalcOnLoad="(?:1|true)"', content) for content in others)
     has_elapsed = any(re.search(rb'numFmtId="46"|formatCode="\[h', content) for content in others)
 
-    output = io.BytesIO()
-    with ZipFile(output, "w") as archive:
+    whole, start = io.BytesIO(), io.BytesIO()
+    with ZipFile(whole, "w") as archive, ZipFile(start, "w") as shortened:
         for name, content in parts.items():
-            if is_sheet := b"sheetData" in content:
-                _check_sheet(content, text_sizes, size, limits)
-            archive.writestr(
-                name, _mended(content, is_stale) if is_sheet or content in shared else content
-            )
-    return output.getvalue(), has_elapsed
+            if (is_sheet := b"sheetData" in content) or content in shared:
+                xml = pl.Series([content]).cast(pl.String)
+                if is_sheet and not _is_plainly_small(
+                    xml, size, max(text_sizes, default=0), limits
+                ):
+                    _check_sheet(content, text_sizes, size, limits)
+                content = _mended(xml, is_stale) or content
+            archive.writestr(name, content)
+            cut = content.find(b"</row>", _START_BYTES) if is_sheet else -1
+            shortened.writestr(name, content if cut < 0 else content[:cut] + _SHEET_END)
+    return Workbook(whole.getvalue(), start.getvalue(), has_elapsed)
 
 
-def _mended(content: bytes, is_stale: bool) -> bytes:
-    """Turn the cells that would pass for something else into text."""
-    xml = pl.Series([content]).cast(pl.String)
-    changes = {
-        r"""(<(?:\w+:)?c\s[^<>]*\bt=)["']e["']""": '${1}"str"',
-        # The text 1.234 may be a thousand. After a space, it is not taken for a stored number.
-        r"(<t(?: [^<>]*)?>)([+-]?[1-9][0-9]{0,2}\.[0-9]{3}</t>)": "${1}\u00a0${2}",
-    }
-    if not xml.str.contains_any([' t="e"', "t='e'", "</t>", "</f>"]).item():
-        return content
-    # XlsxWriter saves 0 for every formula, and asks for the workbook to be calculated.
-    has_results = xml.str.contains(_FORMULA + "<v>(?:[^0<]|0[^<])").item()
-    nothing = "<v ?/>|<v></v>" + "|<v>0</v>" * (is_stale and not has_results)
-    changes[f'<c( r="[^"]*")?(?: s="[^"]*"| t="n")*>{_FORMULA}(?:{nothing})?</c>'] = _NO_RESULT
+def _mended(xml: pl.Series, is_stale: bool) -> bytes | None:
+    """Turn the cells that would pass for something else into text, if there are any."""
+    changes = {}
+    if any(xml.str.contains(kind, literal=True).item() for kind in ('"e"', "'e'")):
+        changes[r"""(<(?:\w+:)?c\s[^<>]*\bt=)["']e["']"""] = '${1}"str"'
+    if xml.str.contains(r"\.[0-9]{3}</t>").item():
+        changes[f">({_THOUSANDS})"] = ">\u00a0${1}"  # so that it is not taken for a stored number
+    if xml.str.contains('t="b"', literal=True).item():  # which would be read as 0 and 1
+        changes |= {f't="b"(>{_FORMULA}?<v>){n}<': f't="str"${{1}}{word}<' for n, word in _FLAGS}
+    if xml.str.contains("</f>", literal=True).item():
+        # XlsxWriter saves 0 for every formula, and asks for the workbook to be calculated.
+        has_results = xml.str.contains(_FORMULA + "<v>(?:[^0<]|0[^<])").item()
+        nothing = "<v ?/>|<v></v>" + "|<v>0</v>" * (is_stale and not has_results)
+        changes[f'<c( r="[^"]*")?(?: s="[^"]*"| t="n")*>{_FORMULA}(?:{nothing})?</c>'] = _NO_RESULT
     for pattern, replacement in changes.items():
         xml = xml.str.replace_all(pattern, replacement)
-    return bytes(xml.cast(pl.Binary).item())
+    return xml.cast(pl.Binary).item() if changes else None
+
+
+def _is_plainly_small(xml: pl.Series, size: int, longest_text: int, limits: Limits) -> bool:
+    """Most sheets lie well inside a rectangle that is allowed, and need no second parse."""
+    n_texts = xml.str.count_matches("""t\\s*=\\s*["']s""").item() if longest_text else 0
+    if size + n_texts * longest_text > limits.max_body_bytes:
+        return False
+    for width, beyond in _COLUMNS_BEYOND.items():
+        digits = len(str(limits.max_values // width))
+        outside = f"(?:{beyond}|[A-Z]+[0-9]{{{digits}}})"
+        if not xml.str.contains(
+            rf'[<:]c(?:[>\t\r\n]| [^r]| r[^=]| r=[^"]| r="{outside})|:c '
+        ).item():
+            return True
+    return False
 
 
 def _check_sheet(content: bytes, text_sizes: list[int], size: int, limits: Limits) -> None:
-    xml = pl.Series([content]).cast(pl.String)
-    n_cells = xml.str.count_matches(r"<(?:\w+:)?c[\s>]").item()
-    if size + n_cells * max(text_sizes, default=0) <= limits.max_body_bytes:
-        # Most sheets plainly lie inside a rectangle that is allowed, and need no second parse.
-        for width, letters in _COLUMNS_UP_TO.items():
-            digits = len(str(limits.max_values // width)) - 1
-            inside = f'<c r="{letters}[0-9]{{0,{digits}}}"'
-            if xml.str.count_matches(inside).item() == n_cells:
-                return
     height = width = 0
     for line, column, cell in _placed_cells(content):
         if len(cell):  # a cell with a style alone takes no room
