@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from fitline.errors import MalformedJsonError, TooLargeError
+from fitline.errors import InvalidInputError, MalformedJsonError, TooLargeError
 from fitline.limits import Limits
+from fitline.tables.json_table import json_table
 from fitline.tables.json_text import parse_json
 
 LIMITS = Limits()
@@ -41,11 +42,34 @@ def test_long_arrays_keep_every_bit_whatever_the_layout(seed, indent):
         {"x": [[]] * 2000},
         {"x": [[[1]]] * 2000},
         {"x": ["[" * 100 + '\\"' + "{" * 100]},
+        {"x": [{"a": 1}] * 1000 + [{"a": 1, "b": 2}]},
+        {"x": [{"a": 1}] * 1000 + [{"b": 1}]},
+        *({"x": [{"a": 1}] * 1000 + [{"a": odd}]} for odd in (None, True, "1", [1], {})),
+        {"x": [{"a": 1}] * 1000 + [7]},
+        {"x": [{}] * 1000},
+        {"x": [{"a]": 1}] * 1000},
     ],
-    ids=range(8),
+    ids=lambda _: "",
 )
 def test_what_is_no_array_of_numbers_is_read_as_any_parser_would(value):
     assert parse_json(json.dumps(value).encode(), LIMITS) == value
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_long_lists_of_numeric_records(indent):
+    records = [{"a": n / 7, "é": n} if n % 2 else {"é": n, "a": n / 7} for n in range(20_000)]
+    text = json.dumps({"x": records}, indent=indent).encode()
+    parsed = parse_json(text, LIMITS)["x"]
+    assert isinstance(parsed, np.ndarray)
+    table = json_table(parsed, "x")
+    assert (table.names, table.shape, table.place(3, 1).pointer) == (
+        ["é", "a"],
+        "records",
+        "/x/3/a",
+    )
+    assert table.column(1, None).values.tolist() == [record["a"] for record in records]
+    with pytest.raises(InvalidInputError, match="'a' appears twice"):
+        parse_json(text.replace(b"19999", b'1, "a": 2'), LIMITS)
 
 
 def test_a_syntax_error_is_placed_in_the_text_as_sent():

@@ -70,7 +70,8 @@ class Design:
 
         Rows with an unseen level are marked in `unknown`, or without it refused.
         """
-        if self.is_plain and table.matrix is not None and len(table.names) == len(self.factors):
+        is_as_fitted = self.is_plain and not table.named and len(table.names) == len(self.factors)
+        if is_as_fitted and table.matrix is not None:
             return table.matrix
         pairs = zip(self.factors, self._locate(table, pointer), strict=True)
         return self.expand([_read(factor, table, index, unknown) for factor, index in pairs])

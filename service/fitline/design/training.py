@@ -105,8 +105,11 @@ def read_training(roles: Roles, options: DesignOptions, limits: Limits) -> Train
     if options.match_case:
         columns = [c.with_case() if isinstance(c, Categories) else c for c in columns]
     y, *weights = (series.numbers() for series in extras)
-    is_whole = [series.position for series in roles.x] == [*range(len(table.names))]
-    matrix = table.matrix if is_whole and not options.categorical else None
+    run = range(roles.x[0].position, roles.x[-1].position + 1)
+    is_a_run = [series.position for series in roles.x] == [*run] and not options.categorical
+    matrix = (
+        table.matrix[:, run.start : run.stop] if is_a_run and table.matrix is not None else None
+    )
     checked = list(zip(roles.x, columns, strict=True)) if matrix is None else []
     checked += zip(extras, map(Numbers, [y, *weights]), strict=True)
     weightless = _weightless(listed, weights[0]) if listed else np.zeros(len(y), bool)

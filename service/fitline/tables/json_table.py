@@ -29,6 +29,8 @@ def json_table(value: Any, field: str, nan_is_missing: bool = False) -> CellTabl
         raise InvalidInputError(f"{field} is empty. Send at least one row.", f"/{field}")
     if isinstance(value, dict):
         return _Columns(value, field, nan_is_missing)
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return _NumberRecords(value, field)
     has_records = isinstance(value, list) and isinstance(value[0], dict)
     return (_Records if has_records else _Rows)(value, field, nan_is_missing)
 
@@ -185,3 +187,16 @@ class _Columns(CellTable):
     def place(self, row: int, index: int) -> Place:
         key = self._keys[index]
         return Place(pointer_to(self._field, key, row), f"{self._field}.{shorten(key)}[{row}]")
+
+
+class _NumberRecords(_Columns):
+    """Records that all hold the same numbers, as the JSON parser gathers a long list of them."""
+
+    shape = "records"
+
+    def __init__(self, records: np.ndarray, field: str):
+        super().__init__({key: records[key] for key in records.dtype.names or ()}, field, False)
+
+    def place(self, row: int, index: int) -> Place:
+        key = self._keys[index]
+        return Place(pointer_to(self._field, row, key), f"{self._field}[{row}].{shorten(key)}")

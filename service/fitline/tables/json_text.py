@@ -1,13 +1,15 @@
 """JSON text to Python values, with long arrays of numbers going straight to NumPy.
 
 As Python floats, numbers take five times the memory and most of the time. So each long array
-that holds no string or object is cut out, read a piece at a time, and put back as an ndarray.
+of numbers, of rows or of records of them is cut out, read a piece at a time, and put back as an
+ndarray. Records become a structured one.
 """
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import itemgetter
 from typing import Any, Literal
 
 import jiter
@@ -20,6 +22,7 @@ from fitline.solver.arrays import Floats
 _LONG_ARRAY = 2048
 _PIECE = 2**17
 _ARRAY_START = re.compile(rb'\[[^"{}]{0,%d}' % _LONG_ARRAY)
+_AFTER_A_KEY = re.compile(rb'"\s*:\s*\Z')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)
 _NESTING_STEP[list(b"[{")], _NESTING_STEP[list(b"]}")] = 1, -1
@@ -50,17 +53,22 @@ def _long_arrays(text: bytes) -> Iterator[slice]:
     position = 0
     while found := _ARRAY_START.search(text, position):
         start, position = found.span()
-        before = (
-            text[max(start - 100, 0) : start].rstrip() if position - start > _LONG_ARRAY else b""
-        )
-        if not (before.endswith(b":") and before[:-1].rstrip().endswith(b'"')):
+        has_records = found[0].strip() == b"[" and text[position : position + 1] == b"{"
+        if not has_records and position - start <= _LONG_ARRAY:
             continue
-        position = len(text)
-        for mark in b'"{}':
-            at = text.find(mark, start, position)
-            position = position if at < 0 else at
-        end = text.rfind(b"]", start, position) + 1
-        if end and text[position : position + 1] != b"{":
+        if has_records:
+            end = position = text.find(b"]", position) + 1 or len(text)
+        else:
+            position = len(text)
+            for mark in b'"{}':
+                at = text.find(mark, start, position)
+                position = position if at < 0 else at
+            end = (
+                text.rfind(b"]", start, position) + 1
+                if text[position : position + 1] != b"{"
+                else 0
+            )
+        if end - start > _LONG_ARRAY and _AFTER_A_KEY.search(text, max(start - 100, 0), start):
             yield slice(start, end)
 
 
@@ -72,40 +80,59 @@ def _outline(text: bytes, cut: list[slice]) -> bytes:
     return b"".join([*pieces, text[position:]])
 
 
-def _numbers(text: bytes, span: slice) -> Floats | None:
-    """A list of numbers, or of equal rows of them. Anything else is left to the general parser."""
+def _numbers(text: bytes, span: slice) -> np.ndarray | None:
+    """Numbers, or rows or records that are all alike. The rest is left to the general parser."""
     start, stop = span.start + 1, span.stop - 1
-    if any(text.find(letter, start, stop) >= 0 for letter in b"ul"):  # true, null, false
-        return None
-    has_rows = text.find(b"[", start, stop) >= 0
-    pieces = []
+    closing = next(
+        (e for s, e in ((b"{", b"}"), (b"[", b"]")) if text.find(s, start, stop) >= 0), b","
+    )
+    if closing != b"}" and any(text.find(letter, start, stop) >= 0 for letter in b"ul"):
+        return None  # true, null or false
+    pieces, keys = [], None
     try:
         while start <= stop:
-            last = text.find(b"]" if has_rows else b",", start + _PIECE, stop)
+            last = text.find(closing, start + _PIECE, stop)
             end = text.find(b",", last, stop) if last >= 0 else -1
             end = stop if end < 0 else end
-            pieces.append(_as_array(jiter.from_json(b"[%b]" % text[start:end]), has_rows))
+            piece = b"[%b]" % text[start:end]
+            items = jiter.from_json(piece, cache_mode="keys")
+            if closing == b"}":
+                keys = keys or list(items[0])
+                pieces.append(_of_records(items, keys, piece))
+            else:
+                pieces.append(_of_rows(items) if closing == b"]" else _floats(items, len(items)))
             start = end + 1
-    except (ValueError, TypeError, OverflowError):
+        numbers = np.concatenate(pieces)
+        fields = np.dtype({"names": keys, "formats": ["f8"] * len(keys)}) if keys else None
+    except (ValueError, TypeError, LookupError, OverflowError):
         return None
-    numbers = np.concatenate(pieces)
-    return numbers if np.isfinite(numbers).all() else None
+    if not np.isfinite(numbers).all():
+        return None
+    return numbers if fields is None else numbers.view(fields)[:, 0]
 
 
-def _as_array(items: list[Any], has_rows: bool) -> Floats:
-    (width,) = set(map(len, items)) if has_rows else {1}
-    if not items or not width:
+def _floats(items: Iterable[Any], count: int) -> Floats:
+    if not count:
         raise ValueError("an empty list")
-    if not has_rows:
-        return np.fromiter(items, np.float64, len(items))
-    return np.fromiter(chain.from_iterable(items), np.float64, len(items) * width).reshape(
-        -1, width
-    )
+    return np.fromiter(items, np.float64, count)
+
+
+def _of_rows(rows: list[Any]) -> Floats:
+    (width,) = set(map(len, rows))
+    return _floats(chain.from_iterable(rows), len(rows) * width).reshape(-1, width)
+
+
+def _of_records(records: list[Any], keys: list[str], text: bytes) -> Floats:
+    quotes = np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))
+    # With each key present, any further quote is a text, or a key too many.
+    if quotes != 2 * len(keys) * len(records) or b"true" in text or b"false" in text:
+        raise ValueError("not numbers alone")
+    return np.column_stack([_floats(map(itemgetter(key), records), len(records)) for key in keys])
 
 
 def _loads(text: bytes, limits: Limits) -> Any:
     """NaN and Infinity are let through, so that their place in the table can be named."""
-    if len(text) > _PIECE or text.count(b"[") + text.count(b"{") > limits.max_nesting:
+    if text.count(b"[") + text.count(b"{") > limits.max_nesting:
         limits.check("max_nesting", _depth(text), "The nesting of the body")
     try:
         return jiter.from_json(text, catch_duplicate_keys=True, cache_mode="keys")
@@ -120,7 +147,7 @@ def _loads(text: bytes, limits: Limits) -> Any:
     )
 
 
-def _put_back(value: Any, lifted: dict[int, Floats | None]) -> Any:
+def _put_back(value: Any, lifted: dict[int, np.ndarray | None]) -> Any:
     """The search ends with the last array, which is seldom deep."""
     holder = [value]
     containers: list[Any] = [holder]

@@ -74,10 +74,13 @@ class SeriesTexts(Texts):
         codes = self.trimmed.cast(pl.Enum(different)).to_physical()
         return different.to_list(), codes.to_numpy().astype(np.intp)
 
-    def packed(self) -> tuple[bytes, Indices]:
-        texts = self.series if self.series.dtype == pl.String else self.trimmed
-        lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.intp)
-        return texts.str.join("").cast(pl.Binary).item(), lengths
+    def packed(self, rows: slice) -> tuple[bytes, Indices]:
+        texts = (self.series if self.series.dtype == pl.String else self.trimmed)[rows]
+        cell = pl.first().fill_null("")
+        joined, lengths = texts.to_frame().select(
+            joined=cell.str.join("").cast(pl.Binary), lengths=cell.str.len_bytes().implode()
+        )
+        return joined.item(), lengths.item().to_numpy().astype(np.intp)
 
 
 def series_cells(series: pl.Series) -> Cells:

@@ -51,36 +51,34 @@ class Block:
 
 def blocks_by_shape(texts: Texts) -> Iterator[Block]:
     """Empty and very long cells are in no block."""
-    data, lengths = texts.packed()
-    if not data.isascii():
-        data, lengths = ListTexts(list(map(to_ascii, texts.tolist()))).packed()
-    characters = np.frombuffer(data, np.uint8)
-    width = int(lengths[0]) if len(lengths) else 0
-    if 0 < width <= _LONGEST and (lengths == width).all():
-        yield from _blocks_of_one_length(characters.reshape(-1, width), None)
-        return
-    starts = np.cumsum(lengths) - lengths
-    for width in (np.flatnonzero(np.bincount(lengths[lengths <= _LONGEST])[1:]) + 1).tolist():
-        rows = np.flatnonzero(lengths == width)
-        yield from _blocks_of_one_length(sliding_window_view(characters, width)[starts[rows]], rows)
-
-
-def _blocks_of_one_length(cells: NDArray[np.uint8], rows: Indices | None) -> Iterator[Block]:
-    width = cells.shape[1]
-    for start in range(0, len(cells), _BLOCK_ROWS):
-        part = cells[start : start + _BLOCK_ROWS]
-        stop = start + len(part)
-        characters = np.ascontiguousarray(part.T)
-        shape = part[0].tobytes().translate(_TO_SHAPE)
-        ranges = characters.min(axis=1).tobytes() + characters.max(axis=1).tobytes()
-        if ranges.translate(_TO_SHAPE) == 2 * shape:
-            yield Block.trimmed(
-                shape, slice(start, stop) if rows is None else rows[start:stop], characters
+    for start in range(0, len(texts), _BLOCK_ROWS):
+        rows = np.arange(start, min(start + _BLOCK_ROWS, len(texts)))
+        data, lengths = texts.packed(slice(start, start + len(rows)))
+        if not data.isascii():
+            data, lengths = ListTexts(list(map(to_ascii, texts.take(rows).tolist()))).packed(
+                slice(None)
             )
+        characters = np.frombuffer(data, np.uint8)
+        if 0 < lengths.min() == lengths.max() <= _LONGEST:
+            yield from _blocks_of_one_length(characters.reshape(len(rows), -1), rows)
             continue
-        shapes = np.frombuffer(part.tobytes().translate(_TO_SHAPE), f"V{width}")
-        different, codes, counts = np.unique(shapes, return_inverse=True, return_counts=True)
-        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
-        for each, group in zip(different, groups, strict=True):
-            at = start + group if rows is None else rows[start + group]
-            yield Block.trimmed(each.tobytes(), at, characters[:, group])
+        starts = np.cumsum(lengths) - lengths
+        for width in np.unique(lengths[(lengths > 0) & (lengths <= _LONGEST)]).tolist():
+            cells = sliding_window_view(characters, width)[starts[lengths == width]]
+            yield from _blocks_of_one_length(cells, rows[lengths == width])
+
+
+def _blocks_of_one_length(cells: NDArray[np.uint8], rows: Indices) -> Iterator[Block]:
+    characters = np.ascontiguousarray(cells.T)
+    lowest, highest = (
+        end(axis=1).tobytes().translate(_TO_SHAPE) for end in (characters.min, characters.max)
+    )
+    if lowest == highest:
+        is_a_run = rows[-1] - rows[0] == len(rows) - 1
+        yield Block.trimmed(lowest, slice(rows[0], rows[-1] + 1) if is_a_run else rows, characters)
+        return
+    shapes = np.frombuffer(cells.tobytes().translate(_TO_SHAPE), f"V{cells.shape[1]}")
+    different, codes, counts = np.unique(shapes, return_inverse=True, return_counts=True)
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
+    for shape, group in zip(different, groups, strict=True):
+        yield Block.trimmed(shape.tobytes(), rows[group], characters[:, group])

@@ -52,8 +52,8 @@ class Texts(ABC):
         """The different texts in order of appearance, and each row's index among them."""
 
     @abstractmethod
-    def packed(self) -> tuple[bytes, Indices]:
-        """All the cells end to end in UTF-8, perhaps untrimmed, and the length of each."""
+    def packed(self, rows: slice) -> tuple[bytes, Indices]:
+        """The cells end to end in UTF-8, perhaps untrimmed, and the length of each."""
 
 
 class ListTexts(Texts):
@@ -104,8 +104,8 @@ class ListTexts(Texts):
         codes = {text: code for code, text in enumerate(dict.fromkeys(self._texts))}
         return list(codes), np.fromiter(map(codes.__getitem__, self._texts), np.intp, len(self))
 
-    def packed(self) -> tuple[bytes, Indices]:
-        texts = self._cells if isinstance(self._cells, list) else self._texts
+    def packed(self, rows: slice) -> tuple[bytes, Indices]:
+        texts = (self._cells if isinstance(self._cells, list) else self._texts)[rows]
         joined = "".join(texts)
         sized = texts if joined.isascii() else [text.encode(errors="replace") for text in texts]
-        return joined.encode(errors="replace"), np.fromiter(map(len, sized), np.intp, len(self))
+        return joined.encode(errors="replace"), np.fromiter(map(len, sized), np.intp, len(texts))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fitline.solver.arrays import Indices, Mask
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.cells.column import Cells
 from fitline.tables.files.layout import Layout
 from fitline.tables.files.options import FileFormat
@@ -31,6 +31,7 @@ class Grid:
     reading: Reading
     empty_lines: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # inner, left out
     rowlike_titles: Sequence[int] = ()  # lines above the header that could have been rows
+    matrix: Floats | None = None  # as a Table has it
 
 
 def tidy_grid(

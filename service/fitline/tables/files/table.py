@@ -42,6 +42,7 @@ class FileTable(CellTable):
         else:
             self.names = [restore(name) or f"column {i}" for i, name in enumerate(grid.names, 1)]
         self._grid = grid
+        self.matrix = None if options.missing_texts or options.date_format else grid.matrix
         self._refuse_duplicate_names()
 
     def given(self, index: int) -> Cells:

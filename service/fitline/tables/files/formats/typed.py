@@ -5,11 +5,13 @@ import re
 import struct
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
-from fitline.tables.cells.series import series_cells
+from fitline.tables.cells.column import Cells
+from fitline.tables.cells.series import SeriesTexts, series_cells
 from fitline.tables.files.formats.declared_size import Size, arrow_size, parquet_size
 from fitline.tables.files.grid import Grid, Reading
 from fitline.tables.files.head import check_width
@@ -30,6 +32,7 @@ _DAMAGE = (
 )
 
 
+@np.errstate(all="ignore")  # a sum that is not finite only says that there is no matrix
 def read_typed(data: bytes, file_format: FileFormat, limits: Limits) -> Grid:
     try:
         _check(parquet_size(data) if file_format == "parquet" else arrow_size(data), limits)
@@ -42,7 +45,15 @@ def read_typed(data: bytes, file_format: FileFormat, limits: Limits) -> Grid:
         # pandas' row numbers are no column.
         kept = [s for s in frame if not (_UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer())]
         kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
-        columns = list(map(series_cells, kept))
+        matrix = None
+        if kept and all(series.dtype == pl.Float64 for series in kept):
+            numbers = pl.DataFrame(kept).to_numpy(order="fortran")
+            columns = [
+                Cells(SeriesTexts(s), values) for s, values in zip(kept, numbers.T, strict=True)
+            ]
+            matrix = numbers if np.isfinite(numbers.sum()) else None
+        else:
+            columns = list(map(series_cells, kept))
     except pl.exceptions.DuplicateError:
         raise UnreadableTableError("Duplicate column names in the file. Rename one.") from None
     except _DAMAGE:
@@ -51,7 +62,7 @@ def read_typed(data: bytes, file_format: FileFormat, limits: Limits) -> Grid:
             "with curl, send it with --data-binary."
         ) from None
     names = [series.name.strip() for series in kept]
-    return Grid(names, columns, range(1, frame.height + 1), Reading(file_format))
+    return Grid(names, columns, range(1, frame.height + 1), Reading(file_format), matrix=matrix)
 
 
 def _check(size: Size, limits: Limits) -> None:
