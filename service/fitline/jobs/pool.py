@@ -13,8 +13,8 @@ from fitline.jobs import messages
 
 _T = TypeVar("_T")
 LookUp = Callable[[str], Awaitable[object]]  # answers what a job asks in mid-run
-# Huge pages, where glibc can have them, spare a large body most of its page faults.
-_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# Huge pages, where they can be had, spare a large body most of its page faults.
+_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", "POLARS_THP": "1"}
 
 
 class Pool:

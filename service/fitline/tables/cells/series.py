@@ -55,8 +55,9 @@ class SeriesTexts(Texts):
         def convert(texts: pl.Series) -> Floats:
             cell = pl.first()
             if mark == ",":
-                has_point = cell.str.contains(".", literal=True)
-                cell = pl.when(~has_point).then(cell.str.replace(",", ".", literal=True))
+                cell = cell.str.replace(",", ".", literal=True)
+                if texts.str.join("").str.contains(".", literal=True).item():
+                    cell = pl.when(~pl.first().str.contains(".", literal=True)).then(cell)
             return _evaluate(texts, cell.cast(pl.Float64, strict=False)).to_numpy()
 
         if self.series.dtype == pl.String and not np.isnan(numbers := convert(self.series)).any():
@@ -76,11 +77,8 @@ class SeriesTexts(Texts):
 
     def packed(self, rows: slice) -> tuple[bytes, Indices]:
         texts = (self.series if self.series.dtype == pl.String else self.trimmed)[rows]
-        cell = pl.first().fill_null("")
-        joined, lengths = texts.to_frame().select(
-            joined=cell.str.join("").cast(pl.Binary), lengths=cell.str.len_bytes().implode()
-        )
-        return joined.item(), lengths.item().to_numpy().astype(np.intp)
+        lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.intp)
+        return texts.str.join("").cast(pl.Binary).item(), lengths
 
 
 def series_cells(series: pl.Series) -> Cells:

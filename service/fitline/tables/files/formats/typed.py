@@ -47,7 +47,9 @@ def read_typed(data: bytes, file_format: FileFormat, limits: Limits) -> Grid:
         kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
         matrix = None
         if kept and all(series.dtype == pl.Float64 for series in kept):
-            numbers = pl.DataFrame(kept).to_numpy(order="fortran")
+            numbers = np.empty((frame.height, len(kept)), order="F")  # polars takes 5 times as long
+            for series, out in zip(kept, numbers.T, strict=True):
+                np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()], out=out)
             columns = [
                 Cells(SeriesTexts(s), values) for s, values in zip(kept, numbers.T, strict=True)
             ]
