@@ -22,7 +22,7 @@ from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query
 from fitline.store.entries import Entry, new_entry
 from fitline.tables.columns import iso_text
-from fitline.tables.json_cells import describe
+from fitline.tables.json_table import describe
 from fitline.tables.json_text import parse_json
 from fitline.tables.roles import Series, json_roles, lone_series
 from fitline.tables.table import Table

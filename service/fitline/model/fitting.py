@@ -85,6 +85,8 @@ def fit(plan: Plan) -> Model:
 def smooth(plan: Plan, query: Query) -> dict[str, Any]:
     """The predictions of a model that is used once, with the options that it chose."""
     model, report = _fit(plan)
+    if query.field == "x":  # a dropped row may be the only one of its level
+        query = replace(query, options=query.options.model_copy(update={"unknown": "null"}))
     answer = predict(model, query)
     # Training rows that have no fit would here pass for rows of the query that have none.
     of_fit = [found for found in report.notices if found["code"] != "undetermined"]

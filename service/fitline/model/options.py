@@ -6,8 +6,9 @@ from pydantic import Field, model_validator
 
 from fitline.design.training import DesignOptions
 from fitline.errors import InvalidInputError
-from fitline.fields import DEFAULT_LEVEL, Level, Strict, WholeNumber, expecting
+from fitline.fields import DEFAULT_LEVEL, Level, OneIsAList, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
+from fitline.tables.cells.options import CellOptions
 from fitline.tables.files.options import ReadOptions
 
 LevelOfTheFit = Annotated[Level, Field(description="Of intervals; by default the fit's.")]
@@ -23,7 +24,7 @@ class FitOptions(TrainingOptions, MethodOptions):
     )
 
 
-class PredictOptions(Strict):
+class PredictOptions(CellOptions):
     """What a prediction returns besides its values."""
 
     interval: Literal["confidence", "prediction"] | None = Field(
@@ -32,6 +33,9 @@ class PredictOptions(Strict):
     level: LevelOfTheFit = DEFAULT_LEVEL
     slopes: bool = Field(
         default=False, description="Local: add the gradient, shaped like the query."
+    )
+    unknown: Literal["error", "null"] = Field(
+        default="error", description="Refuse a level that the model has not seen, or answer null."
     )
 
     @model_validator(mode="after")
@@ -63,7 +67,9 @@ class InverseOptions(Strict):
 
 class NamedFitOptions(FitOptions):
     y: str | None = Field(default=None, description="The column to predict; the last by default.")
-    x: list[str] = Field(default_factory=list, description="The predictors; all others by default.")
+    x: Annotated[list[str], OneIsAList] = Field(
+        default_factory=list, description="The predictors; all others by default."
+    )
     weights: str | None = Field(default=None, description="A column, or 1/x or 1/x^2.")
 
 

@@ -1,19 +1,19 @@
 """JSON text to Python values, with long arrays of numbers going straight to NumPy.
 
 As Python floats, numbers take five times the memory and most of the time. So each long array
-that holds no string or object is cut out, read a piece at a time, and put back as an ndarray.
+of numbers, of rows or of records of them is cut out, read a piece at a time, and put back as an
+ndarray. Records become a structured one.
 """
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import itemgetter
 from typing import Any, Literal
 
+import jiter
 import numpy as np
-import orjson
 
 from fitline.errors import InvalidInputError, MalformedJsonError, excerpt
 from fitline.limits import Limits
@@ -21,16 +21,20 @@ from fitline.solver.arrays import Floats
 
 _LONG_ARRAY = 2048
 _PIECE = 2**17
-_ARRAY_AS_VALUE = re.compile(rb'"\s*:\s*\[(?=[^"{}]{%d})' % _LONG_ARRAY)
+_ARRAY_START = re.compile(rb'\[[^"{}]{0,%d}' % _LONG_ARRAY)
+_AFTER_A_KEY = re.compile(rb'"\s*:\s*\Z')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)
 _NESTING_STEP[list(b"[{")], _NESTING_STEP[list(b"]}")] = 1, -1
 _STAND_IN = "\0array"
+_REPEATED_KEY = re.compile('Detected duplicate key "(.*)" at', re.S)
 
 
 def parse_json(
     text: bytes, limits: Limits, long_arrays: Literal["numpy", "lists"] = "numpy"
 ) -> Any:
+    if (encoding := json.detect_encoding(text)) != "utf-8":
+        text = text.decode(encoding, "replace").encode()
     if len(text) > 2 * limits.max_values:
         limits.check("max_values", text.count(b",") + 1, "The number of values in the body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []
@@ -38,106 +42,130 @@ def parse_json(
         lifted = {span.start: _numbers(text, span) for span in spans}
         cut = [span for span in spans if lifted[span.start] is not None]
         try:
-            return _loads(_outline(text, cut), limits, lifted)
+            outline = _loads(_outline(text, cut), limits)
+            return _put_back(outline, {span.start: lifted[span.start] for span in cut})
         except MalformedJsonError:
             pass  # only the text as it was sent gives the true line and column
-    return _loads(text, limits, {})
+    return _loads(text, limits)
 
 
 def _long_arrays(text: bytes) -> Iterator[slice]:
     position = 0
-    while found := _ARRAY_AS_VALUE.search(text, position):
-        start = found.end() - 1
-        position = len(text)
-        for mark in b'"{}':
-            at = text.find(mark, start, position)
-            position = position if at < 0 else at
-        end = text.rfind(b"]", start, position) + 1
-        if end and text[position : position + 1] != b"{":
+    while found := _ARRAY_START.search(text, position):
+        start, position = found.span()
+        has_records = found[0].strip() == b"[" and text[position : position + 1] == b"{"
+        if not has_records and position - start <= _LONG_ARRAY:
+            continue
+        if has_records:
+            end = position = text.find(b"]", position) + 1 or len(text)
+        else:
+            position = len(text)
+            for mark in b'"{}':
+                at = text.find(mark, start, position)
+                position = position if at < 0 else at
+            end = (
+                text.rfind(b"]", start, position) + 1
+                if text[position : position + 1] != b"{"
+                else 0
+            )
+        if end - start > _LONG_ARRAY and _AFTER_A_KEY.search(text, max(start - 100, 0), start):
             yield slice(start, end)
 
 
 def _outline(text: bytes, cut: list[slice]) -> bytes:
     pieces, position = [], 0
     for span in cut:
-        pieces += [text[position : span.start], orjson.dumps({_STAND_IN: span.start})]
+        pieces += [text[position : span.start], json.dumps({_STAND_IN: span.start}).encode()]
         position = span.stop
     return b"".join([*pieces, text[position:]])
 
 
-def _numbers(text: bytes, span: slice) -> Floats | None:
-    """A list of numbers, or of equal rows of them. Anything else is left to the general parser."""
+def _numbers(text: bytes, span: slice) -> np.ndarray | None:
+    """Numbers, or rows or records that are all alike. The rest is left to the general parser."""
     start, stop = span.start + 1, span.stop - 1
-    if any(text.find(letter, start, stop) >= 0 for letter in b"ul"):  # true, null, false
-        return None
-    has_rows = text.find(b"[", start, stop) >= 0
-    pieces = []
+    closing = next(
+        (e for s, e in ((b"{", b"}"), (b"[", b"]")) if text.find(s, start, stop) >= 0), b","
+    )
+    if closing != b"}" and any(text.find(letter, start, stop) >= 0 for letter in b"ul"):
+        return None  # true, null or false
+    pieces, keys = [], None
     try:
         while start <= stop:
-            last = text.find(b"]" if has_rows else b",", start + _PIECE, stop)
+            last = text.find(closing, start + _PIECE, stop)
             end = text.find(b",", last, stop) if last >= 0 else -1
             end = stop if end < 0 else end
-            pieces.append(_as_array(orjson.loads(b"[%b]" % text[start:end]), has_rows))
+            piece = b"[%b]" % text[start:end]
+            items = jiter.from_json(piece, cache_mode="keys")
+            if closing == b"}":
+                keys = keys or list(items[0])
+                pieces.append(_of_records(items, keys, piece))
+            else:
+                pieces.append(_of_rows(items) if closing == b"]" else _floats(items, len(items)))
             start = end + 1
-        return np.concatenate(pieces)
-    except (ValueError, TypeError):
+        numbers = np.concatenate(pieces)
+        fields = np.dtype({"names": keys, "formats": ["f8"] * len(keys)}) if keys else None
+    except (ValueError, TypeError, LookupError, OverflowError):
         return None
+    if not np.isfinite(numbers).all():
+        return None
+    return numbers if fields is None else numbers.view(fields)[:, 0]
 
 
-def _as_array(items: list[Any], has_rows: bool) -> Floats:
-    (width,) = set(map(len, items)) if has_rows else {1}
-    if not items or not width:
+def _floats(items: Iterable[Any], count: int) -> Floats:
+    if not count:
         raise ValueError("an empty list")
-    if not has_rows:
-        return np.fromiter(items, np.float64, len(items))
-    return np.fromiter(chain.from_iterable(items), np.float64, len(items) * width).reshape(
-        -1, width
-    )
+    return np.fromiter(items, np.float64, count)
 
 
-def _loads(text: bytes, limits: Limits, lifted: dict[int, Floats | None]) -> Any:
-    n_objects = text.count(b"{")
-    if text.count(b"[") + n_objects > limits.max_nesting:
+def _of_rows(rows: list[Any]) -> Floats:
+    (width,) = set(map(len, rows))
+    return _floats(chain.from_iterable(rows), len(rows) * width).reshape(-1, width)
+
+
+def _of_records(records: list[Any], keys: list[str], text: bytes) -> Floats:
+    quotes = np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))
+    # With each key present, any further quote is a text, or a key too many.
+    if quotes != 2 * len(keys) * len(records) or b"true" in text or b"false" in text:
+        raise ValueError("not numbers alone")
+    return np.column_stack([_floats(map(itemgetter(key), records), len(records)) for key in keys])
+
+
+def _loads(text: bytes, limits: Limits) -> Any:
+    """NaN and Infinity are let through, so that their place in the table can be named."""
+    if text.count(b"[") + text.count(b"{") > limits.max_nesting:
         limits.check("max_nesting", _depth(text), "The nesting of the body")
-    # orjson is faster, but cannot report a repeated key, or read NaN to let us name its place.
-    if n_objects == 1:
-        with suppress(orjson.JSONDecodeError):
-            members = orjson.loads(text)
-            if isinstance(members, dict) and len(members) == text.count(b":"):
-                return members
-    return _loads_with_causes(text, lifted)
-
-
-def _loads_with_causes(text: bytes, lifted: dict[int, Floats | None]) -> Any:
-    def as_object(pairs: list[tuple[str, Any]]) -> Any:
-        members = dict(pairs)
-        if len(members) < len(pairs):
-            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise InvalidInputError(
-                f"The key {excerpt(key)} appears twice in one object. Keep one."
-            )
-        if lifted and type(members.get(_STAND_IN)) is int:
-            return lifted.get(members[_STAND_IN])
-        return members
-
     try:
-        return json.loads(text, object_pairs_hook=as_object)
-    except json.JSONDecodeError as error:
-        cause = (
-            f"{error.msg} at line {error.lineno}, column {error.colno}" if text else "it is empty"
+        return jiter.from_json(text, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        cause = str(error) if text else "it is empty"
+    if repeated := _REPEATED_KEY.match(cause):
+        raise InvalidInputError(
+            f"The key {excerpt(repeated[1])} appears twice in one object. Keep one."
         )
-    except UnicodeDecodeError as error:
-        cause = f"byte {error.start} is not UTF-8"
-    except (ValueError, RecursionError):
-        cause = "it holds a number of thousands of digits, or nests too deeply"
     raise MalformedJsonError(
         f"The body is not valid JSON: {cause}. Send one JSON object, in UTF-8."
     )
 
 
+def _put_back(value: Any, lifted: dict[int, np.ndarray | None]) -> Any:
+    """The search ends with the last array, which is seldom deep."""
+    holder = [value]
+    containers: list[Any] = [holder]
+    for container in containers:
+        if not lifted:
+            break
+        for key, member in container.items() if type(container) is dict else enumerate(container):
+            if type(member) is dict and type(member.get(_STAND_IN)) is int:
+                container[key] = lifted.pop(member[_STAND_IN], None)
+            elif isinstance(member, dict | list):
+                containers.append(member)
+    return holder[0]
+
+
 def _depth(text: bytes) -> int:
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(text.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
     deepest = depth = quoted = 0
     for start in range(0, len(marks), _PIECE):
         piece = marks[start : start + _PIECE]

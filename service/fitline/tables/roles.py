@@ -1,15 +1,16 @@
 """Which columns of a request are x, y and the weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from fitline.errors import InvalidInputError, excerpt, listing
+from fitline.errors import FitlineError, InvalidInputError, excerpt, listing
 from fitline.limits import Limits
 from fitline.solver.arrays import Floats
-from fitline.tables.columns import Numbers
+from fitline.tables.cells.options import CellOptions
+from fitline.tables.columns import Column, Numbers
 from fitline.tables.table import Place, Table
 
 WeightRule = Literal["1/x", "1/x^2"]
@@ -24,9 +25,14 @@ class Series(NamedTuple):
     position: int
 
     def numbers(self) -> Floats:
-        column = self.table.column(self.position, "number")
+        """Durations count, in days."""
+        is_duration = self.table.guess_type(self.position) == "duration"
+        column = self.table.column(self.position, "duration" if is_duration else "number")
         assert isinstance(column, Numbers)
         return column.values
+
+    def using(self, options: CellOptions) -> "Series":
+        return self._replace(table=self.table.using(options))
 
     def place(self, row: int) -> Place:
         return self.table.place(row, self.position)
@@ -49,6 +55,15 @@ class Roles:
     weights: Series | WeightRule | None = None
     covariance: Floats | None = None
     layout: FilePositions | None = None
+    left_out: tuple[str, ...] = ()  # the columns that the default x passed over
+
+    def using(self, options: CellOptions) -> "Roles":
+        """With every cell read as the options say."""
+        if (table := self.x[0].table.using(options)) is self.x[0].table:
+            return self
+        weights = self.weights.using(options) if isinstance(self.weights, Series) else self.weights
+        x = [series._replace(table=table) for series in self.x]
+        return replace(self, x=x, y=self.y.using(options), weights=weights)
 
 
 def read_weight_rule(text: object) -> WeightRule:
@@ -90,6 +105,8 @@ def json_roles(
     limits: Limits,
 ) -> Roles:
     limits.check("max_terms", len(x.names), "The number of columns")
+    if x.shape == "records":  # which need not spell out their gaps
+        limits.check("max_values", x.n_rows * len(x.names), "Records × columns")
     return Roles(
         _predictors(x, range(len(x.names))),
         lone_series(y, "y"),
@@ -104,8 +121,10 @@ def file_roles(table: Table, x: Sequence[str], y: str | None, weights: str | Non
     weights_at = None if weights is None or is_rule else _find(table, weights, "/weights")
     x_at = [_find(table, name, f"/x/{number}") for number, name in enumerate(x)]
     free = [index for index in range(len(table.names)) if index != weights_at]
-    y_at = _find(table, y, "/y") if y is not None else (free or [0])[-1]
-    x_at = x_at or [index for index in free if index != y_at]
+    idle = [index for index in free if table.is_idle(index)] if y is None or not x else []
+    y_at = _find(table, y, "/y") if y is not None else _last_column(table, free, idle)
+    others = [] if x else [index for index in free if index != y_at]
+    x_at = x_at or [index for index in others if index not in idle] or others
     if not x_at or y_at in x_at:
         found = "is also in x" if x_at else "leaves no column for x"
         raise InvalidInputError(
@@ -123,7 +142,46 @@ def file_roles(table: Table, x: Sequence[str], y: str | None, weights: str | Non
         if weights_at is None
         else Series("weights", table, weights_at),
         layout=None if table.named else FilePositions(len(table.names), tuple(x_at)),
+        left_out=tuple(table.names[index] for index in others if index not in x_at),
     )
+
+
+def typed_columns(
+    x: Sequence[Series], categorical: Sequence[str] | Literal["auto"]
+) -> list[Column]:
+    """The predictors, all of one table. Text is a category only where `categorical` says so."""
+    table = x[0].table
+    if categorical == "auto" and table.has("auto"):
+        categorical = ["auto"]
+    texts = [series for series in x if table.is_text(series.position)]
+    categories = {series.position for series in texts} if categorical == "auto" else set()
+    for number, name in enumerate([] if categorical == "auto" else categorical):
+        position = table.find(name, f"/categorical/{number}")
+        if all(series.position != position for series in x):
+            raise InvalidInputError(
+                f"categorical lists {excerpt(name)}, which is not among the columns of x.",
+                f"/categorical/{number}",
+            )
+        categories.add(position)
+    if len(unlisted := [series for series in texts if series.position not in categories]) > 1:
+        try:
+            table.column(unlisted[0].position, None)
+        except FitlineError as error:
+            names = listing([series.name for series in unlisted])
+            detail = f"{error.detail} The columns of text are {names}."
+            raise type(error)(detail, faults=error.faults) from None
+    return [table.column(s.position, "category" if s.position in categories else None) for s in x]
+
+
+def _last_column(table: Table, free: list[int], idle: list[int]) -> int:
+    last = ([index for index in free if index not in idle] or free or [0])[-1]
+    if len(free) > 1 and table.guess_type(last) == "time":
+        raise InvalidInputError(
+            f"y is by default the last column, and {excerpt(table.names[last])} holds times. Set "
+            f"`y` to the column to predict, among {listing(table.names)}.",
+            "/y",
+        )
+    return last
 
 
 def _find(table: Table, name: str, pointer: str) -> int:
