@@ -21,6 +21,8 @@ _STARTS = [
 _ZONES = [timezone(timedelta(minutes=int(m))) for m in _rng.choice([0, -210, 60, 345], N)]
 _TIMES = [time.astimezone(zone).isoformat() for time, zone in zip(_STARTS, _ZONES, strict=True)]
 _DATES = [str(date(1890, 1, 1) + timedelta(days=389 * n)) for n in range(N)]
+_DURATIONS = [str(timedelta(days=days)) for days in _rng.uniform(-2, 3, N - 2)]
+_DURATIONS += ["-0:15:00", "100:00:00"]
 _ODD = [
     "'); DROP TABLE t; --",
     '"""\\',
@@ -40,6 +42,7 @@ CASES = {
     "numbered levels": ({"town": _rng.choice([1, 2.5, 10], N), "u": _U}, _TOWN),
     "truth values": ({"town": (_V > 0).tolist(), "u": _U}, _TOWN),
     "times": ({"t": _TIMES, "v": _V}, {"degree": 3}),
+    "durations": ({"d": _DURATIONS}, {"degree": 2}),
     "dates": ({"d": _DATES}, {}),
     "years, cubic": ({"year": _YEARS}, {"degree": 3}),
     "years, degree 9": ({"year": _YEARS}, {"degree": 9}),
@@ -106,11 +109,21 @@ def test_each_usual_form_of_a_time_is_read(run, text):
     assert run(model, [{"t": text}]) == pytest.approx(expected, rel=1e-13)
 
 
+def test_a_duration_may_be_a_number_of_days(run):
+    model, rows = fitline.fit({"d": _DURATIONS}, _Y), [{"d": 0.25}, {"d": -3e-7}, {"d": None}]
+    assert run(model, rows) == [*map(pytest.approx, model.predict(rows[:2]).predictions), None]
+
+
 @pytest.mark.parametrize(
-    ("kind", "texts"), [("timestamptz", _TIMES), ("timestamptz", _DATES), ("date", _DATES)]
+    ("kind", "texts"),
+    [
+        ("timestamptz", _TIMES),
+        ("timestamptz", [f"{day}T00:00:00Z" for day in _DATES]),
+        ("date", _DATES),
+        ("interval", [f"{n % 3 - 1} days {n % 2 * n}:00:00" for n in range(N)]),
+    ],
 )
 def test_postgresql_s_own_types_of_time_are_read(url, kind, texts):
-    texts = [f"{text}T00:00:00Z" if kind != "date" and len(text) == 10 else text for text in texts]
     model, rows = fitline.fit({"t": texts}, _Y, degree=2), rows_of({"t": texts})
     found = engines.in_postgresql(model.export("sql"), rows, url, {"t": kind})
     assert found == pytest.approx(model.predict(rows).predictions, rel=1e-12)

@@ -76,6 +76,11 @@ class Training:
         """The predictors, (n, d)."""
         return self.design.expand(self.values) if isinstance(self.values, list) else self.values
 
+    @property
+    def columns(self) -> list[Floats]:
+        """The values of each factor."""
+        return self.values if isinstance(self.values, list) else list(self.values.T)
+
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
         return column_ranges(self.x)
@@ -85,6 +90,12 @@ class Training:
         if self.covariance is not None:
             return np.asarray(residuals / np.sqrt(self.covariance.diagonal()))
         return residuals if self.weights is None else residuals * np.sqrt(self.weights)
+
+    def rows_given(self, affected: Mask) -> Mask:
+        """From a mask over the rows used."""
+        given = np.zeros_like(self.used)
+        given[self.used] = affected
+        return given
 
     def as_given(self, values: Floats) -> Floats:
         """One for each row given, with NaN for those left out."""
@@ -105,8 +116,11 @@ def read_training(roles: Roles, options: DesignOptions, limits: Limits) -> Train
     if options.match_case:
         columns = [c.with_case() if isinstance(c, Categories) else c for c in columns]
     y, *weights = (series.numbers() for series in extras)
-    is_whole = [series.position for series in roles.x] == [*range(len(table.names))]
-    matrix = table.matrix if is_whole and not options.categorical else None
+    run = range(roles.x[0].position, roles.x[-1].position + 1)
+    is_a_run = [series.position for series in roles.x] == [*run] and not options.categorical
+    matrix = (
+        table.matrix[:, run.start : run.stop] if is_a_run and table.matrix is not None else None
+    )
     checked = list(zip(roles.x, columns, strict=True)) if matrix is None else []
     checked += zip(extras, map(Numbers, [y, *weights]), strict=True)
     weightless = _weightless(listed, weights[0]) if listed else np.zeros(len(y), bool)
@@ -191,8 +205,9 @@ def _learn_design(
             f"{excerpt(factors[0].name)} does not vary, so nothing can be fitted on it.", "/x"
         )
     limits.check("max_terms", width, "The number of columns and category levels")
-    terms = [()] * intercept + [(column,) for column in range(width)]
-    return Design(tuple(factors), tuple(terms), roles.layout)
+    categories = [] if intercept else [index for index, f in enumerate(factors) if f.baseline]
+    terms = [()] * (intercept or bool(categories)) + [(column,) for column in range(width)]
+    return Design(tuple(factors), tuple(terms), roles.layout, min(categories, default=None))
 
 
 def _notices(design: Design, missing: Mask, weightless: Mask, gaps: list[Place]) -> list[Notice]:

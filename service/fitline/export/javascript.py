@@ -23,6 +23,15 @@ function microseconds(value, since) {
   const time = Date.parse(`${month}${day}T${clock}${second}${hours}:${minutes}`);
   return (time - since * 1e3) * 1e3 + Number(fraction.padEnd(6, "0").slice(0, 6));
 }"""
+_DAYS = r"""// Of text such as 1:30:00, or a number of days.
+function days(value) {
+  const parts = String(value).trim().match(
+    /^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/);
+  if (!parts) return /^\s*[+-]?[\d.]+(e[+-]?\d+)?\s*$/i.test(value) ? Number(value) : NaN;
+  const [, whole = 0, sign, hours, minutes, seconds] = parts;
+  const clock = hours * 3600 + minutes * 60 + Number(seconds);
+  return (whole * 86400 + (sign ? -clock : clock)) / 86400;
+}"""
 _POSITION = """function position(value, positions) {
   if (value === null || value === undefined || value !== value) return NaN;
   const text = String(value).trim();
@@ -46,6 +55,7 @@ _JAVASCRIPT = Spellings(
     operations={
         "number": "number(row[{}])",
         "microseconds": "microseconds(row[{}], {})",
+        "days": "days(row[{}])",
         "position": "position(row[{}], {})",
         "equals": "equals({}, {})",
     },
@@ -54,6 +64,7 @@ _JAVASCRIPT = Spellings(
     helpers={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
+        "days": _DAYS,
         "position": _POSITION,
         "equals": _EQUALS,
     },

@@ -35,6 +35,21 @@ _MICROSECONDS = (
     " FROM (SELECT trim(CAST({0} AS TEXT)) AS t) AS a"
     f" WHERE t LIKE '____-__-__%' {_AS_WRITTEN}) AS b) AS c) AS e)"
 )
+# Of an interval, text such as "2 days 01:30:00", or a number of days.
+_DAYS = (
+    f"(SELECT CASE WHEN t <> '' AND ltrim(t, '0123456789.e+-') = '' THEN {_REAL.format('t')}"
+    " WHEN tail LIKE ':__:__%' OR (whole <> '0' AND clock = '')"
+    f" THEN ({_REAL.format('whole')} * 86400 + CASE WHEN clock LIKE '-%' THEN -1 ELSE 1 END * ("
+    + _REAL.format("'0' || ltrim(substr(clock, 1, length(clock) - length(tail)), '-')")
+    + f" * 3600 + {_digits('tail', 2)} * 60 + "
+    + _REAL.format("'0' || substr(tail, 5)")
+    + ")) / 86400 END FROM (SELECT t, whole, clock, ltrim(clock, '-0123456789') AS tail"
+    " FROM (SELECT t, CASE WHEN rest LIKE ' day%' THEN substr(t, 1, length(t) - length(rest))"
+    " ELSE '0' END AS whole,"
+    " CASE WHEN rest LIKE ' day%' THEN ltrim(rest, ' days,+') ELSE t END AS clock"
+    " FROM (SELECT t, ltrim(t, '-0123456789') AS rest"
+    f" FROM (SELECT trim(CAST({{0}} AS TEXT)) AS t) AS a {_AS_WRITTEN}) AS b) AS c) AS e)"
+)
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -66,6 +81,7 @@ _SQL = Spellings(
     operations={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
+        "days": _DAYS,
         "position": _REAL.format("CASE trim(CAST({} AS TEXT)) {} END"),
         "equals": _REAL.format("CAST({} = {} AS INTEGER)"),
         "/": "{} / NULLIF({}, 0)",

@@ -71,7 +71,7 @@ def growth_inline(root: Expression) -> float:
     total = 0
     for node in _operands_first(root):
         own = 1 + sum(len(table) for table in node.arguments if isinstance(table, dict))
-        own += 20 * (node.operation == "microseconds")
+        own += 20 * (node.operation in ("microseconds", "days"))
         sizes[node] = min(own + sum(sizes[operand] for operand in _operands(node)), 2**50)
         total += own
     return sizes[root] / total

@@ -14,8 +14,8 @@ from fitline.jobs.work import SHORT_SECONDS, THREAD_SECONDS
 
 _T = TypeVar("_T")
 LookUp = Callable[[Any], Awaitable[object]]  # answers what a job asks in mid-run
-# Huge pages, where glibc can have them, spare a large body most of its page faults.
-_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# Huge pages, where they can be had, spare a large body most of its page faults.
+_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", "POLARS_THP": "1"}
 
 
 class Pool:

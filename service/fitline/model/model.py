@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from fitline.design.design import Design
+from fitline.design.reach import Reach
 from fitline.design.training import Weighting
 from fitline.methods.base import Fitted, Legend
+from fitline.model.options import InverseOptions, PredictOptions
 from fitline.model.sample import NO_SAMPLE, SAMPLE_SIZE, Sample
 from fitline.solver.arrays import Floats
 
@@ -20,9 +22,9 @@ class Model:
     fitted: Fitted
     response: str  # the name of y
     weighting: Weighting
-    level: float
-    lows: Floats  # of each predictor in the training data
-    highs: Floats
+    level: float  # of the terms' intervals, and of the band in a plot
+    default_level: float  # of a prediction's. It differs only in models stored by version 0.1
+    reach: Reach
     sample: Sample = NO_SAMPLE
     report: dict[str, Any] = field(default_factory=dict)  # the answer of /fit, but for its ID
 
@@ -30,10 +32,13 @@ class Model:
     def design(self) -> Design:
         return self.fitted.design
 
+    def level_for(self, options: PredictOptions | InverseOptions) -> float:
+        return options.level if "level" in options.model_fields_set else self.default_level
+
     @np.errstate(all="ignore")
     def caption(self) -> str:
         """The model in one short line."""
-        reach, y = np.maximum(np.abs(self.lows), np.abs(self.highs)), self.typical_y
+        reach, y = np.maximum(np.abs(self.reach.lows), np.abs(self.reach.highs)), self.typical_y
         tolerance = PIXEL * (np.ptp(y) or abs(y[0]))
         return self.fitted.caption(Legend(self.response, self.weighting, reach, tolerance))
 
@@ -42,7 +47,7 @@ class Model:
         """Those of its sample, or without one, its own values across the range of x."""
         if len(self.sample.y):
             return self.sample.y
-        return self.fitted.evaluate(np.linspace(self.lows, self.highs, 33)).values
+        return self.fitted.evaluate(np.linspace(self.reach.lows, self.reach.highs, 33)).values
 
     @property
     def brief(self) -> "Model":

@@ -29,6 +29,8 @@ def json_table(value: Any, field: str, nan_is_missing: bool = False) -> CellTabl
         raise InvalidInputError(f"{field} is empty. Send at least one row.", f"/{field}")
     if isinstance(value, dict):
         return _Columns(value, field, nan_is_missing)
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return _NumberRecords(value, field)
     has_records = isinstance(value, list) and isinstance(value[0], dict)
     return (_Records if has_records else _Rows)(value, field, nan_is_missing)
 
@@ -110,7 +112,8 @@ class _Records(CellTable):
                 f"{field}[{row}] is {describe(records[row])}, among objects. Send every row alike.",
                 f"/{field}/{row}",
             )
-        keys = list(dict.fromkeys(chain.from_iterable(records)))
+        is_uniform = len(set().union(*records)) == len(records[0])
+        keys = list(records[0] if is_uniform else dict.fromkeys(chain.from_iterable(records)))
         merged = {key: name_key(str(key)) for key in keys}
         # T and t are two columns if one record has both, and else two spellings of one.
         twins: set[str] = set()
@@ -184,3 +187,16 @@ class _Columns(CellTable):
     def place(self, row: int, index: int) -> Place:
         key = self._keys[index]
         return Place(pointer_to(self._field, key, row), f"{self._field}.{shorten(key)}[{row}]")
+
+
+class _NumberRecords(_Columns):
+    """Records that all hold the same numbers, as the JSON parser gathers a long list of them."""
+
+    shape = "records"
+
+    def __init__(self, records: np.ndarray, field: str):
+        super().__init__({key: records[key] for key in records.dtype.names or ()}, field, False)
+
+    def place(self, row: int, index: int) -> Place:
+        key = self._keys[index]
+        return Place(pointer_to(self._field, row, key), f"{self._field}[{row}].{shorten(key)}")

@@ -44,12 +44,20 @@ class SeriesTexts(Texts):
     def among(self, texts: Collection[str]) -> Mask:
         return self.trimmed.is_in(list(texts)).to_numpy()
 
+    def empty(self) -> Mask:
+        ends = pl.first().min() > "!", pl.first().max().alias("most") < "~"
+        is_full = self.series.dtype == pl.String and not self.series.has_nulls()
+        if is_full and all(self.series.to_frame().select(ends).row(0)):  # none starts with a space
+            return np.zeros(len(self), bool)
+        return super().empty()
+
     def floats(self, mark: Mark) -> Floats:
         def convert(texts: pl.Series) -> Floats:
             cell = pl.first()
             if mark == ",":
-                has_point = cell.str.contains(".", literal=True)
-                cell = pl.when(~has_point).then(cell.str.replace(",", ".", literal=True))
+                cell = cell.str.replace(",", ".", literal=True)
+                if texts.str.join("").str.contains(".", literal=True).item():
+                    cell = pl.when(~pl.first().str.contains(".", literal=True)).then(cell)
             return _evaluate(texts, cell.cast(pl.Float64, strict=False)).to_numpy()
 
         if self.series.dtype == pl.String and not np.isnan(numbers := convert(self.series)).any():
@@ -67,9 +75,10 @@ class SeriesTexts(Texts):
         codes = self.trimmed.cast(pl.Enum(different)).to_physical()
         return different.to_list(), codes.to_numpy().astype(np.intp)
 
-    def packed(self) -> tuple[bytes, Indices]:
-        joined = self.trimmed.str.join("").cast(pl.Binary).item()
-        return joined, self.trimmed.str.len_bytes().to_numpy().astype(np.intp)
+    def packed(self, rows: slice) -> tuple[bytes, Indices]:
+        texts = (self.series if self.series.dtype == pl.String else self.trimmed)[rows]
+        lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.intp)
+        return texts.str.join("").cast(pl.Binary).item(), lengths
 
 
 def series_cells(series: pl.Series) -> Cells:
