@@ -29,10 +29,13 @@ class Lookup(NamedTuple):
 
 
 class _Pickler(pickle.Pickler):
-    def persistent_id(self, obj: object) -> pickle.PickleBuffer | None:
-        """Long bytes go beside the pickle, as arrays do."""
+    def persistent_id(self, obj: Any) -> object:
+        """Long bytes go beside the pickle, as an array.
+
+        A PickleBuffer of a memoryview would crash Python 3.11 when it is collected in a cycle.
+        """
         is_long = isinstance(obj, memoryview) or (isinstance(obj, bytes) and len(obj) > _LONG)
-        return pickle.PickleBuffer(obj) if is_long else None  # type: ignore[arg-type]
+        return np.frombuffer(obj, np.uint8) if is_long else None
 
 
 @cache
@@ -61,7 +64,7 @@ def encode(message: object) -> Iterator[bytes | memoryview]:
     buffers: list[pickle.PickleBuffer] = []
     main = io.BytesIO()
     _Pickler(main, 5, buffer_callback=buffers.append).dump(message)
-    return _pieces([main.getbuffer(), *(buffer.raw() for buffer in buffers)])
+    return _pieces([memoryview(main.getvalue()), *(buffer.raw() for buffer in buffers)])
 
 
 def _pieces(parts: Parts) -> Iterator[bytes | memoryview]:
@@ -76,7 +79,7 @@ def decode(parts: Parts, long_bytes: type[bytes | memoryview] = bytes) -> Any:
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, buffer: Any) -> object:
-            return long_bytes(buffer)
+            return long_bytes(buffer.data)
 
     return Unpickler(io.BytesIO(parts[0]), buffers=parts[1:]).load()
 
