@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fitline.api.prefix import own_path
 from fitline.api.problems import refusal
 from fitline.errors import FitlineError, ForbiddenError, UnauthorizedError
 from fitline.settings import is_loopback
@@ -25,14 +26,15 @@ class Guard:
         await (refusal(error) if error else self._app)(scope, receive, send)
 
     def _check_key(self, scope: Scope, key: bytes) -> FitlineError | None:
-        if scope["path"] in _OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDERS):
+        path = own_path(scope)
+        if path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS):
             return None
         scheme, _, given = scope["header_map"].get(b"authorization", b"").partition(b" ")
         if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), key):
             return None
         return UnauthorizedError(
-            "The API key is missing or wrong. Send the header `Authorization: Bearer KEY`. On the "
-            "server, `fitline key` prints it."
+            "The API key is missing or wrong. Send the header `Authorization: Bearer KEY`. It is "
+            "the server's FITLINE_API_KEY, or without that, what `fitline key` prints there."
         )
 
     def _check_caller(self, scope: Scope) -> FitlineError | None:

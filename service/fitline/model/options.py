@@ -12,6 +12,7 @@ from fitline.tables.cells.options import CellOptions
 from fitline.tables.files.options import ReadOptions
 
 LevelOfTheFit = Annotated[Level, Field(description="Of intervals; by default the fit's.")]
+ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class TrainingOptions(DesignOptions):
@@ -19,8 +20,9 @@ class TrainingOptions(DesignOptions):
 
 
 class FitOptions(TrainingOptions, MethodOptions):
-    name: str | None = Field(
-        default=None, max_length=200, pattern=r"^[^\x00]*$", description="A label."
+    name: ModelName | None = Field(default=None, description="A label.")
+    keep_sample: bool = Field(
+        default=True, description="linear: false keeps no training rows, so plots show none."
     )
 
 
