@@ -11,8 +11,8 @@ from fitline.methods.registry import MethodOptions
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.files.options import ReadOptions
 
-ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 LevelOfTheFit = Annotated[Level, Field(description="Of intervals; by default the fit's.")]
+ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class TrainingOptions(DesignOptions):
