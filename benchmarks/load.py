@@ -1,5 +1,6 @@
 """/predict under load from wrk, and while large fits run."""
 
+import http.client
 import re
 import shutil
 import subprocess
@@ -14,7 +15,8 @@ import orjson
 from benchmarks.linear import linear_data
 from benchmarks.measure import Row, best_seconds, cost
 from benchmarks.servers import fitline, peer, post, warm
-from tests.calls import encode
+from tests.calls import Api, encode
+from tests.shapes import send_odd_requests
 
 _ROUNDS = 3
 
@@ -43,15 +45,14 @@ def wrk(server, path, body, connections, seconds):
     return rate, float(re.search(r"p99 (\d+)", report)[1]) / 1e6
 
 
-def question(server, n_rows):
+def question(server, n_rows, alias=None):
     x, y = linear_data(1000, 10)
-    model = orjson.loads(post(server, "/fit", encode({"x": x, "y": y})))
-    return encode({"model_id": model["model_id"], "x": x[:n_rows]})
+    model = orjson.loads(post(server, "/fit", encode({"x": x, "y": y, "alias": alias})))
+    return encode({"model_id": alias or model["model_id"], "x": x[:n_rows]})
 
 
-def rates(routes, n_rows):
+def rates(routes, bodies):
     """The best of several rounds for each route, taken in turn so that all meet the same noise."""
-    bodies = [question(server, n_rows) for server, _ in routes]
     rounds = [
         [wrk(*route, body, 32, 3)[0] for route, body in zip(routes, bodies, strict=True)]
         for _ in range(_ROUNDS)
@@ -81,15 +82,46 @@ def latency_during_fits(server):
     return cost(work, "one such fit alone", p99, one_fit, 0.05)
 
 
+def longest_hold(server):
+    """The event loop's own processor time between two answers to /health, which no load sways."""
+    pid, holds, is_done = server.process.pid, [], threading.Event()
+
+    def loop_seconds():
+        return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+    def keep_asking():
+        connection = http.client.HTTPConnection("127.0.0.1", server.client.base_url.port)
+        while not is_done.wait(0.001):
+            before = loop_seconds()
+            connection.request("GET", "/health")
+            connection.getresponse().read()
+            holds.append(loop_seconds() - before)
+
+    asker = threading.Thread(target=keep_asking)
+    asker.start()
+    try:
+        count = sum(1 for _ in send_odd_requests(range(100), Api(server.client).send))
+    finally:
+        is_done.set()
+        asker.join()
+    work = f"the longest that {count} requests of odd shapes hold the event loop"
+    return cost(work, "20 ms", max(holds), 0.02, 1)
+
+
 def rows():
     if not shutil.which("wrk"):
         sys.exit("The load benchmarks need wrk on PATH.")
     with peer("peer_app") as other, warm(fitline()) as server:
         routes = [(server, "/predict"), (other, "/constant"), (other, "/predict")]
         constant_route = "a FastAPI route that validates and returns a constant"
-        ours, constant, by_hand = rates(routes, 1)
+        bodies = [*(question(each, 1) for each, _ in routes), question(server, 1, "price")]
+        ours, constant, by_hand, by_alias = rates([*routes, routes[0]], bodies)
         work = "/predict, one row of 10, 32 connections"
         yield throughput(work, constant_route, ours, constant, 0.8)
         yield throughput(work, "FastAPI + scikit-learn by hand", ours, by_hand, 2.5)
-        yield throughput("/predict, 1,000 rows", constant_route, *rates(routes[:2], 1000), 2)
+        yield throughput("/predict, one row, by alias", "by ID", by_alias, ours, 0.9)
+        bodies = [question(each, 1000) for each in (server, other)]
+        yield throughput("/predict, 1,000 rows", constant_route, *rates(routes[:2], bodies), 2)
         yield latency_during_fits(server)
+    with warm(fitline(job_seconds=2)) as server:
+        yield longest_hold(server)

@@ -13,8 +13,8 @@ from tests.servers import launch, serve
 
 
 @contextmanager
-def fitline():
-    with tempfile.TemporaryDirectory() as folder, serve(folder) as server:
+def fitline(**settings):
+    with tempfile.TemporaryDirectory() as folder, serve(folder, **settings) as server:
         yield server
 
 

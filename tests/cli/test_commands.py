@@ -1,4 +1,4 @@
-"""`fitline fit` and `fitline predict`, as real processes."""
+"""`fitline fit`, `predict` and `export`, as real processes."""
 
 import csv
 import io
@@ -76,3 +76,10 @@ def test_a_terminal_shows_progress(run, tmp_path):
     assert b"Fitting 5 rows" in os.read(ours, 2**16)
     os.close(ours)
     os.close(theirs)
+
+
+def test_export_writes_a_saved_model_as_code(run, tmp_path):
+    run("fit houses.csv --categorical town --no-keep-sample -o m.json")
+    code = run("export m.json --format sql").stdout
+    assert code == fitline.load(tmp_path / "m.json").export("sql")
+    assert '"area"' in code

@@ -122,11 +122,16 @@ def test_a_long_document_comes_back_and_then_leaves_nothing_behind(database):
 def test_a_prediction_loads_no_results_for_each_row(database):
     whole = fit(**SALES, diagnostics=True)
     documents = Documents(to_document(whole), to_document(whole.brief))
+
+    async def opened(entry):
+        async with store.whole(entry) as document:
+            return document.open()
+
     with closing(open_store(database, 1)) as store:
         for kept in (documents, documents._replace(brief=None)):  # the second as 0.1.0 wrote it
             entry = run(store.get(run(store.add(Entry(new_record(whole, None), whole), kept))))
             assert "diagnostics" not in entry.model.report
-            assert summary(run(store.whole(entry)).open()) == summary(whole)
+            assert summary(run(opened(entry))) == summary(whole)
         damaged = documents._replace(whole=b"?")
         assert run(store.get(run(store.add(Entry(new_record(whole, None), whole), damaged))))
 

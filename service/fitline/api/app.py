@@ -1,5 +1,6 @@
 """The application: routes inside their middleware, around one service."""
 
+import asyncio
 import gc
 import multiprocessing
 import os
@@ -14,7 +15,8 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fitline.api.contract import build_document
 from fitline.api.cors import Cors
@@ -63,7 +65,20 @@ def create_api(service: Service) -> FastAPI:
         app.include_router(routes.router)
     app.mount("/static", page.PageFiles())
     app.openapi = cache(partial(build_document, app))  # type: ignore[method-assign]
+    _build_document_in_a_thread(app)
     return app
+
+
+def _build_document_in_a_thread(app: FastAPI) -> None:
+    """FastAPI would build it on the event loop, when it is first asked for."""
+    (route,) = (r for r in app.routes if isinstance(r, Route) and r.path == app.openapi_url)
+    serve = route.app
+
+    async def build_and_serve(scope: Scope, receive: Receive, send: Send) -> None:
+        await asyncio.to_thread(app.openapi)
+        await serve(scope, receive, send)
+
+    route.app = build_and_serve
 
 
 async def _pass_on(_: Request, error: Exception) -> Response:

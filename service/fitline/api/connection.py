@@ -138,7 +138,8 @@ class Connection(HttpToolsProtocol):
         log("warning", "connection closed", code=code)
         has_answered = self._is_in_body and cycle.response_started
         is_answering = cycle and not self._is_in_body and not cycle.response_complete
-        if has_answered or is_answering or self.pipeline or self.transport.get_write_buffer_size():
+        is_writing = self.transport.is_closing() or self.transport.get_write_buffer_size()
+        if has_answered or is_answering or is_writing or self.pipeline:
             self.transport.abort()
             return
         if self._is_in_body:

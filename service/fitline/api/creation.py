@@ -11,7 +11,6 @@ from weakref import WeakValueDictionary
 from fastapi import Response
 from python_multipart.multipart import parse_options_header
 
-from fitline.api import tasks
 from fitline.api.answer import Answer
 from fitline.api.service import Call
 from fitline.api.tasks import NewModel
@@ -58,16 +57,14 @@ async def _make(call: Call, task: Making, reading_seconds: float, retry: Retry |
 
 async def _repeat(call: Call, model_id: str) -> Response:
     """It leaves the alias alone, which someone may have moved on purpose since."""
-    store = call.service.store
     try:
-        entry = await store.get(model_id)
+        entry = await call.service.store.get(model_id)
     except ModelNotFoundError:
         raise ModelNotFoundError(
             "The model that this Idempotency-Key made was deleted, or has expired. To make it "
             "again, use a new key."
         ) from None
-    answer = await call.run(tasks.describe_model(entry.record, await store.whole(entry)))
-    response = _created(call, model_id, answer)
+    response = _created(call, model_id, await call.describe(entry))
     response.headers["Idempotent-Replayed"] = "true"
     return response
 

@@ -127,6 +127,11 @@ class Call:
         model_id = entry.record.id
         return Found(entry.model.for_prediction, {} if model_id == name else {"model_id": model_id})
 
+    async def describe(self, entry: Entry) -> bytes:
+        """What /fit answered."""
+        async with self.service.store.whole(entry) as whole:
+            return await self.run(tasks.describe_model(entry.record, whole))
+
     async def left(self) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":
             pass

@@ -129,7 +129,10 @@ async def _converse(process: Process, message: object, look_up: LookUp | None) -
         for piece in messages.encode(message):
             process.stdin.write(piece)
             await process.stdin.drain()
-        reply = messages.decode(await messages.read(process.stdout), memoryview)
+        # In a thread, since a model may be the first to need some library.
+        reply = await asyncio.to_thread(
+            messages.decode, await messages.read(process.stdout), memoryview
+        )
         if not look_up or not isinstance(reply, messages.Lookup):
             return reply
         try:

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ _CONFIRM_SECONDS = 0.3  # how long a model in memory waits for the database to v
 _READY_SECONDS = 2.0
 _SWEEP_SECONDS = 2.0
 _SLOWEST_WRITE = 2e6  # bytes a second
-_OPENED_IN_A_THREAD = 2**19  # a longer document would keep the interpreter from the event loop
+_SHORT_DOCUMENT = 2**19  # to open a longer one, even in a thread, would hold up the event loop
 
 
 class Store:
@@ -45,6 +45,7 @@ class Store:
         self._loads: dict[str, asyncio.Future[Entry]] = {}
         self._writes, self._reads = Lane("write", 3), Lane("read", 3)
         self._checks, self._sweeps = Lane("check", 3), Lane("sweep", 1)
+        self._load_turns, self._whole_turns = asyncio.Semaphore(1), asyncio.Semaphore(1)
         self._needs_scrubbing = True  # the last process may have died before it could
 
     async def add(
@@ -80,9 +81,11 @@ class Store:
             except ModelNotFoundError:  # deleted just now, so an alias has moved on
                 self._cache.doubt_names()
 
-    async def whole(self, entry: Entry) -> Model | Unopened:
+    def whole(self, entry: Entry) -> AbstractAsyncContextManager[Model | Unopened]:
         """With its results for each row."""
-        return entry.model if entry.is_whole else await self._document(entry.record.id, False)
+        if entry.is_whole:
+            return nullcontext(entry.model)
+        return self._document(entry.record.id, False, self._whole_turns)
 
     async def delete(self, name: str) -> None:
         if not is_name(name):
@@ -173,15 +176,21 @@ class Store:
 
     async def _load(self, record: Record) -> Entry:
         is_brief = await self._ask(self._reads, models.has_brief, record.id)
-        document = await self._document(record.id, is_brief)
-        run = asyncio.to_thread if document.nbytes <= _OPENED_IN_A_THREAD else self._elsewhere
-        entry: Entry = await run(partial(document.entry, record, not is_brief))
+        async with self._document(record.id, is_brief, self._load_turns) as document:
+            run = asyncio.to_thread if document.nbytes <= _SHORT_DOCUMENT else self._elsewhere
+            entry: Entry = await run(partial(document.entry, record, not is_brief))
         self._cache.put(entry)
         return entry
 
-    async def _document(self, model_id: str, is_brief: bool) -> Unopened:
+    @asynccontextmanager
+    async def _document(
+        self, model_id: str, is_brief: bool, turns: asyncio.Semaphore
+    ) -> AsyncIterator[Unopened]:
+        """Long ones take turns in memory."""
         pieces = self._reads.each(models.read(self._database, model_id, is_brief=is_brief))
-        return Unopened([piece async for piece in pieces])
+        first = await anext(pieces, b"")
+        async with turns if len(first) > _SHORT_DOCUMENT else nullcontext():
+            yield Unopened([first] + [piece async for piece in pieces])
 
     async def _ask(self, lane: Lane, query: Callable[..., _T], *arguments: object) -> _T:
         def ask() -> _T:

@@ -59,9 +59,7 @@ async def list_models(request: Request) -> Response:
 async def get_model(request: Request, model_id: str) -> Response:
     """Read what /fit answered for this model."""
     call = Call(request).without_query()
-    entry = await call.get(model_id)
-    whole = await call.service.store.whole(entry)
-    return json_response(await call.run(tasks.describe_model(entry.record, whole)))
+    return json_response(await call.describe(await call.get(model_id)))
 
 
 @router.delete("/models/{model_id}", **operation(None, 204, names_model=True, problems=["in_use"]))
@@ -84,8 +82,8 @@ async def export_model(request: Request, model_id: str) -> Response:
     language = call.query(ExportQuery).format
     entry = await call.get(model_id)
     if language == "json":
-        whole = await call.service.store.whole(entry)
-        return json_response(await call.run(tasks.export_model(whole)))
+        async with call.service.store.whole(entry) as whole:
+            return json_response(await call.run(tasks.export_model(whole)))
     code = await call.run(tasks.export_code(entry.model, language))
     return Answer(code, headers=NO_SNIFFING, media_type=_CODE_TYPES[language])
 
