@@ -6,18 +6,15 @@ import numpy as np
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, Ridge
 
+import fitline
 from benchmarks.measure import Row, in_turn, on_one_thread, speedup
 from fitline.solver import double_double as dd
-from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.covariance import Independent
-from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
-from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.resistant import fit_resistant
-from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.linear.terms import polynomial_terms
-from fitline.solver.noise.drift import RowOrder
 
 
 def linear_data(n_rows, n_columns):
@@ -41,17 +38,12 @@ def with_std_errors(x, y):
     solution = solve(x, y)
     sigma = np.sqrt(solution.ss_residual / solution.df_residual)
     root = dd.widen(sigma * solution.factor.r_inverse.hi)
-    return raw_powers(solution.curve(solution.coefficients), root)
+    raw, curve = RawTerms(solution.problem.basis), solution.curve(solution.coefficients)
+    return raw.estimates(curve), raw.std_errors(curve, root)
 
 
 def full_summary(x, y):
-    solution = solve(x, y, with_leverage=True)
-    covariance_root, _ = infer(solution, assess_uncertainty(solution, "auto", [RowOrder()]))
-    raw, df = (
-        raw_powers(solution.curve(solution.coefficients), covariance_root),
-        solution.df_residual,
-    )
-    return t_p_values(raw.estimates / raw.std_errors, df), t_multiplier(0.95, df)
+    return fitline.fit(x, y)
 
 
 def statsmodels_summary(x, y):
@@ -71,9 +63,7 @@ def extra_memory(work):
 
 def rows():
     x, y = linear_data(10**6, 20)
-    np.testing.assert_allclose(
-        with_std_errors(x, y).estimates[1:], LinearRegression().fit(x, y).coef_
-    )
+    np.testing.assert_allclose(with_std_errors(x, y)[0][1:], LinearRegression().fit(x, y).coef_)
     plain, summary = "least squares with standard errors, 1e6×20", "the default summary, 1e6×20"
     ours, ours_in_full, sklearn, ridge, floor, statsmodels = in_turn(
         on_one_thread(lambda: with_std_errors(x, y)),

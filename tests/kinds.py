@@ -37,5 +37,24 @@ KINDS = {
     ),
     "loess": ({"x": _X, "model": "loess", "degree": 2, "robust": True}, _ONE | _BAND),
     "loess_in_two": ({"x": np.column_stack([_X, _OTHER]), "model": "loess"}, _TWO | _BAND),
+    "quantile": ({"x": _X, "loss": "quantile", "quantile": 0.75}, _ONE),
+    "ridge": ({"x": _X, "penalty": "ridge", "degree": 2}, _ONE),
+    "lasso": ({"x": np.column_stack([_X, _OTHER]), "penalty": "lasso"}, _TWO),
 }
 KINDS = {name: (request | {"y": _Y}, question) for name, (request, question) in KINDS.items()}
+_DATA = {"x": _X, "other": _OTHER, "day": _DAYS, "lot": ["a", "b"] * 8, "y": _Y}
+_NEW = {
+    "x": {"x": [2.5, 20], "other": [1, 3], "day": ["2024-02-03", "2024-03-01"], "lot": ["b", "a"]}
+}
+KINDS |= {
+    name: ({"data": _DATA, "formula": formula, "model": model}, _NEW | _BAND)
+    for name, model, formula in (
+        ("formula", "linear", "log(y) ~ 0 + lot + lot:log(x) + spline(other, 2)"),
+        (
+            "seasons",
+            "linear",
+            'sqrt(y) ~ weekday(day) + season(day, "P10D", 1) + I(x / (1 + other))',
+        ),
+        ("local_formula", "lwlr", "log(y) ~ sqrt(x) + factor(lot, 'b')"),
+    )
+}

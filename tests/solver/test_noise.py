@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.signal import lfilter
 
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.noise import drift
 from fitline.solver.noise.drift import RowOrder, find_drift
@@ -40,7 +41,7 @@ def test_ar1_errors_are_the_sandwich_at_the_likeliest_correlation(rho, monkeypat
     x = np.column_stack([np.arange(n), rng.normal(size=n)])
     y = lfilter([1], [1, -rho], rng.normal(size=n))
     solution = solve(x, y)
-    found = assess_uncertainty(solution, "ar1", [RowOrder()])
+    found = assess_uncertainty(solution, "ar1", [RowOrder()], RawTerms(solution.problem.basis))
     design, apart = np.column_stack([np.ones(n), x]), np.abs(x[:, 0] - x[:, :1]).astype(int)
     best = minimize_scalar(
         lambda r: -restricted_likelihood(design, y, r**apart),

@@ -20,13 +20,12 @@ from fitline.model.options import (
 )
 from fitline.model.sample import SAMPLE_SIZE
 from fitline.plots.figures import ImageOptions
+from fitline.plots.sections import MOST_CURVES
 from fitline.plots.views import Arrangement
 from fitline.store.entries import ID_PATTERN, NAME_PATTERN, is_id
 from fitline.tables.json_table import json_table
-from fitline.tables.roles import WeightRule, read_weight_rule
 from fitline.tables.table import Table
 
-MAX_PLOTTED = 6  # as many as there are colours that everyone can tell apart
 Cell = TypeAliasType("Cell", float | str | None)
 DataShape = TypeAliasType(
     "DataShape",
@@ -45,16 +44,27 @@ def _table(value: Any, info: ValidationInfo) -> Table:
 
 
 def _weights(value: Any, info: ValidationInfo) -> Any:
-    return read_weight_rule(value) if isinstance(value, str) else _table(value, info)
+    return value if isinstance(value, str) else _table(value, info)
+
+
+def _values_or_names(value: Any, info: ValidationInfo) -> Any:
+    if not info.data.get("data"):
+        return _table(value, info)
+    names = [value] if isinstance(value, str) else value
+    is_x = info.field_name == "x"
+    if not (
+        isinstance(names, list)
+        and all(isinstance(name, str) for name in names)
+        and (is_x or len(names) == 1)
+    ):
+        raise ValueError(f"should name {'columns' if is_x else 'a column'} of data")
+    return names if is_x else names[0]
 
 
 Data = Annotated[Table, PlainValidator(_table, json_schema_input_type=DataShape)]
 Numbers = Annotated[Table, PlainValidator(_table, json_schema_input_type=SeriesShape)]
 Matrix = Annotated[Table, PlainValidator(_table, json_schema_input_type=list[list[float]])]
-Weights = Annotated[
-    Table | WeightRule,
-    PlainValidator(_weights, json_schema_input_type=list[Cell] | WeightRule),
-]
+Weights = Annotated[Table | str, PlainValidator(_weights, json_schema_input_type=list[Cell] | str)]
 QueryWeights = Annotated[
     Numbers | None,
     Field(description="The inverse variance of each new reading. Needed after listed weights."),
@@ -81,10 +91,24 @@ AliasName = Annotated[
 
 
 class TrainingData(Strict):
-    x: Data = Field(description="A list for one predictor; else rows, records or named columns.")
-    y: Numbers = Field(description="One number for each row.")
+    data: Data | None = Field(
+        default=None, description="Records or named columns, for a formula or for x and y as names."
+    )
+    x: (
+        Annotated[
+            Table | list[str], PlainValidator(_values_or_names, json_schema_input_type=DataShape)
+        ]
+        | None
+    ) = Field(
+        default=None,
+        description="A list for one predictor; else rows, records or columns. With data: names.",
+    )
+    y: (
+        Annotated[Table | str, PlainValidator(_values_or_names, json_schema_input_type=SeriesShape)]
+        | None
+    ) = Field(default=None, description="One number for each row. With data: a name.")
     weights: Weights | None = Field(
-        default=None, description="Inverse variances, one for each row, or a rule in x."
+        default=None, description="Inverse variances, one for each row; 1/x or 1/x^2; or a name."
     )
 
 
@@ -172,9 +196,9 @@ class PlotRequest(ImageOptions):
 
     model_ids: Annotated[
         list[ModelId],
-        Field(min_length=1, max_length=MAX_PLOTTED),
+        Field(min_length=1, max_length=MOST_CURVES),
         OneIsAList,
-        expecting(f"a list of 1 to {MAX_PLOTTED} model IDs"),
+        expecting(f"a list of 1 to {MOST_CURVES} model IDs"),
     ]
     test: HeldOutRows | None = None
     layout: Arrangement = Field(

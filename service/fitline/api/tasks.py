@@ -21,12 +21,13 @@ from fitline.model.documents.write import to_document
 from fitline.model.model import Model
 from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query
+from fitline.model.sources import roles_of
 from fitline.store.entries import Bytes, Documents, Entry, Record, new_record
 from fitline.store.loading import Unopened
 from fitline.tables.columns import iso_text
 from fitline.tables.json_table import describe
 from fitline.tables.json_text import parse_json
-from fitline.tables.roles import Series, json_roles, lone_series
+from fitline.tables.roles import Series, lone_series
 from fitline.tables.table import Table
 from fitline.validation import Schema, validate
 
@@ -55,7 +56,9 @@ def read_only(schema: type[Schema], body: Body, limits: Limits) -> Work[Schema]:
 
 def fit(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
     request = from_json(FitRequest, body, limits)
-    roles = json_roles(request.x, request.y, request.weights, request.covariance, limits)
+    roles = roles_of(
+        request, limits, request.data, request.x, request.y, request.weights, request.covariance
+    )
     return fit_work(fitting.plan_fit(roles, request, limits), is_durable, request)
 
 
@@ -71,13 +74,13 @@ def import_model(body: Body, limits: Limits, alias: str | None, is_durable: bool
 
 def smooth(schema: type[SmoothRequest], body: Body, limits: Limits) -> Work[bytes]:
     request = from_json(schema, body, limits)
+    roles = roles_of(request, limits, request.data, request.x, request.y, request.weights)
     query = Query(
-        request.query or request.x,
+        request.query or roles.x[0].table,
         "query" if request.query else "x",
         PredictOptions.part_of(request),
         weights=_series(request.query_weights, "query_weights"),
     )
-    roles = json_roles(request.x, request.y, request.weights, None, limits)
     plan = fitting.plan_fit(roles, request, limits, query=query)
     return Work(partial(as_json, fitting.smooth, plan, query), plan.seconds)
 

@@ -1,9 +1,10 @@
 """What a model is made of: factors give predictors, and terms are products of those."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from itertools import accumulate, pairwise, starmap
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,14 +18,26 @@ from fitline.tables.roles import FilePositions
 from fitline.tables.table import Table
 
 
+class Effect(NamedTuple):
+    """Terms that are tested together, such as the indicators of a category."""
+
+    name: str
+    variables: frozenset[Hashable]
+    terms: list[int]
+
+
 @dataclass(frozen=True)
 class Design:
     factors: tuple[Factor, ...]
     terms: tuple[Term, ...]
     file_positions: FilePositions | None = None
-    # With no intercept asked for, this factor has a term for every level. That is the same model
-    # as one with an intercept, so it is fitted as one, and differs only in its report.
-    every_level_of: int | None = None
+    # Each of these terms is reported as its product with a category's baseline, and so that
+    # category has a term for every level. It is the same model, and is fitted as the same.
+    absorbed: tuple[tuple[Term, int], ...] = ()
+    # With a formula: the plain design of the columns that the factors are computed from,
+    formula_inputs: "Design | None" = None
+    link: str | None = None  # the transform of the response,
+    formula_effects: tuple[Effect, ...] = ()  # and its terms, which only a fit needs
 
     def of_degree(self, degree: int, highest: Powers = NO_CAPS) -> Self:
         """With every product of its predictors up to `degree`."""
@@ -59,17 +72,47 @@ class Design:
         return [label for factor in self.factors for label in factor.labels]
 
     @property
-    def baseline(self) -> Label | None:
-        """The level that the intercept stands for."""
-        return None if self.every_level_of is None else self.factors[self.every_level_of].baseline
+    def inputs(self) -> "Design":
+        """The design of the raw columns. Queries, ranges and plots are in its predictors."""
+        return self.formula_inputs or self
 
     @property
-    def other_levels(self) -> range:
-        """The predictors that take the intercept in."""
-        if self.every_level_of is None:
-            return range(0)
-        start = sum(factor.width for factor in self.factors[: self.every_level_of])
-        return range(start, start + self.factors[self.every_level_of].width)
+    def reports_intercept(self) -> bool:
+        return self.has_intercept and all(term for term, _ in self.absorbed)
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Of each factor, among the predictors."""
+        ends = [0, *accumulate(factor.width for factor in self.factors)]
+        return list(starmap(slice, pairwise(ends)))
+
+    @property
+    def merges(self) -> list[tuple[Term, range]]:
+        """`absorbed`, with each category as its indicators."""
+        return [(term, range(self.n_predictors)[self.spans[at]]) for term, at in self.absorbed]
+
+    @property
+    def effects(self) -> Sequence[Effect]:
+        """Without a formula, one for each set of columns that some terms multiply."""
+        if self.formula_inputs:
+            return self.formula_effects
+        owner = [at for at, factor in enumerate(self.factors) for _ in range(factor.width)]
+        found: dict[tuple[int, ...], list[int]] = {}
+        for index, term in enumerate(self.terms):
+            owners = {owner[column] for column in term} or {at for _, at in self.absorbed}
+            found.setdefault(tuple(sorted(owners)), []).append(index)
+        return [
+            Effect(":".join(self.factors[at].name for at in key), frozenset(key), found[key])
+            for key in sorted(filter(None, found), key=lambda key: (len(key), key))
+        ]
+
+    @cached_property
+    def has_range(self) -> Mask | bool:
+        """For each predictor of the inputs, whether going beyond its range is extrapolation."""
+        if not any(factor.is_cyclic for factor in self.factors):
+            return True
+        keys = {key for factor in self.factors if not factor.is_cyclic for key in factor.sources}
+        return np.array([factor.key in keys for factor in self.inputs.factor_of_predictor])
 
     @property
     def ones(self) -> Factor | None:
@@ -77,9 +120,17 @@ class Design:
 
     @property
     def axis(self) -> Factor | None:
-        """The only predictor, if it is a quantity: the model is then one curve."""
-        first = self.factor_of_predictor[0]
-        return first if self.n_predictors == 1 and first.is_quantity else None
+        """The only column, if it is a quantity: the model is then one curve."""
+        first, *others = self.inputs.factor_of_predictor
+        return first if first.is_quantity and not others else None
+
+    @property
+    def axis_and_category(self) -> tuple[int, int] | None:
+        """Among the inputs' factors, if there are no others: it is then a curve for each level."""
+        used = [at for at, factor in enumerate(self.inputs.factors) if factor.width]
+        used.sort(key=lambda at: not self.inputs.factors[at].is_quantity)
+        kinds = [self.inputs.factors[at].is_quantity for at in used]
+        return (used[0], used[1]) if kinds == [True, False] else None
 
     @cached_property
     def is_plain(self) -> bool:
@@ -100,10 +151,23 @@ class Design:
     def expand(self, values: Sequence[Floats]) -> Floats:
         """From each factor's values to the predictors."""
         x = np.empty((len(values[0]), self.n_predictors), order="F")
-        position = 0
-        for factor, own in zip(self.factors, values, strict=True):
-            factor.expand(own, x[:, position : (position := position + factor.width)])
+        for factor, own, span in zip(self.factors, values, self.spans, strict=True):
+            factor.expand(own, x[:, span])
         return x
+
+    def derive(self, inputs: Floats) -> Floats:
+        """From the predictors of the inputs to its own, which are NaN outside their domain."""
+        if not (columns := self.formula_inputs):
+            return inputs
+        pairs = zip(columns.factors, columns.spans, strict=True)
+        return self.compute([factor.collapse(inputs[:, span]) for factor, span in pairs])
+
+    def compute(self, values: Sequence[Floats]) -> Floats:
+        """From the values of each input to the predictors."""
+        if not (columns := self.formula_inputs):
+            return self.expand(values)
+        by_key = {factor.key: own for factor, own in zip(columns.factors, values, strict=True)}
+        return self.expand([factor.compute(by_key) for factor in self.factors])
 
     @property
     def _categories(self) -> list[int | None]:
@@ -118,28 +182,31 @@ class Design:
                 else table.find(factor.name, pointer)
                 for factor in self.factors
             ]
-            if len(set(found)) < len(found):  # the model has T and t, and the query only one
+            if len(set(found)) < len(
+                {factor.name for factor in self.factors}
+            ):  # the model has T and t, and the query only one
                 twins = [
                     f.name for f, at in zip(self.factors, found, strict=True) if found.count(at) > 1
                 ]
                 raise InvalidInputError(f"Send a column for each of {listing(twins)}.", pointer)
             return found
         width, ones = len(table.names), self.ones
-        if width == len(self.factors):
-            return range(width)
+        names = list(dict.fromkeys(factor.name for factor in self.factors))
+        if width == len(names):  # a formula may read one column in two ways
+            position = {name: index for index, name in enumerate(names)}
+            return [position[factor.name] for factor in self.factors]
         if self.file_positions and width == self.file_positions.width:
             return self.file_positions.positions
         if ones and width == len(self.factors) - 1 and not self._may_be_one_row(table, ones):
             indices = iter(range(width))
             return [None if factor is ones else next(indices) for factor in self.factors]
-        names = listing([factor.name for factor in self.factors])
         given = (
             "a flat list is one column. Nest it, a list for each row: [[…]]"
             if table.shape == "flat"
             else f"these rows have {width}. Send one value for each"
         )
         raise InvalidInputError(
-            f"The model takes {len(self.factors)} column(s), {names}, and {given}.", pointer
+            f"The model takes {len(names)} column(s), {listing(names)}, and {given}.", pointer
         )
 
     def _may_be_one_row(self, table: Table, ones: Factor) -> bool:

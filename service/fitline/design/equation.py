@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fitline.design.design import Design
 from fitline.design.factors import Label
+from fitline.design.transforms import LINKS
 from fitline.solver.linear.basis import Product
 from fitline.text import number, plain
 
@@ -24,9 +25,8 @@ class Notation(NamedTuple):
         return f"{self.minus if value < 0 else '+'} {self.number(abs(value))}"
 
     def symbol(self, label: Label) -> str:
-        return self.name(label.name) + (
-            "" if label.level is None else f"[{self.name(label.level)}]"
-        )
+        name = label.name if label.is_formula else self.name(label.name)
+        return name + ("" if label.level is None else f"[{self.name(label.level)}]")
 
     def product(self, factors: Iterable[str]) -> str:
         powers = ((factor, len(list(run))) for factor, run in groupby(factors))
@@ -49,38 +49,55 @@ def typeset(digits: int) -> Notation:
 
 
 def term_names(design: Design) -> list[str]:
-    symbols = list(map(_BARE.symbol, design.labels))
-    constant = _BARE.symbol(design.baseline) if design.baseline else "intercept"
-    return [_BARE.product(symbols[c] for c in term) or constant for term in design.terms]
+    return [_BARE.product(factors) or "intercept" for factors in _symbols(design, _BARE)]
 
 
-def raw_products(design: Design, coefficients: Iterable[float]) -> dict[Product, float]:
-    products = (tuple((column, False) for column in term) for term in design.terms)
-    return dict(zip(products, coefficients, strict=True))
+def report_order(design: Design) -> list[int]:
+    """The solver has the intercept first, even where it stands for a level."""
+    order = list(range(len(design.terms)))
+    if merged := [(levels[0],) for term, levels in design.merges if levels and not term]:
+        order.insert(design.terms.index(merged[0]) - 1, order.pop(0))
+    return order
 
 
 def write_equation(
-    response: str,
-    design: Design,
-    coefficients: Mapping[Product, float],
-    centre: Sequence[float],
-    notation: Notation,
+    response: str, design: Design, coefficients: Sequence[float], notation: Notation
 ) -> str:
-    symbols = list(map(notation.symbol, design.labels))
+    symbols = _symbols(design, notation)
+    return _written(
+        response, design, [(symbols[i], coefficients[i]) for i in report_order(design)], notation
+    )
+
+
+def write_centred_equation(
+    response: str, design: Design, coefficients: Mapping[Product, float], centre: Sequence[float]
+) -> str:
+    symbols = list(map(EXACT.symbol, design.labels))
 
     def written(column: int, is_centred: bool) -> str:
         shift = is_centred and centre[column]
-        return f"({symbols[column]} {notation.signed(-shift)})" if shift else symbols[column]
+        return f"({symbols[column]} {EXACT.signed(-shift)})" if shift else symbols[column]
 
-    order = list(coefficients)
-    if design.baseline and design.other_levels:
-        order.remove(())
-        order.insert(order.index(((design.other_levels[0], False),)), ())
+    terms = [(list(starmap(written, product)), value) for product, value in coefficients.items()]
+    return _written(response, design, terms, EXACT)
+
+
+def _symbols(design: Design, notation: Notation) -> list[list[str]]:
+    """For each term, those of its predictors, and of any baseline that it stands for."""
+    symbols = list(map(notation.symbol, design.labels))
+    found = {term: [(column, symbols[column]) for column in term] for term in design.terms}
+    for term, at in design.absorbed:
+        if baseline := design.factors[at].baseline:
+            found[term].append((design.spans[at].start, notation.symbol(baseline)))
+    return [[symbol for _, symbol in sorted(parts)] for parts in found.values()]
+
+
+def _written(
+    response: str, design: Design, terms: list[tuple[list[str], float]], notation: Notation
+) -> str:
     parts: list[str] = []
-    for product in order:
-        factors, value = list(starmap(written, product)), coefficients[product]
-        if not factors and design.baseline:
-            factors = [notation.symbol(design.baseline)]
+    for factors, value in terms:
         lead = notation.signed(value) if parts else notation.number(value)
         parts.append(lead + notation.times + notation.product(factors) if factors else lead)
-    return f"{notation.name(response)} = {' '.join(parts)}"
+    right = LINKS[design.link].written.format(" ".join(parts)) if design.link else " ".join(parts)
+    return f"{notation.name(response)} = {right}"

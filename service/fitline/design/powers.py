@@ -10,6 +10,8 @@ _GLIMPSE = 256
 
 
 def design_of_degree(training: Training, degree: int, sparing: bool = False) -> Design:
+    if training.design.formula_inputs:
+        return training.design
     return training.design.of_degree(degree, highest_powers(training, degree, sparing))
 
 

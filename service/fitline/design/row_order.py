@@ -15,7 +15,7 @@ def row_orders(training: Training) -> list[RowOrder]:
 
     Where times repeat beside categories, each level may also be a series of its own.
     """
-    pairs = list(zip(training.design.factors, training.columns, strict=True))
+    pairs = list(zip(training.design.inputs.factors, training.columns, strict=True))
     times = next((values for factor, values in pairs if factor.day_zero is not None), None)
     if times is None:
         return _as_sent(training)

@@ -1,5 +1,6 @@
 """A fitted model, as a Python caller holds it."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,6 +35,9 @@ class _CodeOptions(Strict):
     format: Language
 
 
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?([T ][\d:.+Z-]+)?")  # any other text is a path
+
+
 class Regression(Answer):
     """A fitted model. Its attributes are the fields of the answer of POST /fit."""
 
@@ -60,7 +64,7 @@ class Regression(Answer):
         `interval` is "confidence" or "prediction". With `y`, true values or the name of their
         column, the answer has `metrics`.
         """
-        if isinstance(x, str | PathLike):
+        if isinstance(x, PathLike) or (isinstance(x, str) and not _DATE.fullmatch(x)):
             asked = read_options(
                 TablePredictOptions, options | {"y": y, "query_weights": query_weights}
             )

@@ -42,9 +42,11 @@ def summarise(model: Model) -> str:
         [
             f"{name}{model.caption()}",
             f"Response: {plain(model.response)},  rows: {report['n_used']:,}",
+            *_units(model),
         ],
         _residuals(model),
         _coefficients(report.get("terms", []), report.get("standard_errors", "classical")),
+        _effects(report.get("effects", [])),
         list(_metrics(model)),
         warning_lines(report["warnings"]),
     ]
@@ -93,16 +95,36 @@ def _coefficients(terms: Sequence[Mapping[str, Any]], errors: str) -> list[str]:
     ]
 
 
+def _effects(effects: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Only where they say more than the t tests."""
+    if len(effects) < 2 or all(effect["df"] == 1 for effect in effects):
+        return []
+    rows = [
+        [plain(e["name"]), str(e["df"]), _number(e["f"]), _cell("p_value", e["p_value"])]
+        for e in effects
+    ]
+    return ["Effects (type II tests):", *_aligned([["", "Df", "F value", "Pr(>F)"], *rows])]
+
+
+def _units(model: Model) -> Iterator[str]:
+    for column in model.report.get("columns", []):
+        if column["type"] in ("time", "duration"):
+            origin = f" from {column['origin']}" if "origin" in column else ""
+            yield f"{plain(column['name'])} is in days{origin}."
+    if link := model.design.link:
+        yield f"The table is on the scale of {link}({plain(model.response)})."
+
+
 def _metrics(model: Model) -> Iterator[str]:
     texts = {name: _cell(name, value) for name, value in model.report["metrics"].items()}
     design = model.design
-    texts["n_tested"] = str(len(design.terms) - (design.has_intercept and not design.baseline))
+    texts["n_tested"] = str(len(design.terms) - design.reports_intercept)
     tested = [
         term["df"]
         for term in model.report.get("terms", [])
         if term.get("df") and term["name"] != "intercept"
     ]
-    texts["df_test"] = _number(min(tested)) if tested else texts["df_residual"]
+    texts["df_test"] = _number(min(tested)) if tested else texts.get("df_residual", "")
     shown = ""
     for line in _LINES:
         try:

@@ -5,33 +5,30 @@ from typing import Literal
 
 import numpy as np
 
-from fitline.design.powers import design_of_degree
 from fitline.design.training import Training
 from fitline.methods.base import Needs
-from fitline.methods.linear import FittedCurve, LinearMethod, iteration_cost, naming_dependent_terms
+from fitline.methods.linear import (
+    FittedCurve,
+    IterativeMethod,
+)
 from fitline.methods.linear_report import exactness_notice, linear_report
 from fitline.methods.report import Report
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.inference import at_unit_weight, error_sizes
-from fitline.solver.linear.resistant import fit_resistant
 from fitline.solver.noise import Noise
 
 
-class Absolute(LinearMethod):
-    in_words = "absolute loss"
+class Absolute(IterativeMethod):
     why_no_interval = 'not valid for loss "absolute"'
 
     loss: Literal["absolute"] = "absolute"
 
-    def cost(self, training: Training, needs: Needs) -> float:
-        return iteration_cost(training, self.given_degree())
+    @property
+    def in_words(self) -> str:
+        return "absolute loss"
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
-        design = design_of_degree(training, self.given_degree())
-        with naming_dependent_terms(design):
-            start, best = fit_resistant(
-                least_absolute, training.x, training.y, design.terms, training.weights
-            )
+        design, start, best = self.optimise(training, least_absolute)
         curve, whitened = (
             start.curve(best.coefficients),
             start.problem.errors.whiten(best.residuals),

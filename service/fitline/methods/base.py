@@ -43,7 +43,8 @@ class Evaluation(NamedTuple):
     bounds: Bounds | None = None
     slopes: Floats | None = None
     thin: Mask | None = None
-    singular: Mask | bool = False  # any other value that is not finite has overflowed
+    singular: Mask | bool = False
+    undefined: Mask | bool = False  # outside a formula's domain. Any other NaN has overflowed
 
 
 class Tuning(NamedTuple):
@@ -59,6 +60,7 @@ class Legend(NamedTuple):
 
     response: str
     weighting: Weighting
+    formula: str
     reach: Floats  # the greatest size of each predictor
     tolerance: float  # in y, that rounded figures may miss the curve by
 
@@ -73,6 +75,8 @@ class Method(Strict, ABC):
 
     answer: ClassVar[type]  # the shape of its answer, for the OpenAPI document
     takes_covariance: ClassVar[bool] = False
+    takes_terms: ClassVar[bool] = True  # or else only the predictors of a design
+    stored_options: ClassVar[tuple[str, ...]] = ()  # that a stored model keeps, with its selectors
     instead: ClassVar[dict[str, str]] = {}  # advice on options that it does not take
 
     @classmethod
@@ -132,10 +136,10 @@ class Fitted(ABC):
         """The narrowest bump that one curve can have, given a sample of its training x."""
         return np.inf
 
-    def landmarks(self) -> Floats:
-        """For the inverse: values of x between which its one curve only rises or only falls."""
+    def landmarks(self) -> Floats | None:
+        """For the inverse: x between which its curve only rises or only falls, if it knows them."""
         raise InvalidInputError(
-            "Inverse prediction needs a linear or polynomial model of one numeric predictor.",
+            "Inverse prediction needs a linear or polynomial model of one numeric column.",
             "/model_id",
         )
 

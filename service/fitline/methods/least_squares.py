@@ -21,15 +21,29 @@ from fitline.methods.linear import (
     naming_dependent_terms,
     solve_cost,
 )
-from fitline.methods.linear_report import CURVE_REMEDY, exactness_notice, linear_report, runs_notice
+from fitline.methods.linear_report import (
+    CURVE_REMEDY,
+    EffectSummary,
+    Inference,
+    exactness_notice,
+    linear_report,
+    runs_notice,
+)
 from fitline.methods.noise import unequal_noise_notice
 from fitline.methods.report import Report, Selection, irreplaceable_notice
 from fitline.notices import Notice, notice
 from fitline.solver import double_double as dd
 from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.degree import HIGHEST_AUTOMATIC_DEGREE, choose_degree
-from fitline.solver.linear.inference import at_unit_weight, infer, lack_of_fit, row_influence
+from fitline.solver.linear.inference import (
+    at_unit_weight,
+    infer,
+    lack_of_fit,
+    row_influence,
+    type_two_tests,
+)
 from fitline.solver.linear.least_squares import least_squares
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainty
 from fitline.solver.residuals import LEAST_FREEDOM
@@ -70,20 +84,22 @@ class LeastSquares(LinearMethod):
         ties = find_ties(training.columns) if training.covariance is None else None
         design, solution, selection = self._solve(training, ties)
         orders = [] if self.standard_errors == "classical" else row_orders(training)
-        found = assess_uncertainty(solution, self.standard_errors, orders, design.other_levels)
-        covariance_root, metrics = infer(solution, found, about_zero=bool(design.baseline))
+        raw, r_inverse = RawTerms(solution.problem.basis, design.merges), solution.factor.r_inverse
+        found = assess_uncertainty(solution, self.standard_errors, orders, raw)
+        about_zero = design.has_intercept and not design.reports_intercept
+        covariance_root, metrics = infer(solution, found, about_zero)
         curve = solution.curve(solution.coefficients)
-        report = linear_report(
-            training,
-            design,
-            curve,
-            solution.residuals,
+        inflation = None if design.absorbed else raw.inflation(r_inverse)
+        inference = Inference(
             covariance_root,
             self.level,
             solution.is_exact,
             found.term_df,
             None if found.kind == "classical" else _classical_root(solution),
+            inflation if inflation is not None and np.isfinite(inflation).all() else None,
         )
+        report = linear_report(training, design, curve, solution.residuals, inference, raw)
+        report.fields["effects"] = _effects(design, solution, found, raw)
         report.fields["standard_errors"] = found.kind
         report.metrics = metrics | report.metrics | (lack_of_fit(solution, ties) if ties else {})
         if selection:
@@ -140,6 +156,25 @@ class LeastSquares(LinearMethod):
         design, tried = designs[choice.degree - 1], np.array(degrees[: len(choice.loo_mse)])
         selection: Selection = {"candidates": tried, "loo_mse": choice.loo_mse}
         return design, choice.solution or solve(design), selection
+
+
+def _effects(
+    design: Design, solution: Solution, found: Uncertainty, raw: RawTerms
+) -> list[EffectSummary]:
+    effects = design.effects
+    crossed = [effect for effect in effects if len(effect.variables) > 1]
+    tested = [
+        (
+            effect.terms,
+            [at for other in crossed if effect.variables < other.variables for at in other.terms],
+        )
+        for effect in effects
+    ]
+    tests = type_two_tests(solution, found, RawTerms(raw.basis) if raw.merges else raw, tested)
+    return [
+        {"name": effect.name, "df": len(effect.terms), "f": f, "p_value": p_value}
+        for effect, (f, p_value) in zip(effects, tests, strict=True)
+    ]
 
 
 def _classical_root(solution: Solution) -> dd.Wide:

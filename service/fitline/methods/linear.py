@@ -1,6 +1,6 @@
 """What the methods share that fit one coefficient to each term of the design."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from fitline.design.design import Design
-from fitline.design.equation import NAME_WIDTH, raw_products, term_names, typeset, write_equation
-from fitline.design.powers import highest_powers
+from fitline.design.equation import NAME_WIDTH, term_names, typeset, write_equation
+from fitline.design.powers import design_of_degree, highest_powers
 from fitline.design.training import Training
 from fitline.errors import InvalidInputError, SingularError, listing
 from fitline.fields import WholeNumber, expecting
 from fitline.limits import Limits
-from fitline.methods.base import Band, Evaluation, Fitted, Legend, Method, Tuning
+from fitline.methods.base import Band, Evaluation, Fitted, Legend, Method, Needs, Tuning
 from fitline.methods.linear_report import LinearFit
 from fitline.methods.noise import StoredNoise, noise_state
 from fitline.solver.arrays import Floats
@@ -23,7 +23,9 @@ from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.factorisation import DependentTermsError
-from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.raw_terms import RawTerms
+from fitline.solver.linear.resistant import Optimum, fit_resistant
+from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import is_stem
 from fitline.stored import (
     Count,
@@ -54,7 +56,6 @@ class _State(StoredNoise):
 class LinearMethod(Method):
     answer = LinearFit
     instead: ClassVar = {"robust": 'set loss to "huber" to resist outliers'}
-    in_words: ClassVar[str] = ""  # for a caption
     why_no_interval: ClassVar[str | None] = None
 
     model: Literal["linear"] = Field(
@@ -66,14 +67,22 @@ class LinearMethod(Method):
         Field(description='1 by default. linear: 1 to 20, or "auto". Local: 0, 1 or 2.'),
     ] = 1
 
+    @property
+    def in_words(self) -> str:
+        """For a caption."""
+        return ""
+
     def given_degree(self) -> int:
         if self.degree == "auto":
             raise InvalidInputError(
-                'degree "auto" needs the squared loss. Give a degree.', "/degree"
+                'degree "auto" needs the squared loss, with no penalty. Give a degree.', "/degree"
             )
         if self.degree == 0:
             raise InvalidInputError('A linear model has degree 1 to 20, or "auto".', "/degree")
         return self.degree
+
+    def tuning(self, design: Design) -> Tuning:
+        return Tuning("degree", design.degree)
 
     def restore(self, state: State, design: Design, limits: Limits) -> "FittedCurve":
         stored = read_part(_State, state, "state")
@@ -96,6 +105,8 @@ class LinearMethod(Method):
 
 
 def count_terms(training: Training, degree: int, sparing: bool = False) -> int:
+    if training.design.formula_inputs:
+        return len(training.design.terms)
     return training.design.count_terms(degree, highest_powers(training, degree, sparing))
 
 
@@ -112,12 +123,22 @@ def solve_cost(training: Training, degree: int, sparing: bool = False) -> float:
     return 1e-3 + n_terms * 3e-5 + n_rows * n_terms * (6e-8 + n_terms * 1e-9)
 
 
-def iteration_cost(training: Training, degree: int) -> float:
-    """Of a fit that holds the whole design in memory, and iterates on it."""
-    seconds = 20 * solve_cost(training, degree)
-    n_cells = len(training.y) * count_terms(training, degree)
-    training.limits.check("max_design_cells", n_cells, "Rows × terms")
-    return seconds
+class IterativeMethod(LinearMethod):
+    """It starts from least squares, and holds the whole design in memory."""
+
+    def cost(self, training: Training, needs: Needs) -> float:
+        seconds = 20 * solve_cost(training, self.given_degree())
+        n_cells = len(training.y) * count_terms(training, self.given_degree())
+        training.limits.check("max_design_cells", n_cells, "Rows × terms")
+        return seconds
+
+    def optimise(
+        self, training: Training, minimise: Callable[[Solution], Optimum]
+    ) -> tuple[Design, Solution, Optimum]:
+        design = design_of_degree(training, self.given_degree())
+        with naming_dependent_terms(design):
+            found = fit_resistant(minimise, training.x, training.y, design.terms, training.weights)
+        return design, *found
 
 
 @contextmanager
@@ -129,7 +150,10 @@ def naming_dependent_terms(design: Design) -> Iterator[None]:
         others = [names[index] for index in error.others if design.terms[index]]
         cause = f"is a linear combination of {listing(others)}" if others else "does not vary"
         remedy = "Remove it."
-        if len(design.terms[error.term]) > 1:  # `others` is then true only of centred terms
+        if design.formula_inputs and len(design.terms[error.term]) > 1:
+            cause = "follows from the terms before it"
+            remedy = "A level may have too few rows, or a column too few values. Remove the term."
+        elif len(design.terms[error.term]) > 1:  # `others` is then true only of centred terms
             cause = "follows from the terms before it"
             remedy = "There are too few distinct values of x for this degree. Lower the degree."
         raise SingularError(
@@ -171,8 +195,10 @@ class FittedCurve(Fitted):
             std_error = self.curve.std_error(self.covariance_root, x)
         return Evaluation(values, self.bounds(x, values, std_error, band))
 
-    def landmarks(self) -> Floats:
-        return self.curve.landmarks() if self.design.axis else super().landmarks()
+    def landmarks(self) -> Floats | None:
+        if not self.design.axis:
+            return super().landmarks()
+        return None if self.design.formula_inputs else self.curve.landmarks()
 
     def state(self) -> State:
         curve, basis = self.curve, self.curve.basis
@@ -188,30 +214,30 @@ class FittedCurve(Fitted):
         }
 
     def tuning(self) -> Tuning:
-        return Tuning("degree", self.design.degree)
+        return self.method.tuning(self.design)
 
     def caption(self, legend: Legend) -> str:
         degree = self.design.degree
         in_words = "Linear model" if degree == 1 else f"Polynomial of degree {degree}"
         how = ", ".join(filter(None, [legend.weights_in_words, self.method.in_words]))
-        return (self._short_equation(legend) or in_words) + (f" ({how})" if how else "")
+        return (self._short_equation(legend) or legend.formula or in_words) + (
+            f" ({how})" if how else ""
+        )
 
     def _short_equation(self, legend: Legend) -> str | None:
         """None if it would be long, or would not give the curve once rounded."""
         if len(self.design.terms) > _CAPTION_TERMS:
             return None
         sizes = np.array([legend.reach[list(term)].prod() for term in self.design.terms])
-        exact = raw_powers(self.curve, None, self.design.other_levels).estimates
+        exact = RawTerms(self.curve.basis, self.design.merges).estimates(self.curve)
         for digits in _CAPTION_DIGITS:
             rounded = [float(f"{value:.{digits}g}") for value in exact]
             if np.abs(rounded - exact) @ sizes <= legend.tolerance < np.inf:
                 break
         else:
             return None
-        text = write_equation(
-            legend.response, self.design, raw_products(self.design, rounded), [], typeset(digits)
-        )
-        for factor in self.design.factors:
+        text = write_equation(legend.response, self.design, rounded, typeset(digits))
+        for factor in self.design.inputs.factors:
             if factor.day_zero is not None:
                 origin = iso_text(factor.day_zero).removesuffix("T00:00:00Z")
                 text += f", with {plain(factor.name, NAME_WIDTH)} in days from {origin}"

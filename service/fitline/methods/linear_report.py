@@ -1,14 +1,20 @@
 """A linear fit in the user's terms: its coefficients, and what to beware of."""
 
 import math
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired
 
 import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from fitline.design.design import Design
-from fitline.design.equation import EXACT, raw_products, term_names, write_equation
+from fitline.design.equation import (
+    EXACT,
+    report_order,
+    term_names,
+    write_centred_equation,
+    write_equation,
+)
 from fitline.design.training import Training
 from fitline.fields import Values
 from fitline.methods.report import (
@@ -23,7 +29,7 @@ from fitline.solver.arrays import Floats
 from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.curve import Curve
-from fitline.solver.linear.raw_powers import RawPowers, raw_powers, steady_products
+from fitline.solver.linear.raw_terms import RawTerms, steady_products
 from fitline.solver.linear.solution import Solution
 
 CURVE_REMEDY = "If they curve, raise the degree or use a local model."
@@ -43,6 +49,16 @@ class TermSummary(TypedDict):
         Annotated[float | None, Field(description="Of its t, where that is not df_residual.")]
     ]
     classical_std_error: NotRequired[float | None]
+    vif: NotRequired[Annotated[float | None, Field(description="Its variance inflation factor.")]]
+
+
+class EffectSummary(TypedDict):
+    """The type II test of one column, or of one term of the formula."""
+
+    name: str
+    df: int
+    f: float | None
+    p_value: float | None
 
 
 class LinearFit(AnyFit):
@@ -53,7 +69,22 @@ class LinearFit(AnyFit):
     coefficients: Values
     equation: str | None
     terms: list[TermSummary]
+    effects: NotRequired[list[EffectSummary]]
     loss: NotRequired[str]
+    quantile: NotRequired[float]
+    penalty: NotRequired[str]
+    alpha: NotRequired[float]
+
+
+class Inference(NamedTuple):
+    """What gives each term more than its estimate."""
+
+    covariance_root: Wide | None
+    level: float
+    is_exact: bool = False
+    term_df: Floats | None = None
+    classical_root: Wide | None = None
+    inflation: Floats | None = None
 
 
 def linear_report(
@@ -61,28 +92,19 @@ def linear_report(
     design: Design,
     curve: Curve,
     residuals: Floats,
-    covariance_root: Wide | None = None,
-    level: float | None = None,
-    is_exact: bool = False,
-    term_df: Floats | None = None,
-    classical_root: Wide | None = None,
+    inference: Inference | None = None,
+    raw: RawTerms | None = None,
 ) -> Report:
-    """From residuals in the curve's scaled units. Terms have no inference without a `level`."""
-    raw = raw_powers(curve, covariance_root, design.other_levels)
-    df = len(training.y) - len(design.terms)
-    columns = {"name": term_names(design), "estimate": raw.estimates.tolist()}
-    if level is not None:
-        columns |= _inference(raw, level, df if term_df is None else term_df, is_exact)
-    if term_df is not None:
-        columns["df"] = term_df.tolist()
-    if classical_root:
-        classical = raw_powers(curve, classical_root, design.other_levels)
-        columns["classical_std_error"] = classical.std_errors.tolist()
-    terms = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    intercept = terms.pop(0) if design.has_intercept else None
-    if design.baseline and intercept:
-        terms.insert(design.other_levels.start, intercept)
-        intercept = None
+    """From residuals in the curve's scaled units."""
+    raw, df = raw or RawTerms(curve.basis, design.merges), len(training.y) - len(design.terms)
+    estimates = raw.estimates(curve)
+    columns = {"name": term_names(design), "estimate": estimates.tolist()}
+    columns |= _inference(raw, curve, estimates, inference, df) if inference else {}
+    rows = list(zip(*columns.values(), strict=True))
+    terms = [dict(zip(columns, rows[index], strict=True)) for index in report_order(design)]
+    intercept = terms.pop(0) if design.reports_intercept else None
+    if intercept:
+        intercept.pop("vif", None)
     if design.ones and intercept:  # the column of ones keeps its place among the coefficients
         before = design.factors[: design.factors.index(design.ones)]
         ones = dict.fromkeys(intercept) | {"estimate": 0.0}
@@ -93,43 +115,55 @@ def linear_report(
         "degree": design.degree,
         "intercept": intercept["estimate"] if intercept else 0.0,
         "coefficients": [term["estimate"] for term in terms],
-        "equation": _equation(training.response, design, curve, raw),
+        "equation": _equation(training.response, design, curve, estimates),
         "terms": [intercept, *terms] if intercept else terms,
     }
     notices: list[Notice] = []
-    if np.isnan(raw.estimates).any() or (covariance_root and np.isnan(raw.std_errors).any()):
+    has_errors = inference and inference.covariance_root
+    if np.isnan(estimates).any() or (has_errors and np.isnan(columns["std_error"]).any()):
         notices += notice(
             "overflow",
             "Some terms are beyond the range of float64 in these units, and null. Predictions are "
             "not affected. Rescale x or y to see them.",
         )
     residuals = np.ldexp(residuals, curve.y_exponent)
-    rows = {"fitted": training.y - residuals, "residuals": residuals}
-    return Report(fields, notices, {"df_residual": df}, rows)
+    by_row = {"fitted": training.y - residuals, "residuals": residuals}
+    return Report(fields, notices, {"df_residual": df}, by_row)
 
 
-def _inference(raw: RawPowers, level: float, df: Any, is_exact: bool) -> dict[str, Any]:
-    t = raw.estimates / (math.nan if is_exact else raw.std_errors)
-    margin = t_multiplier(level, df) * raw.std_errors
-    return {
-        "std_error": raw.std_errors.tolist(),
-        "t": t.tolist(),
-        "p_value": t_p_values(t, df).tolist(),
-        "lower": (raw.estimates - margin).tolist(),
-        "upper": (raw.estimates + margin).tolist(),
+def _inference(
+    raw: RawTerms, curve: Curve, estimates: Floats, given: Inference, df_residual: float
+) -> dict[str, Any]:
+    std_errors = raw.std_errors(curve, given.covariance_root)
+    df: Any = df_residual if given.term_df is None else given.term_df
+    t = estimates / (math.nan if given.is_exact else std_errors)
+    margin = t_multiplier(given.level, df) * std_errors
+    columns = {
+        "std_error": std_errors,
+        "t": t,
+        "p_value": t_p_values(t, df),
+        "lower": estimates - margin,
+        "upper": estimates + margin,
+        "df": given.term_df,
+        "classical_std_error": raw.std_errors(curve, given.classical_root)
+        if given.classical_root
+        else None,
+        "vif": given.inflation,
     }
+    return {name: values.tolist() for name, values in columns.items() if values is not None}
 
 
-def _equation(response: str, design: Design, curve: Curve, raw: RawPowers) -> str | None:
+def _equation(response: str, design: Design, curve: Curve, estimates: Floats) -> str | None:
     """None if a coefficient is beyond float64."""
     indicators = {
         at for at, factor in enumerate(design.factor_of_predictor) if not factor.is_quantity
     }
-    products = steady_products(curve, raw.estimates, indicators, design.other_levels)
-    products = products or raw_products(design, raw.estimates.tolist())
-    if any(map(math.isnan, products.values())):
+    centred = steady_products(curve, estimates, indicators)
+    if any(map(math.isnan, centred.values() if centred else estimates)):
         return None
-    return write_equation(response, design, products, curve.basis.centre.tolist(), EXACT)
+    if centred:
+        return write_centred_equation(response, design, centred, curve.basis.centre.tolist())
+    return write_equation(response, design, estimates.tolist(), EXACT)
 
 
 def exactness_notice(training: Training, solution: Solution) -> list[Notice]:

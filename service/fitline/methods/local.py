@@ -29,6 +29,7 @@ from fitline.solver.local.noise import LocalDrift
 from fitline.solver.local.proportions import search_passes
 from fitline.solver.local.sharper import has_parabola, share_covered, sharper_than
 from fitline.solver.noise import Noise
+from fitline.solver.ranges import column_ranges
 from fitline.stored import (
     Count,
     Packed,
@@ -59,6 +60,7 @@ class _State(StoredNoise):
 class LocalMethod(Method):
     """A subclass supplies the kernel."""
 
+    takes_terms = False
     instead: ClassVar = {"loss": "set robust to true to resist outliers"}
 
     degree: Annotated[int, Field(ge=0, le=2), WholeNumber, expecting("0, 1 or 2")] = Field(
@@ -243,6 +245,7 @@ class FittedSmoother(Fitted):
         smoother, degree = self.smoother, self.smoother.problem.degree
         parts = [
             self.method.kernel_in_words(smoother.kernel, self.design),
+            legend.formula,
             f"degree {degree}" * (degree != 1),
             "robust" * (smoother.robustness is not None),
             legend.weights_in_words,
@@ -253,7 +256,7 @@ class FittedSmoother(Fitted):
         return self.method.tuning(self.smoother.kernel, self.design)
 
     def finest_detail(self, sample: Floats) -> float:
-        return self.smoother.kernel.finest_detail(sample)
+        return 0.0 if self.design.formula_inputs else self.smoother.kernel.finest_detail(sample)
 
 
 def _count_terms(design: Design, degree: int, limits: Limits) -> int:
@@ -276,13 +279,14 @@ def _band_cost(design: Design, degree: int, n_rows: int, n_queries: int, limits:
 
 
 def _require_usable(training: Training) -> None:
-    constant = training.ranges[0] == training.ranges[1]
+    ranges = column_ranges(training.x)
+    constant = ranges[0] == ranges[1]
     if constant.any() and training.design.has_intercept:
         name = excerpt(training.design.factor_of_predictor[int(constant.argmax())].name)
         raise SingularError(
             f"{name} does not vary, so no local fit is determined. Vary it, or remove it.", "/x"
         )
-    for field, values in (("x", training.ranges), ("y", training.y)):
+    for field, values in (("x", ranges), ("y", training.y)):
         if np.abs(values).max() > _LARGEST_VALUE:
             raise InvalidInputError(
                 f"{field} holds a value beyond ±{_LARGEST_VALUE:g}, too large for a local fit. "

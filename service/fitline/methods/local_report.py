@@ -75,7 +75,7 @@ def neighbour_order(training: Training) -> Indices:
     rows = np.arange(len(training.y))
     if not training.design.axis:
         return np.asarray((*row_orders(training), RowOrder())[0].take(rows))
-    x = training.x[:, 0]
+    x = training.along
     if not (x[1:] > x[:-1]).all():
         rows = np.random.default_rng(0).permutation(rows)
         return rows[x[rows].argsort()]

@@ -1,12 +1,12 @@
 """Locally weighted linear regression: Gaussian weights of width k."""
 
-import re
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 
 from fitline.design.design import Design
 from fitline.design.factors import Factor
+from fitline.design.periods import days_in
 from fitline.errors import InvalidInputError, excerpt
 from fitline.fields import Positive, WholeNumber, expecting
 from fitline.methods.base import Tuning
@@ -17,7 +17,6 @@ from fitline.stored import require
 from fitline.text import number
 
 _DURATION = r"^P(?:([\d.]+)W)?(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$"
-_DAYS_PER_UNIT = 7, 1, 1 / 24, 1 / 1440, 1 / 86400
 _WIDTHS_IN_CAPTION = 4
 _NEIGHBOURS = 5
 _Width = Positive | Annotated[str, Field(pattern=_DURATION, max_length=40)]
@@ -114,13 +113,7 @@ def _as_number(width: float | str, factor: Factor) -> float:
             "Send a number, or a list with one k for each column.",
             "/k",
         )
-    amounts = re.findall(_DURATION, width)[0]
-    try:
-        days = sum(
-            float(amount or 0) * unit for amount, unit in zip(amounts, _DAYS_PER_UNIT, strict=True)
-        )
-    except ValueError:
-        days = 0.0
+    days = days_in(width)
     if days <= 0:
         raise InvalidInputError('k must be a duration above 0, such as "PT6H".', "/k")
     return days

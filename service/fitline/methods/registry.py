@@ -9,15 +9,21 @@ from fitline.fields import Strict, expecting
 from fitline.methods.absolute import Absolute
 from fitline.methods.base import Method
 from fitline.methods.huber import Huber
+from fitline.methods.lasso import Lasso
 from fitline.methods.least_squares import LeastSquares
 from fitline.methods.loess import Loess
 from fitline.methods.lwlr import Lwlr
+from fitline.methods.quantile import Quantile
+from fitline.methods.ridge import Ridge
 from fitline.validation import validate
 
 METHODS: tuple[type[Method], ...] = (
     LeastSquares,  # the first is the default
     Absolute,
     Huber,
+    Quantile,
+    Ridge,
+    Lasso,
     Lwlr,
     Loess,
 )
@@ -69,16 +75,18 @@ def _takes(method: type[Method], name: str) -> bool:
 def _not_applicable(name: str, method: type[Method]) -> InvalidInputError:
     takers, ours = [other for other in METHODS if _takes(other, name)], _SELECTORS[method]
     # The first choice that rules out every method that takes it.
-    for selector, value in ours.items():
+    for selector in dict.fromkeys([*ours, *_SELECTORS[takers[0]]]):
+        value = ours.get(selector)
         left = [other for other in takers if _SELECTORS[other].get(selector) == value]
         if not left:
             break
         takers = left
-    remedies = {_SELECTORS[other].get(selector) for other in takers} - {value, None}
+    remedies = sorted({_SELECTORS[other].get(selector, "") for other in takers} - {""})
     instead = method.instead.get(name)
-    if not instead and len(remedies) == 1:
-        instead = f'set {selector} to "{remedies.pop()}"'
+    if not instead and 0 < len(remedies) <= 1 + (value is None):
+        instead = f"set {selector} to " + " or ".join(f'"{remedy}"' for remedy in remedies)
+    choice = f'{selector} "{value}"' if value else f"a fit with no {selector}"
     advice = f", or {instead}" if instead else ""
     return InvalidInputError(
-        f'{name} does not apply to {selector} "{value}". Leave it out{advice}.', f"/{name}"
+        f"{name} does not apply to {choice}. Leave it out{advice}.", f"/{name}"
     )

@@ -46,6 +46,7 @@ class Metrics(TypedDict):
     lack_of_fit_f: NotRequired[float | None]
     lack_of_fit_p_value: NotRequired[float | None]
     sum_abs_residuals: NotRequired[float | None]
+    sum_quantile_loss: NotRequired[float | None]
     scale: NotRequired[float | None]
 
 
@@ -74,6 +75,8 @@ class AnyFit(TypedDict):
     name: NotRequired[str]
     n_used: int
     degree: int
+    formula: NotRequired[str]
+    knots: NotRequired[Annotated[dict[str, list[float]], Field(description="Of each spline.")]]
     weights: NotRequired[Annotated[str, Field(description="none, listed, covariance, or a rule.")]]
     standard_errors: NotRequired[Annotated[str, Field(description="The kind that was used.")]]
     level: NotRequired[float]
@@ -100,7 +103,7 @@ def runs_along_x(training: Training, residuals: Floats) -> float | None:
     if not training.design.axis:
         return None
     weighted = training.weighted(residuals)
-    return correlation_along(training.x[:, 0], weighted / np.abs(weighted).max())
+    return correlation_along(training.along, weighted / np.abs(weighted).max())
 
 
 def irreplaceable_notice(training: Training, rows: Mask, consequence: str) -> list[Notice]:

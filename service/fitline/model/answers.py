@@ -54,11 +54,20 @@ class Smoothed(Predicted):
     diagnostics: NotRequired[Diagnostics]
 
 
+class Times(TypedDict):
+    """For a column of times: the same, in ISO 8601."""
+
+    x: list[str | None]
+    lower: list[str | None]
+    upper: list[str | None]
+
+
 class InversePrediction(TypedDict):
     """For each y, the x that gives it, and its interval. Time is in days from its origin."""
 
     x: Values
     lower: Values
     upper: Values
+    times: NotRequired[Times]
     warnings: list[Notice]
     model_id: NotRequired[ServedBy]

@@ -9,16 +9,17 @@ from fitline.model.fitting import Plan, plan_fit
 from fitline.model.model import Model
 from fitline.model.options import TableFitOptions, TablePredictOptions
 from fitline.model.prediction import Query, predict
+from fitline.model.sources import roles_of
 from fitline.notices import Notice, notice
 from fitline.tables.files.options import WrittenFormat
-from fitline.tables.roles import file_roles, named_series
+from fitline.tables.roles import named_series
 
 if TYPE_CHECKING:
     from fitline.tables.files.table import FileTable
 
 
 def plan_file_fit(table: "FileTable", options: TableFitOptions, limits: Limits) -> Plan:
-    roles = file_roles(table, options.x, options.y, options.weights)
+    roles = roles_of(options, limits, table, options.x, options.y, options.weights)
     return plan_fit(roles, options, limits, skipped_lines(table))
 
 

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from fitline.design.reach import Reach
-from fitline.design.training import Training, read_training
+from fitline.design.reading import read_training
+from fitline.design.training import Training
+from fitline.errors import InvalidInputError
 from fitline.fields import DEFAULT_LEVEL
 from fitline.limits import Limits
 from fitline.methods.base import Method, Needs
@@ -33,6 +35,7 @@ class Plan:
     name: str | None
     seconds: float
     keeps_sample: bool = True
+    formula: str | None = None
 
 
 def plan_fit(
@@ -44,7 +47,10 @@ def plan_fit(
 ) -> Plan:
     """`notices` are those from reading the table. With a `query`, it is a plan to `smooth`."""
     method = choose_method(given_options(options), roles.covariance is not None)
-    training = read_training(roles, options, limits)
+    stands_in_for = ["fit_intercept", *["degree"] * method.takes_terms] if options.formula else []
+    for option in options.model_fields_set.intersection(stands_in_for):
+        raise InvalidInputError(f"The formula stands in for {option}. Leave it out.", f"/{option}")
+    training = read_training(roles, options, limits, method.takes_terms)
     training.notices[:0] = notices
     needs = Needs(diagnostics=options.diagnostics)
     if query:
@@ -55,7 +61,9 @@ def plan_fit(
     name, keeps_sample = getattr(options, "name", None), getattr(options, "keep_sample", True)
     if not keeps_sample:
         require_no_rows_kept(method, options.diagnostics)
-    return Plan(training, method, needs, name, method.cost(training, needs), keeps_sample)
+    return Plan(
+        training, method, needs, name, method.cost(training, needs), keeps_sample, options.formula
+    )
 
 
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
@@ -68,20 +76,19 @@ def fit(plan: Plan) -> Model:
         "weights": training.weighting if training.covariance is None else "covariance",
         **({"level": model.level} if hasattr(plan.method, "level") else {}),
         "metrics": report.metrics,
-        "columns": [factor.describe() for factor in model.design.factors],
+        "columns": [factor.describe() for factor in model.design.inputs.factors],
         "warnings": [*training.notices, *report.notices, *_null_notices(report)],
     }
+    if plan.formula:
+        answer["formula"] = plan.formula
+    if knots := {f.name: f.knots_used for f in model.design.factors if f.knots_used}:
+        answer["knots"] = knots
     if plan.name is not None:
         answer["name"] = plan.name
     _add_diagnostics(plan, report, answer)
     if not plan.keeps_sample:
         return replace(model, report=answer)
-    sample = take_sample(
-        training.x[:, 0] if model.design.axis else None,
-        training.y,
-        report.rows["fitted"],
-        training.weighted(report.rows["residuals"]),
-    )
+    sample = take_sample(training, report.rows["fitted"], report.rows["residuals"])
     return replace(model, sample=sample, report=answer)
 
 
@@ -103,8 +110,7 @@ def smooth(plan: Plan, query: Query) -> dict[str, Any]:
 def _fit(plan: Plan) -> tuple[Model, Report]:
     training, level = plan.training, getattr(plan.method, "level", DEFAULT_LEVEL)
     fitted, report = plan.method.fit(training, plan.needs)
-    is_quantity = np.array([factor.is_quantity for factor in fitted.design.factor_of_predictor])
-    reach = Reach.of(training.x, *training.ranges, is_quantity)
+    reach = Reach.of(training)
     return Model(fitted, training.response, training.weighting, level, level, reach), report
 
 

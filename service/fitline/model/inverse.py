@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from fitline.design.transforms import TRANSFORMS
 from fitline.limits import NO_LIMITS
 from fitline.methods.base import Band
 from fitline.model.answers import InversePrediction
@@ -12,15 +13,19 @@ from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
 from fitline.notices import notice_for_rows
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.solver.inverse import find_bounds, find_roots
+from fitline.solver.inverse import Roots, find_bounds, find_roots
+from fitline.tables.columns import iso_text
 from fitline.tables.roles import RULE_POWERS, Series
 
-_CHUNK = 2048
+_CELLS = 2**17
+_YEAR_1, _YEAR_10000 = -62_135_596_800e6, 253_402_300_800e6  # in microseconds from 1970
 
 
 def inverse_cost(model: Model, measured: Series) -> float:
     """Rough seconds."""
-    return 0.006 + model.fitted.cost(250 * measured.table.n_rows, True, NO_LIMITS) * 5
+    is_cyclic = any(factor.is_cyclic for factor in model.design.factors)
+    n_places = (250 + 10_000 * is_cyclic) * measured.table.n_rows + 10**5 * is_cyclic
+    return 0.006 + model.fitted.cost(n_places, True, NO_LIMITS) * 5
 
 
 @np.errstate(all="ignore")
@@ -28,13 +33,22 @@ def predict_inverse(
     model: Model, measured: Series, query_weights: Series | None, options: InverseOptions
 ) -> InversePrediction:
     fitted = model.fitted
-    landmarks, y = fitted.landmarks(), measured.numbers()
+    landmarks, y, design = model.landmarks, measured.numbers(), model.design
+    missing = np.isnan(y)
+    y = TRANSFORMS[design.link](y) if design.link else y
+    y = np.where(np.isinf(y), np.nan, y)
+    is_cyclic = any(factor.is_cyclic for factor in design.factors)
     has_interval = not fitted.why_no_interval and not np.isnan(fitted.noise.sigma)
     listed = listed_weights(model, query_weights, len(y), "y") if has_interval else None
     low, high = float(model.reach.lows[0]), float(model.reach.highs[0])
 
-    roots = find_roots(lambda x: fitted.evaluate(x[:, None]).values, landmarks, y, low, high)
-    found, missing = ~np.isnan(roots.x), np.isnan(y)
+    chunk = max(_CELLS // (len(landmarks) + 64), 1)
+    pieces = [
+        find_roots(lambda x: model.on_fitted_scale(x[:, None]).values, landmarks, part, low, high)
+        for part in np.split(y, range(chunk, len(y), chunk))
+    ]
+    roots = Roots(*map(np.concatenate, zip(*pieces, strict=True)))
+    found = ~np.isnan(roots.x)
     weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
     power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
 
@@ -43,16 +57,16 @@ def predict_inverse(
             model.level_for(options),
             (weights[rows, None] / np.abs(at) ** power).ravel(),
         )
-        held = fitted.evaluate(at.reshape(-1, 1), band).bounds
+        held = model.on_fitted_scale(at.reshape(-1, 1), band).bounds
         assert held
         wanted = y[rows, None]
         return (held.lower.reshape(at.shape) > wanted) | (held.upper.reshape(at.shape) < wanted)
 
     bounds, bounded = np.full((2, len(y)), np.nan), np.flatnonzero(found & has_interval)
-    for start in range(0, len(bounded), _CHUNK):
-        rows = bounded[start : start + _CHUNK]
+    for start in range(0, len(bounded), chunk):
+        rows = bounded[start : start + chunk]
         bounds[:, rows] = find_bounds(
-            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2
+            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2, is_cyclic
         )
 
     no_interval = (
@@ -88,4 +102,25 @@ def predict_inverse(
             "undetermined", f"The interval is null: {no_interval}.", found & (not has_interval)
         ),
     ]
-    return {"x": roots.x, "lower": bounds[0], "upper": bounds[1], "warnings": notices}
+    answer: InversePrediction = {
+        "x": roots.x,
+        "lower": bounds[0],
+        "upper": bounds[1],
+        "warnings": notices,
+    }
+    if design.axis and (day_zero := design.axis.day_zero) is not None:
+        x, lower, upper = (_times(day_zero, days) for days in (roots.x, *bounds))
+        answer["times"] = {"x": x, "lower": lower, "upper": upper}
+        dated = np.not_equal([x, lower, upper], None)  # type: ignore[call-overload]
+        notices += notice_for_rows(
+            "overflow",
+            "A time in these rows is beyond the years 1 to 9999, so `times` has null for it.",
+            (~dated & ~np.isnan([roots.x, *bounds])).any(axis=0),
+        )
+    return answer
+
+
+def _times(day_zero: int, days: Floats) -> list[str | None]:
+    instants = day_zero + np.round(days * 86_400e3) * 1e3  # to the millisecond
+    is_dated = (instants >= _YEAR_1) & (instants < _YEAR_10000)
+    return [iso_text(int(t)) if ok else None for t, ok in zip(instants, is_dated, strict=True)]

@@ -9,12 +9,17 @@ import numpy as np
 from fitline.design.design import Design
 from fitline.design.reach import Reach
 from fitline.design.training import Weighting
-from fitline.methods.base import Fitted, Legend
+from fitline.design.transforms import LINKS, TRANSFORMS
+from fitline.errors import InvalidInputError
+from fitline.methods.base import Band, Bounds, Evaluation, Fitted, Legend
 from fitline.model.options import InverseOptions, PredictOptions
 from fitline.model.sample import NO_SAMPLE, SAMPLE_SIZE, Sample
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, any_in_row
+from fitline.solver.inverse import find_landmarks
+from fitline.text import plain
 
 PIXEL = 0.002  # of the range of y, roughly
+_FORMULA_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -35,19 +40,72 @@ class Model:
     def level_for(self, options: PredictOptions | InverseOptions) -> float:
         return options.level if "level" in options.model_fields_set else self.default_level
 
+    def evaluate(
+        self, inputs: Floats, band: Band | None = None, slopes: bool = False
+    ) -> Evaluation:
+        """At some predictors of the raw columns, in y's own units."""
+        found = self.on_fitted_scale(inputs, band, slopes)
+        if not (link := LINKS.get(self.design.link or "")):
+            return found
+        steepness, bounds = link.slope(found.values), found.bounds
+        return found._replace(
+            values=link.inverse(found.values),
+            bounds=bounds
+            and Bounds(
+                link.inverse(bounds.lower), link.inverse(bounds.upper), steepness * bounds.std_error
+            ),
+            slopes=None if found.slopes is None else found.slopes * steepness[:, None],
+        )
+
+    def on_fitted_scale(
+        self, inputs: Floats, band: Band | None = None, slopes: bool = False
+    ) -> Evaluation:
+        design = self.fitted.design
+        if design.formula_inputs is None:
+            return self.fitted.evaluate(inputs, band, slopes)
+        if slopes and design.factors != design.inputs.factors:
+            raise InvalidInputError(
+                "slopes does not apply to a formula with transforms.", "/slopes"
+            )
+        x = design.derive(inputs)
+        undefined = any_in_row(~np.isfinite(x))
+        x[undefined] = 0  # any valid row
+        found = self.fitted.evaluate(x, band, slopes)
+        for values in (found.values, *(found.bounds or ())):
+            values[undefined] = np.nan
+        return found._replace(undefined=undefined)
+
     @np.errstate(all="ignore")
     def caption(self) -> str:
         """The model in one short line."""
-        reach, y = np.maximum(np.abs(self.reach.lows), np.abs(self.reach.highs)), self.typical_y
-        tolerance = PIXEL * (np.ptp(y) or abs(y[0]))
-        return self.fitted.caption(Legend(self.response, self.weighting, reach, tolerance))
+        x, y = self.design.derive(self._across), self.typical_y
+        y = TRANSFORMS[self.design.link](y) if self.design.link else y
+        reach, tolerance = np.nan_to_num(np.abs(x)).max(axis=0), PIXEL * (np.ptp(y) or abs(y[0]))
+        formula = plain(self.report.get("formula", ""), _FORMULA_WIDTH)
+        return self.fitted.caption(Legend(self.response, self.weighting, formula, reach, tolerance))
 
     @property
     def typical_y(self) -> Floats:
         """Those of its sample, or without one, its own values across the range of x."""
-        if len(self.sample.y):
-            return self.sample.y
-        return self.fitted.evaluate(np.linspace(self.reach.lows, self.reach.highs, 33)).values
+        return (
+            self.sample.y
+            if len(self.sample.y)
+            else np.nan_to_num(self.evaluate(self._across).values)
+        )
+
+    @property
+    def _across(self) -> Floats:
+        shares = np.linspace(0, 1, 33)[:, None]
+        return self.reach.lows * (1 - shares) + self.reach.highs * shares
+
+    @cached_property
+    def landmarks(self) -> Floats:
+        """For the inverse: x between which its one curve only rises or only falls."""
+        if (known := self.fitted.landmarks()) is not None:
+            return known
+        detail = min(factor.finest_detail for factor in self.design.factors)
+        low, high = float(self.reach.lows[0]), float(self.reach.highs[0])
+        return find_landmarks(lambda x: self.on_fitted_scale(x[:, None]).values, low, high, detail)
 
     @property
     def brief(self) -> "Model":

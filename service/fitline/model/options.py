@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from fitline.design.training import DesignOptions
+from fitline.design.reading import DesignOptions
 from fitline.errors import InvalidInputError
 from fitline.fields import DEFAULT_LEVEL, Level, OneIsAList, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
@@ -67,16 +67,12 @@ class InverseOptions(Strict):
     ] = Field(default=1, description="How many readings each y is the mean of; 1 by default.")
 
 
-class NamedFitOptions(FitOptions):
+class TableFitOptions(FitOptions, ReadOptions):
     y: str | None = Field(default=None, description="The column to predict; the last by default.")
     x: Annotated[list[str], OneIsAList] = Field(
         default_factory=list, description="The predictors; all others by default."
     )
     weights: str | None = Field(default=None, description="A column, or 1/x or 1/x^2.")
-
-
-class TableFitOptions(NamedFitOptions, ReadOptions):
-    pass
 
 
 class TablePredictOptions(PredictOptions, ReadOptions):

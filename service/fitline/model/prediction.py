@@ -9,7 +9,7 @@ from scipy.linalg import blas
 
 from fitline.design.design import Design
 from fitline.design.reach import Reach
-from fitline.design.training import rule_weights
+from fitline.design.weights import rule_weights
 from fitline.errors import InvalidInputError
 from fitline.limits import Limits
 from fitline.methods.base import Band, Evaluation
@@ -36,7 +36,7 @@ class Query:
 def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
     """Rough seconds. It refuses a query that is past a limit."""
     n_rows = query.table.n_rows
-    n_cells = n_rows * len(model.reach.lows)
+    n_cells = n_rows * max(len(model.reach.lows), model.design.n_predictors)
     limits.check("max_design_cells", n_cells, "Rows × predictors")
     return n_cells * 5e-9 + model.fitted.cost(n_rows, bool(query.options.interval), limits)
 
@@ -45,8 +45,8 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
 def predict(model: Model, query: Query) -> dict[str, Any]:
     table, options = query.table.using(query.options), query.options
     unknown = np.zeros(table.n_rows, bool) if options.unknown == "null" else None
-    x = model.fitted.design.predictors(table, f"/{query.field}", unknown)
-    notices = _extrapolation_notices(model.reach, x)
+    x = model.fitted.design.inputs.predictors(table, f"/{query.field}", unknown)
+    notices = _extrapolation_notices(model.reach, x, model.design.has_range)
     missing = None if x is table.matrix else any_in_row(np.isnan(x))
     if missing is not None:
         notices += notice_for_rows(
@@ -61,7 +61,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
             missing |= unknown
         x[missing] = model.reach.highs  # any valid row: its answers are blanked below
     band = _band(model, query, x) if options.interval else None
-    found = model.fitted.evaluate(x, band, options.slopes)
+    found = model.evaluate(x, band, options.slopes)
 
     answer: dict[str, Any] = {"predictions": found.values}
     if found.bounds:
@@ -71,7 +71,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
         for values in (*answer.values(), *([] if found.slopes is None else [found.slopes])):
             values[missing] = np.nan
     if found.slopes is not None:
-        answer["slopes"] = _shaped_like(table, model.design, found.slopes)
+        answer["slopes"] = _shaped_like(table, model.design.inputs, found.slopes)
     if query.y:
         require_length(query.y, table.n_rows, query.field)
         answer["metrics"] = _scores(query.y.using(options).numbers(), found.values, notices)
@@ -79,9 +79,9 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
     return answer
 
 
-def _extrapolation_notices(reach: Reach, x: Floats) -> list[Notice]:
+def _extrapolation_notices(reach: Reach, x: Floats, has_range: Mask | bool) -> list[Notice]:
     notices: list[Notice] = []
-    if (outside := reach.outside(x)) is not None:
+    if (outside := reach.outside(x, has_range)) is not None:
         message = "These rows lie outside the range of the training data."
         notices += notice_for_rows("extrapolation", message, outside)
     if (far := reach.far_in_combination(x)) is not None:
@@ -115,8 +115,8 @@ def listed_weights(model: Model, weights: Series | None, n_rows: int, field: str
 def _band(model: Model, query: Query, x: Floats) -> Band:
     if cause := model.fitted.why_no_interval:
         raise InvalidInputError(
-            f"The interval is a least squares formula, {cause}. Leave it out, or fit with the "
-            "squared loss.",
+            f"The interval is a least squares formula, {cause}. Leave it out, or fit by plain "
+            "least squares.",
             "/interval",
         )
     level = model.level_for(query.options)
@@ -147,6 +147,14 @@ def _evaluation_notices(
     arrays = [*columns.values(), *([] if found.slopes is None else found.slopes.T)]
     if math.isfinite(sum(map(blas.dasum, arrays))):  # the quickest test of many values, or of one
         return notices
+    undefined = np.broadcast_to(found.undefined, found.values.shape)
+    notices += notice_for_rows(
+        "outside_domain",
+        "The formula is undefined at these rows, so their answers are null. A log needs a value "
+        "above 0, and a month, weekday or hour must have been in the training data.",
+        undefined & asked,
+    )
+    asked &= ~undefined
     singular = np.broadcast_to(found.singular, found.values.shape)
     overflow = (any_in_row(np.isinf(arrays).T) | np.isnan(found.values)) & ~singular
     notices += notice_for_rows(

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitline.design.training import Training
+from fitline.design.transforms import LINKS
 from fitline.errors import InvalidInputError
 from fitline.methods.base import Method
 from fitline.solver.arrays import Floats, Indices
@@ -18,18 +20,19 @@ _EXTREME_POSITIONS = 25
 class Sample:
     """Rows in rising order of residual. Those with no fitted value come last, with NaN."""
 
-    x: Floats  # the lone predictor; empty for any other model
+    x: Floats  # the axis of a curve, or of a curve for each level; else empty
     y: Floats
     fitted: Floats
     residuals: Floats  # times the root of the row's weight
     quantiles: Floats  # normal quantile of the residual's rank among all rows
+    level: Floats  # where there is a curve for each; else empty
 
     @property
     def nbytes(self) -> int:
-        return 5 * self.y.nbytes
+        return 6 * self.y.nbytes
 
 
-NO_SAMPLE = Sample(*np.empty((5, 0)))
+NO_SAMPLE = Sample(*np.empty((6, 0)))
 
 
 def require_no_rows_kept(method: Method, has_diagnostics: bool) -> None:
@@ -42,7 +45,12 @@ def require_no_rows_kept(method: Method, has_diagnostics: bool) -> None:
     raise InvalidInputError(f"keep_sample is false, but {cause}.", "/keep_sample")
 
 
-def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) -> Sample:
+def take_sample(training: Training, fitted: Floats, residuals: Floats) -> Sample:
+    """y and the fitted values are in y's own units, and the residuals on the fitted scale."""
+    design, y, residuals = training.design, training.y, training.weighted(residuals)
+    x, level = training.along if design.axis else None, None
+    if pair := design.axis_and_category:
+        x, level = (training.columns[at] for at in pair)
     ranked = np.sort(residuals)
     rows = np.arange(len(y))
     if len(y) > SAMPLE_SIZE:
@@ -54,7 +62,9 @@ def take_sample(x: Floats | None, y: Floats, fitted: Floats, residuals: Floats) 
     start, stop = np.searchsorted(kept, kept), np.searchsorted(kept, kept, "right")
     ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
     quantiles = normal_quantiles(ranks / max(int(np.searchsorted(ranked, np.nan)), 1))
-    return Sample(np.empty(0) if x is None else x[rows], y[rows], fitted[rows], kept, quantiles)
+    x, level = (np.empty(0) if values is None else values[rows] for values in (x, level))
+    in_own_units = LINKS[design.link].inverse if design.link else np.asarray
+    return Sample(x, in_own_units(y[rows]), in_own_units(fitted[rows]), kept, quantiles, level)
 
 
 def _choose_rows(residuals: Floats, ranked: Floats, positions: Floats) -> Indices:

@@ -8,7 +8,7 @@ from fitline.model.model import Model
 from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query, predict, prediction_cost
 from fitline.model.sample import Sample
-from fitline.plots.tracing import trace_curve, tracing_cost
+from fitline.plots.tracing import Section, trace_curve, tracing_cost
 from fitline.plots.views import FitView, HeldOut, ResidualView, SelectionView
 from fitline.tables.roles import lone_series
 from fitline.tables.table import Table
@@ -30,7 +30,11 @@ def fit_view(model: Model, test: Query | None = None) -> FitView:
         if len(model.sample.y) or not held_out:
             _require_fitted_values(model)
         return FitView(*_shared(model), model.level, held_out)
-    trace = trace_curve(model, held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0))
+    trace = trace_curve(
+        model,
+        Section.along(model),
+        held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0),
+    )
     return FitView(*_shared(model), model.level, held_out, trace, axis.name, axis.day_zero)
 
 
@@ -77,7 +81,9 @@ def _held_out(model: Model, test: Query) -> HeldOut:
         )
     answer = predict(model, test)
     return HeldOut(
-        design.predictors(test.table, f"/{test.field}")[:, 0] if design.axis else np.empty(0),
+        design.inputs.predictors(test.table, f"/{test.field}")[:, 0]
+        if design.axis
+        else np.empty(0),
         test.y.numbers() if test.y else np.full(test.table.n_rows, np.nan),
         answer["predictions"],
         answer["metrics"]["rmse"] if test.y else None,

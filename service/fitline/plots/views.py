@@ -69,3 +69,30 @@ class SelectionView:
     candidates: Floats
     loo_mse: Floats
     chosen: float
+
+
+@dataclass(frozen=True)
+class LevelsView(View):
+    curves: list[FitView]
+
+
+@dataclass(frozen=True)
+class LevelEffect:
+    """The prediction at each level of a category, with its confidence interval."""
+
+    name: str
+    levels: list[str]  # the first of them
+    n_levels: int
+    y: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True)
+class EffectsView:
+    name: str | None
+    caption: str
+    response: str
+    panels: list[FitView | LevelEffect]  # of the first columns
+    n_columns: int
+    level: float | None

@@ -5,22 +5,55 @@ curve, or on its prediction interval, itself.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats, Mask
 
 FAR = 1e12  # half-ranges of the training data; an interval that reaches this far is unbounded
+_PER_WIGGLE, _MOST_POINTS, _ZOOMS = 8, 2**16, 8
 _STEPS = np.append(2.0 ** np.arange(-6, 6.1, 0.5), [1e3, 1e6, FAR])
 
 
-@dataclass(frozen=True)
-class Roots:
+class Roots(NamedTuple):
     x: Floats  # NaN where there is none, or several inside the range
     ambiguous: Mask
     outside: Mask
+
+
+def find_landmarks(
+    curve: Callable[[Floats], Floats], low: float, high: float, detail: float
+) -> Floats:
+    """Where any curve turns or ends, from a grid that resolves its shortest wiggle, `detail`.
+
+    The grid of a curve that wiggles for ever goes only so far.
+    """
+    middle, half = low / 2 + high / 2, high / 2 - low / 2
+    if np.isfinite(detail):
+        step = min(detail / _PER_WIGGLE, half / 64)
+        x = middle + step * np.arange(-_MOST_POINTS // 2, _MOST_POINTS // 2)
+        if x[0] > low:
+            raise InvalidInputError("The curve has too many cycles to be inverted.", "/model_id")
+    else:
+        outward = 1 + np.geomspace(1e-3, FAR, 800)
+        x = middle + half * np.concatenate([-outward[::-1], np.linspace(-1, 1, 2049), outward])
+    y = curve(x := np.nan_to_num(x))
+    is_known = np.isfinite(y)
+    changes = np.flatnonzero(is_known[1:] != is_known[:-1])
+    outside, inside = x[changes + is_known[changes]], x[changes + ~is_known[changes]]
+    edges = _bisect(lambda at: np.isfinite(curve(at)), outside, inside)
+    moving = np.flatnonzero(np.diff(y) != 0)
+    rises = np.diff(y)[moving]
+    turning = np.flatnonzero(rises[1:] * rises[:-1] < 0)
+    left, right, side = x[moving[turning]], x[moving[turning + 1] + 1], np.sign(rises[turning])
+    for _ in range(_ZOOMS if len(turning) else 0):
+        places = np.linspace(left, right, 9)
+        best = (side * curve(places.ravel()).reshape(places.shape))[1:-1].argmax(axis=0)
+        left, right = places[best, range(len(best))], places[best + 2, range(len(best))]
+    return np.unique([x[0], x[-1], *edges, *outside, *(left / 2 + right / 2)])
 
 
 def find_roots(
@@ -45,19 +78,30 @@ def find_roots(
 
 
 def find_bounds(
-    excludes: Callable[[Floats], Mask], landmarks: Floats, x: Floats, half_range: float
+    excludes: Callable[[Floats], Mask],
+    landmarks: Floats,
+    x: Floats,
+    half_range: float,
+    is_cyclic: bool = False,
 ) -> Floats:
     """(2, m): the ends of the piece around each x that is not excluded; NaN if it is unbounded.
 
     For places (m, k), `excludes` says whether the prediction interval there misses that row's y.
+    A cyclic curve may pass y in any of several cycles, so its interval covers every such piece.
     """
     steps = np.concatenate([-_STEPS, _STEPS]) * half_range
     probes = np.nan_to_num(np.hstack([x[:, None] + steps, np.tile(landmarks, (len(x), 1))]))
     excluded = excludes(probes)
-    below = np.where(excluded & (probes < x[:, None]), probes, -np.inf).max(axis=1)
-    above = np.where(excluded & (probes > x[:, None]), probes, np.inf).min(axis=1)
-    bounded = np.isfinite(below) & np.isfinite(above)
     inner = np.column_stack([x, x])
+    if is_cyclic:
+        held = np.where(
+            excluded | (probes < landmarks[0]) | (probes > landmarks[-1]), x[:, None], probes
+        )
+        inner = np.column_stack([np.minimum(held.min(axis=1), x), np.maximum(held.max(axis=1), x)])
+        excluded &= (probes >= landmarks[0]) & (probes <= landmarks[-1])
+    below = np.where(excluded & (probes < inner[:, :1]), probes, -np.inf).max(axis=1)
+    above = np.where(excluded & (probes > inner[:, 1:]), probes, np.inf).min(axis=1)
+    bounded = np.isfinite(below) & np.isfinite(above)
     outer = np.where(bounded[:, None], np.column_stack([below, above]), inner)
     return np.where(bounded, _bisect(excludes, inner, outer).T, np.nan)
 

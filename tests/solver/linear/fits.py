@@ -5,7 +5,7 @@ import numpy as np
 from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
-from fitline.solver.linear.raw_powers import raw_powers
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.linear.terms import polynomial_terms
 
@@ -20,8 +20,18 @@ def solve(x, y, degree=1, intercept=True, weights=None, covariance=None):
     return least_squares(columns(x), np.asarray(y, float), terms, noise, with_leverage=True)
 
 
+def raw_powers(curve, covariance_root):
+    raw = RawTerms(curve.basis)
+    return SimpleNamespace(
+        estimates=raw.estimates(curve), std_errors=raw.std_errors(curve, covariance_root)
+    )
+
+
 def estimate_of(solution, standard_errors="classical"):
-    covariance_root, statistics = infer(solution, assess_uncertainty(solution, standard_errors, []))
+    covariance_root, statistics = infer(
+        solution,
+        assess_uncertainty(solution, standard_errors, [], RawTerms(solution.problem.basis)),
+    )
     curve = solution.curve(solution.coefficients)
     return SimpleNamespace(curve=curve, covariance_root=covariance_root, statistics=statistics)
 

@@ -5,11 +5,10 @@ from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.problem import LinearProblem
-from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from tests.exact import ExactFit, digits, rational
 from tests.reference import reference_json
-from tests.solver.linear.fits import columns, estimate_of, report, solve
+from tests.solver.linear.fits import columns, estimate_of, raw_powers, report, solve
 
 NIST = ["Filip", "Longley", "NoInt1", "NoInt2", "Norris", "Pontius"]
 NIST += [f"Wampler{number}" for number in range(1, 6)]

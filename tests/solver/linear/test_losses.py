@@ -8,10 +8,9 @@ from scipy.optimize import linprog
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.huber import huber
 from fitline.solver.linear.inference import at_unit_weight
-from fitline.solver.linear.raw_powers import raw_powers
 from fitline.solver.linear.resistant import fit_resistant
 from fitline.solver.linear.terms import polynomial_terms
-from tests.solver.linear.fits import columns
+from tests.solver.linear.fits import columns, raw_powers
 
 
 def fit(loss, x, y, degree=1, weights=None):

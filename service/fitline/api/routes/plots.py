@@ -13,7 +13,7 @@ from fitline.api.schemas import PlotRequest
 from fitline.api.service import NO_SNIFFING, Call
 from fitline.jobs.work import IN_A_PROCESS, Work
 from fitline.plots.comparison import require_shared_axes
-from fitline.plots.figures import Drawable, ImageOptions, PlotOptions, image, view_of
+from fitline.plots.figures import Drawable, ImageOptions, PlotOptions, image, view_cost, view_of
 from fitline.plots.reduction import fit_view, fit_view_cost, held_out_query
 from fitline.plots.views import Arrangement
 
@@ -34,7 +34,7 @@ async def plot_model(request: Request, model_id: str) -> Response:
     call = Call(request)
     query = call.query(PlotOptions)
     model = (await call.get(model_id)).model
-    seconds = fit_view_cost(model, None, call.service.limits)
+    seconds = view_cost(model, query, call.service.limits)
     view = await call.run(Work(partial(view_of, model, query), seconds, holds_model=True))
     return await _image(call, view, query)
 

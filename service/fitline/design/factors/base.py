@@ -1,6 +1,7 @@
 """What every factor is. The defaults are those of a column that is one predictor."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from typing import Annotated, ClassVar, NamedTuple, NotRequired, Self
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from fitline.tables.columns import Column, ColumnType, Numbers
 from fitline.tables.table import Place
 
 Rows = Indices | slice
+Inputs = Mapping[tuple[str, str], Floats]  # the values of columns, by each one's `key`
 PlaceOfRow = Callable[[int], Place]
 
 
@@ -21,6 +23,7 @@ class Label(NamedTuple):
 
     name: str
     level: str | None = None
+    is_formula: bool = False  # its name is a piece of a formula, and not a column's
 
 
 class ColumnSummary(TypedDict):
@@ -36,6 +39,7 @@ class Factor(Strict):
     reads: ClassVar[ColumnType] = "number"
     is_quantity: ClassVar[bool] = True  # so it has a slope, and can be a curve's axis
     unit: ClassVar[str] = ""
+    is_cyclic: ClassVar[bool] = False  # so that no value of its column is beyond its range
 
     name: str
 
@@ -69,6 +73,33 @@ class Factor(Strict):
 
     def check(self, column: Column, values: Floats, place: PlaceOfRow) -> None:
         """Refuse the values of a query that the model cannot take."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.reads
+
+    @property
+    def sources(self) -> list[tuple[str, str]]:
+        """The keys of the columns that it is computed from."""
+        return [self.key]
+
+    @property
+    def finest_detail(self) -> float:
+        """The length, in its column's units, of its shortest wiggle."""
+        return math.inf
+
+    @property
+    def knots_used(self) -> list[float]:
+        """Any knots, which the answer must list for its terms to be understood."""
+        return []
+
+    def compute(self, inputs: Inputs) -> Floats:
+        """Its values in a formula. They are not finite outside its domain."""
+        return inputs[self.key]
+
+    def collapse(self, predictors: Floats) -> Floats:
+        """Back from what `expand` wrote for a column."""
+        return predictors[:, 0]
 
     def expand(self, values: Floats, out: Floats) -> None:
         """Write the predictors, (rows, width)."""

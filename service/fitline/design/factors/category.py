@@ -77,6 +77,16 @@ class Category(Factor):
     def expand_expression(self, value: Expression) -> list[Expression]:
         return [call("equals", value, position) for position in range(1, len(self.levels))]
 
+    def collapse(self, predictors: Floats) -> Floats:
+        return predictors @ np.arange(1.0, len(self.levels))
+
+    def with_baseline(self, level: str) -> Self | None:
+        """None if it has no such level."""
+        if (first := self._index.position(level)) < 0:
+            return None
+        levels = [self.levels[first], *self.levels[:first], *self.levels[first + 1 :]]
+        return type(self)(name=self.name, levels=levels, match_case=self.match_case)
+
     def describe(self) -> ColumnSummary:
         return super().describe() | {"levels": self.levels}
 

@@ -7,6 +7,7 @@ import numpy as np
 from fitline.design.design import Design
 from fitline.design.factors.ones import Ones
 from fitline.design.reach import Reach
+from fitline.design.transforms import LINKS
 from fitline.errors import InvalidInputError
 from fitline.limits import Limits
 from fitline.methods.registry import choose_method
@@ -44,7 +45,9 @@ def from_document(fields: Any, limits: Limits) -> Model:
         require(len(selection.candidates) == len(selection.loo_mse), "report/selection")
     sample = Sample(**dict(document.sample))
     size = len(sample.y)
-    require(size <= SAMPLE_SIZE and len(sample.x) == size * bool(design.axis), "sample")
+    has_levels = bool(len(sample.level) and design.axis_and_category)
+    require(size <= SAMPLE_SIZE and len(sample.level) == size * has_levels, "sample")
+    require(len(sample.x) == size * bool(design.axis or has_levels), "sample")
     require(size == len(sample.fitted) == len(sample.residuals) == len(sample.quantiles), "sample")
     return Model(
         method.restore(document.state, design, limits),
@@ -52,7 +55,7 @@ def from_document(fields: Any, limits: Limits) -> Model:
         document.weighting,
         document.level,
         document.default_level,
-        _reach(document, design.n_predictors),
+        _reach(document, design.inputs.n_predictors),
         sample,
         current["report"] | ({"diagnostics": document.diagnostics} if document.diagnostics else {}),
     )
@@ -84,29 +87,43 @@ def _reach(document: ModelDocument, width: int) -> Reach:
         shaped(document.lows, (width,), "lows"),
         shaped(document.highs, (width,), "highs"),
         None if thin is None else shaped(thin, (width + 1, len(thin) // (width + 1)), "thin"),
+        None if document.typical is None else shaped(document.typical, (width,), "typical"),
     )
 
 
 def _design(stored: StoredDesign, limits: Limits) -> Design:
-    kept = stored.file_positions
-    design = Design(
-        tuple(stored.factors),
-        tuple(map(tuple, stored.terms)),
-        FilePositions(kept.width, tuple(kept.positions)) if kept else None,
-        stored.every_level_of,
-    )
-    terms, width = design.terms, design.n_predictors
-    limits.check("max_terms", max(width, len(terms)), "The number of terms")
-    require(sum(isinstance(factor, Ones) for factor in design.factors) <= 1, "design/factors")
+    kept, columns = stored.file_positions, tuple(stored.inputs or stored.factors)
+    positions = FilePositions(kept.width, tuple(kept.positions)) if kept else None
+    inputs = Design(columns, ((),), positions)
+    absorbed = tuple((tuple(term), at) for at, *term in stored.absorbed)
+    terms, formula_inputs = tuple(map(tuple, stored.terms)), inputs if stored.inputs else None
+    design = Design(tuple(stored.factors), terms, positions, absorbed, formula_inputs, stored.link)
+    width = design.n_predictors
+    limits.check("max_terms", max(width, inputs.n_predictors, len(terms)), "The number of terms")
+    require(sum(isinstance(factor, Ones) for factor in columns) <= (not stored.inputs), "design")
+    require(stored.link in (None, *LINKS) and inputs.n_predictors, "design")
+    try:
+        sources = {key for factor in design.factors for key in factor.sources}
+        require(sources <= {factor.key for factor in columns}, "design/factors")
+    except InvalidInputError:
+        raise damaged("design/factors") from None
+    require(all(factor.sources == [factor.key] for factor in columns), "design/factors")
     are_sound = all(
         term == tuple(sorted(term)) and term[-1] < width for term in filter(None, terms)
     )
     require(are_sound and len(set(terms)) == len(terms) and any(terms), "design/terms")
     require(all(terms[1:]), "design/terms")
-    if stored.every_level_of is not None:
-        require(stored.every_level_of < len(design.factors) and design.baseline, "design")
-        require({(), *((level,) for level in design.other_levels)} <= set(terms), "design")
+    require(
+        all(at < len(design.factors) for _, at in absorbed) and len(absorbed) <= 8 * len(terms),
+        "design/absorbed",
+    )
+    needed = {
+        tuple(sorted((*term, *level)))
+        for term, levels in design.merges
+        for level in [(), *zip(levels)]
+    }
+    require(needed <= set(terms), "design/absorbed")
     if kept:
-        is_whole = len(kept.positions) == len(design.factors)
+        is_whole = len(kept.positions) == len(columns)
         require(is_whole and max(kept.positions) < kept.width, "design/file_positions")
     return design

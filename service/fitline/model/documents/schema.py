@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from fitline.design.factors import AnyFactor
+from fitline.design.factors import AnyFactor, AnyInput
 from fitline.design.training import Weighting
 from fitline.fields import Level, Positive, Strict
 from fitline.notices import Notice
@@ -26,6 +26,7 @@ class StoredReport(Strict):
     model: str
     name: Annotated[str, Field(pattern=r"^[^\x00]*$")] | None = None
     n_used: Count
+    formula: str = ""
     selection: StoredSelection | None = None
     metrics: dict[str, float | None]
     warnings: list[dict[str, Any]]
@@ -40,7 +41,11 @@ class StoredDesign(Strict):
     factors: list[AnyFactor]
     terms: Annotated[list[Annotated[list[Count], Field(max_length=20)]], Field(min_length=1)]
     file_positions: StoredPositions | None
-    every_level_of: Count | None = None
+    absorbed: list[Annotated[list[Count], Field(min_length=1)]] = Field(
+        default_factory=list
+    )  # a factor, then a term
+    inputs: list[AnyInput] | None = None  # of a formula
+    link: str | None = None
 
 
 class StoredSample(Strict):
@@ -49,6 +54,7 @@ class StoredSample(Strict):
     fitted: Packed
     residuals: Packed
     quantiles: Packed
+    level: Packed = Field(default="", validate_default=True)
 
 
 class ModelDocument(Strict):
@@ -66,6 +72,7 @@ class ModelDocument(Strict):
     lows: Packed
     highs: Packed
     thin: Packed | None = None
+    typical: Packed | None = None
     method: Annotated[dict[str, Any], Field(description="The options that select it.")]
     state: Annotated[dict[str, Any], Field(description="What the method keeps.")]
     sample: StoredSample

@@ -12,7 +12,7 @@ from fitline.stored import pack
 
 
 def to_document(model: Model) -> bytes:
-    design, report = model.design, dict(model.report)
+    design, method, report = model.design, model.fitted.method, dict(model.report)
     diagnostics = report.pop("diagnostics", None)
     document = {
         "format": FORMAT,
@@ -26,13 +26,18 @@ def to_document(model: Model) -> bytes:
         "design": {
             "factors": [factor.model_dump() for factor in design.factors],
             "terms": design.terms,
-            "file_positions": design.file_positions and asdict(design.file_positions),
-            "every_level_of": design.every_level_of,
+            "file_positions": design.inputs.file_positions and asdict(design.inputs.file_positions),
+            "absorbed": [(at, *term) for term, at in design.absorbed],
+            "inputs": design.formula_inputs
+            and [factor.model_dump() for factor in design.inputs.factors],
+            "link": design.link,
         },
         "lows": pack(model.reach.lows),
         "highs": pack(model.reach.highs),
         "thin": pack(model.reach.thin),
-        "method": model.fitted.method.selectors(),
+        "typical": pack(model.reach.typical),
+        "method": method.selectors()
+        | {name: getattr(method, name) for name in method.stored_options},
         "state": model.fitted.state(),
         "sample": {name: pack(values) for name, values in vars(model.sample).items()},
         "warnings": [],

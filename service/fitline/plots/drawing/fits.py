@@ -13,7 +13,7 @@ from fitline.plots.drawing import style
 from fitline.plots.drawing.curves import curve_notes, curve_rulers, draw_trace
 from fitline.plots.drawing.rulers import Ruler, number_ruler
 from fitline.plots.drawing.sheet import Panel, new_sheet, sample_notes
-from fitline.plots.views import Arrangement, FitView
+from fitline.plots.views import Arrangement, FitView, LevelsView
 from fitline.solver.arrays import Floats
 from fitline.text import number, plain
 
@@ -38,6 +38,16 @@ def draw_fits(views: Sequence[FitView], layout: Arrangement, width: int) -> Figu
                 _draw_agreement(panel, group, x, y)
             panel.mark(x, y)
         sheet.notes += [*sample_notes(views), *curve_notes(views), *_unanswered_notes(views)]
+        return sheet.finish()
+
+
+def draw_levels(view: LevelsView, width: int) -> Figure:
+    with new_sheet(1, width) as sheet:
+        [panel], (x, y) = sheet.panels, curve_rulers(view.curves)
+        panel.title = view.name
+        _draw_curves(panel, list(enumerate(view.curves)), x, y)
+        panel.mark(x, y)
+        sheet.notes += [view.caption, *sample_notes([view]), *curve_notes(view.curves)]
         return sheet.finish()
 
 

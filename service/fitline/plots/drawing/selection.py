@@ -41,7 +41,7 @@ def draw_selection(view: SelectionView, width: int) -> Figure:
         ring = panel.plot("chosen", x.place(chosen), height, color=style.COLOURS[1], **look)
         ring.set_clip_on(False)
         choice = f"Chosen: {view.parameter} = {number(view.chosen)} {view.unit}".rstrip()
-        panel.keys += [(line, "Error on rows left out, one at a time"), (ring, choice)]
+        panel.keys += [(line, "Error on rows left out"), (ring, choice)]
         panel.mark(x, y)
         if view.parameter == "degree":
             panel.axes.set_xticks(x.place(view.candidates))

@@ -47,6 +47,8 @@ class Panel:
 
     def add_legend(self) -> int:
         """Above the axes, where it hides no point. Returns its number of lines."""
+        if not (self.keys or self.title):
+            return 0
         title = wrap(plain(self.title, 120), _characters(self.width * 0.85)) if self.title else ""
         labels = [wrap(label, _characters(self.width - 40)) for _, label in self.keys]
         legend = self.axes.legend(

@@ -1,4 +1,4 @@
-"""Least absolute deviations, solved to a vertex of its linear programme.
+"""Quantiles, and so least absolute deviations, solved to a vertex of the linear programme.
 
 An interior point method (Portnoy and Koenker, 1997) comes within rounding of the optimum
 whatever the ties. Simplex pivots then move to a fit through as many rows as there are terms.
@@ -21,7 +21,7 @@ _RESOLVED = 1e-3  # the least typical residual, over the mean one, that a round 
 _CLIP = 1e3  # typical residuals; only the sign of a farther one matters to the optimum
 
 
-def least_absolute(start: Solution) -> Optimum:
+def least_absolute(start: Solution, quantile: float = 0.5) -> Optimum:
     """Weights are inverse variances, so each |residual| counts by the root of its weight."""
     problem = start.problem
     design = problem.errors.whiten(start.orthonormal(ALL_ROWS))
@@ -29,7 +29,9 @@ def least_absolute(start: Solution) -> Optimum:
     target = whitened = problem.errors.whiten(residuals)
     for _ in range(_MAX_ROUNDS if target.any() else 0):
         scale = np.abs(target).mean()
-        rows, moves = _vertex(design, _interior_residuals(design, target / scale))
+        rows, moves = _vertex(
+            design, _interior_residuals(design, target / scale, quantile), quantile
+        )
         if (target[rows] != whitened[rows]).any():
             break  # it would pass through a row that was pulled in, so the last round stands
         coefficients = _through(start, coefficients, rows, moves)
@@ -44,19 +46,19 @@ def least_absolute(start: Solution) -> Optimum:
     return Optimum(coefficients, residuals)
 
 
-def _interior_residuals(design: Floats, y: Floats) -> Floats:
+def _interior_residuals(design: Floats, y: Floats, quantile: float) -> Floats:
     """Mehrotra's predictor and corrector, for a transposed design (p, n).
 
     Each residual is split as `parts[0] - parts[1]`, and each part has a dual slack in (0, 1).
     """
     parts = np.maximum([y, -y], 0) + 1
-    slacks = np.full_like(parts, 0.5)
+    slacks = np.outer([quantile, 1 - quantile], np.ones(len(y)))
     sign = np.array([[1.0], [-1.0]])
     residuals = y
 
     def newton(wanted: Floats) -> tuple[Floats, Floats, Floats]:
         pull = wanted[1] / slacks[1] - wanted[0] / slacks[0]
-        excess = design @ (softness * pull + slacks[1] - 0.5)
+        excess = design @ (softness * pull + slacks[1] - (1 - quantile))
         shift = cho_solve((upper, False), excess, check_finite=False) @ design
         slack_step = -sign * (softness * (pull - shift))
         return shift, (wanted - parts * slack_step) / slacks, slack_step
@@ -87,9 +89,10 @@ def _stride(positive: Floats, step: Floats) -> float:
     return 1 / max(float(-(step / positive).min()) / 0.9995, 1.0)
 
 
-def _vertex(design: Floats, residuals: Floats) -> tuple[Indices, Floats]:
+def _vertex(design: Floats, residuals: Floats, quantile: float) -> tuple[Indices, Floats]:
     """The rows that the best fit passes through, and the move that lifts each of them alone."""
     n_terms = len(design)
+    tilt = 2 * quantile - 1  # twice the loss is |r| + tilt · r
     rows, moves = np.zeros(n_terms, np.intp), np.eye(n_terms)
 
     def line_search(released: int) -> tuple[int, Floats]:
@@ -97,7 +100,8 @@ def _vertex(design: Floats, residuals: Floats) -> tuple[Indices, Floats]:
         moving = np.flatnonzero(np.abs(slopes) > 1e-10 * np.abs(slopes).max())
         order = moving[np.argsort(residuals[moving] / slopes[moving])]
         mass = np.abs(slopes[order]).cumsum()
-        row = int(order[np.searchsorted(mass, mass[-1] / 2)])
+        turn = mass[-1] / 2 + tilt / 2 * slopes[moving].sum()
+        row = int(order[np.searchsorted(mass[:-1], turn)])
         return row, residuals - residuals[row] / slopes[row] * slopes
 
     def pivot(released: int, row: int) -> None:
@@ -112,10 +116,11 @@ def _vertex(design: Floats, residuals: Floats) -> tuple[Indices, Floats]:
     while True:
         signs = np.sign(residuals)
         signs[rows] = 0
-        pulls = np.abs(design @ signs @ moves)
+        pulls = np.abs(design @ (signs + tilt) @ moves)
         released = int(pulls.argmax())
         row, after = line_search(released)
-        if pulls[released] <= 1 or (np.abs(residuals) - np.abs(after)).sum() <= _GAP * len(after):
+        gain = (np.abs(residuals) - np.abs(after) + tilt * (residuals - after)).sum()
+        if pulls[released] <= 1 or gain <= _GAP * len(after):
             return rows, moves
         residuals = after
         pivot(released, row)

@@ -1,18 +1,24 @@
 """The statistics of a least squares fit, by R's conventions. NaN stands for undefined."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import Uncertainty
 from fitline.solver.residuals import freedom, influence, mean_absolute, root_mean_square
 from fitline.solver.ties import Ties
+
+_DEGENERATE = 1e-12
 
 
 def infer(
@@ -34,9 +40,8 @@ def infer(
     if covariance_root is not None and not solution.is_exact:
         f_statistic = solution.ss_regression / (solution.ss_residual / df) / n_tested
         if uncertainty.kind != "classical":
-            f_statistic = wald_test(
-                solution, spread, np.eye(problem.n_terms)[untested:], about_zero
-            )
+            contrasts = np.eye(problem.n_terms)[untested:]
+            f_statistic = wald_test(spread, _effects(solution, about_zero), contrasts)
     df_test = df if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
     statistics = {
         **_sums_of_squares(solution, problem.n_rows - untested),
@@ -131,11 +136,34 @@ def _durbin_watson(solution: Solution) -> float:
     return float(steps @ steps / solution.ss_residual)
 
 
-def wald_test(solution: Solution, spread: Floats, contrasts: Floats, about_zero: bool) -> float:
-    """F, that some contrasts (k, terms) in the orthonormal basis are all 0."""
-    effects = contrasts @ _effects(solution, about_zero)
-    whitened, _, rank, _ = np.linalg.lstsq(contrasts @ spread, effects, rcond=1e-7)
-    return float(whitened @ whitened) / rank if rank == len(effects) else math.nan
+def wald_test(spread: Floats, effects: Floats, contrasts: Floats, n_given: int = 0) -> float:
+    """F, that some contrasts (k, terms) in the orthonormal basis are 0, but the first `n_given`."""
+    triangle = np.triu(lapack.dgeqrf((contrasts @ spread).T)[0][: len(contrasts)])
+    sizes = np.abs(triangle.diagonal())
+    if not (sizes > _DEGENERATE * np.linalg.norm(triangle, axis=0)).all():
+        return math.nan
+    whitened = lapack.dtrtrs(triangle, contrasts @ effects, trans=1)[0][n_given:]
+    return float(whitened @ whitened) / len(whitened)
+
+
+def type_two_tests(
+    solution: Solution,
+    uncertainty: Uncertainty,
+    raw: RawTerms,
+    tested: Iterable[tuple[list[int], list[int]]],
+) -> Iterator[tuple[float, float]]:
+    """F and its p, for each set of terms, in the model without the second set, which holds it."""
+    r_inverse, df = solution.factor.r_inverse, uncertainty.term_df
+    effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
+    directions = cache(lambda: raw.directions(r_inverse))
+    for terms, higher in tested:
+        f = math.nan
+        if solution.df_residual and not solution.is_exact:
+            # Raw powers of a year are nearly parallel, so use the centred ones where they will do.
+            is_same = raw.are_untouched(higher) and raw.are_untouched(higher + terms)
+            contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
+            f = wald_test(uncertainty.spread, effects, contrasts, len(higher))
+        yield f, f_p_value(f, len(terms), solution.df_residual if df is None else df[terms].min())
 
 
 def _effects(solution: Solution, about_zero: bool) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import t_multiplier
 from fitline.solver.linear.covariance import ALL_ROWS, Independent
-from fitline.solver.linear.raw_powers import raw_directions
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.noise import MATTERS, Noise
 from fitline.solver.noise.drift import Drift, RowOrder, find_drift
@@ -36,9 +36,9 @@ class Uncertainty:
 
 
 def assess_uncertainty(
-    solution: Solution, kind: StandardErrors, orders: Sequence[RowOrder], levels: Sequence[int] = ()
+    solution: Solution, kind: StandardErrors, orders: Sequence[RowOrder], raw: RawTerms
 ) -> Uncertainty:
-    """`orders` are those that the rows may have been measured in; `levels` as for `raw_powers`."""
+    """`orders` are those that the rows may have been measured in."""
     df = solution.df_residual
     sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
     classical = Uncertainty(
@@ -52,14 +52,14 @@ def assess_uncertainty(
         return replace(classical, kind=kind, spread=_newey_west(solution, (*orders, RowOrder())[0]))
     if solution.is_exact or solution.ss_residual < _NOISELESS**2 * solution.ss_total:
         return classical
-    return _from_residuals(solution, classical, orders, levels, is_assumed=kind == "ar1")
+    return _from_residuals(solution, classical, orders, raw, is_assumed=kind == "ar1")
 
 
 def _from_residuals(
     solution: Solution,
     classical: Uncertainty,
     orders: Sequence[RowOrder],
-    levels: Sequence[int],
+    raw: RawTerms,
     is_assumed: bool,
 ) -> Uncertainty:
     problem, sigma = solution.problem, classical.noise.sigma
@@ -82,7 +82,7 @@ def _from_residuals(
         return classical
 
     classical = replace(classical, noise=replace(classical.noise, profile=profile))
-    directions = raw_directions(problem.basis, solution.factor.r_inverse, levels)
+    directions = raw.directions(solution.factor.r_inverse)
 
     def matters(found: Uncertainty) -> bool:
         assert found.term_df is not None
@@ -177,5 +177,5 @@ def _matrix_root(covariance: Floats) -> Floats:
     if not np.isfinite(covariance).all():
         return covariance
     values, vectors = np.linalg.eigh(covariance)
-    root: Floats = vectors * np.sqrt(np.maximum(values, 0))
+    root: Floats = vectors * np.sqrt(np.where(values > 1e-14 * values[-1], values, 0))
     return root

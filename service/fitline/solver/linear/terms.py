@@ -9,6 +9,7 @@ from fitline.solver.arrays import Floats
 Term = tuple[int, ...]  # the columns multiplied, ascending: () is the intercept, (0, 0) is x1²
 Powers = Mapping[int, int]  # the highest of some columns; 0 keeps one out of all products
 NO_CAPS: Powers = {}
+HIGHEST_DEGREE = 20
 
 
 def polynomial_terms(

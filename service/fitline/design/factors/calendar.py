@@ -1,0 +1,76 @@
+"""The month, weekday or hour of a time, in UTC, as a category."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from fitline.design.factors.base import Inputs, Label
+from fitline.design.factors.derived import Call, Derived
+from fitline.solver.arrays import Floats, Indices
+from fitline.stored import Count
+
+Part = Literal["month", "weekday", "hour"]
+NAMES = {
+    "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),  # noqa: SIM905
+    "weekday": "Mon Tue Wed Thu Fri Sat Sun".split(),  # noqa: SIM905
+    "hour": list(map(str, range(24))),
+}
+_UNITS = {"month": "datetime64[M]", "weekday": "datetime64[D]", "hour": "datetime64[h]"}
+_THURSDAY = 3  # 1 January 1970
+_FARTHEST_DAY = 1e7
+
+
+class Calendar(Derived):
+    usage: ClassVar = {part: f"{part}(t)" for part in NAMES}
+    n_arguments = (1,)
+    is_quantity = False
+    is_cyclic = True
+
+    type: Literal["calendar"] = "calendar"
+    part: Part
+    seen: Annotated[list[Count], Field(min_length=1)]  # its levels, as positions in NAMES
+
+    @classmethod
+    def called(cls, call: Call) -> Self:
+        if call.of.day_zero is None:
+            raise call.node.fault(f"{call.node.value} needs a column of dates or times.")
+        seen = np.unique(_positions(call.node.value, call.of.day_zero, call.values)).tolist()
+        return cls(name=call.node.text, of=call.of, part=call.node.value, seen=seen)  # type: ignore[arg-type]
+
+    @model_validator(mode="after")
+    def _is_of_a_time(self) -> Self:
+        if self.of.day_zero is None or max(self.seen) >= len(NAMES[self.part]):
+            raise ValueError("should be a part of a time")
+        return self
+
+    @property
+    def labels(self) -> list[Label]:
+        return [Label(self.name, NAMES[self.part][level], True) for level in self.seen[1:]]
+
+    @property
+    def baseline(self) -> Label:
+        return Label(self.name, NAMES[self.part][self.seen[0]], True)
+
+    @property
+    def finest_detail(self) -> float:
+        return {"month": 56.0, "weekday": 2.0, "hour": 1 / 12}[self.part]
+
+    def compute(self, inputs: Inputs) -> Floats:
+        """NaN for a level that the training rows did not have."""
+        days, levels = self.of.compute(inputs), np.full(len(NAMES[self.part]), np.nan)
+        levels[self.seen] = range(len(self.seen))
+        is_dated = np.abs(days) < _FARTHEST_DAY
+        positions = _positions(self.part, self.of.day_zero or 0, np.where(is_dated, days, 0))
+        return np.where(is_dated, levels[positions], np.nan)
+
+    def expand(self, values: Floats, out: Floats) -> None:
+        np.equal(values[:, None], np.arange(1, len(self.seen)), out=out)
+        out[np.isnan(values)] = np.nan
+
+
+def _positions(part: str, day_zero: int, days: Floats) -> Indices:
+    # Days hold a time only to about a microsecond, and 03:00 must not fall back into hour 2.
+    instants = np.rint(days * 86_400e6).astype(np.int64) + (day_zero + 50)
+    counts = instants.astype("datetime64[us]").astype(_UNITS[part]).astype(np.intp)
+    return (counts + _THURSDAY * (part == "weekday")) % len(NAMES[part])

@@ -1,0 +1,70 @@
+"""A quantity computed from columns: log(area), or I(price / area)."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fitline.design.factors.base import Factor, Inputs, Label
+from fitline.design.factors.duration import Duration
+from fitline.design.factors.number import Number
+from fitline.design.factors.time import Time
+from fitline.design.syntax import Node, parse
+from fitline.design.transforms import TRANSFORMS
+from fitline.solver.arrays import Floats
+
+_OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+
+
+class Computed(Factor):
+    """Its name is its arithmetic."""
+
+    type: Literal["computed"] = "computed"
+    types: dict[str, str]  # of the columns that it reads
+
+    @property
+    def labels(self) -> list[Label]:
+        return [Label(self.name, is_formula=True)]
+
+    @property
+    def sources(self) -> list[tuple[str, str]]:
+        return [(leaf.value, self.types.get(leaf.value, "")) for leaf in columns_in(self.tree)]
+
+    @cached_property
+    def tree(self) -> Node:
+        return parse(self.name, "sum")
+
+    def compute(self, inputs: Inputs) -> Floats:
+        def value(node: Node) -> Floats:
+            if node.kind == "name":
+                return inputs[node.value, self.types[node.value]]
+            if node.kind == "number":
+                return np.array(float(node.value))
+            result, *others = map(value, node.parts)
+            for operator, other in zip(node.operators, others, strict=True):
+                result = _OPERATIONS[operator](result, other)
+            if node.kind == "call":
+                result = TRANSFORMS[node.value](result)
+            # What is undefined stays so, though exp(log(0)) or 1 / (1 / 0) would be finite.
+            return np.where(np.isfinite(result), -result if node.value == "-" else result, np.nan)
+
+        return value(self.tree)
+
+
+Quantity = Annotated[Number | Time | Duration | Computed, Field(discriminator="type")]
+
+
+def columns_in(node: Node) -> Iterator[Node]:
+    """The names in a piece of arithmetic. It refuses anything else."""
+    if node.kind == "name":
+        yield node
+    elif node.kind in ("text", "dot") or ":" in node.operators:
+        raise node.fault("Only columns, numbers and + - * / ^ can be computed with.")
+    elif node.kind == "call" and node.value not in TRANSFORMS:
+        raise node.fault(f"Inside arithmetic, the functions are {', '.join(TRANSFORMS)}.")
+    elif node.kind == "call" and len(node.parts) != 1:
+        raise node.fault(f"{node.value} takes one argument.")
+    for part in node.parts:
+        yield from columns_in(part)

@@ -1,0 +1,16 @@
+"""The lasso: it shrinks coefficients, and sets those that help least to 0."""
+
+from typing import Literal
+
+from fitline.methods.penalised import PenalisedMethod
+from fitline.solver.linear.lasso import lasso
+from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+
+
+class Lasso(PenalisedMethod):
+    alpha_has_units_of_y = True
+
+    penalty: Literal["lasso"] = "lasso"
+
+    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+        return lasso(terms, alpha)

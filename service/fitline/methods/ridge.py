@@ -1,0 +1,20 @@
+"""Ridge: it shrinks every coefficient, and steadies those of related columns."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fitline.methods.penalised import PenalisedMethod
+from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.ridge import ridge
+
+
+class Ridge(PenalisedMethod):
+    alpha_has_units_of_y = False
+
+    penalty: Literal["ridge"] = Field(
+        default="ridge", description="linear: ridge or lasso; none by default."
+    )
+
+    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+        return ridge(terms, alpha)

@@ -1,0 +1,99 @@
+"""What ridge and the lasso share: the terms, each scaled to a standard deviation of 1."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fitline.solver import double_double as dd
+from fitline.solver.arrays import Floats
+from fitline.solver.linear.basis import row_blocks
+from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.curve import Curve
+from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.terms import Term
+
+_CONSTANT = 1e-13  # a spread this small, beside a term's size, is rounding
+
+
+class Penalised(NamedTuple):
+    """In the units of the standardised terms, and of the problem's y."""
+
+    slopes: Floats
+    alpha: float
+    df_model: float
+    candidates: Floats | None = None
+    errors: Floats | None = None  # the mean squared error of each, on rows left out
+
+
+class Moments(NamedTuple):
+    """Of the terms and y, over some rows: [1, terms, y] times its transpose, weighted."""
+
+    sums: Floats
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.sums[0, 1:] / self.sums[0, 0])
+
+    def about(self, means: Floats) -> Floats:
+        """The mean products of the terms and y, about other means."""
+        own = self.means
+        return np.asarray(
+            self.sums[1:, 1:] / self.sums[0, 0]
+            - np.outer(own, own)
+            + np.outer(own - means, own - means)
+        )
+
+
+@dataclass(frozen=True)
+class Standardised:
+    problem: LinearProblem
+
+    @classmethod
+    def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], weights: Floats | None) -> Self:
+        """The penalty is on the user's own products, so only lone columns may be centred."""
+        problem = LinearProblem.of(x, y, terms, Independent(weights))
+        stems = tuple(term if len(term) > 1 else () for term in terms)
+        return cls(replace(problem, basis=replace(problem.basis, stems=stems)))
+
+    @cached_property
+    def shifts(self) -> Floats:
+        """About the mean of each term, so that sums of products do not cancel."""
+        sample = self.problem.x[:: self.problem.n_rows // 1024 + 1]
+        is_product = [len(term) > 1 for term in self.problem.basis.terms]
+        return np.append(np.median(self.problem.basis.columns(sample), axis=1) * is_product, 0)
+
+    def blocks(self, rows: range | None = None) -> Iterator[tuple[slice, Floats]]:
+        """[1, terms, y] less the shifts, (terms + 1, m)."""
+        problem, rows = self.problem, rows or range(self.problem.n_rows)
+        for part in row_blocks(len(rows), problem.n_terms):
+            taken = slice(rows[part].start, rows[part].stop, rows.step)
+            block = np.empty((problem.n_terms + 1, part.stop - part.start))
+            problem.basis.columns(problem.x[taken], out=block[:-1])
+            block[-1] = problem.y[taken] * 2.0**-problem.y_exponent - problem.y_shift
+            if self.shifts.any():
+                block -= self.shifts[:, None]
+            yield taken, block
+
+    def moments(self, rows: range | None = None) -> Moments:
+        sums = np.zeros((self.problem.n_terms + 1,) * 2)
+        for taken, block in self.blocks(rows):
+            whitened = self.problem.errors.whiten(block, taken)
+            sums += whitened @ whitened.T
+        return Moments(sums)
+
+    def scales(self, whole: Moments) -> Floats:
+        """What standardises each term, and 0 for a constant one; then 1, for y."""
+        spreads = np.sqrt(np.maximum(whole.about(whole.means).diagonal()[:-1], 0))
+        sizes = np.abs(whole.means + self.shifts[1:])[:-1]
+        is_varied = spreads > np.maximum(_CONSTANT * sizes, 1e-7 * np.abs(whole.means[:-1]))
+        return np.append(np.divide(1, spreads, out=np.zeros_like(spreads), where=is_varied), 1)
+
+    def curve(self, whole: Moments, slopes: Floats) -> Curve:
+        problem, slopes = self.problem, slopes * self.scales(whole)[:-1]
+        means = whole.means + self.shifts[1:]
+        constant = dd.two_sum(np.array([means[-1] - slopes @ means[:-1]]), problem.y_shift)
+        coefficients = dd.Wide(np.append(constant.hi, slopes), np.append(constant.lo, 0 * slopes))
+        return Curve(problem.basis, coefficients, problem.y_exponent, needs_wide_sums=False)

@@ -1,0 +1,53 @@
+"""Ridge regression. One decomposition gives every alpha, and its exact leave-one-out error."""
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+
+_ALPHAS = np.geomspace(1e-6, 1e3, 28)
+_WELL_POSED = 1e5  # the condition up to which the sums alone give eleven digits
+
+
+def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+    """With None, the alpha of least leave-one-out error."""
+    whole = terms.moments()
+    scales = terms.scales(whole)
+    products = whole.about(whole.means) * scales * scales[:, None]
+    values, vectors = np.linalg.eigh(products[:-1, :-1])
+    kept = values > 1e-14 * len(values)  # no rows reach the other directions
+    values, vectors = values[kept], vectors[:, kept]
+    pulls = products[-1, :-1] @ vectors
+    errors = None
+    if alpha is None:
+        errors = _left_out_errors(terms, whole, vectors * scales[:-1, None], values, pulls)
+        alpha = float(_ALPHAS[::-1][np.nan_to_num(errors, nan=np.inf)[::-1].argmin()])
+    slopes = vectors @ (pulls / (values + alpha))
+    if len(values) and values[-1] > _WELL_POSED * (values[0] + alpha):
+        gradient = _gradient(terms, whole, slopes * scales[:-1]) * scales[:-1] - alpha * slopes
+        slopes += vectors @ (gradient @ vectors / (values + alpha))
+    df_model = 1 + float((values / (values + alpha)).sum())
+    return whole, Penalised(slopes, alpha, df_model, None if errors is None else _ALPHAS, errors)
+
+
+def _left_out_errors(
+    terms: Standardised, whole: Moments, rotation: Floats, values: Floats, pulls: Floats
+) -> Floats:
+    shrinks, total = 1 / (values + _ALPHAS[:, None]), whole.sums[0, 0]
+    squares, weights = np.zeros(len(_ALPHAS)), terms.problem.errors.weights
+    for rows, block in terms.blocks():
+        block[1:] -= whole.means[:, None]
+        turned, share = rotation.T @ block[1:-1], (1 if weights is None else weights[rows]) / total
+        missed = block[-1] - (shrinks * pulls) @ turned
+        missed /= 1 - share * (1 + shrinks @ np.square(turned, out=turned))
+        squares += np.einsum("ij,ij->i", missed, missed * share)
+    return squares
+
+
+def _gradient(terms: Standardised, whole: Moments, slopes: Floats) -> Floats:
+    """The mean product of each term with the residuals, from the rows themselves."""
+    gradient = np.zeros(len(slopes))
+    for rows, block in terms.blocks():
+        block[1:] -= whole.means[:, None]
+        gradient += block[1:-1] @ terms.problem.errors.weigh(block[-1] - slopes @ block[1:-1], rows)
+    return gradient / float(whole.sums[0, 0])
