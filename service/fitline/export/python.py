@@ -32,25 +32,42 @@ _POSITION = """def _position(value, positions):
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     return math.nan if value is None or value != value else positions.get(text, math.nan)
 """
-_EQUALS = """def _equals(a, b):
-    return math.nan if math.isnan(a) else float(a == b)
+_COMPARE = """def _compare(a, holds):
+    return math.nan if math.isnan(a) else float(holds)
+"""
+_POWER = """def _power(a, b):
+    return math.nan if math.isnan(a + b) else math.pow(a, b)
 """
 _PYTHON = Spellings(
     operations={
-        "number": "_number(row.get({}))",
-        "microseconds": "_microseconds(row.get({}), {})",
-        "days": "_days(row.get({}))",
-        "position": "_position(row.get({}), {})",
-        "equals": "_equals({}, {})",
+        "number": "_number(row.get({0}))",
+        "microseconds": "_microseconds(row.get({0}), {1})",
+        "days": "_days(row.get({0}))",
+        "position": "_position(row.get({0}), {{{1}}})",
+        "divide": "(({0}) / ({1}))",
+        "power": "_power({0}, {1})",
+        "log": "math.log({0})",
+        "exp": "math.exp({0})",
+        "sqrt": "math.sqrt({0})",
+        "abs": "abs({0})",
+        "sin": "math.sin({0})",
+        "cos": "math.cos({0})",
+        "floor": "float(math.floor({0}))",
+        "equals": "_compare({0}, {0} == {1})",
+        "above": "_compare({0}, {0} > {1})",
+        "pick": "{{{1}}}.get({0}, math.nan)",
     },
     name=ascii,
-    table=ascii,
+    text=ascii,
+    entry="{}: {}",
     helpers={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
         "days": _DAYS,
         "position": _POSITION,
-        "equals": _EQUALS,
+        "power": _POWER,
+        "equals": _COMPARE,
+        "above": _COMPARE,
     },
 )
 _FUNCTION = '''def predict(row):

@@ -72,10 +72,23 @@ class Category(Factor):
         spellings = (*self.levels, *others)
         positions = self.values(Categories(spellings, np.arange(len(spellings)))).tolist()
         pairs = zip(spellings, positions, strict=True)
-        return call("position", self.name, {text: int(at) for text, at in pairs if at >= 0})
+        table = {text: int(at) for text, at in pairs if at >= 0}
+        if table.keys() >= {"false", "true"}:  # SQLite has these as numbers
+            table = {"0": table["false"], "1": table["true"]} | table
+        return call("position", self.name, table)
 
     def expand_expression(self, value: Expression) -> list[Expression]:
         return [call("equals", value, position) for position in range(1, len(self.levels))]
+
+    def collapse(self, predictors: Floats) -> Floats:
+        return predictors @ np.arange(1.0, len(self.levels))
+
+    def with_baseline(self, level: str) -> Self | None:
+        """None if it has no such level."""
+        if (first := self._index.position(level)) < 0:
+            return None
+        levels = [self.levels[first], *self.levels[:first], *self.levels[first + 1 :]]
+        return type(self)(name=self.name, levels=levels, match_case=self.match_case)
 
     def describe(self) -> ColumnSummary:
         return super().describe() | {"levels": self.levels}
