@@ -73,6 +73,19 @@ def _kind(rng):
     return rng.choice([*kinds, {}, {"model": "lwlr", "k": 0.3}, {"model": "lwlr"}])
 
 
+def _formula(rng, names):
+    first, count = f"`{names[0]}`", _size(rng, 1000)
+    return "y ~ " + rng.choice(
+        [
+            f".^{_size(rng, 20)}",
+            f"I({first}{'+1' * count})",
+            f"spline({first}, {_size(rng, 25)})",
+            "*".join(f"I({first}+{n})" for n in range(_size(rng, 14))),
+            f"({'+'.join(f'I({first}^{n})' for n in range(_size(rng, 40)))})^9",
+        ]
+    )
+
+
 def odd_requests(seed):
     """Yields (path, body), and is sent each response. A model is asked about its own columns."""
     rng = random.Random(seed)
@@ -91,7 +104,10 @@ def odd_requests(seed):
         x[names[-1]] = [f"level {n % 9}" for n in range(60)]
     kind = rng.choice([{}, {"degree": 3}, {"model": "lwlr", "k": 0.3}, {"model": "loess"}])
     y = [rng.random() for _ in range(60)]
-    made = yield "/fit", _encode({"x": x, "y": y, "categorical": "auto"} | kind)
+    fit = {"x": x, "y": y, "categorical": "auto"} | kind
+    if rng.random() < 0.3:
+        fit = {"data": x | {"y": y}, "formula": _formula(rng, names)}
+    made = yield "/fit", _encode(fit)
     model_id = made.json().get("model_id", "none")
     options = {"slopes": [True], "interval": ["prediction"], "unknown": ["null"]}
     for _ in range(2):

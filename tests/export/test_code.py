@@ -95,6 +95,7 @@ FORMULAS = [
     "y ~ poly(year, 8) + poly(log(u), 3):town",
     "y ~ spline(u, 1) + spline(t, 5) * town + spline(log(year), 12)",
     "y ~ spline(u, 100)",
+    f"y ~ {'abs(' * 26}v{')' * 26} + I(u{'/u*u' * 150}) + I(year{'+v' * 1200})",
     'y ~ t + season(t, "P1D", 3) + season(d, "P1Y", 2) + season(epoch, 0.7, 9)',
     "y ~ month(d) + weekday(d) + hour(t) + month(t)",
     'y ~ 0 + factor(n) + n:u + factor(town, "west")',
@@ -189,9 +190,12 @@ def test_postgresql_s_own_types_of_time_are_read(url, kind, texts):
 
 
 def test_a_thousand_terms_are_within_every_parser_s_depth(run):
-    x = np.random.default_rng(1).normal(size=(1500, 43))
+    x = np.random.default_rng(1).normal(size=(50, 43))
     columns = {f"c{index}": column for index, column in enumerate(x.T)}
-    model, rows = fitline.fit(columns, 100 + x[:, 0] ** 3, degree=2), rows_of(columns)[:3]
+    model, rows = (
+        fitline.fit(columns, 100 + x[:, 0] ** 3, degree=2, penalty="ridge", alpha=1),
+        rows_of(columns)[:3],
+    )
     assert run(model, rows) == pytest.approx(model.predict(rows).predictions, rel=1e-12)
 
 

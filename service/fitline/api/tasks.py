@@ -128,7 +128,7 @@ def export_model(stored: Model | Unopened) -> Work[bytes]:
 
 def export_code(model: Model, language: Language) -> Work[bytes]:
     require_exportable(model)
-    seconds = len(model.design.terms) * 1e-3
+    seconds = LOOP_SECONDS + len(model.design.terms) * 1e-3
     return Work(partial(_code, model.for_prediction, language), seconds)
 
 

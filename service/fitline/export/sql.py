@@ -5,9 +5,8 @@ from functools import partial
 
 from fitline.design.expression import Expression
 from fitline.errors import InvalidInputError, excerpt
-from fitline.export.steps import Spellings, Step, growth_inline, to_steps
+from fitline.export.steps import Spellings, Step, suits_inline, to_steps
 
-_MOST_GROWTH = 4
 _MOST_COLUMNS = 1600  # in one SELECT of PostgreSQL
 _AS_WRITTEN = "LIMIT 1 OFFSET 0"  # or the planner would put each step's code in place of its name
 _REAL = "CAST({} AS DOUBLE PRECISION)"
@@ -98,7 +97,7 @@ _SQL = Spellings(
 
 
 def write_sql(prediction: Expression) -> str:
-    is_inline = growth_inline(prediction, _SQL) <= _MOST_GROWTH
+    is_inline = suits_inline(prediction, _SQL)
     *steps, result = to_steps(prediction, _SQL, is_inline=is_inline).steps
     if not steps:
         return f"({result.code})\n"

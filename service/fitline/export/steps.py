@@ -9,6 +9,7 @@ from fitline.design.expression import Expression, Operation
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 _TIGHTEST = 3
+_MOST_GROWTH, _DEEPEST = 4, 100
 
 
 @dataclass(frozen=True)
@@ -58,44 +59,63 @@ class Program(NamedTuple):
     helpers: list[str]
 
 
+class _Code(NamedTuple):
+    text: str
+    precedence: int = _TIGHTEST
+    depth: int = 0
+    uses: frozenset[str] = frozenset()
+
+
 def to_steps(root: Expression, language: Spellings, *, is_inline: bool = False) -> Program:
     """Each column is read in a step that uses no other, unless all is to be inline."""
     nodes = list(_operands_first(root))
     n_uses = Counter(operand for node in nodes for operand in language.mentions(node))
-    written: dict[Expression, tuple[str, int, frozenset[str]]] = {}
+    written: dict[Expression, _Code] = {}
     steps: list[Step] = []
 
     def spell(argument: object, needed: int) -> str:
-        if isinstance(argument, Expression):
-            code, precedence, _ = written[argument]
-            return code if precedence >= needed else f"({code})"
-        return language.constant(argument)
+        if not isinstance(argument, Expression):
+            return language.constant(argument)
+        code = written[argument]
+        return code.text if code.precedence >= needed else f"({code.text})"
 
     for node in nodes:
-        precedence = _PRECEDENCE.get(node.operation, _TIGHTEST)
+        precedence, operands = _PRECEDENCE.get(node.operation, _TIGHTEST), _operands(node)
         # Floating point is not associative, so an equal precedence on the right needs brackets.
         needed = (precedence, precedence + 1) if precedence < _TIGHTEST else (0, 0)
-        code = language.template(node.operation).format(*map(spell, node.arguments, needed))
-        uses = frozenset().union(*(written[operand][2] for operand in _operands(node)))
-        if node is root or (not is_inline and (n_uses[node] > 1 or not _operands(node))):
-            steps.append(Step(f"v{len(steps) + 1}", code, uses))
-            code, precedence, uses = steps[-1].name, _TIGHTEST, frozenset([steps[-1].name])
-        written[node] = code, precedence, uses
+        text = language.template(node.operation).format(*map(spell, node.arguments, needed))
+        uses = frozenset().union(*(written[operand].uses for operand in operands))
+        depth = _depth(node, lambda operand: written[operand].depth)
+        written[node] = _Code(text, precedence, depth, uses)
+        is_named = n_uses[node] > 1 or not operands or depth > _DEEPEST
+        if node is root or (is_named and not is_inline):
+            name = f"v{len(steps) + 1}"
+            steps.append(Step(name, text, uses))
+            written[node] = _Code(name, uses=frozenset([name]))
     used = {node.operation for node in nodes}
     helpers = [code for operation, code in language.helpers.items() if operation in used]
     return Program(steps, list(dict.fromkeys(helpers)))
 
 
-def growth_inline(root: Expression, language: Spellings) -> float:
-    """Roughly how many times longer the code is if nothing is named."""
+def suits_inline(root: Expression, language: Spellings) -> bool:
+    """Whether, with nothing named, the code is neither much longer nor too deep."""
     sizes: dict[Expression, int] = {}
+    depths: dict[Expression, int] = {}
     total = 0
     for node in _operands_first(root):
         own = 20 + len(language.template(node.operation))
         own += 20 * sum(len(table) for table in node.arguments if isinstance(table, dict))
-        sizes[node] = min(own + sum(map(sizes.__getitem__, language.mentions(node))), 2**50)
+        sizes[node] = own + sum(map(sizes.__getitem__, language.mentions(node)))
+        depths[node] = _depth(node, depths.__getitem__)
         total += own
-    return sizes[root] / total
+    return sizes[root] <= _MOST_GROWTH * total and depths[root] <= _DEEPEST
+
+
+def _depth(node: Expression, depth_of: Callable[[Expression], int]) -> int:
+    """As a parser feels it: a chain such as a + b + c is far cheaper than nesting."""
+    steps = (1, 5) if node.operation in _PRECEDENCE else (10, 10)
+    pairs = zip(node.arguments, steps, strict=False)
+    return max((depth_of(a) + step for a, step in pairs if isinstance(a, Expression)), default=0)
 
 
 def _operands(node: Expression) -> list[Expression]:

@@ -12,12 +12,12 @@ from fitline.errors import BusyError, StoreFullError, TimedOutError
 from fitline.jobs.allowance import Allowance
 from fitline.jobs.census import NEGLIGIBLE, Census, take_census
 from fitline.jobs.runner import ClientLeftError
-from fitline.jobs.work import IN_A_PROCESS
+from fitline.jobs.work import IN_A_PROCESS, LOOP_SECONDS, THREAD_SECONDS
 from fitline.limits import Limits
 from fitline.tables.packed import gunzip
 
 _TINY_BODY, _SMALL_BODY, _IN_MEMORY = 2**9, 2**19, 2**20
-_LOOP_SECONDS = 0.012  # the most that reading a body may hold the event loop for
+_LONGEST_PARSE = 0.012  # seconds on the event loop, at worst
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 
 
@@ -35,19 +35,17 @@ class Body:
     @property
     def parse_seconds(self) -> float:
         """A guess; 0 for JSON that the event loop may parse."""
-        return self._unless_brief(self.census.parsing)
-
-    @property
-    def read_seconds(self) -> float:
-        """The same, for reading its cells too."""
-        return self._unless_brief(self.census.parsing + self.census.cells)
-
-    def _unless_brief(self, worst_seconds: float) -> float:
         if self.gzip_limits:
             return IN_A_PROCESS + self.size * 2e-7
         if self.size > _SMALL_BODY:
             return IN_A_PROCESS + self.size * 3e-8
-        return 0.0 if worst_seconds <= _LOOP_SECONDS else _LOOP_SECONDS
+        return 0.0 if self.census.parsing <= _LONGEST_PARSE else THREAD_SECONDS
+
+    @property
+    def read_seconds(self) -> float:
+        """For its cells too. Never 0, since the shortest formula may expand to a long one."""
+        is_brief = self.census.cells <= THREAD_SECONDS
+        return self.parse_seconds or (LOOP_SECONDS if is_brief else THREAD_SECONDS)
 
 
 class Spool:

@@ -44,9 +44,9 @@ class Runner:
         self._thread = ThreadPoolExecutor(2, "task")
 
     async def answer(self, task: Task[_T], reading_seconds: float, caller: Caller) -> _T:
-        """What costs nothing to read is read here. The rest is read where it then runs."""
-        if not reading_seconds:
-            work = task()
+        """What costs little to read is read here. The rest is read where it then runs."""
+        if reading_seconds <= LOOP_SECONDS:
+            work = await self._in_thread(task) if reading_seconds else task()
             if isinstance(work, NeedsModel):
                 work = work.plan(await caller.find(work.name))
             return await self.run(work, caller)

@@ -119,8 +119,11 @@ class Model:
         return replace(self, report=report)
 
     @cached_property
-    def name_length(self) -> int:
-        return sum(map(len, self.design.names))
+    def query_seconds(self) -> float:
+        """Roughly what a query costs whatever its rows: names to match, a formula to follow."""
+        derived = self.design.factors if self.design.formula_inputs else ()
+        steps = sum(len(factor.name) + 8 * factor.width for factor in derived)
+        return sum(map(len, self.design.names)) * 3e-7 + steps * 4e-6
 
     @cached_property
     def report_bytes(self) -> int:

@@ -39,7 +39,7 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
     n_rows = query.table.n_rows
     n_cells = n_rows * max(len(model.reach.lows), model.design.n_predictors)
     limits.check("max_design_cells", n_cells, "Rows × predictors")
-    seconds = n_cells * 5e-9 + answer_cost(model.design, query, limits) + model.name_length * 3e-7
+    seconds = n_cells * 5e-9 + answer_cost(model.design, query, limits) + model.query_seconds
     return seconds + model.fitted.cost(n_rows, bool(query.options.interval), limits)
 
 
