@@ -64,9 +64,10 @@ def independent(n, heavy, rng):
     return holds(model.terms[1], 1), not noise_codes & {found["code"] for found in model.warnings}
 
 
-def trend(n, rho, rng, *, uneven=False, second=None, white=0.0, fan=False, term=1):
+def trend(n, rho, rng, *, uneven=False, second=None, white=0.0, fan=False, term=1, wild=0.0):
     t = np.sort(rng.uniform(0, n, n)) if uneven else np.arange(float(n))
     noise = (drifting(rng, t, rho) + white * rng.normal(size=n)) * (1 + fan * 9 * t / n)
+    noise += wild * (rng.random(n) < 0.03) * rng.choice([-1, 1], n)
     x = t if second is None else np.column_stack([t, drifting(rng, t, second)])
     return holds(fitline.fit(x, t + noise).terms[term], 2 - term)
 
@@ -182,6 +183,13 @@ def slope_cases():
     yield Case(
         "slope: sd ∝ x, lognormal x, n = 100", "coverage", partial(proportional, 100), least=0.9
     )
+    for what, run in {
+        "AR(1) at 0.85 with 3% of wild rows, n = 200": partial(trend, 200, 0.85, wild=15),
+        "weak, slow drift under white noise, n = 300": partial(trend, 300, 0.97, white=2.5),
+        "AR(1) at 0.8, n = 15": partial(trend, 15, 0.8),
+        "nearly a random walk, n = 200": partial(trend, 200, 0.9999),
+    }.items():
+        yield Case(f"slope: {what}", "coverage", run)
     standards = np.repeat([1.0, 2, 5, 10, 20, 50, 100], 2)
     yield Case("slope: sd ∝ x, 7 standards twice", "coverage", partial(proportional, standards))
 

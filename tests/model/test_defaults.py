@@ -258,3 +258,25 @@ def test_null_is_absent_and_a_level_needs_an_interval(api):
     model = api.fit(**SALES, model="lwlr", covariance=None)
     api.refused("/predict", {"model_id": model["model_id"], "x": [1], "level": 0.9}, "interval")
     api.refused("/lwlr/predict", SALES | {"level": 0.9}, "interval")
+
+
+def test_a_few_doses_with_replicates_are_followed():
+    x = np.repeat([0, 1, 3, 10, 30, 100.0], 5)
+    truth = 10 * x / (x + 3)
+    found = fitline.lwlr(x, truth + 0.5 * np.random.default_rng(0).normal(size=30))
+    assert np.abs(found.predictions - truth).max() < 0.6
+    assert found.warnings == []
+
+
+def test_series_side_by_side_in_order_of_a_numeric_year_are_each_a_series():
+    y = np.column_stack([drifting(seed, 50) for seed in range(5)]).ravel()
+    data = {"year": np.repeat(np.arange(50.0), 5), "host": [*"abcde"] * 50}
+    assert fitline.fit(data, y, categorical=["host"]).standard_errors == "ar1"
+
+
+def test_a_band_across_a_gap_does_not_claim_to_know_the_curve():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(0, 3, 50), rng.uniform(7, 10, 50))
+    y = np.sin(x) + 0.3 * rng.normal(size=100)
+    found = fitline.lwlr(x, y, [5], interval="confidence")
+    assert found.lower[0] <= y.min() < y.max() <= found.upper[0]

@@ -13,17 +13,21 @@ _SORTED_PAIRS = 8  # so many tied neighbours all rise, or all fall, by a chance 
 def row_orders(training: Training) -> list[RowOrder]:
     """By time if a predictor is one, else as sent. Never by a number, and never by y.
 
-    Where times repeat beside categories, each level may also be a series of its own.
+    Where times, or numbers that never fall, repeat beside categories, each level may also be a
+    series of its own.
     """
     pairs = list(zip(training.design.inputs.factors, training.columns, strict=True))
     times = next((values for factor, values in pairs if factor.day_zero is not None), None)
+    levels = [values for factor, values in pairs if not factor.is_quantity and factor.width]
     if times is None:
-        return _as_sent(training)
+        orders = _as_sent(training)
+        clocks = (values for factor, values in pairs if factor.is_quantity)
+        is_panel = orders and levels and any(_rises(values, strictly=False) for values in clocks)
+        return [*orders, RowOrder(np.lexsort(levels))] if is_panel else orders
     if _rises(times):
         return [RowOrder(None, times)]
     rows = np.argsort(times, kind="stable")
     orders = [RowOrder(_unsorted_within_ties(training, rows), times[rows])]
-    levels = [values for factor, values in pairs if not factor.is_quantity and factor.width]
     if levels and not _rises(times[rows]):
         rows = np.lexsort([times, *levels])
         orders.append(RowOrder(rows, times[rows]))

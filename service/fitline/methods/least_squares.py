@@ -106,7 +106,7 @@ class LeastSquares(LinearMethod):
             report.fields["selection"] = selection
         report.notices += exactness_notice(training, solution) or [
             *self._noise_notices(found, design),
-            *_shape_notices(training, solution, report.metrics),
+            *_shape_notices(training, solution, ties, report.metrics),
         ]
         if needs.diagnostics:
             report.rows |= row_influence(solution)
@@ -183,10 +183,13 @@ def _classical_root(solution: Solution) -> dd.Wide:
 
 
 def _shape_notices(
-    training: Training, solution: Solution, metrics: dict[str, float]
+    training: Training, solution: Solution, ties: Ties | None, metrics: dict[str, float]
 ) -> list[Notice]:
     notices: list[Notice] = []
-    if metrics.get("lack_of_fit_p_value", 1) < _LACK_OF_FIT:
+    # A few ties among many rows are more likely rows entered twice than replicates.
+    n_repeats = len(training.y) - ties.n_groups if ties else 0
+    is_replicated = n_repeats >= min(len(training.y) / 10, 30)
+    if is_replicated and metrics.get("lack_of_fit_p_value", 1) < _LACK_OF_FIT:
         notices += notice(
             "lack_of_fit",
             "Replicates agree with each other far better than with the model (F = "

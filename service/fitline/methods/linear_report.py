@@ -192,5 +192,6 @@ def runs_notice(training: Training, residuals: Floats) -> list[Notice]:
     return notice(
         "lack_of_fit",
         f"The residuals run in streaks along x (neighbours correlate by {correlation:.2f}). Either "
-        f"the data curve, or the noise drifts as x grows. {CURVE_REMEDY}",
+        f"the data curve, or the noise drifts as x grows. {CURVE_REMEDY} Standard errors are too "
+        "small for drift unless they are ar1, which needs the squared loss and rows in order.",
     )

@@ -214,6 +214,10 @@ class FittedSmoother(Fitted):
             other = self._bounds(x, sharper.evaluate(x, variance=True), band, share)
             np.copyto(bounds.lower, other.lower, where=other.lower < bounds.lower)
             np.copyto(bounds.upper, other.upper, where=other.upper > bounds.upper)
+            if found.thin.any():  # far from every row, the curve may be anywhere that y has been
+                y = self.smoother.problem.y
+                np.minimum(bounds.lower, y.min(), out=bounds.lower, where=found.thin)
+                np.maximum(bounds.upper, y.max(), out=bounds.upper, where=found.thin)
         return Evaluation(found.values, bounds, found.slopes, found.thin, np.isnan(found.values))
 
     def _bounds(self, x: Floats, found: local.Estimates, band: Band, share: float = 1.0) -> Bounds:

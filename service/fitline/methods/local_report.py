@@ -87,6 +87,13 @@ def undersmoothing_notice(training: Training, choice: local.Choice) -> list[Noti
         y = training.y[neighbour_order(training)] if training.design.axis else np.empty(0)
         if not short_range_correlation(y)[1]:
             return []
+    if training.design.n_predictors > 1:
+        return notice(
+            "undersmoothed",
+            "The automatic bandwidth spends a degree of freedom on every few rows, so the fit is "
+            "rough and its band less sure. Remove columns that do not matter, or fit more rows. "
+            "lwlr copes with such columns better than loess.",
+        )
     return notice(
         "undersmoothed",
         "The automatic bandwidth follows wiggles of a few rows. The data cannot say whether those "

@@ -60,6 +60,6 @@ def unequal_noise_notice(profile: Profile | None, design: Design, consequence: s
     factor = float(f"{profile.ratios.max() / np.min(profile.ratios):.2g}")
     return notice(
         "unequal_noise",
-        f"The size of the noise varies with {along}, by a factor of about {factor:g}. "
+        f"The size of the residuals varies with {along}, by a factor of about {factor:g}. "
         f"{consequence} Weights, if you know them, would sharpen the fit.",
     )

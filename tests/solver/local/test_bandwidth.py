@@ -53,14 +53,14 @@ def test_the_choice_is_the_least_of_its_candidates_and_of_a_fine_grid(family, de
     assert choice.loo_mse.min() <= min(map(loo_mse, np.geomspace(0.02, 1, 40))) * (1 + slack)
 
 
-@pytest.mark.parametrize("levels", [3, 8])
+@pytest.mark.parametrize("levels", [3, 17])
 def test_tied_rows_leave_together_unless_there_are_few_x_and_far_rows_are_not_scored(levels):
     rng = np.random.default_rng(0)
     x = np.append(np.arange(levels - 1.0).repeat(3), 40)
     problem = LocalProblem(x[:, None], rng.normal(size=len(x)), 1, rng.uniform(1, 5, len(x)))
     choice = choose(problem)
     assert (choice.candidates[0], choice.candidates[-1]) == (
-        np.median(np.diff(np.unique(x))) / 2,
+        0.5,
         400,
     )
     for k, ours in list(zip(choice.candidates, choice.loo_mse, strict=True))[::4]:

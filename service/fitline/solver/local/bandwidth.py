@@ -12,7 +12,7 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, Tricube, check_solvable
 from fitline.solver.local.proportions import choose_proportions
 from fitline.solver.local.robust import pilot_weights, robustness_weights
-from fitline.solver.local.scoring import BlockScorer, Scorer
+from fitline.solver.local.scoring import FEWEST_SITES, BlockScorer, Scorer
 from fitline.solver.local.sites import MergedRows, column_spreads
 
 SEARCH_EVALUATIONS = 20
@@ -22,6 +22,7 @@ _GRID_SIZES = (8, 64)
 _PARABOLIC_STEPS = 5
 _RESOLUTION = 0.003  # relative
 _EQUAL = 1e-11  # relative: errors this close differ by rounding alone
+_MODEST_DF = 8
 _HOPELESS = 3.0  # times the best error so far
 _STANDARD_ERRORS = 3.0
 _GLIMPSE_SITES = {True: 8192, False: 256}  # by whether a pass takes linear time
@@ -127,7 +128,8 @@ def _k_scale(merged: MergedRows, spreads: Floats) -> _Scale:
         gaps = np.asarray(KDTree(points).query(points[:: len(x) // 1000 + 1], k=[2])[0])
         extent, units = np.linalg.norm(np.ptp(points, axis=0)), tuple(spreads.tolist())
     upper = min(10 * float(extent), sys.float_info.max / max(*units, 1.0))
-    return _Scale(max(float(np.median(gaps)) / 2, sys.float_info.min), upper, n_rows, units)
+    gap = np.median(gaps) if len(x) >= FEWEST_SITES else gaps.min()
+    return _Scale(max(float(gap) / 2, sys.float_info.min), upper, n_rows, units)
 
 
 def _span_scale(problem: LocalProblem) -> _Scale:
@@ -169,8 +171,10 @@ def _search(merged: MergedRows, scale: _Scale, scorer: Scorer) -> Choice:
 
     kernel = scale.kernel(best)
     candidates = sorted(bandwidth for bandwidth in errors if math.isfinite(errors[bandwidth]))
-    at_limit = best == scale.lower < scale.upper
-    spendthrift = best < scale.upper and scorer.score(kernel).df_model > scale.n_rows / 4
+    at_limit = best == scale.lower < scale.upper and len(merged.sites.y) >= FEWEST_SITES
+    spendthrift = best < scale.upper and scorer.score(kernel).df_model > max(
+        scale.n_rows / 4, _MODEST_DF
+    )
     loo_mse = np.array([errors[bandwidth] for bandwidth in candidates])
     loo_mse = loo_mse * merged.y_unit * merged.y_unit
     unit = best if len(kernel.bandwidth) > 1 else 1.0

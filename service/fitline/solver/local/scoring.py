@@ -13,7 +13,9 @@ from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
 from fitline.solver.noise.drift import short_range_correlation
 
-_FEWEST_SITES = 4  # with fewer, rows are left out singly
+# With fewer, rows are left out singly: without a whole site, a fit is judged on a gap that it
+# will never have.
+FEWEST_SITES = 16
 _FOLDS, _SPACING = 8, 4  # each fold leaves out one run in so many
 _LEAST_CORRELATION = 0.4
 _FENCE = 1.5  # interquartile ranges
@@ -31,7 +33,7 @@ class Scorer:
     def __init__(self, merged: MergedRows, widest: Kernel):
         self._merged = merged
         self._fitter_for = fitters_for(merged)
-        self._singly = len(merged.live.y) < _FEWEST_SITES
+        self._singly = len(merged.live.y) < FEWEST_SITES
         sites = merged.sites
         self._weight = sites.weight * _inside_fences(merged)
         deviations = merged.y - sites.y[merged.site_of_row]

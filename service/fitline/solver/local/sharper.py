@@ -9,7 +9,7 @@ from fitline.solver.local.smoother import Smoother
 
 _NARROWING = 0.55
 _PARABOLA_NARROWING = {Gaussian: 0.65, Tricube: 0.85}  # enough to cover a sharp corner
-_MOST_COLUMNS = 3  # in which a local parabola is affordable
+_MOST_COLUMNS = 5  # in which a local parabola is affordable
 
 
 def has_parabola(n_columns: int, degree: int, has_indicators: bool) -> bool:

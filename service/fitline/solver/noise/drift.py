@@ -14,6 +14,8 @@ from scipy.linalg import lapack
 from fitline.solver.arrays import Floats, Indices
 
 _SUSPECT = 2.33  # standard errors of the correlation between neighbours: 1%, on one side
+_RUNS = 16
+_WILD = 6.0  # median sizes
 _PLAIN_GAIN = 2.0  # in log likelihood
 _INDEPENDENT_PART_COST = 1.0  # likewise
 _FEWEST_ROWS = 8
@@ -86,29 +88,31 @@ def find_drift(
     n_rows = len(residuals)
     if not orders or (n_rows - n_terms < _FEWEST_ROWS and not is_assumed):
         return None
-    order = (
-        max(orders, key=lambda o: neighbour_correlation(o.of(residuals)))
-        if orders[1:]
-        else orders[0]
-    )
-    ordered = order.of(residuals)
+    # A few wild rows would hide a drift. They count as independent noise.
+    reach = _WILD * float(np.median(np.abs(residuals[:: n_rows // 1024 + 1]))) or np.inf
+    tame = residuals.clip(-reach, reach)
+    order = orders[0]
+    if orders[1:]:
+        order = max(orders, key=lambda other: neighbour_correlation(other.of(tame)))
+    ordered = order.of(tame)
     # Fitting itself makes neighbours differ, by up to this share of the rows.
     correlation = neighbour_correlation(ordered) + n_terms / n_rows
-    if not (is_assumed or _is_suspect(ordered, correlation)):
+    if not (is_assumed or _is_suspect(ordered, correlation) or _wanders(ordered)):
         return None
     sample = _sample(n_rows)
     columns = _columns(terms_at(np.asarray(order.take(sample))), ordered[sample])
     clocks = [np.arange(float(n_rows))]
-    if order.clock is not None and correlation > 0:
+    if order.clock is not None and (correlation > 0 or not is_assumed):
         clocks += _uneven_steps(order.clock)
-    sign = math.copysign(1, correlation)
+    sign = math.copysign(1, correlation) if is_assumed else 1.0
     fits = [_most_likely(columns, np.diff(clock[sample]), sign) for clock in clocks]
     best = max(range(len(fits)), key=lambda index: fits[index].gain)
     gain, rho, share, variance = fits[best]
     if not (is_assumed or gain > _PLAIN_GAIN):
         return None
     links = np.append(0.0, rho ** np.diff(clocks[best]) if best else np.full(n_rows - 1, rho))
-    return Drift(order, links, share, variance, gain, len(sample))
+    kept = float(tame @ tame / (residuals @ residuals))
+    return Drift(order, links, share * kept, variance / kept, gain, len(sample))
 
 
 def _is_suspect(ordered: Floats, correlation: float) -> bool:
@@ -118,6 +122,16 @@ def _is_suspect(ordered: Floats, correlation: float) -> bool:
     products = ordered[1:] * ordered[:-1]
     doubt = products.std() * math.sqrt(len(products)) / (ordered @ ordered)
     return bool(correlation > 0.8 * _SUSPECT * doubt)
+
+
+def _wanders(ordered: Floats) -> bool:
+    """Whether the means of long runs differ, as under a slow drift that neighbours barely show."""
+    n_runs = min(len(ordered) // 5, _RUNS)
+    if n_runs < _FEWEST_ROWS:
+        return False
+    sums = ordered[: len(ordered) // n_runs * n_runs].reshape(n_runs, -1).sum(axis=1)
+    ratio = float(sums @ sums / (ordered @ ordered)) * n_runs / (n_runs - 2)
+    return ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2))
 
 
 def _sample(n_rows: int) -> Indices:
