@@ -18,6 +18,8 @@ else:
 
     def __getattr__(name: str) -> object:
         """On first use, so that the command can set up NumPy before it loads."""
+        if name == "__version__":
+            return import_module("importlib.metadata").version("fitline")
         if name not in __all__:
             raise AttributeError(f"module 'fitline' has no attribute '{name}'")
         return getattr(import_module("fitline.library"), name)

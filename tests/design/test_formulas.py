@@ -268,6 +268,9 @@ def test_a_formula_and_names_work_alike_in_json_and_on_a_file(api):
         ("y ~ (a + b", "never closed"),
         ("y ~ a b", "character 7 .*operator"),
         ("y = a", "character 3 .*~"),
+        ("y ~ sin(a)", "Did you mean season"),
+        ("y ~ I(a > 2)", "no such operator"),
+        ("y ~ season(a, P1Y)", "in quotes"),
         ("a + b", "no ~"),
         ("y ~ a^2", r"I\(a\^2\)"),
         ("y ~ 2*a", r"I\("),
@@ -322,3 +325,35 @@ def test_any_text_gives_a_model_or_a_refusal():
         assert np.isfinite(model.predict(data).predictions).all(), text
         n_fitted += 1
     assert n_fitted > 300
+
+
+def monthly(n=120):
+    month = (np.datetime64("2010-01") + np.arange(n)).astype("datetime64[D]")
+    years = np.arange(n) / 12
+    noise = np.random.default_rng(0).normal(0, 0.2, n)
+    return {"t": month, "y": years + 0.1 * years**2 + 3 * np.sin(2 * np.pi * years) + noise}
+
+
+@pytest.mark.parametrize(
+    ("term", "mentions"),
+    [
+        ('season(t, "P1Y", 6)', "at most 5"),
+        ('season(t, "P1Y", 12)', "at most 5"),
+        ('season(t, "P1M")', "longer period"),
+        ("season(t, 12)", "in days"),
+        ("hour(t)", "same hour"),
+    ],
+)
+def test_a_season_that_the_rows_cannot_show_is_refused(term, mentions):
+    with pytest.raises(fitline.FitlineError, match=mentions):
+        fitline.fit(data=monthly(), formula=f"y ~ t + {term}")
+
+
+def test_a_seasonal_inverse_is_the_first_crossing_and_keeps_to_its_own_arm():
+    model = fitline.fit(data=monthly(), formula='y ~ poly(t, 2) + season(t, "P1Y", 5)')
+    found = model.inverse([10, 40])
+    days = np.arange(9000.0)
+    curve = model.predict(np.datetime64("2010-01-01") + days.astype("timedelta64[D]")).predictions
+    assert np.ceil(found.x).tolist() == [np.argmax(curve >= level) for level in (10, 40)]
+    assert (found.x - 800 < found.lower).all()
+    assert warning(found.to_dict(), "ambiguous_inverse")["rows"] == [0]

@@ -32,6 +32,10 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
 
 def _run(arguments: Namespace) -> None:
     options, plot = read_flags(TableFitOptions, arguments), _plot_options(arguments)
+    if str(arguments.output) == "-":
+        raise InvalidInputError("-o needs the name of a file. Standard output has the table.")
+    if options.diagnostics and not (arguments.json or arguments.output):
+        raise InvalidInputError("The table has no diagnostics. Add --json to see them.")
     check_outputs([arguments.file], arguments.output, arguments.plot)
     with progress() as step:
         step(f"Reading {arguments.file}")

@@ -3,6 +3,7 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -19,11 +20,13 @@ def add_flags(parser: ArgumentParser, schema: type[BaseModel]) -> None:
     of_model = parser.add_argument_group("options of the request", "For a list, repeat the flag.")
     of_file = parser.add_argument_group("options for reading the file")
     for name, field in schema.model_fields.items():
+        is_choice = get_origin(field.annotation) is Literal
+        choices = f" One of: {', '.join(get_args(field.annotation))}." if is_choice else ""
         (of_file if name in ReadOptions.model_fields else of_model).add_argument(
             f"--{name.replace('_', '-')}",
             action=BooleanOptionalAction if field.annotation in (bool, bool | None) else "append",
             default=SUPPRESS,
-            help=(field.description or "").replace("%", "%%"),
+            help=f"{field.description or ''}{choices}".replace("%", "%%"),
         )
 
 

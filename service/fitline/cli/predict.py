@@ -10,8 +10,7 @@ from fitline.cli.progress import progress
 from fitline.errors import InvalidInputError
 from fitline.fields import to_json
 from fitline.library.summary import warning_lines
-from fitline.limits import NO_LIMITS
-from fitline.model.documents.read import from_text
+from fitline.model.documents.read import from_file
 from fitline.model.files import file_query, predict_file, score_file
 from fitline.model.options import TablePredictOptions
 from fitline.tables.files.options import WrittenFormat
@@ -44,7 +43,7 @@ def _run(arguments: Namespace) -> None:
         raise InvalidInputError(f"Predictions are not written as {ending}. Name a .csv file.")
     with progress() as step:
         step(f"Reading {arguments.file}")
-        model = from_text(arguments.model.read_bytes(), NO_LIMITS)
+        model = from_file(arguments.model)
         table = read_input(arguments.file, options)
         step(f"Predicting {table.n_rows:,} rows")
         query = file_query(table, options)

@@ -109,9 +109,9 @@ class Design:
     @cached_property
     def has_range(self) -> Mask | bool:
         """For each predictor of the inputs, whether going beyond its range is extrapolation."""
-        if not any(factor.is_cyclic for factor in self.factors):
+        if not any(factor.cycle for factor in self.factors):
             return True
-        keys = {key for factor in self.factors if not factor.is_cyclic for key in factor.sources}
+        keys = {key for factor in self.factors if not factor.cycle for key in factor.sources}
         return np.array([factor.key in keys for factor in self.inputs.factor_of_predictor])
 
     @property

@@ -36,7 +36,8 @@ NUMBER.2: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 """
 _BINDING = {"~": 0, "+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "sign": 4, "^": 5}
 _STRAY = {
-    "=": "Write ~ between the response and the terms. A function's arguments go by position",
+    "=": "A function's arguments go by position, with no names. Between the sides, write ~",
+    **dict.fromkeys("<>!&|%", "Formulas have no such operator. Compute that as a column first"),
     "`": "This backtick is never closed",
     '"': "This quote is never closed",
     "'": "This quote is never closed",
@@ -110,7 +111,10 @@ def _expected(text: str, token: "Token", start: str) -> str:
     if not before or before[-1] in "~+-*/:^(,":
         return "A name or a number is missing here. A formula reads like y ~ a + log(b)."
     if token.type in ("NAME", "QUOTED", "NUMBER", "TEXT", "DOT", "LPAR"):
-        return "An operator is missing before this. Put a name with spaces in backticks."
+        return (
+            "An operator is missing before this. Put a name with spaces in backticks, and in a URL "
+            "write + as %2B."
+        )
     if start == "formula" and "~" not in text:
         return "There is no ~. A formula reads like y ~ a + log(b)."
     return "This does not belong here." if str(token) else "A bracket is never closed."

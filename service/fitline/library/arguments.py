@@ -73,6 +73,8 @@ def read_sources(
     else:
         table = python_table(data, "data")
     names = _names(x, "x")
+    if len(names) == 1 and "~" in names[0] and not table.has(names[0]):
+        raise InvalidInputError("Pass a formula by name: fit(data=table, formula=…).", "/x")
     return (
         asked,
         roles_of(asked, NO_LIMITS, table, names, next(iter(_names(y, "y")), None), listed, matrix),

@@ -9,7 +9,7 @@ from fitline.limits import NO_LIMITS
 from fitline.methods.loess import Loess
 from fitline.methods.lwlr import Lwlr
 from fitline.model import fitting
-from fitline.model.documents.read import from_text
+from fitline.model.documents.read import from_file
 from fitline.model.options import FitOptions, SmoothOptions, TableFitOptions
 from fitline.model.prediction import Query
 from fitline.notices import Notice
@@ -91,7 +91,7 @@ def loess(
 
 def load(path: FilePath) -> Regression:
     """Open what `Regression.save`, `fitline fit -o` or GET /models/{id}/export wrote."""
-    return Regression(from_text(Path(path).expanduser().read_bytes(), NO_LIMITS))
+    return Regression(from_file(Path(path)))
 
 
 def _smooth(

@@ -27,7 +27,9 @@ class Answer:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._fields:
             fields = ", ".join(vars(self).get("_fields", []))
-            raise AttributeError(f"This answer has no {name}. It has {fields}.")
+            hint = " See metrics." * (name in vars(self).get("_fields", {}).get("metrics", ()))
+            hint += " Fit with diagnostics=True for those." * (name in ("residuals", "fitted"))
+            raise AttributeError(f"This answer has no {name}. It has {fields}.{hint}")
         return self._present(name, self._fields[name])
 
     def __dir__(self) -> list[str]:

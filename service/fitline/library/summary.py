@@ -78,6 +78,9 @@ def _residuals(model: Model) -> list[str]:
 def _coefficients(terms: Sequence[Mapping[str, Any]], errors: str) -> list[str]:
     if not terms:
         return []
+    if n_zeros := sum(term["estimate"] == 0 and len(term) == 2 for term in terms):
+        used = [term for term in terms if term["estimate"] != 0]
+        return [*_coefficients(used, errors), f"{n_zeros:,} other term(s) are 0."]
     keys = [key for key in _HEADINGS if key in terms[0]]
     rows = [["", *(_HEADINGS[key] for key in keys)]]
     for term in terms:

@@ -123,7 +123,7 @@ class LeastSquares(LinearMethod):
             notices += notice(
                 "correlated_residuals",
                 f"Each residual follows the one before (by {found.correlation:.2f}), so the "
-                "standard errors are ar1, and wider than the classical ones. If the order of the "
+                "standard errors are ar1, and not the classical ones. If the order of the "
                 'rows means nothing, set standard_errors to "classical" or "hc3".',
             )
         return notices

@@ -117,7 +117,7 @@ def solve_cost(training: Training, degree: int, sparing: bool = False) -> float:
     if n_rows < n_terms:
         raise InvalidInputError(
             f"Too few rows: the model has {n_terms} terms, and x has {n_rows} usable row(s). "
-            f"Send at least {n_terms} rows, or ask for fewer terms.",
+            f"Send at least {n_terms} rows, ask for fewer terms, or set a penalty.",
             "/x",
         )
     return 1e-3 + n_terms * 3e-5 + n_rows * n_terms * (6e-8 + n_terms * 1e-9)
@@ -149,10 +149,10 @@ def naming_dependent_terms(design: Design) -> Iterator[None]:
         names = term_names(design)
         others = [names[index] for index in error.others if design.terms[index]]
         cause = f"is a linear combination of {listing(others)}" if others else "does not vary"
-        remedy = "Remove it."
+        remedy = "Remove it, or one of those." if others else "Remove it."
         if design.formula_inputs and len(design.terms[error.term]) > 1:
             cause = "follows from the terms before it"
-            remedy = "A level may have too few rows, or a column too few values. Remove the term."
+            remedy = "A level may have too few rows, or a column too few values. Drop the product."
         elif len(design.terms[error.term]) > 1:  # `others` is then true only of centred terms
             cause = "follows from the terms before it"
             remedy = "There are too few distinct values of x for this degree. Lower the degree."

@@ -32,7 +32,7 @@ from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.raw_terms import RawTerms, steady_products
 from fitline.solver.linear.solution import Solution
 
-CURVE_REMEDY = "If they curve, raise the degree or use a local model."
+CURVE_REMEDY = "If they curve, raise the degree, add a spline or a season, or use a local model."
 
 
 class TermSummary(TypedDict):

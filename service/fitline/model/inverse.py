@@ -23,7 +23,7 @@ _YEAR_1, _YEAR_10000 = -62_135_596_800e6, 253_402_300_800e6  # in microseconds f
 
 def inverse_cost(model: Model, measured: Series) -> float:
     """Rough seconds."""
-    is_cyclic = any(factor.is_cyclic for factor in model.design.factors)
+    is_cyclic = any(factor.cycle for factor in model.design.factors)
     n_places = (250 + 10_000 * is_cyclic) * measured.table.n_rows + 10**5 * is_cyclic
     return 0.006 + model.fitted.cost(n_places, True, NO_LIMITS) * 5
 
@@ -37,7 +37,7 @@ def predict_inverse(
     missing = np.isnan(y)
     y = TRANSFORMS[design.link](y) if design.link else y
     y = np.where(np.isinf(y), np.nan, y)
-    is_cyclic = any(factor.is_cyclic for factor in design.factors)
+    cycle = max(factor.cycle for factor in design.factors)
     has_interval = not fitted.why_no_interval and not np.isnan(fitted.noise.sigma)
     listed = listed_weights(model, query_weights, len(y), "y") if has_interval else None
     low, high = float(model.reach.lows[0]), float(model.reach.highs[0])
@@ -48,6 +48,8 @@ def predict_inverse(
         for part in np.split(y, range(chunk, len(y), chunk))
     ]
     roots = Roots(*map(np.concatenate, zip(*pieces, strict=True)))
+    if not cycle:
+        roots.x[roots.ambiguous] = np.nan
     found = ~np.isnan(roots.x)
     weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
     power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
@@ -66,7 +68,7 @@ def predict_inverse(
     for start in range(0, len(bounded), chunk):
         rows = bounded[start : start + chunk]
         bounds[:, rows] = find_bounds(
-            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2, is_cyclic
+            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2, cycle
         )
 
     no_interval = (
@@ -83,7 +85,9 @@ def predict_inverse(
         ),
         *notice_for_rows(
             "ambiguous_inverse",
-            "The curve takes these y at several x within the training range, so x is null. Fit a "
+            "The curve passes these y in several cycles of the training range. x is the first."
+            if cycle
+            else "The curve takes these y at several x within the training range, so x is null. Fit a "
             "range over which the curve only rises or only falls.",
             roots.ambiguous,
         ),

@@ -41,7 +41,7 @@ def fit_view(model: Model, test: Query | None = None) -> FitView:
 @np.errstate(all="ignore")
 def residual_view(model: Model) -> ResidualView:
     _require_fitted_values(model)
-    return ResidualView(*_shared(model), model.weighting != "none")
+    return ResidualView(*_shared(model), model.weighting != "none", model.design.link)
 
 
 def selection_view(model: Model) -> SelectionView:

@@ -59,6 +59,7 @@ class FitView(View):
 @dataclass(frozen=True)
 class ResidualView(View):
     is_weighted: bool
+    link: str | None  # the transform of y, on whose scale the residuals are
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _STEPS = np.append(2.0 ** np.arange(-6, 6.1, 0.5), [1e3, 1e6, FAR])
 
 
 class Roots(NamedTuple):
-    x: Floats  # NaN where there is none, or several inside the range
+    x: Floats  # NaN where there is none; the first, of several inside the range
     ambiguous: Mask
     outside: Mask
 
@@ -73,7 +73,7 @@ def find_roots(
     roots = np.hstack([crossings, np.where(misses == 0, ends, np.nan)])
     distance = np.nan_to_num(np.maximum(np.maximum(low - roots, roots - high), 0), nan=np.inf)
     ambiguous = (distance == 0).sum(axis=1) > 1
-    x = np.where(ambiguous, np.nan, roots[np.arange(len(y)), distance.argmin(axis=1)])
+    x = np.where(distance == distance.min(axis=1, keepdims=True), roots, np.inf).min(axis=1)
     return Roots(x, ambiguous, (x < low) | (x > high))
 
 
@@ -82,22 +82,23 @@ def find_bounds(
     landmarks: Floats,
     x: Floats,
     half_range: float,
-    is_cyclic: bool = False,
+    cycle: float = 0.0,
 ) -> Floats:
     """(2, m): the ends of the piece around each x that is not excluded; NaN if it is unbounded.
 
     For places (m, k), `excludes` says whether the prediction interval there misses that row's y.
-    A cyclic curve may pass y in any of several cycles, so its interval covers every such piece.
+    A curve with a `cycle` may pass y in any of several in a row, and the interval covers them all.
     """
     steps = np.concatenate([-_STEPS, _STEPS]) * half_range
     probes = np.nan_to_num(np.hstack([x[:, None] + steps, np.tile(landmarks, (len(x), 1))]))
     excluded = excludes(probes)
     inner = np.column_stack([x, x])
-    if is_cyclic:
-        held = np.where(
-            excluded | (probes < landmarks[0]) | (probes > landmarks[-1]), x[:, None], probes
-        )
-        inner = np.column_stack([np.minimum(held.min(axis=1), x), np.maximum(held.max(axis=1), x)])
+    if cycle:
+        is_held = ~excluded & (probes >= landmarks[0]) & (probes <= landmarks[-1])
+        for end, side in enumerate((-1, 1)):
+            ahead = np.sort(np.where(is_held, side * (probes - x[:, None]), 0).clip(0), axis=1)
+            is_cut_off = (np.diff(ahead, axis=1, prepend=0) > 1.1 * cycle).cumsum(axis=1) > 0
+            inner[:, end] += side * np.where(is_cut_off, 0, ahead).max(axis=1)
         excluded &= (probes >= landmarks[0]) & (probes <= landmarks[-1])
     below = np.where(excluded & (probes < inner[:, :1]), probes, -np.inf).max(axis=1)
     above = np.where(excluded & (probes > inner[:, 1:]), probes, np.inf).min(axis=1)

@@ -39,7 +39,6 @@ class Factor(Strict):
     reads: ClassVar[ColumnType] = "number"
     is_quantity: ClassVar[bool] = True  # so it has a slope, and can be a curve's axis
     unit: ClassVar[str] = ""
-    is_cyclic: ClassVar[bool] = False  # so that no value of its column is beyond its range
 
     name: str
 
@@ -87,6 +86,11 @@ class Factor(Strict):
     def finest_detail(self) -> float:
         """The length, in its column's units, of its shortest wiggle."""
         return math.inf
+
+    @property
+    def cycle(self) -> float:
+        """The length after which it repeats, so that no value is beyond its range; else 0."""
+        return 0.0
 
     @property
     def knots_used(self) -> list[float]:

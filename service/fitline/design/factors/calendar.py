@@ -25,7 +25,6 @@ class Calendar(Derived):
     usage: ClassVar = {part: f"{part}(t)" for part in NAMES}
     n_arguments = (1,)
     is_quantity = False
-    is_cyclic = True
 
     type: Literal["calendar"] = "calendar"
     part: Part
@@ -36,6 +35,8 @@ class Calendar(Derived):
         if call.of.day_zero is None:
             raise call.node.fault(f"{call.node.value} needs a column of dates or times.")
         seen = np.unique(_positions(call.node.value, call.of.day_zero, call.values)).tolist()
+        if len(seen) == 1:
+            raise call.node.fault(f"Every row has the same {call.node.value}. Remove this term.")
         return cls(name=call.node.text, of=call.of, part=call.node.value, seen=seen)  # type: ignore[arg-type]
 
     @model_validator(mode="after")
@@ -55,6 +56,10 @@ class Calendar(Derived):
     @property
     def finest_detail(self) -> float:
         return {"month": 56.0, "weekday": 2.0, "hour": 1 / 12}[self.part]
+
+    @property
+    def cycle(self) -> float:
+        return {"month": 366.0, "weekday": 7.0, "hour": 1.0}[self.part]
 
     def compute(self, inputs: Inputs) -> Floats:
         """NaN for a level that the training rows did not have."""

@@ -1,5 +1,6 @@
 """A season: pairs of a sine and a cosine, at a period and its halves, thirds and so on."""
 
+import math
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,13 +16,14 @@ from fitline.solver.arrays import Floats
 from fitline.stored import Count
 
 _MOST_PAIRS = 100
-_GLIMPSE = 1024
+_GLIMPSE = 4096
+_FEWEST_PER_WAVE = 2.05  # rows, with some room for months of unequal length
+_WELL_SPREAD = 0.05  # the least mean square of any mix of the waves; 0.5 at even phases
 
 
 class Season(Derived):
     usage: ClassVar = {"season": 'season(t, "P1Y", 3)'}
     n_arguments = (2, 3)
-    is_cyclic = True
 
     type: Literal["season"] = "season"
     period: Positive
@@ -38,12 +40,23 @@ class Season(Derived):
                 'A period is a number above 0, or a duration such as "P1Y" or "PT24H".'
             )
         pairs = call.whole(2, _MOST_PAIRS, default=1)
-        for values in (call.values[:_GLIMPSE], call.values):
-            if (n_places := len(np.unique(np.round(values / period % 1, 9) % 1))) > 2 * pairs:
-                return cls(name=call.node.text, of=call.of, period=period, pairs=pairs)  # type: ignore[arg-type]
+        season = cls(name=call.node.text, of=call.of, period=period, pairs=pairs)  # type: ignore[arg-type]
+        places = np.unique(call.values)
+        gap = float(np.median(np.diff(places))) if len(places) > 1 else np.inf
+        if (most := math.ceil(period / gap / _FEWEST_PER_WAVE) - 1) >= pairs:
+            return season
+        if given.kind == "number" and call.of.unit == "days":
+            raise given.fault(
+                f'This period is in days, and the rows are {gap:.3g} apart. A year is "P1Y".'
+            )
+        # Rows farther apart still carry a wave if they fall at all its phases.
+        waves = np.ones((len(places[:_GLIMPSE]), 2 * pairs + 1))
+        season.expand(places[:_GLIMPSE], waves[:, 1:])
+        if np.linalg.eigvalsh(waves.T @ waves / len(waves))[0] > _WELL_SPREAD:
+            return season
+        remedy = f"Ask for at most {most} pair(s)" if most > 0 else "Use a longer period"
         raise call.node.fault(
-            f"The rows fall at {n_places} place(s) in the period, which carry at most "
-            f"{(n_places - 1) // 2} pair(s). Ask for fewer, or use a category such as month(t)."
+            f"Rows that are {gap:.3g} apart cannot show so short a wave. {remedy}."
         )
 
     @property
@@ -59,6 +72,10 @@ class Season(Derived):
     @property
     def finest_detail(self) -> float:
         return self.period / self.pairs
+
+    @property
+    def cycle(self) -> float:
+        return self.period
 
     def expand(self, values: Floats, out: Floats) -> None:
         degrees = np.fmod(values, self.period) / self.period * 360  # fmod is exact, even on epochs

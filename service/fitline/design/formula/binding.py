@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from fitline.design.factors import FOR_FUNCTION
 from fitline.design.factors.computed import columns_in
 from fitline.design.formula.terms import Expansion
+from fitline.design.periods import days_in
 from fitline.design.syntax import Node, parse, quoted
 from fitline.design.transforms import LINKS, TRANSFORMS
 from fitline.errors import listing
@@ -14,11 +15,13 @@ from fitline.tables.roles import Roles, file_roles
 from fitline.tables.table import Table
 
 _USAGE = {
+    "log": ("log(x), log2(x) or log10(x)", (1,)),
     "poly": ("poly(x, 3)", (2,)),
     "factor": ('factor(x), or factor(town, "east") with that baseline', (1, 2)),
     **{name: (kind.usage[name], kind.n_arguments) for name, kind in FOR_FUNCTION.items()},
 }
 _KNOWN_ELSEWHERE = {"ns": "spline", "bs": "spline", "cr": "spline", "C": "factor", "ln": "log"}
+_KNOWN_ELSEWHERE |= {"sin": "season", "cos": "season", "relevel": "factor", "as.factor": "factor"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ def formula_roles(
     left, right = (_resolved(side, table) for side in parse(text).parts)
     column = left.parts[0] if left.kind == "call" and left.value in LINKS else left
     if column.kind != "name":
-        raise left.fault(f"The response is one column, perhaps inside {', '.join(LINKS)}.")
+        raise left.fault(
+            f"The response is one column, perhaps inside {', '.join(LINKS)}: log(y + 1) is log1p(y)."
+        )
     taken = [name for name in (column.value, weights, *kept_out) if name and table.has(name)]
     positions = {table.find(name, "/formula") for name in taken}
 
@@ -81,6 +86,7 @@ def _resolved(node: Node, table: Table) -> Node:
             close = get_close_matches(node.value, table.names, n=1, cutoff=0.5)
             advice = f"The columns are {listing(table.names)}."
             advice = f"Did you mean {quoted(close[0])}?" if close else advice
+            advice = "Put a duration in quotes." if days_in(node.value) else advice
             raise node.fault(f"There is no such column. {advice}")
         return replace(node, value=table.names[table.find(node.value, "/formula")])
     if node.kind == "call":
@@ -90,7 +96,7 @@ def _resolved(node: Node, table: Table) -> Node:
 
 def _require_known_function(node: Node) -> None:
     usage, counts = _USAGE.get(node.value, (f"{node.value}(x)", (1,)))
-    if node.value not in (known := [*TRANSFORMS, *_USAGE]):
+    if node.value not in (known := list(TRANSFORMS | _USAGE)):
         close = get_close_matches(node.value.rpartition(".")[2].lower(), known, n=1)
         meant = _KNOWN_ELSEWHERE.get(node.value) or "".join(close)
         advice = f"Did you mean {meant}?" if meant else f"The functions are {', '.join(known)}."
@@ -100,7 +106,11 @@ def _require_known_function(node: Node) -> None:
 
 
 def _columns_read(variable: Node) -> list[Node]:
-    inner = variable.parts[0] if variable.kind == "call" and variable.value in _USAGE else variable
+    inner = (
+        variable.parts[0]
+        if variable.kind == "call" and variable.value not in TRANSFORMS
+        else variable
+    )
     if variable.kind == "call" and variable.value == "factor" and inner.kind != "name":
         raise inner.fault("factor takes the name of a column.")
     if not (names := list(columns_in(inner))):

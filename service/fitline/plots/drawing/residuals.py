@@ -23,6 +23,7 @@ def draw_residuals(view: ResidualView, width: int) -> Figure:
     with new_sheet(2, width) as sheet:
         spread, normal = sheet.panels
         name = "Weighted residual" if view.is_weighted else "Residual"
+        name += f", on the {view.link} scale" if view.link else ""
         y = number_ruler(name, residuals, np.zeros(1))
         heights = y.place(residuals)
 
