@@ -224,9 +224,8 @@ def test_the_inverse_of_a_seasonal_trend_is_the_first_day_that_reaches_the_level
     found = model.inverse([20])
     later = np.arange("2023-01-01", "2029-01-01", dtype="datetime64[D]")
     band = model.predict(later, interval="prediction")
-    for key, curve in (("x", band.predictions), ("lower", band.upper)):
+    for key, curve in (("x", band.predictions), ("lower", band.upper), ("upper", band.lower)):
         assert found.times[key][0][:10] == str(later[np.argmax(curve >= 20) - 1])
-    assert found.times["upper"][0][:10] == str(later[band.lower <= 20][-1])
 
 
 @pytest.mark.parametrize("model", ["lwlr", "loess"])

@@ -80,7 +80,7 @@ def test_the_curve_breaks_just_where_the_model_has_no_answer(monkeypatch):
 
 
 def test_several_predictors_give_predicted_against_actual(api):
-    model = api.fit(x={"area": X, "town": TOWNS}, y=Y, categorical=["town"], diagnostics=True)
+    model = api.fit(x={"area": X, "age": np.sin(X)}, y=Y, diagnostics=True)
     picture = plot(api, model)
     expected = np.c_[Y, model["diagnostics"]["fitted"]]
     assert_allclose(by_x(picture.markers("points")), by_x(expected), atol=1e-3)
@@ -176,3 +176,23 @@ def test_bad_options_are_refused_by_name(api, query):
 )
 def test_the_legend_says_when_a_fit_is_weighted(api, options, words):
     assert words in plot(api, api.fit(**SALES, **options)).words
+
+
+def test_a_category_beside_one_column_gives_a_curve_for_each_level(api):
+    model = api.fit(data={"area": X, "town": TOWNS, "y": Y}, formula="y ~ log(area) * town")
+    picture, levels = plot(api, model), model["columns"][1]["levels"]
+    assert {f"town = {level}" for level in levels} <= set(picture.texts)
+    assert_allclose(by_x(picture.markers("points")), by_x(np.c_[X, Y]), atol=1e-3)
+    for level, stroke in zip(levels, picture.strokes("curve"), strict=True):
+        rows = {"area": stroke[:, 0], "town": [level] * len(stroke)}
+        assert_allclose(stroke[:, 1], api.predict(model, rows)["predictions"], atol=1e-3)
+
+
+def test_effects_hold_the_other_columns_at_their_means_and_commonest_levels(api):
+    data = {"area": X, "age": np.sin(X), "town": ["a"] * 20 + ["b"] * 100, "y": Y}
+    model = api.fit(data=data, formula="y ~ spline(area, 3) + age * town")
+    picture = plot(api, model, kind="effects")
+    (stroke,) = picture.strokes("curve")
+    rows = [{"area": area, "age": np.sin(X).mean(), "town": "b"} for area in stroke[:, 0]]
+    assert_allclose(stroke[:, 1], api.predict(model, rows)["predictions"], atol=1e-3)
+    assert picture.tick_labels("x", 2) == ["a", "b"]

@@ -12,7 +12,7 @@ from fitline.model.model import Model
 from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
 from fitline.notices import notice_for_rows
-from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.inverse import Roots, find_bounds, find_roots
 from fitline.tables.columns import iso_text
 from fitline.tables.roles import RULE_POWERS, Series
@@ -54,7 +54,7 @@ def predict_inverse(
     weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
     power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
 
-    def excludes(rows: Indices, at: Floats) -> Mask:
+    def sides(rows: Indices, at: Floats) -> Floats:
         band = Band(
             model.level_for(options),
             (weights[rows, None] / np.abs(at) ** power).ravel(),
@@ -62,13 +62,15 @@ def predict_inverse(
         held = model.on_fitted_scale(at.reshape(-1, 1), band).bounds
         assert held
         wanted = y[rows, None]
-        return (held.lower.reshape(at.shape) > wanted) | (held.upper.reshape(at.shape) < wanted)
+        return 1.0 * (held.lower.reshape(at.shape) > wanted) - (
+            held.upper.reshape(at.shape) < wanted
+        )
 
     bounds, bounded = np.full((2, len(y)), np.nan), np.flatnonzero(found & has_interval)
     for start in range(0, len(bounded), chunk):
         rows = bounded[start : start + chunk]
         bounds[:, rows] = find_bounds(
-            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2, cycle
+            partial(sides, rows), landmarks, roots.x[rows], high / 2 - low / 2, cycle
         )
 
     no_interval = (
@@ -85,10 +87,12 @@ def predict_inverse(
         ),
         *notice_for_rows(
             "ambiguous_inverse",
-            "The curve passes these y in several cycles of the training range. x is the first."
-            if cycle
-            else "The curve takes these y at several x within the training range, so x is null. Fit a "
-            "range over which the curve only rises or only falls.",
+            "The curve takes these y at several x within the training range, "
+            + (
+                "and x is the first."
+                if cycle
+                else "so x is null. Fit a range where it is monotone."
+            ),
             roots.ambiguous,
         ),
         *notice_for_rows(

@@ -78,33 +78,34 @@ def find_roots(
 
 
 def find_bounds(
-    excludes: Callable[[Floats], Mask],
-    landmarks: Floats,
-    x: Floats,
-    half_range: float,
-    cycle: float = 0.0,
+    sides: Callable[[Floats], Floats], landmarks: Floats, x: Floats, half_range: float, cycle: float
 ) -> Floats:
-    """(2, m): the ends of the piece around each x that is not excluded; NaN if it is unbounded.
+    """(2, m): the ends of the piece around each x where the prediction interval holds y, or NaN.
 
-    For places (m, k), `excludes` says whether the prediction interval there misses that row's y.
-    A curve with a `cycle` may pass y in any of several in a row, and the interval covers them all.
+    For places (m, k), `sides` is 1 where that interval lies above the row's y, -1 below, else 0.
+    A curve with a `cycle` may first reach y in any of several. Its piece runs from the first
+    place where the interval touches y to the first where it has passed y.
     """
     steps = np.concatenate([-_STEPS, _STEPS]) * half_range
     probes = np.nan_to_num(np.hstack([x[:, None] + steps, np.tile(landmarks, (len(x), 1))]))
-    excluded = excludes(probes)
-    inner = np.column_stack([x, x])
+    found, inner = sides(probes), np.column_stack([x, x])
+    is_before = is_after = found != 0
     if cycle:
-        is_held = ~excluded & (probes >= landmarks[0]) & (probes <= landmarks[-1])
-        for end, side in enumerate((-1, 1)):
-            ahead = np.sort(np.where(is_held, side * (probes - x[:, None]), 0).clip(0), axis=1)
-            is_cut_off = (np.diff(ahead, axis=1, prepend=0) > 1.1 * cycle).cumsum(axis=1) > 0
-            inner[:, end] += side * np.where(is_cut_off, 0, ahead).max(axis=1)
-        excluded &= (probes >= landmarks[0]) & (probes <= landmarks[-1])
-    below = np.where(excluded & (probes < inner[:, :1]), probes, -np.inf).max(axis=1)
-    above = np.where(excluded & (probes > inner[:, 1:]), probes, np.inf).min(axis=1)
+        found[(probes < landmarks[0]) | (probes > landmarks[-1])] = 0
+        earlier = np.where((probes < x[:, None]) & (found != 0), probes, -np.inf).argmax(axis=1)
+        start = np.take_along_axis(found, earlier[:, None], axis=1)
+        is_before, is_after = (found == start) & (found != 0), (found == -start) & (found != 0)
+        back = np.sort(
+            np.where(is_before | (probes < landmarks[0]), 0, x[:, None] - probes).clip(0), axis=1
+        )
+        is_cut_off = (np.diff(back, axis=1, prepend=0) > 1.1 * cycle).cumsum(axis=1) > 0
+        inner[:, 0] -= np.where(is_cut_off, 0, back).max(axis=1)
+    below = np.where(is_before & (probes < inner[:, :1]), probes, -np.inf).max(axis=1)
+    above = np.where(is_after & (probes > inner[:, 1:]), probes, np.inf).min(axis=1)
     bounded = np.isfinite(below) & np.isfinite(above)
     outer = np.where(bounded[:, None], np.column_stack([below, above]), inner)
-    return np.where(bounded, _bisect(excludes, inner, outer).T, np.nan)
+    beyond = sides(outer)
+    return np.where(bounded, _bisect(lambda at: sides(at) == beyond, inner, outer).T, np.nan)
 
 
 def _bisect(is_past: Callable[[Floats], Mask], before: Floats, past: Floats) -> Floats:

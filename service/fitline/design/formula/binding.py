@@ -56,7 +56,7 @@ def formula_roles(
     column = left.parts[0] if left.kind == "call" and left.value in LINKS else left
     if column.kind != "name":
         raise left.fault(
-            f"The response is one column, perhaps inside {', '.join(LINKS)}: log(y + 1) is log1p(y)."
+            f"The response is one column, or its {', '.join(LINKS)}. log1p(y) is log(y + 1)."
         )
     taken = [name for name in (column.value, weights, *kept_out) if name and table.has(name)]
     positions = {table.find(name, "/formula") for name in taken}
