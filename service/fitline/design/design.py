@@ -72,6 +72,12 @@ class Design:
         return [label for factor in self.factors for label in factor.labels]
 
     @property
+    def names(self) -> list[str]:
+        """All the user's text in it: each column's name, and its levels."""
+        columns = [factor.describe() for factor in self.inputs.factors]
+        return [text for column in columns for text in (column["name"], *column.get("levels", ()))]
+
+    @property
     def inputs(self) -> "Design":
         """The design of the raw columns. Queries, ranges and plots are in its predictors."""
         return self.formula_inputs or self

@@ -4,7 +4,7 @@ import json
 from textwrap import indent
 
 from fitline.design.expression import Expression
-from fitline.export.steps import Spellings, Table, to_steps
+from fitline.export.steps import Spellings, to_steps
 
 _NUMBER = r"""function number(value) {
   const isNumeric = typeof value === "number" || typeof value === "bigint" ||
@@ -23,13 +23,20 @@ function microseconds(value, since) {
   const time = Date.parse(`${month}${day}T${clock}${second}${hours}:${minutes}`);
   return (time - since * 1e3) * 1e3 + Number(fraction.padEnd(6, "0").slice(0, 6));
 }"""
-_POSITION = """function position(value, positions) {
-  if (value === null || value === undefined || value !== value) return NaN;
-  const text = String(value).trim();
-  return positions.find(([spelling]) => spelling === text)?.[1] ?? NaN;
+_DAYS = r"""// Of text such as 1:30:00, or a number of days.
+function days(value) {
+  const parts = String(value).trim().match(
+    /^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/);
+  if (!parts) return /^\s*[+-]?[\d.]+(e[+-]?\d+)?\s*$/i.test(value) ? Number(value) : NaN;
+  const [, whole = 0, sign, hours, minutes, seconds] = parts;
+  const clock = hours * 3600 + minutes * 60 + Number(seconds);
+  return (whole * 86400 + (sign ? -clock : clock)) / 86400;
 }"""
-_EQUALS = """function equals(a, b) {
-  return Number.isNaN(a) ? NaN : Number(a === b);
+_LOOK_UP = """function lookUp(key, entries) {
+  return entries.find(([each]) => each === key)?.[1] ?? NaN;
+}"""
+_FINITE = """function finite(value) {
+  return Number.isFinite(value) ? value : NaN;
 }"""
 
 
@@ -38,24 +45,38 @@ def _text(text: str) -> str:
     return json.dumps(text).replace("<", r"\u003c")
 
 
-def _table(positions: Table) -> str:
-    return f"[{', '.join(f'[{_text(text)}, {place}]' for text, place in positions.items())}]"
-
-
 _JAVASCRIPT = Spellings(
     operations={
-        "number": "number(row[{}])",
-        "microseconds": "microseconds(row[{}], {})",
-        "position": "position(row[{}], {})",
-        "equals": "equals({}, {})",
+        "number": "number(row[{0}])",
+        "microseconds": "microseconds(row[{0}], {1})",
+        "days": "days(row[{0}])",
+        "position": 'lookUp(String(row[{0}] ?? "").trim(), [{1}])',
+        "divide": "finite(({0}) / ({1}))",
+        "power": "finite(Math.pow({0}, {1}) + 0 * ({0}))",
+        "log": "finite(Math.log({0}))",
+        "exp": "finite(Math.exp({0}))",
+        "sqrt": "Math.sqrt({0})",
+        "abs": "Math.abs({0})",
+        "sin": "Math.sin({0})",
+        "cos": "Math.cos({0})",
+        "floor": "Math.floor({0})",
+        "equals": "(Number.isNaN({0}) ? NaN : Number({0} === {1}))",
+        "above": "(Number.isNaN({0}) ? NaN : Number({0} > {1}))",
+        "pick": "lookUp({0}, [{1}])",
     },
     name=_text,
-    table=_table,
+    text=_text,
+    entry="[{}, {}]",
     helpers={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
-        "position": _POSITION,
-        "equals": _EQUALS,
+        "days": _DAYS,
+        "position": _LOOK_UP,
+        "pick": _LOOK_UP,
+        "divide": _FINITE,
+        "power": _FINITE,
+        "log": _FINITE,
+        "exp": _FINITE,
     },
 )
 _HEAD = """// A linear model, exported by fitline.

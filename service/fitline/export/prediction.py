@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from typing import Any, TypeVar
 
-from fitline.design.expression import Expression, Operand, call
+from fitline.design.expression import Expression, Operand
 from fitline.design.factors.ones import Ones
+from fitline.design.transforms import LINKS
 from fitline.errors import InvalidInputError
 from fitline.methods.linear import FittedCurve
 from fitline.model.model import Model
@@ -34,14 +35,16 @@ def require_exportable(model: Model) -> FittedCurve:
 
 
 def prediction_of(model: Model) -> Expression:
-    curve, predictors, unused = require_exportable(model).curve, [], []
-    for factor in model.design.factors:
-        value = factor.value_expression()
+    curve, design, predictors, unused = require_exportable(model).curve, model.design, [], []
+    inputs = {column.key: column.value_expression() for column in design.inputs.factors}
+    for factor in design.factors:
+        value = factor.compute_expression(inputs)
         predictors += factor.expand_expression(value)
         if not factor.width and not isinstance(factor, Ones):
-            unused.append(call("*", 0.0, value))  # but null, if its level is unknown
+            unused.append(0.0 * value)  # but null, if its level is unknown
     total = _wide_sum(curve, predictors) if curve.needs_wide_sums else _sum(curve, predictors)
-    return sum(unused, total)
+    total = sum(unused, total)
+    return LINKS[design.link].expressed(total) if design.link else total
 
 
 def _sum(curve: Curve, predictors: list[Expression]) -> Expression:

@@ -1,15 +1,15 @@
 """SQL: one expression over the columns, the same for SQLite and PostgreSQL."""
 
 from collections import defaultdict
+from functools import partial
 
 from fitline.design.expression import Expression
 from fitline.errors import InvalidInputError, excerpt
-from fitline.export.steps import Spellings, Step, Table, growth_inline, to_steps
+from fitline.export.steps import Spellings, Step, growth_inline, to_steps
 
 _MOST_GROWTH = 4
 _MOST_COLUMNS = 1600  # in one SELECT of PostgreSQL
 _AS_WRITTEN = "LIMIT 1 OFFSET 0"  # or the planner would put each step's code in place of its name
-_SQLITE_TRUTHS = ("false", "0"), ("true", "1")
 _REAL = "CAST({} AS DOUBLE PRECISION)"
 # In SQLite a column may hold text, which would be cast to 0. Text is above every number.
 _NUMBER = f"CASE WHEN {{0}} <= {_REAL.format('1e308')} THEN {_REAL.format('{0}')} END"
@@ -35,6 +35,21 @@ _MICROSECONDS = (
     " FROM (SELECT trim(CAST({0} AS TEXT)) AS t) AS a"
     f" WHERE t LIKE '____-__-__%' {_AS_WRITTEN}) AS b) AS c) AS e)"
 )
+# Of an interval, text such as "2 days 01:30:00", or a number of days.
+_DAYS = (
+    f"(SELECT CASE WHEN t <> '' AND ltrim(t, '0123456789.e+-') = '' THEN {_REAL.format('t')}"
+    " WHEN tail LIKE ':__:__%' OR (whole <> '0' AND clock = '')"
+    f" THEN ({_REAL.format('whole')} * 86400 + CASE WHEN clock LIKE '-%' THEN -1 ELSE 1 END * ("
+    + _REAL.format("'0' || ltrim(substr(clock, 1, length(clock) - length(tail)), '-')")
+    + f" * 3600 + {_digits('tail', 2)} * 60 + "
+    + _REAL.format("'0' || substr(tail, 5)")
+    + ")) / 86400 END FROM (SELECT t, whole, clock, ltrim(clock, '-0123456789') AS tail"
+    " FROM (SELECT t, CASE WHEN rest LIKE ' day%' THEN substr(t, 1, length(t) - length(rest))"
+    " ELSE '0' END AS whole,"
+    " CASE WHEN rest LIKE ' day%' THEN ltrim(rest, ' days,+') ELSE t END AS clock"
+    " FROM (SELECT t, ltrim(t, '-0123456789') AS rest"
+    f" FROM (SELECT trim(CAST({{0}} AS TEXT)) AS t) AS a {_AS_WRITTEN}) AS b) AS c) AS e)"
+)
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -47,15 +62,6 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
-def _text(text: str) -> str:
-    return _quoted(text, "'")
-
-
-def _table(positions: Table) -> str:
-    truths = {digit: positions[word] for word, digit in _SQLITE_TRUTHS if word in positions}
-    return " ".join(f"WHEN {_text(text)} THEN {at}" for text, at in (truths | positions).items())
-
-
 def _number(value: float) -> str:
     """SQLite may misread the shortest form by a bit, and divides whole numbers as such."""
     text = f"{value:.17g}"
@@ -66,18 +72,33 @@ _SQL = Spellings(
     operations={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
-        "position": _REAL.format("CASE trim(CAST({} AS TEXT)) {} END"),
-        "equals": _REAL.format("CAST({} = {} AS INTEGER)"),
-        "/": "{} / NULLIF({}, 0)",
+        "days": _DAYS,
+        "position": _REAL.format("CASE trim(CAST({0} AS TEXT)) {1} END"),
+        # Outside a function's domain, PostgreSQL would fail the whole query.
+        "divide": "(({0}) / NULLIF({1}, 0))",
+        "power": "CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = floor({1}))"
+        " THEN power({0}, {1}) END",
+        "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
+        "exp": "CASE WHEN {0} < -700 THEN 0.0 WHEN {0} < 709.78 THEN exp({0}) END",
+        "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+        "abs": "abs({0})",
+        "sin": "sin({0})",
+        "cos": "cos({0})",
+        "floor": "floor({0})",
+        "equals": _REAL.format("CAST({0} = {1} AS INTEGER)"),
+        "above": _REAL.format("CAST({0} > {1} AS INTEGER)"),
+        "pick": _REAL.format("CASE {0} {1} END"),
     },
-    name=lambda name: _quoted(name, '"'),
-    table=_table,
+    name=partial(_quoted, mark='"'),
+    text=partial(_quoted, mark="'"),
+    entry="WHEN {} THEN {}",
+    separator=" ",
     number=_number,
 )
 
 
 def write_sql(prediction: Expression) -> str:
-    is_inline = growth_inline(prediction) <= _MOST_GROWTH
+    is_inline = growth_inline(prediction, _SQL) <= _MOST_GROWTH
     *steps, result = to_steps(prediction, _SQL, is_inline=is_inline).steps
     if not steps:
         return f"({result.code})\n"

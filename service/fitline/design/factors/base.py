@@ -15,6 +15,7 @@ from fitline.tables.table import Place
 
 Rows = Indices | slice
 Inputs = Mapping[tuple[str, str], Floats]  # the values of columns, by each one's `key`
+ExpressedInputs = Mapping[tuple[str, str], Expression]
 PlaceOfRow = Callable[[int], Place]
 
 
@@ -112,6 +113,10 @@ class Factor(Strict):
     def value_expression(self) -> Expression:
         """As `values`, for exported code."""
         return call("number", self.name)
+
+    def compute_expression(self, inputs: ExpressedInputs) -> Expression:
+        """As `compute`, for exported code."""
+        return inputs[self.key]
 
     def expand_expression(self, value: Expression) -> list[Expression]:
         """As `expand`, for exported code."""

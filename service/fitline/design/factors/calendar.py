@@ -5,7 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fitline.design.factors.base import Inputs, Label
+from fitline.design.expression import Expression, call
+from fitline.design.factors.base import ExpressedInputs, Inputs, Label
 from fitline.design.factors.derived import Call, Derived
 from fitline.solver.arrays import Floats, Indices
 from fitline.stored import Count
@@ -19,6 +20,8 @@ NAMES = {
 _UNITS = {"month": "datetime64[M]", "weekday": "datetime64[D]", "hour": "datetime64[h]"}
 _THURSDAY = 3  # 1 January 1970
 _FARTHEST_DAY = 1e7
+# Days hold a time only to about a microsecond, and 03:00 must not fall back into hour 2.
+_SLACK = 50
 
 
 class Calendar(Derived):
@@ -73,9 +76,26 @@ class Calendar(Derived):
         np.equal(values[:, None], np.arange(1, len(self.seen)), out=out)
         out[np.isnan(values)] = np.nan
 
+    def compute_expression(self, inputs: ExpressedInputs) -> Expression:
+        first_day, first_time = divmod(self.of.day_zero or 0, 86_400 * 10**6)
+        hours = (self.of.compute_expression(inputs) * 86_400e6 + (first_time + _SLACK)) // 3600e6
+        day = hours // 24 + first_day
+        counts = {"hour": hours, "weekday": day + _THURSDAY, "month": _months(day)}
+        levels = {position: float(level) for level, position in enumerate(self.seen)}
+        return call("pick", counts[self.part] % len(NAMES[self.part]), levels)
+
+    def expand_expression(self, value: Expression) -> list[Expression]:
+        return [call("equals", value, level) for level in range(1, len(self.seen))]
+
+
+def _months(day: Expression) -> Expression:
+    """From January, of a day from 1970. Eras have 400 years, and years begin in March."""
+    of_era = (day + 719_468) % 146_097
+    year = (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365
+    return (5 * (of_era - 365 * year - year // 4 + year // 100) + 2) // 153 + 2
+
 
 def _positions(part: str, day_zero: int, days: Floats) -> Indices:
-    # Days hold a time only to about a microsecond, and 03:00 must not fall back into hour 2.
-    instants = np.rint(days * 86_400e6).astype(np.int64) + (day_zero + 50)
+    instants = np.rint(days * 86_400e6).astype(np.int64) + (day_zero + _SLACK)
     counts = instants.astype("datetime64[us]").astype(_UNITS[part]).astype(np.intp)
     return (counts + _THURSDAY * (part == "weekday")) % len(NAMES[part])

@@ -72,7 +72,10 @@ class Category(Factor):
         spellings = (*self.levels, *others)
         positions = self.values(Categories(spellings, np.arange(len(spellings)))).tolist()
         pairs = zip(spellings, positions, strict=True)
-        return call("position", self.name, {text: int(at) for text, at in pairs if at >= 0})
+        table = {text: int(at) for text, at in pairs if at >= 0}
+        if table.keys() >= {"false", "true"}:  # SQLite has these as numbers
+            table = {"0": table["false"], "1": table["true"]} | table
+        return call("position", self.name, table)
 
     def expand_expression(self, value: Expression) -> list[Expression]:
         return [call("equals", value, position) for position in range(1, len(self.levels))]

@@ -107,7 +107,9 @@ def _design(stored: StoredDesign, limits: Limits) -> Design:
     terms, formula_inputs = tuple(map(tuple, stored.terms)), inputs if stored.inputs else None
     design = Design(tuple(stored.factors), terms, positions, absorbed, formula_inputs, stored.link)
     width = design.n_predictors
-    limits.check("max_terms", max(width, inputs.n_predictors, len(terms)), "The number of terms")
+    limits.check(
+        "max_terms", max(width, inputs.n_predictors, len(terms) - 1), "The number of terms"
+    )
     require(sum(isinstance(factor, Ones) for factor in columns) <= (not stored.inputs), "design")
     require(stored.link in (None, *LINKS) and inputs.n_predictors, "design")
     try:
