@@ -60,6 +60,35 @@ def test_a_bad_last_row_is_no_note(last):
     assert read(f"town,y\na,1\nb,2\n{last}\n").n_rows == 3
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name x y\nbob 1 2\nann 3 4\nsue lee 5 6\n",
+        "name x y\nbob 1 2\nann 3 4\nsue 5\n",
+        "sue lee 5 6\nbob 1 2\nann 3 4\njo 4 4\n",
+        "1 2.5\n2 3.5\n3 not read\n",
+        "id,x\nA,1\nB,2\nC\n",
+        "x,y\n1,2\n3,4\n<LOD,\n",
+        "x,y,z\n1,2,3\n3,4,5\n-,-,-\n",
+    ],
+)
+def test_a_damaged_row_at_either_end_is_refused_and_not_left_out(text):
+    assert_mentions(refusal(text), "ine ")
+
+
+def test_a_comment_with_as_many_cells_as_a_row():
+    assert content("x,y\n1,2.5\n# checked, twice\n2,4\n3,7\n") == XY
+
+
+def test_names_over_bare_row_numbers():
+    text = "x y\n1 1 2.5\n2 2 4\n3 3 7\n"
+    assert_mentions(refusal(text), "could be a title", "`header` to false or to 1")
+    assert (
+        content(text, header=1) == content(text.replace(" ", "\t")) == {"column 1": [1, 2, 3]} | XY
+    )
+    assert not read(text, header=False).named
+
+
 def test_spaces_and_tabs_both_separate():
     text = '1.5   2  7\t"a b"\n2.5   3  8\t"c"\n'
     assert content(text) == {"x1": [1.5, 2.5], "x2": [2, 3], "x3": [7, 8], "x4": ["a b", "c"]}

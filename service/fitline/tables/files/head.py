@@ -54,7 +54,7 @@ class Row:
     @property
     def is_rule(self) -> bool:
         """A line drawn with dashes or the like."""
-        return bool(_RULE.fullmatch("".join(self.cells)[:200])) and "gap" not in self.kinds
+        return bool(_RULE.fullmatch(" ".join(self.cells)[:200])) and "gap" not in self.kinds
 
 
 def take_head(rows: Iterable[Row], first_line: int = 0) -> list[Row]:

@@ -83,17 +83,23 @@ class Shape:
         if row.is_comment or (row.is_rule and self.width > 1):
             return True
         fits, misfits = self.count(row)
-        if self._is_prose(row) and fits < len(self.value_columns):
+        if self._is_prose(row) and (is_set_apart or not fits):
             return True
-        if fits or "text" not in row.kinds or self.width == 1:
+        texts = [cell for cell, kind in zip(row.cells, row.kinds, strict=True) if kind == "text"]
+        if fits or self.width == 1 or all(re.fullmatch(NO_READING, text) for text in texts):
             return False
-        if row.filled == 1:
-            return bool(misfits) or is_set_apart or len(row.cells) < self.n_cells
+        if row.filled == 1:  # a lone word in a column of text may be a row that was cut short
+            return (
+                misfits > 0 or is_set_apart or (len(row.cells) < self.n_cells and " " in texts[0])
+            )
         is_odd = is_note(row) or len(row.cells) != self.n_cells
         return misfits > 0 if is_odd else misfits > 1 and is_set_apart
 
     def _is_prose(self, row: Row) -> bool:
-        return self.is_spaced and len(row.cells) != self.n_cells and "text" in row.kinds
+        """Where rows have text of their own, it takes more words than values."""
+        if not self.is_spaced or len(row.cells) == self.n_cells:
+            return False
+        return row.kinds.count("text") > row.n_values * (len(self.value_columns) < self.width)
 
 
 def is_note(row: Row) -> bool:

@@ -46,7 +46,7 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, charset: s
         with suppress(UnreadableTableError):  # what `lines` leaves out may be anything
             before = text[: len(text) - len(from_top)]
             above = take_head(rows_of(before, delimiter, gaps), options.header or 0)
-    head = with_names_aligned([*above, *head_by(delimiter)])
+    head = with_names_aligned([*above, *head_by(delimiter)], delimiter, options.header)
     layout = find_layout(head, options, is_spaced=delimiter == " ")
 
     # With no header, blank lines above the data are a margin.

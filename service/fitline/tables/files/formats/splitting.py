@@ -75,7 +75,8 @@ def _split_if_regular(
         has_quotes and not _quotes_are_plain(text[start:], delimiter)
     ):
         return None
-    if delimiter == " " and any(text.find(sign, start) >= 0 for sign in (b"\t", b"#", b"% ")):
+    signs = [b"\t", b"#", b"% "] if delimiter == " " else [b"\n# "] * (text.find(b"#", start) >= 0)
+    if any(text.find(sign, max(start - 1, 0)) >= 0 for sign in signs):  # of runs, or of comments
         return None
     try:
         frame = _split(text, delimiter, shape.width, first_line - 1)
@@ -111,6 +112,9 @@ def _made_regular(
     n_empty = 0
     for row in rows_of(text, shape.delimiter, first_line=first_line):
         cells = row.cells
+        if len(cells) == shape.width and cells[0].startswith("# ") and not row.n_values:
+            comment_lines.append(row.line)
+            continue
         if len(cells) != shape.width:
             if row.filled and (row.is_comment or row.is_rule):
                 comment_lines.append(row.line)
