@@ -127,6 +127,11 @@ def test_a_duration_is_in_days_whatever_its_tick(unit):
     assert (column.type, column.values.tolist()) == ("duration", [0.25, 1.5])
 
 
+def test_a_date_beyond_every_calendar():
+    data = parquet({"t": pa.array([0, None, 2**31 - 1], pa.date32())})
+    assert_mentions(refusal(data), "row 3", "years 1 to 9999")
+
+
 def test_int96_times_do_not_wrap_around():
     times = {"t": [datetime(1500, 1, 1), datetime(2500, 1, 1)]}
     data = parquet(times, use_deprecated_int96_timestamps=True, store_schema=False)

@@ -27,6 +27,10 @@ class SeriesTexts(Texts):
             series = _clock_texts(series)
         elif series.dtype.is_float():
             series = series.fill_nan(None)
+        elif series.dtype in (pl.Date, pl.Datetime):  # polars cannot write a year that is too far
+            is_near = np.abs(series.to_numpy().astype("M8[Y]").astype(np.float64)) < 1e5
+            near = series.set(pl.Series(~is_near), None).cast(pl.String)
+            series = near.fill_null(series.to_physical().cast(pl.String))
         return _evaluate(series, pl.first().cast(pl.String).str.strip_chars().fill_null(""))
 
     def __len__(self) -> int:

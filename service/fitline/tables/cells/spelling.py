@@ -71,7 +71,7 @@ DURATION = re.compile(
     r"(?::(?P<seconds>[0-9]{2}))?(?:[.,](?P<fraction>[0-9]+))?"
 )
 # What stands in an observation for a value that was not measured: -, <LOD, n.d.
-NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥].+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
+NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥][^<>]+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
 
 _DIGITS = f"(?:{'|'.join(NUMBER_WITH.values())})"
 _AMOUNT = f"[+-]?(?:{CURRENCY}) ?{_DIGITS}|{_DIGITS} ?(?:{CURRENCY})"
