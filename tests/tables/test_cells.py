@@ -1,7 +1,7 @@
 """One reader serves JSON and files, so the same cells mean the same in both."""
 
 import pickle
-from datetime import date
+from datetime import date, datetime, time
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from fitline.errors import FitlineError, InvalidInputError
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.json_table import json_table
 from fitline.tables.names import LevelIndex
-from tests.tables.files.samples import parquet, read, values, with_column
+from tests.tables.files.samples import parquet, read, values, with_column, xlsx
 
 WORDS = ["1", "-2.5", "1,5", "1e3", "1 000", "$3", "4%", "", "NaN", "n/a", ".", "abc", "inf", " 7 "]
 WORDS += ["2024-01-31", "31.01.2024", "1/2/2024", "2024-01-31T10:00Z", "1:30:00", "−1", "#REF!"]
@@ -81,6 +81,14 @@ def test_a_level_is_found_however_its_number_is_written():
     ]
     single = read(parquet({"v": np.array([0.1], np.float32)}))
     assert single.column(0, "category").levels == ("0.1",)
+    assert LevelIndex(["0.5", "0.10000000149011612"]).position("0.1") == 1
+
+
+def test_stored_dates_and_times_are_levels_as_people_write_them():
+    columns = {"d": [date(2024, 1, 31)], "t": [datetime(2024, 1, 31, 9, 30)], "c": [time(9)]}
+    for data in (parquet(columns), xlsx(data=[[*columns], *zip(*columns.values(), strict=True)])):
+        levels = [read(data).column(index, "category").levels[0] for index in range(3)]
+        assert levels == ["2024-01-31", "2024-01-31 09:30:00", "09:00:00"]
 
 
 def test_letter_case_is_kept_beside_the_merged_levels():

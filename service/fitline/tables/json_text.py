@@ -21,7 +21,7 @@ from fitline.solver.arrays import Floats
 
 _LONG_ARRAY = 2048
 _PIECE = 2**17
-_ARRAY_START = re.compile(rb'\[[^"{}]{0,%d}' % _LONG_ARRAY)
+_ARRAY_START = re.compile(rb'\[(?:\s{0,99}(?=\{)|[^"{}]{100,%d})' % _LONG_ARRAY)
 _AFTER_A_KEY = re.compile(rb'"\s*:\s*\Z')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
+
 _LONGEST_NORMALISED = 1000  # sorting a run of combining marks takes quadratic time
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -43,8 +45,15 @@ class LevelIndex:
         return next(found, -1)
 
     def _forms(self, level: str) -> list[tuple[int, object]]:
-        value = [float(level)] if _PLAIN_NUMBER.fullmatch(level) else []
+        value = [_value(level)] if _PLAIN_NUMBER.fullmatch(level) else []
         return list(enumerate([level, level_key(level, self._match_case), *value]))
+
+
+def _value(number: str) -> float:
+    """0.10000000149011612 is a float32's 0.1, written out as a float64."""
+    value = float(number)
+    is_widened = len(number) > 15 and abs(value) < 1e7 and float(np.float32(value)) == value
+    return float(str(np.float32(value))) if is_widened else value
 
 
 @lru_cache(maxsize=8)

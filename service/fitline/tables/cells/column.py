@@ -56,7 +56,7 @@ class Cells:
         return replace(self, texts=ListTexts(values), values=values)
 
     def text(self, row: int) -> str:
-        return self.texts.take(np.array([row])).tolist()[0]
+        return self.texts.some([row])[0]
 
     @cached_property
     def stored(self) -> Mask:
@@ -98,7 +98,7 @@ class Cells:
         size = min(count, _SAMPLE_SIZE)
         picks = np.arange(size) * (count - 1) // max(size - 1, 1)
         return list(
-            map(to_ascii, self.texts.take(picks if among is None else among[picks]).tolist())
+            map(to_ascii, self.texts.some((picks if among is None else among[picks]).tolist()))
         )
 
 

@@ -1,7 +1,5 @@
 """Reading a column of durations, in days."""
 
-import re
-
 import numpy as np
 
 from fitline.solver.arrays import Floats
@@ -18,12 +16,11 @@ def read_durations(cells: Cells, date_format: str | None) -> Floats:
         return np.asarray(cells.values / np.timedelta64(1, "D"))
     seconds = np.full(len(cells), np.nan)
     in_doubt = np.zeros(len(cells), bool)
-    for block in blocks_by_shape(cells.texts):
-        if found := DURATION.fullmatch(block.shape):
-            is_short = not found["seconds"]
-            in_minutes = is_short and bool(found["fraction"] or date_format == "%M:%S")
-            in_doubt[block.rows] = is_short and not in_minutes and date_format != "%H:%M"
-            seconds[block.rows] = _seconds(block, found, 60 if in_minutes else 3600)
+    for block in blocks_by_shape(cells.texts, DURATION):
+        is_short = not block.found["seconds"]
+        in_minutes = is_short and bool(block.found["fraction"] or date_format == "%M:%S")
+        in_doubt[block.rows] = is_short and not in_minutes and date_format != "%H:%M"
+        seconds[block.rows] = _seconds(block, 60 if in_minutes else 3600)
     if np.isnan(seconds).any() and (bad := np.isnan(seconds) & ~cells.missing).any():
         raise BadCellsError(bad, "is not a duration", "Write it as 1:30:00, like the others.")
     if in_doubt.any():
@@ -47,8 +44,9 @@ def refuse_midnight(days: Floats) -> None:
         )
 
 
-def _seconds(block: Block, found: re.Match[str], first_unit: int) -> Floats:
+def _seconds(block: Block, first_unit: int) -> Floats:
     """A part that is absent has an empty span, which reads as 0."""
+    found = block.found
     days, first, second, third = (
         block.field(*found.span(part)).astype(np.float64)
         for part in ("days", "hours", "minutes", "seconds")

@@ -23,7 +23,8 @@ def has_open_order(moment: re.Match[str]) -> bool:
     return re.fullmatch("00?[-/. ]+00?[-/. ]+0000", moment["day"]) is not None
 
 
-def instants(block: Block, moment: re.Match[str], month_first: bool) -> Ticks:
+def instants(block: Block, month_first: bool) -> Ticks:
+    moment = block.found
     days, is_valid = _days(block, moment, month_first)
     seconds = days * 86_400
     microseconds: Whole | int = 0

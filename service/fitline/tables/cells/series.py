@@ -1,7 +1,7 @@
 """A polars Series as cells."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class SeriesTexts(Texts):
         elif series.dtype in (pl.Date, pl.Datetime):  # polars cannot write a year that is too far
             is_near = np.abs(series.to_numpy().astype("M8[Y]").astype(np.float64)) < 1e5
             near = series.set(pl.Series(~is_near), None).cast(pl.String)
+            near = near.str.replace(r"\.0+($|\+)", "${1}").str.replace("+00:00", "Z", literal=True)
             series = near.fill_null(series.to_physical().cast(pl.String))
         return _evaluate(series, pl.first().cast(pl.String).str.strip_chars().fill_null(""))
 
@@ -47,6 +48,11 @@ class SeriesTexts(Texts):
 
     def among(self, texts: Collection[str]) -> Mask:
         return self.trimmed.is_in(list(texts)).to_numpy()
+
+    def some(self, rows: Sequence[int]) -> list[str]:
+        if self.series.dtype != pl.String:
+            return super().some(rows)
+        return [(self.series.item(row) or "").strip() for row in rows]
 
     def empty(self) -> Mask:
         ends = pl.first().min() > "!", pl.first().max().alias("most") < "~"
@@ -118,8 +124,9 @@ def _evaluate(series: pl.Series, expression: pl.Expr) -> pl.Series:
 
 
 def _clock_texts(durations: pl.Series) -> pl.Series:
-    """As h:mm:ss, which fitline and spreadsheets both read."""
+    """As hh:mm:ss, which fitline and spreadsheets both read."""
     ticks = pl.first().dt.total_microseconds()
     clock = (ticks.abs() % 3_600_000_000 * 1000).cast(pl.Time).dt.to_string("%M:%S%.f")
     sign = pl.when(ticks < 0).then(pl.lit("-")).otherwise(pl.lit(""))
-    return _evaluate(durations, pl.format("{}{}:{}", sign, ticks.abs() // 3_600_000_000, clock))
+    hours = (ticks.abs() // 3_600_000_000).cast(pl.String).str.zfill(2)
+    return _evaluate(durations, pl.format("{}{}:{}", sign, hours, clock))

@@ -4,9 +4,10 @@ A million dates have a handful of shapes. A pattern reads each shape once, to fi
 stand, and the digits of all its cells are then added up together.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from itertools import chain, islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,6 +19,7 @@ from fitline.tables.cells.texts import ListTexts, Texts
 
 _LONGEST = 100  # bytes; a longer cell is no date and no duration
 _BLOCK_ROWS = 32_768  # which stay in the cache
+_MOST_SHAPES = 1000  # among those rows; dates that people write have far fewer
 _TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 
 Whole = NDArray[np.int32]
@@ -25,13 +27,13 @@ Whole = NDArray[np.int32]
 
 @dataclass(frozen=True)
 class Block:
-    shape: str
-    rows: Indices | slice
+    found: re.Match[str]  # the pattern, in the shape without its margins
+    rows: Indices
     characters: NDArray[np.uint8]  # (bytes of a cell, cells)
 
-    @classmethod
-    def trimmed(cls, shape: bytes, rows: Indices | slice, characters: NDArray[np.uint8]) -> Self:
-        return cls(shape.strip().decode(), rows, characters[len(shape) - len(shape.lstrip()) :])
+    @property
+    def shape(self) -> str:
+        return self.found.string
 
     def field(self, start: int, stop: int) -> Whole:
         """The number, of up to 7 digits, that each cell has at these characters of the shape."""
@@ -49,36 +51,39 @@ class Block:
         return self.field(start, stop) * np.int32(10 ** (6 - (stop - start)))
 
 
-def blocks_by_shape(texts: Texts) -> Iterator[Block]:
-    """Empty and very long cells are in no block."""
+def blocks_by_shape(texts: Texts, pattern: re.Pattern[str]) -> Iterator[Block]:
+    """Only the cells whose shape matches are in a block."""
     for start in range(0, len(texts), _BLOCK_ROWS):
         rows = np.arange(start, min(start + _BLOCK_ROWS, len(texts)))
-        data, lengths = texts.packed(slice(start, start + len(rows)))
-        if not data.isascii():
-            data, lengths = ListTexts(list(map(to_ascii, texts.take(rows).tolist()))).packed(
-                slice(None)
-            )
-        characters = np.frombuffer(data, np.uint8)
-        if 0 < lengths.min() == lengths.max() <= _LONGEST:
-            yield from _blocks_of_one_length(characters.reshape(len(rows), -1), rows)
-            continue
-        starts = np.cumsum(lengths) - lengths
-        for width in np.unique(lengths[(lengths > 0) & (lengths <= _LONGEST)]).tolist():
-            cells = sliding_window_view(characters, width)[starts[lengths == width]]
-            yield from _blocks_of_one_length(cells, rows[lengths == width])
+        groups = (_by_shape(*group, pattern) for group in _by_length(texts, rows))
+        yield from islice(chain.from_iterable(groups), _MOST_SHAPES)
 
 
-def _blocks_of_one_length(cells: NDArray[np.uint8], rows: Indices) -> Iterator[Block]:
-    characters = np.ascontiguousarray(cells.T)
-    lowest, highest = (
-        end(axis=1).tobytes().translate(_TO_SHAPE) for end in (characters.min, characters.max)
-    )
-    if lowest == highest:
-        is_a_run = rows[-1] - rows[0] == len(rows) - 1
-        yield Block.trimmed(lowest, slice(rows[0], rows[-1] + 1) if is_a_run else rows, characters)
+def _by_length(texts: Texts, rows: Indices) -> Iterator[tuple[NDArray[np.uint8], Indices]]:
+    data, lengths = texts.packed(slice(rows[0], rows[-1] + 1))
+    if not data.isascii():
+        data, lengths = ListTexts([*map(to_ascii, texts.take(rows).tolist())]).packed(slice(None))
+    characters = np.frombuffer(data, np.uint8)
+    if 0 < lengths.min() == lengths.max() <= _LONGEST:
+        yield characters.reshape(len(rows), -1), rows
         return
-    shapes = np.frombuffer(cells.tobytes().translate(_TO_SHAPE), f"V{cells.shape[1]}")
-    different, codes, counts = np.unique(shapes, return_inverse=True, return_counts=True)
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
-    for shape, group in zip(different, groups, strict=True):
-        yield Block.trimmed(shape.tobytes(), rows[group], characters[:, group])
+    starts = np.cumsum(lengths) - lengths
+    for width in np.unique(lengths[(lengths > 0) & (lengths <= _LONGEST)]).tolist():
+        has_it = lengths == width
+        yield sliding_window_view(characters, width)[starts[has_it]], rows[has_it]
+
+
+def _by_shape(cells: NDArray[np.uint8], rows: Indices, pattern: re.Pattern[str]) -> Iterator[Block]:
+    characters = np.ascontiguousarray(cells.T)
+    lowest = characters.min(axis=1).tobytes().translate(_TO_SHAPE)
+    if lowest == characters.max(axis=1).tobytes().translate(_TO_SHAPE):
+        shapes, codes = [lowest], None
+    else:
+        each = np.frombuffer(cells.tobytes().translate(_TO_SHAPE), f"V{cells.shape[1]}")
+        different, codes = np.unique(each, return_inverse=True)
+        shapes = different.tolist()
+    for code, shape in enumerate(shapes):
+        if found := pattern.fullmatch(shape.strip().decode()):
+            picked = slice(None) if codes is None else np.flatnonzero(codes == code)
+            margin = len(shape) - len(shape.lstrip())
+            yield Block(found, rows[picked], characters[margin:, picked])

@@ -5,7 +5,7 @@ Python serves JSON and lists, which so never wait for polars to load. `series.py
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,10 @@ class Texts(ABC):
 
     @abstractmethod
     def among(self, texts: Collection[str]) -> Mask: ...
+
+    def some(self, rows: Sequence[int]) -> list[str]:
+        """The texts of a few rows."""
+        return self.take(np.array(rows, np.intp)).tolist()
 
     def empty(self) -> Mask:
         return self.among([""])

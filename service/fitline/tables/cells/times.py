@@ -1,6 +1,7 @@
 """Reading a column of dates and times, whose order of day and month the column settles."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
@@ -15,6 +16,7 @@ from fitline.tables.cells.texts import ListTexts
 from fitline.tables.columns import Instants
 
 _ISO_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
+_PLAIN_ISO = re.compile("2[0-9]{3}-[0-9]{2}-[0-9]{2}(?:T[0-9]{2}:[0-9]{2}(?::[0-9]{2})?Z?)?")
 _COMPACT = re.compile("(?:1[789]|2[01])[0-9]{2}(?:0[1-9]|1[0-2])(?:[0-3][0-9])?")
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 _CELLS_TRIED = 200  # against a format, before it is suggested
@@ -38,6 +40,9 @@ def read_times(cells: Cells, date_format: str | None, compact: bool) -> Instants
         days = values.astype("M8[D]") if values.dtype != "M8[us]" else None  # lest they overflow
         _refuse_other_years(values if days is None else days)
         return values.astype("M8[us]", copy=False)
+    if len(cells) == 1 and not date_format and _PLAIN_ISO.fullmatch(text := cells.text(0)):
+        with suppress(ValueError):  # for one row, the rest costs more than its prediction
+            return np.array([text.removesuffix("Z")], "M8[us]")
     if values is not None:
         cells = Cells(ListTexts([text.removesuffix(".0") for text in cells.texts.tolist()]))
     if date_format is None:
@@ -61,7 +66,9 @@ def _refuse_other_years(times: Instants) -> None:
         np.array(t).astype(times.dtype).view(np.int64) for t in (_EARLIEST, _LATEST)
     )
     ticks = times.view(np.int64)
-    if (outside := ((ticks < earliest) | (ticks > latest)) & (ticks != NO_TIME)).any():
+    if (ticks.min() < earliest or ticks.max() > latest) and (
+        outside := ((ticks < earliest) | (ticks > latest)) & (ticks != NO_TIME)
+    ).any():
         raise BadCellsError(outside, "is outside the years 1 to 9999", "Correct the cell.")
 
 
@@ -129,10 +136,11 @@ def _read_in_order(
     ticks = np.full(len(cells), NO_TIME)
     zoned = np.zeros(len(cells), bool)
     signs = set()
-    for block in blocks_by_shape(cells.texts):
-        moment = MOMENT.fullmatch(block.shape)
-        if moment and (compact or block.shape.strip("0")):
-            ticks[block.rows] = instants(block, moment, month_first)
-            zoned[block.rows] = bool(moment["zone"])
+    for block in blocks_by_shape(cells.texts, MOMENT):
+        if compact or block.shape.strip("0"):
+            moment = block.found
+            ticks[block.rows] = instants(block, month_first)
+            if moment["zone"]:
+                zoned[block.rows] = True
             signs |= set(moment["day"]) - set("0 ") if has_open_order(moment) else set()
     return ticks.view("M8[us]"), zoned, signs

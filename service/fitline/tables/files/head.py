@@ -19,7 +19,7 @@ _FURTHEST_START = 20_000  # rows of nothing or of comments, after which a file c
 _RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Row:
     line: int
     cells: list[str]  # trimmed

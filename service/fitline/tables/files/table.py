@@ -3,8 +3,6 @@
 import re
 from functools import cached_property
 
-import numpy as np
-
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.formulas import restore
@@ -63,8 +61,7 @@ class FileTable(CellTable):
 
     def texts(self, index: int, stop: int) -> list[str | None]:
         """A column's first cells as trimmed text, or None where empty."""
-        first = self.given(index).texts.take(np.arange(min(stop, self.n_rows)))
-        return [text or None for text in first.tolist()]
+        return [text or None for text in self.given(index).texts.some(range(self.n_rows)[:stop])]
 
     def is_idle(self, index: int) -> bool:
         return super().is_idle(index) or self._labels_the_rows(index)

@@ -12,6 +12,7 @@ import numpy as np
 
 from fitline.errors import UnreadableTableError
 from fitline.solver.arrays import Floats, Indices
+from fitline.tables.cells.spelling import is_number
 from fitline.tables.files.table import FileTable
 
 _SUM = (
@@ -45,16 +46,18 @@ _MANY_ADDENDS = 12  # no honest series ends in the sum of so many
 
 @np.errstate(all="ignore")  # a figure that overflows matches nothing
 def refuse_totals(table: FileTable) -> None:
-    closing = np.arange(max(table.n_rows - _CLOSING_ROWS, 0), table.n_rows)
+    ends = [0, *range(table.n_rows)[-_CLOSING_ROWS:]]
     for index in range(len(table.names)):
         texts = table.given(index).texts
-        if table.is_text(index) or any(map(_is_label, texts.take(np.r_[0, closing]).tolist())):
+        if table.given(index).values is None and (
+            table.is_text(index) or any(map(_is_label, texts.some(ends)))
+        ):
             _check_labelled(table, index, np.flatnonzero(texts.matches(_ANY_LABEL)))
     _check_last_row(table)
 
 
 def _is_label(text: str) -> bool:
-    return re.fullmatch(_ANY_LABEL, text) is not None
+    return not is_number(text) and re.fullmatch(_ANY_LABEL, text) is not None
 
 
 def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:

@@ -137,8 +137,9 @@ def _cells(texts: pl.Series, numbers: pl.Series) -> Cells:
     if is_number.sum() == len(texts) - texts.null_count():
         return series_cells(numbers)
     exact = numbers.cast(pl.String).str.strip_suffix(".0").zip_with(is_number, texts)
-    stored = is_number | texts.str.contains(_STORED_DATE)
-    return Cells(SeriesTexts(exact), None, stored.fill_null(False).to_numpy())
+    is_date = texts.str.contains(_STORED_DATE).fill_null(False)
+    exact = texts.str.strip_suffix(" 00:00:00").zip_with(is_date, exact)
+    return Cells(SeriesTexts(exact), None, (is_number | is_date).fill_null(False).to_numpy())
 
 
 def _has_only_early_dates(cells: Cells) -> bool:
