@@ -24,6 +24,7 @@ class LwlrPrediction(Smoothed):
     """Predictions, with the k that was used."""
 
     k: KernelWidth
+    neighbours: int
 
 
 class LoessPrediction(Smoothed):
@@ -45,6 +46,27 @@ class ModelPage(TypedDict):
     """Stored models, oldest first."""
 
     models: list[ModelListing]
+    next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
+    warnings: list[Notice]
+
+
+class AliasListing(TypedDict):
+    name: str
+    model_id: str
+    previous: Annotated[str | None, Field(description="The model before, unless it was deleted.")]
+    updated_at: str
+
+
+class AliasAnswer(AliasListing):
+    """A name, and the model that it stands for."""
+
+    warnings: list[Notice]
+
+
+class AliasPage(TypedDict):
+    """Aliases, by name."""
+
+    aliases: list[AliasListing]
     next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
     warnings: list[Notice]
 

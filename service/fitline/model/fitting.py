@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.design.reach import Reach
 from fitline.design.training import Training, read_training
 from fitline.fields import DEFAULT_LEVEL
 from fitline.limits import Limits
@@ -16,7 +17,7 @@ from fitline.methods.report import Report
 from fitline.model.model import Model
 from fitline.model.options import TrainingOptions
 from fitline.model.prediction import Query, predict
-from fitline.model.sample import take_sample
+from fitline.model.sample import require_no_rows_kept, take_sample
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats
 from fitline.tables.roles import Roles
@@ -31,6 +32,7 @@ class Plan:
     needs: Needs
     name: str | None
     seconds: float
+    keeps_sample: bool = True
 
 
 def plan_fit(
@@ -50,18 +52,21 @@ def plan_fit(
         n_cells = query.table.n_rows * training.design.n_predictors
         limits.check("max_design_cells", n_cells, "Rows × predictors")
         needs = Needs(is_judged, options.diagnostics, query.table.n_rows)
-    return Plan(
-        training, method, needs, getattr(options, "name", None), method.cost(training, needs)
-    )
+    name, keeps_sample = getattr(options, "name", None), getattr(options, "keep_sample", True)
+    if not keeps_sample:
+        require_no_rows_kept(method, options.diagnostics)
+    return Plan(training, method, needs, name, method.cost(training, needs), keeps_sample)
 
 
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
 def fit(plan: Plan) -> Model:
     training, (model, report) = plan.training, _fit(plan)
     answer = {
-        "model": plan.method.selectors()["model"],
+        **plan.method.selectors(),
         "n_used": len(training.y),
         **report.fields,
+        "weights": training.weighting if training.covariance is None else "covariance",
+        **({"level": model.level} if hasattr(plan.method, "level") else {}),
         "metrics": report.metrics,
         "columns": [factor.describe() for factor in model.design.factors],
         "warnings": [*training.notices, *report.notices, *_null_notices(report)],
@@ -69,6 +74,8 @@ def fit(plan: Plan) -> Model:
     if plan.name is not None:
         answer["name"] = plan.name
     _add_diagnostics(plan, report, answer)
+    if not plan.keeps_sample:
+        return replace(model, report=answer)
     sample = take_sample(
         training.x[:, 0] if model.design.axis else None,
         training.y,
@@ -85,8 +92,8 @@ def smooth(plan: Plan, query: Query) -> dict[str, Any]:
     if query.field == "x":  # a dropped row may be the only one of its level
         query = replace(query, options=query.options.model_copy(update={"unknown": "null"}))
     answer = predict(model, query)
-    # A method may list training rows, which here would pass for rows of the query.
-    of_fit = [found for found in report.notices if "rows" not in found]
+    # Training rows that have no fit would here pass for rows of the query that have none.
+    of_fit = [found for found in report.notices if found["code"] != "undetermined"]
     answer["warnings"][:0] = plan.training.notices + of_fit
     answer |= {key: value for key, value in report.fields.items() if key != "degree"}
     _add_diagnostics(plan, report, answer)
@@ -96,7 +103,9 @@ def smooth(plan: Plan, query: Query) -> dict[str, Any]:
 def _fit(plan: Plan) -> tuple[Model, Report]:
     training, level = plan.training, getattr(plan.method, "level", DEFAULT_LEVEL)
     fitted, report = plan.method.fit(training, plan.needs)
-    return Model(fitted, training.response, training.weighting, level, *training.ranges), report
+    is_quantity = np.array([factor.is_quantity for factor in fitted.design.factor_of_predictor])
+    reach = Reach.of(training.x, *training.ranges, is_quantity)
+    return Model(fitted, training.response, training.weighting, level, level, reach), report
 
 
 def _null_notices(report: Report) -> list[Notice]:
@@ -115,8 +124,7 @@ def _null_notices(report: Report) -> list[Notice]:
     if undefined and not explained:
         notices += notice(
             "undetermined",
-            f"Undefined, and so null: {', '.join(undefined)}. Some row alone decides its own "
-            "fitted value, so nothing that leaves a row out can be computed, hc3 errors included.",
+            f"Undefined, and so null: {', '.join(undefined)}. Too few rows decide the fit.",
         )
     return notices
 

@@ -1,14 +1,18 @@
 """What a caller may say about the model to fit, and about the answer it wants."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fitline.design.training import DesignOptions
+from fitline.errors import InvalidInputError
 from fitline.fields import DEFAULT_LEVEL, Level, OneIsAList, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.files.options import ReadOptions
+
+LevelOfTheFit = Annotated[Level, Field(description="Of intervals; by default the fit's.")]
+ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class TrainingOptions(DesignOptions):
@@ -16,8 +20,9 @@ class TrainingOptions(DesignOptions):
 
 
 class FitOptions(TrainingOptions, MethodOptions):
-    name: str | None = Field(
-        default=None, max_length=200, pattern=r"^[^\x00]*$", description="A label."
+    name: ModelName | None = Field(default=None, description="A label.")
+    keep_sample: bool = Field(
+        default=True, description="linear: false keeps no training rows, so plots show none."
     )
 
 
@@ -27,7 +32,7 @@ class PredictOptions(CellOptions):
     interval: Literal["confidence", "prediction"] | None = Field(
         default=None, description="Add bounds: for the fitted mean, or for one new reading."
     )
-    level: Level = DEFAULT_LEVEL
+    level: LevelOfTheFit = DEFAULT_LEVEL
     slopes: bool = Field(
         default=False, description="Local: add the gradient, shaped like the query."
     )
@@ -35,13 +40,23 @@ class PredictOptions(CellOptions):
         default="error", description="Refuse a level that the model has not seen, or answer null."
     )
 
+    @model_validator(mode="after")
+    def _level_is_of_an_interval(self) -> Self:
+        if not self.interval and "level" in self.model_fields_set:
+            raise InvalidInputError(
+                'level does not apply without an interval. Set interval to "confidence" or '
+                '"prediction", or leave level out.',
+                "/level",
+            )
+        return self
+
 
 class SmoothOptions(TrainingOptions, PredictOptions):
     """Joined with a local method, for a model that is used once."""
 
 
 class InverseOptions(Strict):
-    level: Level = DEFAULT_LEVEL
+    level: LevelOfTheFit = DEFAULT_LEVEL
     replicates: Annotated[
         int,
         Field(ge=1, le=10**9),

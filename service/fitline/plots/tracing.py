@@ -19,15 +19,15 @@ def tracing_cost(model: Model, limits: Limits) -> float:
 
 def trace_curve(model: Model, also_at: Floats) -> Trace:
     """Over the training range, and as far beyond it as `also_at` reaches."""
-    low, high = model.lows[0], model.highs[0]
+    low, high = model.reach.lows[0], model.reach.highs[0]
     ends = np.array([also_at.min(initial=low), also_at.max(initial=high)])
     # Equal steps alone would miss a narrow bump, and the rows are where bumps are.
     is_fine = model.fitted.finest_detail(model.sample.x) < np.ptp(ends / _FIRST_POINTS)
     rows = model.sample.x if is_fine else np.empty(0)
     x = np.unique(np.concatenate([_steps(low, high), _steps(*ends), rows]))
     points = _evaluate(model, x)
-    tolerance = PIXEL * model.sample.y.max() - PIXEL * model.sample.y.min()
-    tolerance += 1e-12 * np.abs(model.sample.y).max()
+    heights = model.typical_y
+    tolerance = PIXEL * heights.max() - PIXEL * heights.min() + 1e-12 * np.abs(heights).max()
     doubtful, is_resolved = np.arange(len(x) - 1), True
     for _ in range(_HALVINGS):
         if points.shape[1] + len(doubtful) > _MOST_POINTS:
