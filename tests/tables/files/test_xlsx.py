@@ -130,6 +130,12 @@ def test_text_that_may_be_thousands_is_not_taken_for_a_stored_number():
     assert content(xlsx(data=[["x"], ["1.234"], [1.234]]), decimal=",") == {"x": [1234, 1.234]}
 
 
+def test_codes_written_as_text_stay_as_written():
+    table = read(xlsx(data=[["lot", "y"], ["007", 1], ["1.10", 2], ["1.1", 3], [7, 4]]))
+    assert table.column(0, "category").levels == ("007", "1.10", "1.1", "7")
+    assert table.column(0, None).values.tolist() == [7, 1.1, 1.1, 7]
+
+
 def test_an_error_of_any_name_is_no_level():
     data = replaced(xlsx(data=[["g", "y"], ["a", 1], ["#N/A", 2]]), b"#N/A", b"#PYTHON!")
     assert_mentions(refusal(data), "row 3", "'#PYTHON!' is a spreadsheet error")

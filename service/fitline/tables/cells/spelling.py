@@ -78,6 +78,7 @@ _AMOUNT = f"[+-]?(?:{CURRENCY}) ?{_DIGITS}|{_DIGITS} ?(?:{CURRENCY})"
 QUANTITY = rf"{_DIGITS}(?: ?%)?|{_AMOUNT}|\((?:{_AMOUNT})\)"
 
 _gap = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|{NOT_FINITE}")
+_is_plain = re.compile(PLAIN_WITH["."]).fullmatch
 _quantity = re.compile(QUANTITY)
 
 
@@ -94,7 +95,7 @@ def kind_of(text: str) -> CellKind:
     """What a trimmed cell looks like. A gap stands where a value should be: n/a, #REF!, inf."""
     if not text:
         return "empty"
-    if is_number(text):
+    if _is_plain(text) or is_number(text):
         return "number"
     if _gap.fullmatch(text):
         return "gap"

@@ -149,6 +149,8 @@ class CellTable(Table):
             texts = [text.removesuffix(".0") for text in texts]
         if guesses_dates and looks_compact(texts):
             return "time"
+        if cells.values is not None and not self._date_format:
+            return "number"
         kinds = Counter[str](map(self._kind, texts))
         if kinds["text"] > sum(kinds[kind] for kind in _VALUE_TYPES):
             return "category"

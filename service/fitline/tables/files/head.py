@@ -48,7 +48,7 @@ class Row:
     @property
     def is_comment(self) -> bool:
         first = self.cells[0]
-        lone = self.filled == 1 and first.startswith(("#", "```")) and self.kinds[0] == "text"
+        lone = first.startswith(("#", "```")) and self.filled == 1 and self.kinds[0] == "text"
         return lone or first.startswith("# ") or self.is_remark
 
     @property

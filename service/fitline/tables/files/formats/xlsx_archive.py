@@ -23,7 +23,10 @@ _COLUMNS_BEYOND = {
     234: '[^A-Z]|[I-Z][^0-9]|..[^0-9"]',
     702: '[^A-Z]|..[^0-9"]',
 }
-_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}</t>"
+_NUMBER_AS_TEXT = (
+    r'(<(?:si|is)>\s*<t[^<>]*>|"str">(?:<f[^<>]*>[^<]*</f>)?<v>)([-+.0-9][-+.0-9eE]*<)'
+)
+_ODD_CELL = r"""</f>|>[-+.0-9eE]*[.0-9]</t>|"(?:e|b|str)"|'e'"""
 _FLAGS = (0, "false"), (1, "true")
 _START_BYTES = 2**16
 _SHEET_END = b"</row></sheetData></worksheet>"
@@ -69,21 +72,20 @@ def prepared(data: bytes, limits: Limits) -> Workbook:
 
 def _mended(xml: pl.Series, is_stale: bool) -> bytes | None:
     """Turn the cells that would pass for something else into text, if there are any."""
-    changes = {}
-    if any(xml.str.contains(kind, literal=True).item() for kind in ('"e"', "'e'")):
-        changes[r"""(<(?:\w+:)?c\s[^<>]*\bt=)["']e["']"""] = '${1}"str"'
-    if xml.str.contains(r"\.[0-9]{3}</t>").item():
-        changes[f">({_THOUSANDS})"] = ">\u00a0${1}"  # so that it is not taken for a stored number
-    if xml.str.contains('t="b"', literal=True).item():  # which would be read as 0 and 1
-        changes |= {f't="b"(>{_FORMULA}?<v>){n}<': f't="str"${{1}}{word}<' for n, word in _FLAGS}
-    if xml.str.contains("</f>", literal=True).item():
-        # XlsxWriter saves 0 for every formula, and asks for the workbook to be calculated.
-        has_results = xml.str.contains(_FORMULA + "<v>(?:[^0<]|0[^<])").item()
-        nothing = "<v ?/>|<v></v>" + "|<v>0</v>" * (is_stale and not has_results)
-        changes[f'<c( r="[^"]*")?(?: s="[^"]*"| t="n")*>{_FORMULA}(?:{nothing})?</c>'] = _NO_RESULT
+    if not xml.str.contains(_ODD_CELL).item():
+        return None
+    # XlsxWriter saves 0 for every formula, and asks for the workbook to be calculated.
+    has_results = not is_stale or xml.str.contains(_FORMULA + "<v>(?:[^0<]|0[^<])").item()
+    nothing = "<v ?/>|<v></v>" + "|<v>0</v>" * (not has_results)
+    changes = {
+        r""" t=["']e["']([^<>]*>)""": ' t="str"${1}',
+        _NUMBER_AS_TEXT: "${1}\u00a0${2}",  # so that 007 is not read as the number 7
+        f'<c( r="[^"]*")?(?: s="[^"]*"| t="n")*>{_FORMULA}(?:{nothing})?</c>': _NO_RESULT,
+        **{f't="b"(>{_FORMULA}?<v>){n}<': f't="str"${{1}}{word}<' for n, word in _FLAGS},
+    }
     for pattern, replacement in changes.items():
         xml = xml.str.replace_all(pattern, replacement)
-    return xml.cast(pl.Binary).item() if changes else None
+    return bytes(xml.cast(pl.Binary).item())
 
 
 def _is_plainly_small(xml: pl.Series, size: int, longest_text: int, limits: Limits) -> bool:
