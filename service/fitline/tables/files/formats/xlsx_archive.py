@@ -26,7 +26,7 @@ _COLUMNS_BEYOND = {
 _NUMBER_AS_TEXT = (
     r'(<(?:si|is)>\s*<t[^<>]*>|"str">(?:<f[^<>]*>[^<]*</f>)?<v>)([-+.0-9][-+.0-9eE]*<)'
 )
-_ODD_CELL = r"""</f>|>[-+.0-9eE]*[.0-9]</t>|"(?:e|b|str)"|'e'"""
+_ODD_CELL = r"""</f>|<t(?: [^<>]*)?>[-+.0-9][-+.0-9eE]*<|"(?:e|b|str)"|'e'"""
 _FLAGS = (0, "false"), (1, "true")
 _START_BYTES = 2**16
 _SHEET_END = b"</row></sheetData></worksheet>"
