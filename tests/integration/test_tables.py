@@ -131,6 +131,8 @@ def test_a_duration_is_in_days_in_the_model_and_in_a_query(api):
 def test_columns_left_out_and_dates_taken_as_numbers_are_told(api):
     model = api.post("/fit/table", b",x,note,y\n0,5,,2\n1,7,,4\n", 201)
     assert "'column 1', 'note'" in warning(model, "columns_left_out")["message"]
+    columns = api.post("/tables/preview", b",x,note,y\n0,5,,2\n1,7,,4\n")["columns"]
+    assert [column["name"] for column in columns if column.get("left_out")] == ["column 1", "note"]
     days = {"x": [20241231, 20250101, 20250102], "y": [1, 2, 3]}
     assert "dates_as_numbers" in codes(api.fit(**days))
     assert api.fit(**days, date_format="%Y%m%d")["coefficients"] == [1]

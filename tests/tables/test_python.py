@@ -27,6 +27,8 @@ def values(table, expected=None):
     [
         ([1, 2, 3], ["x"], "flat"),
         (range(1, 4), ["x"], "flat"),
+        ({"a": 1, "b": 2, "c": 3}.values(), ["x"], "flat"),
+        (np.array([b"1", b"2", b"3"]), ["x"], "flat"),
         (("1", 2, np.float32(3)), ["x"], "flat"),
         (np.arange(1, 4, dtype=np.uint8), ["x"], "flat"),
         (pd.Series([1, 2, 3]), ["x"], "flat"),

@@ -77,6 +77,9 @@ class PreviewColumn(TypedDict):
         ColumnType, Field(description="A fit needs a category listed in `categorical`.")
     ]
     n_missing: NotRequired[int]
+    left_out: NotRequired[
+        Annotated[bool, Field(description="It is empty or numbers the rows: no default x or y.")]
+    ]
     problem: NotRequired[Annotated[str, Field(description="Why a fit would refuse this column.")]]
 
 

@@ -93,6 +93,8 @@ def _preview(table: "FileTable") -> Preview:
     warnings = files.skipped_lines(table)
     for index, name in enumerate(table.names):
         described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
+        if table.is_idle(index):
+            described["left_out"] = True
         try:
             column = table.column(index, described["type"])
         except UnreadableTableError as error:

@@ -1,8 +1,8 @@
 """What a Python caller passes: sequences, NumPy arrays, and pandas, polars or Arrow objects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -64,8 +64,8 @@ def _column(value: Any) -> Any:
         return series_cells(pl.Series(value))
     if isinstance(value, np.ma.MaskedArray):
         return np.ma.filled(value, np.nan) if value.dtype.kind == "f" else value.tolist()
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
-        return list(value)
+    if isinstance(value, Sequence | Iterator | MappingView) and not isinstance(value, str | bytes):
+        return list(cast(Iterable[Any], value))
     return np.atleast_1d(np.asarray(value)) if hasattr(value, "__array__") else value
 
 

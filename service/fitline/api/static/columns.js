@@ -7,7 +7,8 @@ let boxes = [];
 
 export function offerColumns(preview) {
   columns = preview.columns;
-  const numeric = [...columns.keys()].filter((index) => columns[index].type === "number");
+  const numeric = [...columns.keys()].filter((index) =>
+    columns[index].type === "number" && !columns[index].left_out);
   const options = numeric.map((index) => new Option(columns[index].name, index));
   byId("y").replaceChildren(...options);
   byId("y").selectedIndex = options.length - 1;
@@ -23,8 +24,8 @@ export function offerColumns(preview) {
 }
 
 /** Text that never repeats is a label, and would give each row a coefficient of its own. */
-function isLikelyPredictor({ type, problem }, cells) {
-  if (cells.every((cell) => cell === null)) return false;
+function isLikelyPredictor({ type, problem, left_out }, cells) {
+  if (left_out || cells.every((cell) => cell === null)) return false;
   return type !== "category" || (!problem && new Set(cells).size < cells.length);
 }
 

@@ -105,6 +105,10 @@ class Cells:
 def array_cells(array: np.ndarray) -> Cells:
     if array.dtype == bool:
         return Cells(ListTexts(array), array.astype(np.float64), are_flags=True)
+    if array.dtype in ("m8[Y]", "m8[M]"):  # NumPy's average year and month
+        array = array.astype("m8[s]")
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, errors="replace")
     if array.dtype.kind in "iufMm":
         return Cells(ListTexts(array), array)
     return list_cells(array.tolist(), nan_is_missing=True)
