@@ -19,7 +19,7 @@ _FURTHEST_START = 20_000  # rows of nothing or of comments, after which a file c
 _RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Row:
     line: int
     cells: list[str]  # trimmed
@@ -48,13 +48,13 @@ class Row:
     @property
     def is_comment(self) -> bool:
         first = self.cells[0]
-        lone = self.filled == 1 and first.startswith(("#", "```")) and self.kinds[0] == "text"
+        lone = first.startswith(("#", "```")) and self.filled == 1 and self.kinds[0] == "text"
         return lone or first.startswith("# ") or self.is_remark
 
     @property
     def is_rule(self) -> bool:
         """A line drawn with dashes or the like."""
-        return bool(_RULE.fullmatch("".join(self.cells)[:200])) and "gap" not in self.kinds
+        return bool(_RULE.fullmatch(" ".join(self.cells)[:200])) and "gap" not in self.kinds
 
 
 def take_head(rows: Iterable[Row], first_line: int = 0) -> list[Row]:
