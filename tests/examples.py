@@ -10,10 +10,13 @@ STAND_IN_ID = "5f0c1b7e9a3d4c62b8e1f4a7d2c9e063"
 
 
 def replay(client, examples):
-    """Make each call in order, on the model of the first. Yields its name and its response."""
+    """Make each call in order, on the model of the first or its own. Yields name and response."""
     model_id, responses = STAND_IN_ID, {}
     for name, template in examples["operations"].items():
-        example = json.loads(json.dumps(template).replace(STAND_IN_ID, model_id))
+        subject = model_id
+        if "on_fit" in template:
+            subject = client.post("/fit", json=template["on_fit"]).json()["model_id"]
+        example = json.loads(json.dumps(template).replace(STAND_IN_ID, subject))
         method, path = example["call"].split()
         parameters = example.get("parameters", {})
         query = {key: value for key, value in parameters.items() if f"{{{key}}}" not in path}

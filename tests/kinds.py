@@ -58,3 +58,4 @@ KINDS |= {
         ("local_formula", "lwlr", "log(y) ~ sqrt(x) + factor(lot, 'b')"),
     )
 }
+KINDS["groups"] = {"data": _DATA, "formula": "y ~ x + other", "by": ["lot"]}, _NEW | _BAND

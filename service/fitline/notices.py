@@ -21,6 +21,7 @@ WarningCode = Literal[
     "correlated_residuals",
     "unequal_noise",
     "lack_of_fit",
+    "groups_failed",
     "outside_domain",
     "rows_rejected",
     "unbounded_interval",

@@ -39,7 +39,7 @@ _DECLARED: list["_Declaration"] = []
 class _Declaration:
     answer: Any
     status: int
-    body: type[BaseModel] | None
+    body: Any
     query: type[BaseModel] | None
     takes_file: bool
     names_model: bool
@@ -71,7 +71,7 @@ def operation(
     answer: Any,
     status: int = 200,
     *,
-    body: type[BaseModel] | None = None,
+    body: Any = None,
     query: type[BaseModel] | None = None,
     takes_file: bool = False,
     names_model: bool = False,

@@ -4,20 +4,66 @@ import operator
 from functools import reduce
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypeAliasType, TypedDict
 
 from fitline.fields import sent_as
+from fitline.methods.linear_report import TermSummary
 from fitline.methods.lwlr import KernelWidth
 from fitline.methods.registry import METHODS
+from fitline.methods.report import Metrics
 from fitline.model.answers import Smoothed
+from fitline.model.documents.schema import ModelDocument
+from fitline.model.groups.documents import GroupedDocument
 from fitline.notices import Notice
 from fitline.tables.columns import ColumnType
 from fitline.tables.files.options import FileFormat
 
 _ANSWERS: Any = reduce(operator.or_, [method.answer for method in METHODS])
 _KINDS: Any = tuple(dict.fromkeys(method.selectors()["model"] for method in METHODS))
-FitAnswer = TypeAliasType("FitAnswer", Annotated[_ANSWERS, Field(discriminator="model")])
+
+
+class GroupError(TypedDict):
+    code: str
+    detail: str
+
+
+@with_config(ConfigDict(extra="allow"))
+class Group(TypedDict):
+    """With the fields of a lone fit but its ID, or else with an error."""
+
+    key: dict[str, str]
+    error: NotRequired[GroupError]
+    n_used: NotRequired[int]
+    metrics: NotRequired[Metrics]
+    terms: NotRequired[list[TermSummary]]
+
+
+class GroupedFit(TypedDict):
+    """One model for each group of rows."""
+
+    model_id: str
+    expires_at: NotRequired[str]
+    name: NotRequired[str]
+    model: Annotated[str, sent_as(Literal[_KINDS])]
+    by: list[str]
+    n_used: int
+    n_groups: int
+    n_failed: int
+    groups: Annotated[list[Group], Field(description="The first 100.")]
+    warnings: list[Notice]
+
+
+class GroupPage(TypedDict):
+    groups: list[Group]
+    next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
+    warnings: list[Notice]
+
+
+FitAnswer = TypeAliasType(
+    "FitAnswer", Annotated[_ANSWERS, Field(discriminator="model")] | GroupedFit
+)
+AnyDocument = TypeAliasType("AnyDocument", ModelDocument | GroupedDocument)
 
 
 class LwlrPrediction(Smoothed):

@@ -9,6 +9,7 @@ from fitline.export import Language
 from fitline.fields import OneIsAList, Strict, expecting
 from fitline.methods.loess import Loess
 from fitline.methods.lwlr import Lwlr
+from fitline.model.groups.keys import GroupName
 from fitline.model.options import (
     FitOptions,
     InverseOptions,
@@ -201,6 +202,7 @@ class PlotRequest(ImageOptions):
         expecting(f"a list of 1 to {MOST_CURVES} model IDs"),
     ]
     test: HeldOutRows | None = None
+    group: GroupName | None = None
     layout: Arrangement = Field(
         default="overlay", description="overlay by default, or a panel each."
     )
@@ -215,7 +217,18 @@ class PageQuery(Strict):
     ] = Field(default=None, description="The next_cursor of the page before.")
 
 
+class GroupsQuery(Strict):
+    limit: int = Field(
+        default=100, ge=1, le=10_000, description="Groups on a page; 100 by default."
+    )
+    cursor: Annotated[
+        Annotated[str, Field(pattern="^[0-9]{1,9}$")],
+        expecting("the next_cursor of the page before"),
+    ] = Field(default="0", description="The next_cursor of the page before.")
+
+
 class ExportQuery(Strict):
+    group: GroupName | None = None
     format: Literal["json"] | Language = Field(
         default="json", description="json, the document, by default; or a linear model as code."
     )

@@ -21,7 +21,8 @@ from fitline.jobs.body import Body
 from fitline.jobs.work import Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import files
-from fitline.model.prediction import Query, prediction_cost
+from fitline.model.any_model import prediction_cost
+from fitline.model.prediction import Query
 from fitline.notices import notice
 from fitline.tables.columns import Categories, Column, Numbers, iso_text
 from fitline.tables.files.line_ends import explaining_lost_line_ends

@@ -16,16 +16,18 @@ from fitline.jobs.body import Body
 from fitline.jobs.census import typing_seconds
 from fitline.jobs.work import IN_A_PROCESS, LOOP_SECONDS, Found, NeedsModel, Work
 from fitline.limits import Limits
-from fitline.model import fitting, inverse, prediction
-from fitline.model.documents.read import from_text
-from fitline.model.documents.write import to_document
-from fitline.model.model import Model
+from fitline.model import any_model, fitting, inverse
+from fitline.model.any_model import AnyModel, AnyPlan, costliest, from_text, lone, to_document
+from fitline.model.groups import listing
+from fitline.model.groups.grouped import GroupedModel
+from fitline.model.groups.keys import GroupName
 from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query
 from fitline.model.sources import roles_of
 from fitline.store.entries import Bytes, Documents, Entry, Record, new_record
 from fitline.store.loading import Unopened
 from fitline.tables.columns import iso_text
+from fitline.tables.files.options import WrittenFormat
 from fitline.tables.json_table import describe
 from fitline.tables.json_text import check_values, parse_json
 from fitline.tables.roles import Series, lone_series
@@ -60,12 +62,12 @@ def fit(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
     roles = roles_of(
         request, limits, request.data, request.x, request.y, request.weights, request.covariance
     )
-    return fit_work(fitting.plan_fit(roles, request, limits), is_durable, request)
+    return fit_work(any_model.plan_fit(roles, request, limits), is_durable, request)
 
 
-def fit_work(plan: fitting.Plan, is_durable: bool, keeping: Keeping) -> Work[NewModel]:
+def fit_work(plan: AnyPlan, is_durable: bool, keeping: Keeping) -> Work[NewModel]:
     """Never on the event loop, since the cost of the smallest fits is the hardest to guess."""
-    make, limits = partial(fitting.fit, plan), plan.training.limits.for_documents()
+    make, limits = partial(any_model.fit, plan), plan.limits.for_documents()
     run = partial(_new_model, make, limits, is_durable, Keeping.part_of(keeping))
     return Work(run, plan.seconds + LOOP_SECONDS, suits_thread=plan.seconds <= LOOP_SECONDS)
 
@@ -96,12 +98,12 @@ def predict(body: Body, limits: Limits) -> NeedsModel[bytes]:
 
     def plan(found: Found) -> Work[bytes]:
         model, served_by = found
-        seconds = prediction.prediction_cost(model, query, limits) + body.census.texts
-        seconds += _typing_seconds(request.x, model.design.inputs.is_plain) + _typing_seconds(
-            request.y
-        )
+        seconds = any_model.prediction_cost(model, query, limits) + body.census.texts
+        seconds += _typing_seconds(
+            request.x, costliest(model).design.inputs.is_plain
+        ) + _typing_seconds(request.y)
         seconds += _typing_seconds(request.query_weights)
-        return Work(partial(as_served, served_by, prediction.predict, model, query), seconds, True)
+        return Work(partial(as_served, served_by, any_model.predict, model, query), seconds, True)
 
     return NeedsModel(request.model_id, plan)
 
@@ -112,24 +114,41 @@ def predict_inverse(body: Body, limits: Limits) -> NeedsModel[bytes]:
 
     def plan(found: Found) -> Work[bytes]:
         model, served_by = found
-        run = partial(as_served, served_by, inverse.predict_inverse, model, y, weights, request)
-        return Work(run, inverse.inverse_cost(model, y) + body.census.texts, True)
+        run = partial(as_served, served_by, _inverse, model, y, weights, request)
+        return Work(
+            run,
+            inverse.inverse_cost(costliest(model), y) + _opening_seconds(model) + body.census.texts,
+            True,
+        )
 
     return NeedsModel(request.model_id, plan)
 
 
-def describe_model(record: Record, stored: Model | Unopened) -> Work[bytes]:
+def describe_model(record: Record, stored: AnyModel | Unopened) -> Work[bytes]:
     return _with_whole(partial(_fit_answer, record), stored, lambda model: model.report_bytes)
 
 
-def export_model(stored: Model | Unopened) -> Work[bytes]:
+def export_model(stored: AnyModel | Unopened) -> Work[bytes]:
     return _with_whole(to_document, stored, lambda model: model.nbytes)
 
 
-def export_code(model: Model, language: Language) -> Work[bytes]:
-    require_exportable(model)
-    seconds = len(model.design.terms) * 1e-3
-    return Work(partial(_code, model.for_prediction, language), seconds)
+def export_code(model: AnyModel, language: Language, group: GroupName | None) -> Work[bytes]:
+    require_exportable(costliest(model))
+    seconds = len(costliest(model).design.terms) * 1e-3 + _opening_seconds(model)
+    return Work(partial(_code, model.for_prediction, language, group), seconds)
+
+
+def list_groups(model: GroupedModel, start: int, size: int, limits: Limits) -> Work[bytes]:
+    n_groups = min(size, len(model.keys))
+    n_bytes = n_groups * model.costliest.report_bytes / 4
+    limits.check("max_answer_bytes", n_bytes, "The size of this page in bytes")
+    seconds = n_groups * (listing.SECONDS_PER_GROUP + model.longest * 1e-8)
+    return Work(partial(as_json, listing.page, model.for_prediction, start, size), seconds, True)
+
+
+def tabulate_groups(model: GroupedModel, written: WrittenFormat) -> Work[bytes]:
+    seconds = len(model.keys) * (listing.SECONDS_PER_GROUP + model.longest * 1e-8)
+    return Work(partial(listing.as_table, model.for_prediction, written), IN_A_PROCESS + seconds)
 
 
 def as_json(function: Callable[..., object], *arguments: Any) -> bytes:
@@ -141,23 +160,31 @@ def as_served(served_by: dict[str, str], function: Callable[..., Any], *argument
 
 
 def _with_whole(
-    write: Callable[[Model], bytes], stored: Model | Unopened, size: Callable[[Model], int]
+    write: Callable[[AnyModel], bytes], stored: AnyModel | Unopened, size: Callable[[AnyModel], int]
 ) -> Work[bytes]:
     if isinstance(stored, Unopened):
         return Work(partial(_opening, write, stored), IN_A_PROCESS + stored.nbytes * 1e-8)
     return Work(partial(write, stored), size(stored) * 1e-8)
 
 
-def _opening(write: Callable[[Model], bytes], stored: Unopened) -> bytes:
+def _opening(write: Callable[[AnyModel], bytes], stored: Unopened) -> bytes:
     return write(stored.open())
 
 
-def _code(model: Model, language: Language) -> bytes:
-    return to_code(model, language).encode()
+def _code(model: AnyModel, language: Language, group: GroupName | None) -> bytes:
+    return to_code(lone(model, group), language).encode()
+
+
+def _inverse(model: AnyModel, y: Series, weights: Series | None, request: InverseRequest) -> Any:
+    return inverse.predict_inverse(lone(model, request.group), y, weights, request)
+
+
+def _opening_seconds(model: AnyModel) -> float:
+    return model.longest * 3e-8 if isinstance(model, GroupedModel) else 0.0
 
 
 def _new_model(
-    make: Callable[[], Model], limits: Limits, is_durable: bool, keeping: Keeping
+    make: Callable[[], AnyModel], limits: Limits, is_durable: bool, keeping: Keeping
 ) -> NewModel:
     model = make()
     record, document = new_record(model, keeping.ttl_seconds), to_document(model)
@@ -172,7 +199,7 @@ def _new_model(
     return NewModel(Entry(record, kept, kept is model), documents, keeping.alias, answer)
 
 
-def _fit_answer(record: Record, model: Model) -> bytes:
+def _fit_answer(record: Record, model: AnyModel) -> bytes:
     identity = {"model_id": record.id}
     if record.expires_at is not None:
         identity["expires_at"] = iso_text(record.expires_at)

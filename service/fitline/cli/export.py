@@ -7,8 +7,7 @@ from typing import get_args
 
 from fitline.cli.flags import check_outputs, write_output
 from fitline.export import Language, to_code
-from fitline.limits import NO_LIMITS
-from fitline.model.documents.read import from_text
+from fitline.model.any_model import from_file, lone
 
 
 def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
@@ -16,10 +15,11 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
     parser.add_argument("model", type=Path, help="a saved or exported model")
     parser.add_argument("--format", choices=get_args(Language), required=True)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here")
+    parser.add_argument("--group", action="append", metavar="LEVEL", help="of a model with groups")
     return _run
 
 
 def _run(arguments: Namespace) -> None:
     check_outputs([arguments.model], arguments.output)
-    model = from_text(arguments.model.read_bytes(), NO_LIMITS)
+    model = lone(from_file(arguments.model), arguments.group)
     write_output(arguments.output, to_code(model, arguments.format).encode())

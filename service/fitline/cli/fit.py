@@ -11,9 +11,9 @@ from fitline.errors import InvalidInputError
 from fitline.fields import to_json
 from fitline.library.summary import summarise
 from fitline.limits import NO_LIMITS
-from fitline.model.documents.write import to_document
+from fitline.model.any_model import fit, to_document, with_groups
 from fitline.model.files import plan_file_fit
-from fitline.model.fitting import fit
+from fitline.model.groups.listing import as_table
 from fitline.model.options import TableFitOptions
 from fitline.plots.figures import PlotOptions, image, view_of
 from fitline.validation import validate
@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
     parser.add_argument("--json", action="store_true", help="print the answer of /fit instead")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw to a .png or .svg file")
     parser.add_argument("--plot-kind", metavar="KIND", help="fit, residuals or selection")
+    parser.add_argument("--groups", type=Path, metavar="FILE", help="with --by: write them as CSV")
     add_flags(parser, TableFitOptions)
     return _run
 
@@ -36,14 +37,18 @@ def _run(arguments: Namespace) -> None:
         raise InvalidInputError("-o needs the name of a file. Standard output has the table.")
     if options.diagnostics and not (arguments.json or arguments.output):
         raise InvalidInputError("The table has no diagnostics. Add --json to see them.")
-    check_outputs([arguments.file], arguments.output, arguments.plot)
+    check_outputs([arguments.file], arguments.output, arguments.plot, arguments.groups)
+    if arguments.groups and not options.by:
+        raise InvalidInputError("--groups needs --by, the columns that make the groups.")
     with progress() as step:
         step(f"Reading {arguments.file}")
         plan = plan_file_fit(read_input(arguments.file, options), options, NO_LIMITS)
-        step(f"Fitting {len(plan.training.y):,} rows")
+        step(f"Fitting {plan.n_rows:,} rows")
         model = fit(plan)
         if arguments.output:
             arguments.output.write_bytes(to_document(model))
+        if arguments.groups:
+            arguments.groups.write_bytes(as_table(with_groups(model), "csv"))
         if plot:
             step("Drawing")
             arguments.plot.write_bytes(image(view_of(model, plot), plot.format, plot.width))

@@ -10,7 +10,7 @@ from fitline.cli.progress import progress
 from fitline.errors import InvalidInputError
 from fitline.fields import to_json
 from fitline.library.summary import warning_lines
-from fitline.model.documents.read import from_file
+from fitline.model.any_model import from_file
 from fitline.model.files import file_query, predict_file, score_file
 from fitline.model.options import TablePredictOptions
 from fitline.tables.files.options import WrittenFormat

@@ -13,6 +13,7 @@ from fitline.jobs.messages import ask_server
 from fitline.jobs.work import THREAD_SECONDS, Found
 from fitline.limits import NO_LIMITS
 from fitline.methods.base import Fitted
+from fitline.model.model import Model
 from fitline.solver.arrays import Floats
 
 _COPIED_BYTES = 2**20
@@ -35,6 +36,8 @@ class Lender:
         if not isinstance(question, str):
             return await self._in_thread(partial(np.errstate(all="ignore")(question), self._fitted))
         found = await self._find(question)
+        if not isinstance(found.model, Model):
+            return found
         self._fitted: Fitted = found.model.fitted
         if self._fitted.nbytes <= _COPIED_BYTES:
             return found

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel
 
 _T = TypeVar("_T")
 LOOP_SECONDS, THREAD_SECONDS, SHORT_SECONDS = 0.005, 0.1, 0.5
@@ -21,7 +21,7 @@ class Work(Generic[_T]):
 
 
 class Found(NamedTuple):
-    model: Model
+    model: AnyModel
     served_by: dict[str, str]  # for the answer: the model's ID, if an alias named it
 
 

@@ -8,8 +8,7 @@ from fitline.library.results import Prediction
 from fitline.limits import NO_LIMITS
 from fitline.methods.loess import Loess
 from fitline.methods.lwlr import Lwlr
-from fitline.model import fitting
-from fitline.model.documents.read import from_file
+from fitline.model import any_model, fitting
 from fitline.model.options import FitOptions, SmoothOptions, TableFitOptions
 from fitline.model.prediction import Query
 from fitline.notices import Notice
@@ -53,7 +52,7 @@ def fit(
     asked, roles, notices = read_sources(
         FitOptions, TableFitOptions, options, data, x, y, weights, covariance
     )
-    return Regression(fitting.fit(fitting.plan_fit(roles, asked, NO_LIMITS, notices)))
+    return Regression(any_model.fit(any_model.plan_fit(roles, asked, NO_LIMITS, notices)))
 
 
 def lwlr(
@@ -91,7 +90,7 @@ def loess(
 
 def load(path: FilePath) -> Regression:
     """Open what `Regression.save`, `fitline fit -o` or GET /models/{id}/export wrote."""
-    return Regression(from_file(Path(path)))
+    return Regression(any_model.from_file(Path(path)))
 
 
 def _smooth(

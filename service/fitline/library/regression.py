@@ -17,11 +17,11 @@ from fitline.library.summary import summarise
 from fitline.methods.linear_report import TermSummary
 from fitline.methods.report import Diagnostics, Metrics
 from fitline.model import files
-from fitline.model.documents.write import to_document
+from fitline.model.any_model import AnyModel, lone, predict, to_document, with_groups
+from fitline.model.groups.listing import as_columns
 from fitline.model.inverse import predict_inverse
-from fitline.model.model import Model
 from fitline.model.options import InverseOptions, PredictOptions, TablePredictOptions
-from fitline.model.prediction import Query, predict
+from fitline.model.prediction import Query
 from fitline.plots.figures import PlotOptions, figure, view_of
 from fitline.solver.arrays import Floats
 from fitline.tables.python import python_table
@@ -52,7 +52,7 @@ class Regression(Answer):
     equation: str | None
     terms: list[TermSummary]
 
-    def __init__(self, model: Model):
+    def __init__(self, model: AnyModel):
         super().__init__(model.report)
         self._model = model
 
@@ -85,12 +85,22 @@ class Regression(Answer):
             series(query_weights, "query_weights"),
         )
         asked = read_options(InverseOptions, options)
-        return Inverse(dict(predict_inverse(self._model, measured, weights, asked)))
+        return Inverse(
+            dict(predict_inverse(lone(self._model, asked.group), measured, weights, asked))
+        )
 
     def plot(self, kind: str = "fit", **options: Option) -> "Figure":
         """A matplotlib figure of the "fit", the "residuals" or the "selection"."""
         asked = read_options(PlotOptions, options | {"kind": kind})
         return figure(view_of(self._model, asked), asked.width)
+
+    def group(self, *levels: str | float) -> "Regression":
+        """The model of one group, by its level of each `by` column."""
+        return Regression(lone(self._model, list(levels)))
+
+    def group_table(self) -> dict[str, list[Any]]:
+        """Every group's estimates and metrics, as columns that pandas or polars can take."""
+        return as_columns(with_groups(self._model))
 
     def save(self, path: FilePath) -> None:
         """Write the document that `fitline.load`, `fitline predict` and /models/import read."""
@@ -98,7 +108,8 @@ class Regression(Answer):
 
     def export(self, format: Language) -> str:
         """A linear model as code that needs no library: "sql", "javascript" or "python"."""
-        return to_code(self._model, read_options(_CodeOptions, {"format": format}).format)
+        language = read_options(_CodeOptions, {"format": format}).format
+        return to_code(lone(self._model, None), language)
 
     def __repr__(self) -> str:
         return summarise(self._model)

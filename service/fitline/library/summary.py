@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from fitline.model.any_model import AnyModel
+from fitline.model.groups.grouped import GroupedModel
+from fitline.model.groups.listing import as_columns
 from fitline.model.model import Model
 from fitline.text import columns_of, plain
 
 _WIDTH = 88
 _ROWS_SHOWN = 10
+_GROUPS_SHOWN, _ESTIMATES_SHOWN = 20, 6
 _HEADINGS = {
     "estimate": "Estimate",
     "std_error": "Std. Error",
@@ -35,7 +39,9 @@ _OTHERS = {
 }
 
 
-def summarise(model: Model) -> str:
+def summarise(model: AnyModel) -> str:
+    if isinstance(model, GroupedModel):
+        return "\n".join(_groups(model))
     report = model.report
     name = f"{plain(report['name'])}: " if report.get("name") else ""
     parts = [
@@ -62,6 +68,32 @@ def warning_lines(warnings: Sequence[Mapping[str, Any]]) -> list[str]:
             text += f" Rows, counted from 0: {', '.join(map(str, rows[:_ROWS_SHOWN]))}{rest}."
         lines += textwrap.wrap(plain(text, 10_000), _WIDTH, subsequent_indent="  ")
     return lines
+
+
+def _groups(model: GroupedModel) -> list[str]:
+    n_groups, by = len(model.keys), [factor.name for factor in model.keys.factors]
+    columns = as_columns(model, range(min(n_groups, _GROUPS_SHOWN)))
+    estimates = [name for name in columns if name.endswith(".estimate")][:_ESTIMATES_SHOWN]
+    names = [
+        *by,
+        "n_used",
+        *estimates,
+        *filter(columns.__contains__, ["r_squared", "rmse"]),
+        "warnings",
+    ]
+
+    def cell(value: Any) -> str:
+        return (
+            _number(value)
+            if isinstance(value, float)
+            else plain(str("" if value is None else value))
+        )
+
+    rows = [list(map(cell, row)) for row in zip(*(columns[name] for name in names), strict=True)]
+    head = f"{n_groups:,} groups by {plain(', '.join(by))},  rows: {model.report['n_used']:,}"
+    rest = [f"… and {n_groups - len(rows):,} more."] * (n_groups > len(rows))
+    table = _aligned([[plain(name.removesuffix(".estimate")) for name in names], *rows])
+    return [head, "", *map(str.rstrip, table), *rest, *warning_lines(model.report["warnings"])]
 
 
 def _residuals(model: Model) -> list[str]:

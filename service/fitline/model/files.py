@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from fitline.errors import MAX_FAULTS
 from fitline.limits import Limits
-from fitline.model.fitting import Plan, plan_fit
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel, AnyPlan, plan_fit, predict
 from fitline.model.options import TableFitOptions, TablePredictOptions
-from fitline.model.prediction import Query, predict
+from fitline.model.prediction import Query
 from fitline.model.sources import roles_of
 from fitline.notices import Notice, notice
 from fitline.tables.files.options import WrittenFormat
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from fitline.tables.files.table import FileTable
 
 
-def plan_file_fit(table: "FileTable", options: TableFitOptions, limits: Limits) -> Plan:
+def plan_file_fit(table: "FileTable", options: TableFitOptions, limits: Limits) -> AnyPlan:
     roles = roles_of(options, limits, table, options.x, options.y, options.weights)
     return plan_fit(roles, options, limits, skipped_lines(table))
 
@@ -28,7 +27,7 @@ def file_query(table: "FileTable", options: TablePredictOptions) -> Query:
     return Query(table, "x", options, named_series(table, options.y, "y"), weights)
 
 
-def predict_file(model: Model, table: "FileTable", query: Query) -> dict[str, Any]:
+def predict_file(model: AnyModel, table: "FileTable", query: Query) -> dict[str, Any]:
     answer = predict(model, query)
     empty = _warning(table, table.empty_lines.tolist(), "Left out as empty, with no prediction")
     answer["warnings"][:0] = empty + skipped_lines(table)
@@ -36,7 +35,7 @@ def predict_file(model: Model, table: "FileTable", query: Query) -> dict[str, An
 
 
 def score_file(
-    model: Model, table: "FileTable", query: Query, written: WrittenFormat = "csv"
+    model: AnyModel, table: "FileTable", query: Query, written: WrittenFormat = "csv"
 ) -> tuple[bytes, dict[str, Any]]:
     """The table with each answer beside its row, and the answers themselves."""
     from fitline.tables.files.writer import append_columns

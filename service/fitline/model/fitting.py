@@ -37,6 +37,14 @@ class Plan:
     keeps_sample: bool = True
     formula: str | None = None
 
+    @property
+    def limits(self) -> Limits:
+        return self.training.limits
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.training.y)
+
 
 def plan_fit(
     roles: Roles,

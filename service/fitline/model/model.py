@@ -124,7 +124,7 @@ class Model:
 
     @cached_property
     def report_bytes(self) -> int:
-        return _size(self.report)
+        return size_of(self.report)
 
     @cached_property
     def nbytes(self) -> int:
@@ -137,9 +137,9 @@ class Model:
         return replace(self, sample=NO_SAMPLE, report={})
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     if isinstance(value, dict | list):
-        return 64 + sum(map(_size, value.values() if isinstance(value, dict) else value))
+        return 64 + sum(map(size_of, value.values() if isinstance(value, dict) else value))
     if isinstance(value, np.ndarray):
         return value.nbytes
     return 48 + (2 * len(value) if isinstance(value, str) else 0)

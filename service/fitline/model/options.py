@@ -8,6 +8,7 @@ from fitline.design.reading import DesignOptions
 from fitline.errors import InvalidInputError
 from fitline.fields import DEFAULT_LEVEL, Level, OneIsAList, Strict, WholeNumber, expecting
 from fitline.methods.registry import MethodOptions
+from fitline.model.groups.keys import GroupName
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.files.options import ReadOptions
 
@@ -20,6 +21,10 @@ class TrainingOptions(DesignOptions):
 
 
 class FitOptions(TrainingOptions, MethodOptions):
+    by: Annotated[list[str], Field(max_length=20), OneIsAList] = Field(
+        default_factory=list,
+        description="Fit one model to each group of rows that share these columns.",
+    )
     name: ModelName | None = Field(default=None, description="A label.")
     keep_sample: bool = Field(
         default=True, description="linear: false keeps no training rows, so plots show none."
@@ -56,6 +61,7 @@ class SmoothOptions(TrainingOptions, PredictOptions):
 
 
 class InverseOptions(Strict):
+    group: GroupName | None = None
     level: LevelOfTheFit = DEFAULT_LEVEL
     replicates: Annotated[
         int,

@@ -89,7 +89,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
         answer["slopes"] = _shaped_like(table, model.design.inputs, found.slopes)
     if query.y:
         require_length(query.y, table.n_rows, query.field)
-        answer["metrics"] = _scores(query.y.using(options).numbers(), found.values, notices)
+        answer["metrics"] = scores(query.y.using(options).numbers(), found.values, notices)
     answer["warnings"] = notices
     return answer
 
@@ -142,7 +142,8 @@ def _band(model: Model, query: Query, x: Floats) -> Band:
         return Band(level, np.ones(len(x)) if weights is None else weights)
 
     def place(row: int) -> Place:
-        return Place(f"/{query.field}/{row}", f"x in row {row}")
+        table, axis = query.table, model.design.axis
+        return table.place(row, table.find(axis.name, "") if axis and table.named else 0)
 
     return Band(level, rule_weights(model.weighting, x[:, 0], place, "query_weights"))
 
@@ -201,15 +202,19 @@ def _shaped_like(table: Table, design: Design, slopes: Floats) -> Any:
         elif not table.named and len(table.names) >= len(design.factors):
             columns[factor.name] = np.zeros(len(slopes))
         position += factor.width
+    return in_shape_of(table, columns)
+
+
+def in_shape_of(table: Table, columns: dict[str, Floats]) -> Any:
     if table.shape == "columns":
         return columns
-    rows = np.column_stack(list(columns.values())) if columns else slopes[:, :0]
+    rows = np.column_stack(list(columns.values())) if columns else np.empty((table.n_rows, 0))
     if table.shape == "records":
         return [dict(zip(columns, row, strict=True)) for row in rows.tolist()]
     return rows[:, 0] if table.shape == "flat" else rows
 
 
-def _scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
+def scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
     """Adds to `notices` why a row or a score is left out."""
     notices += notice_for_rows(
         "missing_input", "These rows have no y, so metrics leave them out.", np.isnan(y)
@@ -218,9 +223,9 @@ def _scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
     if not scored.any():
         return {"rmse": None, "mae": None, "r_squared": None}
     residuals = y[scored] - predictions[scored]
-    scores = root_mean_square(residuals), mean_absolute(residuals), r_squared(y[scored], residuals)
+    found = root_mean_square(residuals), mean_absolute(residuals), r_squared(y[scored], residuals)
     if is_constant(y[scored]):
         notices += notice("constant_y", "y does not vary over these rows, so r_squared is null.")
-    elif not np.isfinite(scores).all():
+    elif not np.isfinite(found).all():
         notices += notice("overflow", "A metric is beyond the range of float64, and null.")
-    return {"rmse": scores[0], "mae": scores[1], "r_squared": scores[2]}
+    return {"rmse": found[0], "mae": found[1], "r_squared": found[2]}

@@ -1,13 +1,17 @@
 """The way in: what a plot may be asked for, and from a view to its figure or image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from fitline.fields import Strict, WholeNumber
 from fitline.limits import Limits
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel, costliest, lone
+from fitline.model.groups.grouped import GroupedModel
+from fitline.model.groups.keys import GroupName
 from fitline.plots.reduction import fit_view, fit_view_cost, residual_view, selection_view
 from fitline.plots.sections import (
     MOST_CURVES,
@@ -21,6 +25,7 @@ from fitline.plots.views import (
     Arrangement,
     EffectsView,
     FitView,
+    GroupsView,
     ImageFormat,
     LevelsView,
     ResidualView,
@@ -30,7 +35,7 @@ from fitline.plots.views import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Drawable = Sequence[FitView] | LevelsView | EffectsView | ResidualView | SelectionView
+Drawable = Sequence[FitView] | GroupsView | LevelsView | EffectsView | ResidualView | SelectionView
 
 
 class ImageOptions(Strict):
@@ -41,12 +46,16 @@ class ImageOptions(Strict):
 
 
 class PlotOptions(ImageOptions):
+    group: GroupName | None = None
     kind: Literal["fit", "effects", "residuals", "selection"] = Field(
         default="fit", description="fit by default. selection needs an automatic choice."
     )
 
 
-def view_cost(model: Model, options: PlotOptions, limits: Limits) -> float:
+def view_cost(stored: AnyModel, options: PlotOptions, limits: Limits) -> float:
+    model = costliest(stored)
+    if isinstance(stored, GroupedModel) and options.group is None:
+        return MOST_CURVES * (fit_view_cost(model, None, limits) / 2 + model.nbytes * 1e-8)
     n_curves = {"fit": MOST_CURVES * has_level_curves(model), "effects": MOST_PANELS}.get(
         options.kind, 0
     )
@@ -55,7 +64,17 @@ def view_cost(model: Model, options: PlotOptions, limits: Limits) -> float:
     )
 
 
-def view_of(model: Model, options: PlotOptions) -> Drawable:
+def view_of(stored: AnyModel, options: PlotOptions) -> Drawable:
+    if isinstance(stored, GroupedModel) and options.group is None and options.kind == "fit":
+        fitted = (index for index in range(len(stored.keys)) if index not in stored.failed)
+        panels = [
+            replace(
+                fit_view(stored.model_of(index)), name=", ".join(stored.keys.of(index).values())
+            )
+            for index in islice(fitted, MOST_CURVES)
+        ]
+        return GroupsView(panels, len(stored.keys))
+    model = lone(stored, options.group)
     if options.kind == "fit":
         return levels_view(model) if has_level_curves(model) else [fit_view(model)]
     if options.kind == "effects":
@@ -72,6 +91,12 @@ def figure(view: Drawable, width: int, layout: Arrangement = "overlay") -> "Figu
         return selection.draw_selection(view, width)
     if isinstance(view, EffectsView):
         return effects.draw_effects(view, width)
+    if isinstance(view, GroupsView):
+        n_shown = len(view.panels)
+        note = f"These are the first {n_shown} of {view.n_groups:,} groups." * (
+            n_shown < view.n_groups
+        )
+        return fits.draw_fits(view.panels, "panels", width, note)
     if isinstance(view, LevelsView):
         return fits.draw_levels(view, width)
     return fits.draw_fits(view, layout, width)

@@ -97,3 +97,9 @@ class EffectsView:
     panels: list[FitView | LevelEffect]  # of the first columns
     n_columns: int
     level: float | None
+
+
+@dataclass(frozen=True)
+class GroupsView:
+    panels: list[FitView]  # of the first groups
+    n_groups: int

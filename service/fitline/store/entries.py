@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fitline.errors import ModelNotFoundError, excerpt
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel
 
 ID_PATTERN = "[0-9a-f]{32}"
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # of an ID or an alias
@@ -33,7 +33,7 @@ class Record(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Entry:
     record: Record
-    model: Model
+    model: AnyModel
     is_whole: bool = True  # False if its results for each row were left in the database
 
     def __post_init__(self) -> None:
@@ -63,7 +63,7 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-def new_record(model: Model, ttl_seconds: float | None) -> Record:
+def new_record(model: AnyModel, ttl_seconds: float | None) -> Record:
     created_at = now()
     expires_at = None if ttl_seconds is None else created_at + round(ttl_seconds * 1e6)
     kind, name, n_used = model.report["model"], model.report.get("name"), model.report["n_used"]

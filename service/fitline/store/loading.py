@@ -8,8 +8,7 @@ import orjson
 
 from fitline.errors import FitlineError, UnreadableModelError
 from fitline.limits import NO_LIMITS
-from fitline.model.documents.read import from_document
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel, from_document
 from fitline.store.entries import Entry, Record
 
 Elsewhere = Callable[[Callable[[], Any]], Awaitable[Any]]  # runs work away from the event loop
@@ -23,7 +22,7 @@ class Unopened:
     def nbytes(self) -> int:
         return sum(map(len, self.pieces))
 
-    def open(self) -> Model:
+    def open(self) -> AnyModel:
         try:
             return from_document(orjson.loads(b"".join(self.pieces)), NO_LIMITS)
         except orjson.JSONDecodeError:

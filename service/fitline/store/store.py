@@ -10,7 +10,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from fitline.errors import FitlineError, ModelNotFoundError, StoreFullError
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel
 from fitline.store import aliases, models, retries
 from fitline.store.cache import Cache
 from fitline.store.database import Database
@@ -81,7 +81,7 @@ class Store:
             except ModelNotFoundError:  # deleted just now, so an alias has moved on
                 self._cache.doubt_names()
 
-    def whole(self, entry: Entry) -> AbstractAsyncContextManager[Model | Unopened]:
+    def whole(self, entry: Entry) -> AbstractAsyncContextManager[AnyModel | Unopened]:
         """With its results for each row."""
         if entry.is_whole:
             return nullcontext(entry.model)

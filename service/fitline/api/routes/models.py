@@ -5,13 +5,15 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
+from fitline.api.accept import TABLE_TYPES, preferred_type
 from fitline.api.answer import Answer, json_response
 from fitline.api.contract import operation
 from fitline.api.creation import create
-from fitline.api.replies import FitAnswer, ModelListing, ModelPage
-from fitline.api.schemas import Aliasing, ExportQuery, FitRequest, PageQuery
+from fitline.api.replies import AnyDocument, FitAnswer, GroupPage, ModelListing, ModelPage
+from fitline.api.schemas import Aliasing, ExportQuery, FitRequest, GroupsQuery, PageQuery
 from fitline.api.service import NO_SNIFFING, Call
-from fitline.model.documents.schema import ModelDocument
+from fitline.errors import InvalidInputError
+from fitline.model.any_model import with_groups
 from fitline.store.entries import Record
 from fitline.tables.columns import iso_text
 
@@ -28,7 +30,7 @@ async def fit(request: Request) -> Response:
         return await create(call, body, task, body.read_seconds)
 
 
-@router.post("/models/import", **operation(FitAnswer, 201, body=ModelDocument, query=Aliasing))
+@router.post("/models/import", **operation(FitAnswer, 201, body=AnyDocument, query=Aliasing))
 async def import_model(request: Request) -> Response:
     """Store an exported model under a new ID."""
     call = Call(request)
@@ -62,6 +64,27 @@ async def get_model(request: Request, model_id: str) -> Response:
     return json_response(await call.describe(await call.get(model_id)))
 
 
+@router.get(
+    "/models/{model_id}/groups",
+    **operation(GroupPage, query=GroupsQuery, names_model=True, media=[*TABLE_TYPES]),
+)
+async def list_groups(request: Request, model_id: str) -> Response:
+    """The groups of a model, in order of their keys, a page at a time.
+
+    With `Accept: text/csv` or `application/vnd.apache.arrow.stream`, all of them, a row for each.
+    """
+    call = Call(request)
+    query, media = call.query(GroupsQuery), preferred_type(request.headers.get("accept", ""))
+    model = with_groups((await call.get(model_id)).model)
+    if media not in TABLE_TYPES:
+        listing = tasks.list_groups(model, int(query.cursor), query.limit, call.limits)
+        return json_response(await call.run(listing))
+    if query.model_fields_set:
+        raise InvalidInputError("A table holds every group. Leave limit and cursor out.")
+    table = await call.run(tasks.tabulate_groups(model, TABLE_TYPES[media]))
+    return Answer(table, headers=NO_SNIFFING, media_type=media)
+
+
 @router.delete("/models/{model_id}", **operation(None, 204, names_model=True, problems=["in_use"]))
 async def delete_model(request: Request, model_id: str) -> Response:
     """Delete a model, with the data that it keeps."""
@@ -71,7 +94,7 @@ async def delete_model(request: Request, model_id: str) -> Response:
 
 @router.get(
     "/models/{model_id}/export",
-    **operation(ModelDocument, query=ExportQuery, names_model=True, media=[*_CODE_TYPES.values()]),
+    **operation(AnyDocument, query=ExportQuery, names_model=True, media=[*_CODE_TYPES.values()]),
 )
 async def export_model(request: Request, model_id: str) -> Response:
     """The whole model as one document, which predicts bit for bit the same once imported.
@@ -79,12 +102,14 @@ async def export_model(request: Request, model_id: str) -> Response:
     Or a linear model as code that needs no library, and holds no training rows.
     """
     call = Call(request)
-    language = call.query(ExportQuery).format
-    entry = await call.get(model_id)
+    query = call.query(ExportQuery)
+    language, entry = query.format, await call.get(model_id)
     if language == "json":
+        if query.group is not None:
+            raise InvalidInputError("A document holds every group. Leave group out.", "/group")
         async with call.service.store.whole(entry) as whole:
             return json_response(await call.run(tasks.export_model(whole)))
-    code = await call.run(tasks.export_code(entry.model, language))
+    code = await call.run(tasks.export_code(entry.model, language, query.group))
     return Answer(code, headers=NO_SNIFFING, media_type=_CODE_TYPES[language])
 
 

@@ -13,10 +13,14 @@ from fitline.api.contract import operation
 from fitline.api.schemas import PlotRequest
 from fitline.api.service import NO_SNIFFING, Call
 from fitline.jobs.work import IN_A_PROCESS, Work
+from fitline.model.any_model import AnyModel, costliest
+from fitline.model.groups.keys import GroupName
+from fitline.model.model import Model
+from fitline.model.prediction import Query
 from fitline.plots.comparison import require_shared_axes
 from fitline.plots.figures import Drawable, ImageOptions, PlotOptions, image, view_cost, view_of
 from fitline.plots.reduction import fit_view, fit_view_cost, held_out_query
-from fitline.plots.views import Arrangement
+from fitline.plots.views import Arrangement, FitView
 
 router = APIRouter(tags=["plots"])
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
@@ -52,11 +56,16 @@ async def plot_models(request: Request) -> Response:
     views = []
     for model_id in asked.model_ids:
         model = (await call.get(model_id)).model
-        seconds = fit_view_cost(model, test, limits)
-        views.append(await call.run(Work(partial(fit_view, model, test), seconds, True)))
+        seconds = fit_view_cost(costliest(model), test, limits)
+        views.append(await call.run(Work(partial(_view, model, asked.group, test), seconds, True)))
     if asked.layout == "overlay":
         require_shared_axes(views)
     return await _image(call, views, asked, asked.layout)
+
+
+def _view(model: AnyModel, group: GroupName | None, test: Query | None) -> FitView:
+    """Lone models may stand beside a group."""
+    return fit_view(model if isinstance(model, Model) else model.named(group), test)
 
 
 async def _image(

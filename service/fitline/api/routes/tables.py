@@ -1,11 +1,11 @@
 """Routes whose body is a file: delimited text, xlsx, Parquet or Arrow."""
 
-import re
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import table_tasks
+from fitline.api.accept import TABLE_TYPES, preferred_type
 from fitline.api.answer import Answer, json_response
 from fitline.api.contract import operation
 from fitline.api.creation import create
@@ -16,13 +16,9 @@ from fitline.api.table_tasks import Upload
 from fitline.jobs.body import Body
 from fitline.jobs.work import IN_A_PROCESS
 from fitline.model.answers import Prediction
-from fitline.tables.files.options import ReadOptions, WrittenFormat
+from fitline.tables.files.options import ReadOptions
 
 router = APIRouter(tags=["tables"])
-_WRITTEN: dict[str, WrittenFormat] = {
-    "text/csv": "csv",
-    "application/vnd.apache.arrow.stream": "arrow",
-}
 
 
 @router.post("/fit/table", **operation(FitAnswer, 201, query=FitTableQuery, takes_file=True))
@@ -39,7 +35,7 @@ async def fit_table(request: Request) -> Response:
 @router.post(
     "/predict/table",
     **operation(
-        Prediction, query=PredictTableQuery, takes_file=True, names_model=True, media=[*_WRITTEN]
+        Prediction, query=PredictTableQuery, takes_file=True, names_model=True, media=[*TABLE_TYPES]
     ),
 )
 async def predict_table(request: Request) -> Response:
@@ -50,11 +46,11 @@ async def predict_table(request: Request) -> Response:
     """
     call = Call(request)
     query = call.query(PredictTableQuery)
-    media = _preferred(request.headers.get("accept", ""))
+    media = preferred_type(request.headers.get("accept", ""))
     async with call as body:
-        task = partial(table_tasks.predict, _upload(request, body), query, _WRITTEN.get(media))
+        task = partial(table_tasks.predict, _upload(request, body), query, TABLE_TYPES.get(media))
         content, codes = await call.answer(task, _seconds(body))
-    if media not in _WRITTEN:
+    if media not in TABLE_TYPES:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
     return Answer(content, headers=headers, media_type=media)
@@ -77,14 +73,3 @@ def _upload(request: Request, body: Body) -> Upload:
 def _seconds(body: Body) -> float:
     """A compressed file holds more than its size suggests."""
     return IN_A_PROCESS + body.size * 2e-7
-
-
-def _preferred(accept: str) -> str:
-    """The first of the types with the highest q that we can answer in."""
-    best, highest = "application/json", 0.0
-    for offer in accept.lower().split(","):
-        media, given = offer.partition(";")[0].strip(), re.search(r";\s*q=([01](\.[0-9]*)?)", offer)
-        weight = float(given[1]) if given else 1.0
-        if media in (*_WRITTEN, "application/json") and weight > highest:
-            best, highest = media, weight
-    return best

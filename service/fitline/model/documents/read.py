@@ -1,6 +1,5 @@
 """Rebuild a model from its document, trusting none of it."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ from fitline.design.design import Design
 from fitline.design.factors.ones import Ones
 from fitline.design.reach import Reach
 from fitline.design.transforms import LINKS
-from fitline.errors import InvalidInputError, MalformedJsonError
-from fitline.limits import NO_LIMITS, Limits
+from fitline.errors import InvalidInputError
+from fitline.limits import Limits
 from fitline.methods.registry import choose_method
 from fitline.model.documents import version_1
 from fitline.model.documents.checksum import checksum
@@ -18,19 +17,7 @@ from fitline.model.documents.schema import FORMAT, VERSION, ModelDocument, Store
 from fitline.model.model import Model
 from fitline.model.sample import SAMPLE_SIZE, Sample
 from fitline.stored import damaged, read_part, require, shaped
-from fitline.tables.json_text import parse_json
 from fitline.tables.roles import FilePositions
-
-
-def from_file(path: Path) -> Model:
-    try:
-        return from_text(path.expanduser().read_bytes(), NO_LIMITS)
-    except MalformedJsonError:
-        raise MalformedJsonError(f"{path} is no saved model: it is not JSON.") from None
-
-
-def from_text(text: bytes, limits: Limits) -> Model:
-    return from_document(parse_json(text, limits, long_arrays="lists"), limits)
 
 
 @np.errstate(all="ignore")

@@ -20,7 +20,7 @@ from fitline.text import number, plain
 Numbered = Sequence[tuple[int, FitView]]  # a model's number picks its colour
 
 
-def draw_fits(views: Sequence[FitView], layout: Arrangement, width: int) -> Figure:
+def draw_fits(views: Sequence[FitView], layout: Arrangement, width: int, note: str = "") -> Figure:
     share_axes = first_conflict(views) is None
     views = on_one_clock(views) if share_axes else views
     numbered = list(enumerate(views))
@@ -37,6 +37,7 @@ def draw_fits(views: Sequence[FitView], layout: Arrangement, width: int) -> Figu
                 x, y = _agreement_rulers(scaled_for)
                 _draw_agreement(panel, group, x, y)
             panel.mark(x, y)
+        sheet.notes += [note] * bool(note)
         sheet.notes += [*sample_notes(views), *curve_notes(views), *_unanswered_notes(views)]
         return sheet.finish()
 

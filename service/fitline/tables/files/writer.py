@@ -30,6 +30,21 @@ def append_columns(
     given = [_typed(table, index) for index in range(len(table.names))]
     names = _names_without_clashes(table.names, columns)
     frame = pl.DataFrame(dict(zip(names, [*given, *map(_answers, columns.values())], strict=True)))
+    return _as_typed(frame, written)
+
+
+def write_columns(columns: Mapping[str, Sequence[object]], written: WrittenFormat) -> bytes:
+    """A table of our own, in which names and text may still be a user's."""
+    frame = pl.DataFrame(columns, strict=False).with_columns(pl.col(pl.Null).cast(pl.String))
+    if written != "csv":
+        return _as_typed(frame, written)
+    safe = [
+        _defused(c) if c.dtype == pl.String else _number_texts(c, ".") for c in frame.iter_columns()
+    ]
+    return _as_text(frame.columns, safe, ",", ".")
+
+
+def _as_typed(frame: pl.DataFrame, written: WrittenFormat) -> bytes:
     output = io.BytesIO()
     if written == "parquet":
         frame.write_parquet(output)
@@ -47,9 +62,12 @@ def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
         delimiter = ";" if mark == "," else ","
     given = [_given_texts(table, index, mark) for index in range(len(table.names))]
     answers = [_number_texts(_answers(values), mark) for values in columns.values()]
-    names = _defused(pl.Series(_names_without_clashes(table.names, columns))).to_list()
+    return _as_text(_names_without_clashes(table.names, columns), given + answers, delimiter, mark)
+
+
+def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: Mark) -> bytes:
     output = io.BytesIO()
-    frame = pl.DataFrame(dict(zip(names, given + answers, strict=True)))
+    frame = pl.DataFrame(dict(zip(_defused(pl.Series(names)), columns, strict=True)))
     frame.write_csv(output, separator=delimiter, line_terminator="\r\n", decimal_comma=mark == ",")
     text = output.getvalue()
     # Without a byte order mark, Excel takes UTF-8 for the local code page.

@@ -1,0 +1,1 @@
+"""One model for each group of rows, under one name. Each is just its lone fit."""

@@ -1,0 +1,117 @@
+"""A model with groups. Each group is kept as its document, compressed, until it is used."""
+
+import zlib
+from collections import OrderedDict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import orjson
+
+from fitline.errors import InvalidInputError
+from fitline.limits import Limits
+from fitline.model.documents.read import from_document
+from fitline.model.groups.keys import GroupName, Keys
+from fitline.model.model import Model, size_of
+from fitline.solver.arrays import Indices
+from fitline.stored import damaged, require
+
+GROUPS_IN_ANSWER = 100
+_OPEN_BYTES = 2**23  # of the groups that stay open, unless one alone is larger
+
+
+def compress(document: bytes, pattern: bytes) -> bytes:
+    """Documents differ from a `pattern` only in their numbers."""
+    packer = zlib.compressobj(1, zdict=pattern)
+    return packer.compress(document) + packer.flush()
+
+
+@dataclass(frozen=True)
+class GroupedModel:
+    keys: Keys
+    packed: bytes  # the groups end to end: each one's document, or its error
+    ends: Indices  # of each group in `packed`
+    pattern: bytes
+    failed: frozenset[int]
+    largest: int  # the group that costs most to use
+    longest: int  # bytes in any one document
+    limits: Limits  # that each document is held to, when it is opened
+    report: dict[str, Any] = field(default_factory=dict)
+    _open: OrderedDict[int, Model] = field(default_factory=OrderedDict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.named(list(self.keys.of(self.largest).values()))  # so that the first use is quick
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        """Without what it has opened, which another thread may be changing."""
+        parts = self.keys, self.packed, self.ends, self.pattern, self.failed
+        return type(self), (*parts, self.largest, self.longest, self.limits, self.report)
+
+    def model_of(self, index: int) -> Model:
+        if (model := self._open.get(index)) is None:
+            model = self._open[index] = from_document(self._document(index), self.limits)
+            if len(self._open) > max(_OPEN_BYTES // model.nbytes, 1):
+                self._open.popitem(last=False)
+        return model
+
+    def named(self, group: GroupName | None) -> Model:
+        if group is None:
+            raise InvalidInputError(
+                f"This model has {len(self.keys):,} groups. Say which with group, such as "
+                f"{self.keys.in_words(0)}.",
+                "/group",
+            )
+        if (index := self.keys.named(group)) in self.failed:
+            raise InvalidInputError(self.failure_of(index), "/group")
+        return self.model_of(index)
+
+    def failure_of(self, index: int) -> str:
+        cause = self.entry(index)["error"].get("detail")
+        return f"The group {self.keys.in_words(index)} could not be fitted. {cause}"
+
+    def entry(self, index: int) -> dict[str, Any]:
+        """Its key, with the answer of its lone fit or with its error."""
+        document = self._document(index)
+        if index in self.failed:
+            return {"key": self.keys.of(index), "error": document}
+        report = (
+            self.model_of(index).report if document.get("diagnostics") else document.get("report")
+        )
+        require(isinstance(report, dict), "groups")
+        return {"key": self.keys.of(index), **(report or {})}
+
+    @cached_property
+    def costliest(self) -> Model:
+        return self.model_of(self.largest)
+
+    @property
+    def brief(self) -> Self:
+        return self
+
+    @cached_property
+    def for_prediction(self) -> Self:
+        return replace(self, report={})  # which shares the open groups
+
+    @cached_property
+    def report_bytes(self) -> int:
+        return size_of(self.report)
+
+    @cached_property
+    def nbytes(self) -> int:
+        keys = 500 * self.keys.positions.size
+        opened = min(
+            max(_OPEN_BYTES, self.costliest.nbytes), len(self.keys) * self.costliest.nbytes
+        )
+        return self.report_bytes + len(self.packed) + keys + opened
+
+    def _document(self, index: int) -> dict[str, Any]:
+        start = self.ends[index - 1] if index else 0
+        try:
+            unpacker = zlib.decompressobj(zdict=self.pattern)
+            document = orjson.loads(
+                unpacker.decompress(self.packed[start : self.ends[index]], self.longest)
+            )
+        except (zlib.error, orjson.JSONDecodeError):
+            raise damaged("groups") from None
+        require(isinstance(document, dict), "groups")
+        return dict(document)

@@ -1,0 +1,73 @@
+"""Which group is which: the levels of the `by` columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from fitline.design.factors.category import Category
+from fitline.errors import InvalidInputError, excerpt, listing, shorten
+from fitline.fields import expecting
+from fitline.solver.arrays import Floats, Indices
+from fitline.tables.columns import Categories
+from fitline.tables.names import name_key
+
+_Level = str | int | float
+GroupName = Annotated[
+    _Level | list[_Level] | dict[str, _Level],
+    expecting("a group's key, or its level of each `by` column in order"),
+    Field(description="Of a model with groups: a key, or its level of each `by` column."),
+]
+
+
+@dataclass(frozen=True)
+class Keys:
+    factors: tuple[Category, ...]
+    positions: Indices  # (groups, factors): among each factor's levels, in rising order
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def of(self, index: int) -> dict[str, str]:
+        pairs = zip(self.factors, self.positions[index].tolist(), strict=True)
+        return {factor.name: factor.levels[position] for factor, position in pairs}
+
+    def in_words(self, index: int) -> str:
+        return ", ".join(
+            f"{shorten(name)} = {excerpt(level)}" for name, level in self.of(index).items()
+        )
+
+    def find(self, positions: Sequence[float]) -> int:
+        """-1 if there is no such group."""
+        return self.index.get(tuple(positions), -1)
+
+    def named(self, group: GroupName) -> int:
+        names = [factor.name for factor in self.factors]
+        levels = group if isinstance(group, list) else [group]
+        if isinstance(group, Mapping):
+            by_key = {name_key(name): level for name, level in group.items()}
+            levels = [by_key[key] for key in map(name_key, names) if key in by_key]
+        if len(levels) != len(names):
+            raise InvalidInputError(f"group needs a level of each of {listing(names)}.", "/group")
+        texts, first = list(map(str, levels)), np.zeros(1, np.intp)
+        pairs = zip(self.factors, texts, strict=True)
+        index = self.find([factor.values(Categories((text,), first))[0] for factor, text in pairs])
+        if index < 0:
+            raise InvalidInputError(
+                f"There is no group {listing(texts)}. The first is {self.in_words(0)}.", "/group"
+            )
+        return index
+
+    @cached_property
+    def index(self) -> dict[tuple[float, ...], int]:
+        return {tuple(positions): index for index, positions in enumerate(self.positions.tolist())}
+
+
+def split_rows(positions: Sequence[Floats], rows: Indices) -> Iterator[Indices]:
+    """These rows in runs that share all their positions, in order of those, and else as sent."""
+    ordered = rows[np.lexsort([column[rows] for column in reversed(positions)])]
+    changes = np.logical_or.reduce([np.diff(column[ordered]) != 0 for column in positions])
+    return iter(np.split(ordered, np.flatnonzero(changes) + 1) if len(rows) else [])

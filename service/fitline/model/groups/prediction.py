@@ -1,0 +1,108 @@
+"""Predictions for rows that each name their group."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitline.errors import InvalidInputError, listing
+from fitline.limits import Limits
+from fitline.model import prediction
+from fitline.model.groups.grouped import GroupedModel
+from fitline.model.groups.keys import split_rows
+from fitline.model.groups.subsets import Subset, Subsets
+from fitline.model.prediction import Query
+from fitline.notices import Notice, notice_for_rows
+from fitline.solver.arrays import Indices
+from fitline.tables.roles import require_length
+from fitline.tables.table import Table
+
+_SECONDS_TO_OPEN = 1.5e-3
+
+
+def prediction_cost(grouped: GroupedModel, query: Query, limits: Limits) -> float:
+    model, n_groups = grouped.costliest, min(query.table.n_rows, len(grouped.keys))
+    each = _SECONDS_TO_OPEN + model.nbytes * 1e-8 + model.fitted.cost(1, True, limits)
+    return prediction.prediction_cost(model, query, limits) + n_groups * each
+
+
+@np.errstate(all="ignore")
+def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
+    table, options = query.table.using(query.options), query.options
+    for series in filter(None, (query.y, query.weights)):
+        require_length(series, table.n_rows, query.field)
+    parts, notices = _rows_by_group(grouped, table, query)
+    fields = ["predictions", *["lower", "upper", "std_error"] * bool(options.interval)]
+    answer: dict[str, Any] = {name: np.full(table.n_rows, np.nan) for name in fields}
+    slopes: dict[str, Any] = defaultdict(lambda: np.full(table.n_rows, np.nan))
+    listed: dict[tuple[Any, str], list[Indices]] = defaultdict(list)
+    columns, weights = Subsets(table), query.weights and Subsets(query.weights.table)
+    for index, rows in parts:
+        own = replace(query, table=Subset(columns, rows), y=None)
+        if query.weights and weights:
+            own = replace(own, weights=query.weights._replace(table=Subset(weights, rows)))
+        found = prediction.predict(grouped.model_of(index), own)
+        for name in fields:
+            answer[name][rows] = found[name]
+        for name, values in found.get("slopes", {}).items():
+            slopes[name][rows] = values
+        for warning in found["warnings"]:
+            listed[warning["code"], warning["message"]].append(rows[warning["rows"]])
+    notices += [
+        {"code": code, "message": message, "rows": np.sort(np.concatenate(affected))}
+        for (code, message), affected in listed.items()
+    ]
+    if options.slopes:
+        answer["slopes"] = prediction.in_shape_of(table, dict(slopes))
+    if query.y:
+        answer["metrics"] = prediction.scores(
+            query.y.using(options).numbers(), answer["predictions"], notices
+        )
+    return answer | {"warnings": notices}
+
+
+def _rows_by_group(
+    grouped: GroupedModel, table: Table, query: Query
+) -> tuple[list[tuple[int, Indices]], list[Notice]]:
+    """For each group that has a model. The notices are about the other rows."""
+    keys, pointer = grouped.keys, f"/{query.field}"
+    if not table.named:
+        names = listing([factor.name for factor in keys.factors])
+        raise InvalidInputError(f"Send records or named columns, with {names} among them.", pointer)
+    indices = [
+        table.find(factor.name, pointer, " It says which group a row is in.")
+        for factor in keys.factors
+    ]
+    pairs = zip(keys.factors, indices, strict=True)
+    positions = [factor.values(table.column(index, "category")) for factor, index in pairs]
+    missing, unknown = np.isnan(sum(positions[1:], positions[0])), np.zeros(table.n_rows, bool)
+    parts = []
+    for rows in split_rows(positions, np.flatnonzero(~missing)):
+        index = keys.find([column[rows[0]] for column in positions])
+        if index >= 0 and index not in grouped.failed:
+            parts.append((index, rows))
+        else:
+            unknown[rows] = True
+    if query.options.unknown != "null" and unknown.any():
+        row = int(unknown.argmax())
+        index, place = (
+            keys.find([column[row] for column in positions]),
+            table.place(row, indices[0]),
+        )
+        cause = grouped.failure_of(index) if index >= 0 else "The model has not seen that group."
+        raise InvalidInputError(
+            f"The row of {place.words} has no model. {cause} To answer null for such rows, set "
+            '`unknown` to "null".',
+            place.pointer,
+        )
+    return parts, [
+        *notice_for_rows(
+            "missing_input", "These rows have no group, so their answers are null.", missing
+        ),
+        *notice_for_rows(
+            "unknown_level",
+            "These rows are in a group that has no model, so their answers are null.",
+            unknown,
+        ),
+    ]

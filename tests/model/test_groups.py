@@ -1,0 +1,158 @@
+"""Each group's numbers are those of fitting it alone."""
+
+import numpy as np
+import pytest
+
+import fitline
+
+
+def fleet(seed=0, n_groups=6, sizes=(12, 90)):
+    """Rows of all hosts mixed, with noise that is even, fans out or drifts."""
+    rng = np.random.default_rng(seed)
+    host = rng.permutation(np.repeat(np.arange(n_groups), rng.integers(*sizes, n_groups)))
+    n_rows = len(host)
+    load, noise = rng.uniform(1, 9, n_rows), rng.normal(size=n_rows)
+    for index in range(n_groups):
+        rows = host == index
+        noise[rows] = [noise[rows], noise[rows] * load[rows] ** 2 / 20, noise[rows].cumsum()][
+            index % 3
+        ]
+    return {
+        "host": np.array([f"h{index:03}" for index in host]),
+        "day": np.datetime64("2024-01-01") + np.arange(n_rows).astype("timedelta64[h]"),
+        "load": load,
+        "year": rng.integers(2001, 2024, n_rows).astype(float),
+        "disk": rng.choice(["ssd", "hdd"], n_rows),
+        "weight": rng.uniform(0.5, 2, n_rows),
+        "used": 200 + host + (2 + host % 5) * load + noise,
+    }
+
+
+def rows_of(data, host):
+    return {name: values[data["host"] == host] for name, values in data.items()}
+
+
+def assert_same(found, expected, place="answer"):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys(), place
+        for key, value in expected.items():
+            assert_same(found[key], value, f"{place}.{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), place
+        for index, value in enumerate(expected):
+            assert_same(found[index], value, f"{place}.{index}")
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-12, abs=0), place
+    else:
+        assert found == expected, place
+
+
+ASKED = [
+    {"x": ["load"]},
+    {"x": ["load", "year"]},
+    {"x": ["day"]},
+    {"x": ["day", "load"], "weights": "weight"},
+    {"x": ["load"], "weights": "1/x", "fit_intercept": False},
+    {"x": ["year"], "degree": 3, "standard_errors": "classical"},
+    {"x": ["load"], "degree": "auto", "diagnostics": True},
+    {"x": ["load", "disk"], "categorical": ["disk"], "standard_errors": "hc3"},
+    {"formula": "log(used) ~ log(load) + year"},
+    {"formula": "used ~ spline(load, 3) + disk"},
+    {"x": ["load"], "loss": "huber"},
+    {"x": ["load"], "loss": "quantile", "quantile": 0.7},
+    {"x": ["load", "year"], "penalty": "ridge"},
+    {"x": ["load", "year"], "penalty": "lasso"},
+    {"x": ["load"], "model": "lwlr"},
+    {"x": ["day"], "model": "loess", "robust": True},
+]
+
+
+@pytest.mark.parametrize("asked", ASKED, ids=str)
+def test_each_group_is_its_lone_fit(asked, tmp_path):
+    data, asked = fleet(), asked if "formula" in asked else asked | {"y": "used"}
+    fitline.fit(data=data, by="host", **asked).save(tmp_path / "fleet.json")
+    grouped = fitline.load(tmp_path / "fleet.json")
+    band = {} if asked.keys() & {"loss", "penalty"} else {"interval": "confidence"}
+    new = fleet(seed=1)
+    together = grouped.predict(new, **band).to_dict()
+    assert (grouped.n_groups, grouped.n_failed) == (6, 0)
+    for group in grouped.to_dict()["groups"]:
+        host = group.pop("key")["host"]
+        lone = fitline.fit(data=rows_of(data, host), **asked)
+        assert_same(group, lone.to_dict())
+        alone, rows = lone.predict(rows_of(new, host), **band).to_dict(), new["host"] == host
+        for name in alone.keys() - {"warnings"}:
+            assert_same(np.array(together[name])[rows].tolist(), alone[name], name)
+
+
+def test_a_group_that_cannot_be_fitted_stops_no_other():
+    data = {
+        "lot": ["good"] * 4 + ["flat"] * 3 + ["lone"],
+        "x": [1, 2, 3, 4, 5, 5, 5, 1],
+        "y": [3, 5, 7, 9.5, 1, 2, 3, 1],
+    }
+    model = fitline.fit(data=data, by="lot")
+    flat, good, lone = model.groups
+    assert (model.n_groups, model.n_failed, model.n_used) == (3, 2, 4)
+    assert (flat["error"]["code"], lone["error"]["code"]) == ("singular", "invalid_input")
+    assert "Too few rows" in lone["error"]["detail"]
+    assert good["coefficients"] == pytest.approx([2.15])
+    assert [found["code"] for found in model.warnings] == ["groups_failed"]
+
+    new = {"lot": ["good", "flat", "other", None], "x": [2, 2, 2, 2]}
+    with pytest.raises(fitline.FitlineError, match=r"flat.* could not be fitted.*unknown"):
+        model.predict(new)
+    answer = model.predict(new, unknown="null").to_dict()
+    assert answer["predictions"] == [pytest.approx(5.05), None, None, None]
+    assert {found["code"]: found["rows"] for found in answer["warnings"]} == {
+        "missing_input": [3],
+        "unknown_level": [1, 2],
+    }
+
+
+def test_a_fit_with_no_good_group_is_refused():
+    with pytest.raises(fitline.FitlineError, match=r"No group could be fitted.*Too few rows"):
+        fitline.fit(data={"lot": ["a", "b"], "x": [1, 2], "y": [1, 2]}, by="lot")
+
+
+def test_a_bad_column_is_refused_whole():
+    data = {"lot": list("aaabbb"), "x": [1, 2, 3, 4, "oops", 6], "y": [1, 2, 4, 1, 2, 4]}
+    with pytest.raises(fitline.FitlineError, match="oops"):
+        fitline.fit(data=data, by="lot")
+
+
+def test_keys_are_in_order_and_numbers_among_them_by_size():
+    data = {
+        "site": ["west"] * 6 + ["east"] * 3,
+        "line": [10] * 3 + [9] * 3 + [10] * 3,
+        "x": [1, 2, 3] * 3,
+        "y": [1, 2, 3, 2, 4, 6, 3, 6, 9],
+    }
+    model = fitline.fit(data=data, by=["site", "line"])
+    assert [list(group["key"].values()) for group in model.groups] == [
+        ["east", "10"],
+        ["west", "9"],
+        ["west", "10"],
+    ]
+    assert model.group("west", 9).coefficients == pytest.approx([2])
+    assert model.predict([{"line": 10.0, "site": "East", "x": 2}]).predictions == pytest.approx([6])
+    assert model.group_table()["x.estimate"] == pytest.approx([3, 2, 1])
+
+
+def test_a_row_with_no_key_follows_missing():
+    data = {"lot": ["a", "a", None, "a"], "x": [1, 2, 3, 4], "y": [1, 2, 9, 4]}
+    with pytest.raises(fitline.FitlineError, match="has no group"):
+        fitline.fit(data=data, by="lot")
+    model = fitline.fit(data=data, by="lot", missing="drop").to_dict()
+    assert (model["n_used"], model["warnings"][0]["rows"]) == (3, [2])
+
+
+def test_the_inverse_is_that_of_one_group():
+    data = fleet()
+    grouped = fitline.fit(data=data, x=["load"], y="used", by="host")
+    lone = fitline.fit(data=rows_of(data, "h003"), x=["load"], y="used")
+    assert_same(grouped.inverse([220], group="h003").to_dict(), lone.inverse([220]).to_dict())
+    with pytest.raises(fitline.FitlineError, match="Say which with group"):
+        grouped.inverse([220])
+    with pytest.raises(fitline.FitlineError, match="no group 'h9'"):
+        grouped.inverse([220], group="h9")
