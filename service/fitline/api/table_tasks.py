@@ -21,7 +21,8 @@ from fitline.jobs.body import Body
 from fitline.jobs.work import Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import files
-from fitline.model.prediction import Query, prediction_cost
+from fitline.model.any_model import prediction_cost
+from fitline.model.prediction import Query
 from fitline.notices import notice
 from fitline.tables.columns import Categories, Column, Numbers, iso_text
 from fitline.tables.files.line_ends import explaining_lost_line_ends
@@ -93,6 +94,8 @@ def _preview(table: "FileTable") -> Preview:
     warnings = files.skipped_lines(table)
     for index, name in enumerate(table.names):
         described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
+        if table.is_idle(index):
+            described["left_out"] = True
         try:
             column = table.column(index, described["type"])
         except UnreadableTableError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fitline.errors import BusyError, StoreFullError, TimedOutError
-from fitline.jobs.allowance import Allowance
+from fitline.jobs.allowance import FREE_BYTES, Allowance
 from fitline.jobs.census import NEGLIGIBLE, Census, take_census
 from fitline.jobs.runner import ClientLeftError
 from fitline.jobs.work import IN_A_PROCESS, LOOP_SECONDS, THREAD_SECONDS
@@ -61,7 +61,11 @@ class Spool:
     async def receive(self, receive: Receive, announced: int, limits: Limits) -> Body:
         """The caller must `release` the body."""
         limits.check("max_body_bytes", announced, "The size of the body in bytes")
-        head, has_more = bytearray(), True
+        chunk, has_more = _unpack(await receive(), 0, limits)
+        if not has_more and len(chunk) <= _TINY_BODY:
+            return Body(chunk, len(chunk))
+        self._memory.resize(0, len(chunk))
+        head = bytearray(chunk)
         try:
             while has_more and len(head) <= _IN_MEMORY:
                 chunk, has_more = _unpack(await receive(), len(head), limits)
@@ -81,7 +85,7 @@ class Spool:
             self._room += 1
             # Freeing a large file's pages takes long enough to be felt on the event loop.
             asyncio.get_running_loop().run_in_executor(None, body.content.unlink, True)
-        else:
+        elif body.size > FREE_BYTES:
             self._memory.resize(body.size, 0)
 
     async def _to_file(self, head: bytearray, receive: Receive | None, limits: Limits) -> Body:

@@ -12,7 +12,7 @@ from fitline.model.model import Model
 from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
 from fitline.notices import notice_for_rows
-from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.inverse import Roots, find_bounds, find_roots
 from fitline.tables.columns import iso_text
 from fitline.tables.roles import RULE_POWERS, Series
@@ -23,7 +23,7 @@ _YEAR_1, _YEAR_10000 = -62_135_596_800e6, 253_402_300_800e6  # in microseconds f
 
 def inverse_cost(model: Model, measured: Series) -> float:
     """Rough seconds."""
-    is_cyclic = any(factor.is_cyclic for factor in model.design.factors)
+    is_cyclic = any(factor.cycle for factor in model.design.factors)
     n_places = (250 + 10_000 * is_cyclic) * measured.table.n_rows + 10**5 * is_cyclic
     return 0.006 + model.fitted.cost(n_places, True, NO_LIMITS) * 5
 
@@ -37,7 +37,7 @@ def predict_inverse(
     missing = np.isnan(y)
     y = TRANSFORMS[design.link](y) if design.link else y
     y = np.where(np.isinf(y), np.nan, y)
-    is_cyclic = any(factor.is_cyclic for factor in design.factors)
+    cycle = max(factor.cycle for factor in design.factors)
     has_interval = not fitted.why_no_interval and not np.isnan(fitted.noise.sigma)
     listed = listed_weights(model, query_weights, len(y), "y") if has_interval else None
     low, high = float(model.reach.lows[0]), float(model.reach.highs[0])
@@ -48,11 +48,13 @@ def predict_inverse(
         for part in np.split(y, range(chunk, len(y), chunk))
     ]
     roots = Roots(*map(np.concatenate, zip(*pieces, strict=True)))
+    if not cycle:
+        roots.x[roots.ambiguous] = np.nan
     found = ~np.isnan(roots.x)
     weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
     power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
 
-    def excludes(rows: Indices, at: Floats) -> Mask:
+    def sides(rows: Indices, at: Floats) -> Floats:
         band = Band(
             model.level_for(options),
             (weights[rows, None] / np.abs(at) ** power).ravel(),
@@ -60,13 +62,15 @@ def predict_inverse(
         held = model.on_fitted_scale(at.reshape(-1, 1), band).bounds
         assert held
         wanted = y[rows, None]
-        return (held.lower.reshape(at.shape) > wanted) | (held.upper.reshape(at.shape) < wanted)
+        return 1.0 * (held.lower.reshape(at.shape) > wanted) - (
+            held.upper.reshape(at.shape) < wanted
+        )
 
     bounds, bounded = np.full((2, len(y)), np.nan), np.flatnonzero(found & has_interval)
     for start in range(0, len(bounded), chunk):
         rows = bounded[start : start + chunk]
         bounds[:, rows] = find_bounds(
-            partial(excludes, rows), landmarks, roots.x[rows], high / 2 - low / 2, is_cyclic
+            partial(sides, rows), landmarks, roots.x[rows], high / 2 - low / 2, cycle
         )
 
     no_interval = (
@@ -83,8 +87,12 @@ def predict_inverse(
         ),
         *notice_for_rows(
             "ambiguous_inverse",
-            "The curve takes these y at several x within the training range, so x is null. Fit a "
-            "range over which the curve only rises or only falls.",
+            "The curve takes these y at several x within the training range, "
+            + (
+                "and x is the first."
+                if cycle
+                else "so x is null. Fit a range where it is monotone."
+            ),
             roots.ambiguous,
         ),
         *notice_for_rows(

@@ -59,6 +59,7 @@ class FitView(View):
 @dataclass(frozen=True)
 class ResidualView(View):
     is_weighted: bool
+    link: str | None  # the transform of y, on whose scale the residuals are
 
 
 @dataclass(frozen=True)
@@ -96,3 +97,9 @@ class EffectsView:
     panels: list[FitView | LevelEffect]  # of the first columns
     n_columns: int
     level: float | None
+
+
+@dataclass(frozen=True)
+class GroupsView:
+    panels: list[FitView]  # of the first groups
+    n_groups: int

@@ -19,7 +19,7 @@ _STEPS = np.append(2.0 ** np.arange(-6, 6.1, 0.5), [1e3, 1e6, FAR])
 
 
 class Roots(NamedTuple):
-    x: Floats  # NaN where there is none, or several inside the range
+    x: Floats  # NaN where there is none; the first, of several inside the range
     ambiguous: Mask
     outside: Mask
 
@@ -73,37 +73,39 @@ def find_roots(
     roots = np.hstack([crossings, np.where(misses == 0, ends, np.nan)])
     distance = np.nan_to_num(np.maximum(np.maximum(low - roots, roots - high), 0), nan=np.inf)
     ambiguous = (distance == 0).sum(axis=1) > 1
-    x = np.where(ambiguous, np.nan, roots[np.arange(len(y)), distance.argmin(axis=1)])
+    x = np.where(distance == distance.min(axis=1, keepdims=True), roots, np.inf).min(axis=1)
     return Roots(x, ambiguous, (x < low) | (x > high))
 
 
 def find_bounds(
-    excludes: Callable[[Floats], Mask],
-    landmarks: Floats,
-    x: Floats,
-    half_range: float,
-    is_cyclic: bool = False,
+    sides: Callable[[Floats], Floats], landmarks: Floats, x: Floats, half_range: float, cycle: float
 ) -> Floats:
-    """(2, m): the ends of the piece around each x that is not excluded; NaN if it is unbounded.
+    """(2, m): the ends of the piece around each x where the prediction interval holds y, or NaN.
 
-    For places (m, k), `excludes` says whether the prediction interval there misses that row's y.
-    A cyclic curve may pass y in any of several cycles, so its interval covers every such piece.
+    For places (m, k), `sides` is 1 where that interval lies above the row's y, -1 below, else 0.
+    A curve with a `cycle` may first reach y in any of several. Its piece runs from the first
+    place where the interval touches y to the first where it has passed y.
     """
     steps = np.concatenate([-_STEPS, _STEPS]) * half_range
     probes = np.nan_to_num(np.hstack([x[:, None] + steps, np.tile(landmarks, (len(x), 1))]))
-    excluded = excludes(probes)
-    inner = np.column_stack([x, x])
-    if is_cyclic:
-        held = np.where(
-            excluded | (probes < landmarks[0]) | (probes > landmarks[-1]), x[:, None], probes
+    found, inner = sides(probes), np.column_stack([x, x])
+    is_before = is_after = found != 0
+    if cycle:
+        found[(probes < landmarks[0]) | (probes > landmarks[-1])] = 0
+        earlier = np.where((probes < x[:, None]) & (found != 0), probes, -np.inf).argmax(axis=1)
+        start = np.take_along_axis(found, earlier[:, None], axis=1)
+        is_before, is_after = (found == start) & (found != 0), (found == -start) & (found != 0)
+        back = np.sort(
+            np.where(is_before | (probes < landmarks[0]), 0, x[:, None] - probes).clip(0), axis=1
         )
-        inner = np.column_stack([np.minimum(held.min(axis=1), x), np.maximum(held.max(axis=1), x)])
-        excluded &= (probes >= landmarks[0]) & (probes <= landmarks[-1])
-    below = np.where(excluded & (probes < inner[:, :1]), probes, -np.inf).max(axis=1)
-    above = np.where(excluded & (probes > inner[:, 1:]), probes, np.inf).min(axis=1)
+        is_cut_off = (np.diff(back, axis=1, prepend=0) > 1.1 * cycle).cumsum(axis=1) > 0
+        inner[:, 0] -= np.where(is_cut_off, 0, back).max(axis=1)
+    below = np.where(is_before & (probes < inner[:, :1]), probes, -np.inf).max(axis=1)
+    above = np.where(is_after & (probes > inner[:, 1:]), probes, np.inf).min(axis=1)
     bounded = np.isfinite(below) & np.isfinite(above)
     outer = np.where(bounded[:, None], np.column_stack([below, above]), inner)
-    return np.where(bounded, _bisect(excludes, inner, outer).T, np.nan)
+    beyond = sides(outer)
+    return np.where(bounded, _bisect(lambda at: sides(at) == beyond, inner, outer).T, np.nan)
 
 
 def _bisect(is_past: Callable[[Floats], Mask], before: Floats, past: Floats) -> Floats:

@@ -17,12 +17,7 @@ from fitline.model.documents.schema import FORMAT, VERSION, ModelDocument, Store
 from fitline.model.model import Model
 from fitline.model.sample import SAMPLE_SIZE, Sample
 from fitline.stored import damaged, read_part, require, shaped
-from fitline.tables.json_text import parse_json
 from fitline.tables.roles import FilePositions
-
-
-def from_text(text: bytes, limits: Limits) -> Model:
-    return from_document(parse_json(text, limits, long_arrays="lists"), limits)
 
 
 @np.errstate(all="ignore")
