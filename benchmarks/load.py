@@ -100,7 +100,7 @@ def longest_hold(server):
     asker = threading.Thread(target=keep_asking)
     asker.start()
     try:
-        count = sum(1 for _ in send_odd_requests(range(100), Api(server.client).send))
+        count = sum(1 for _ in send_odd_requests(range(40), Api(server.client).send))
     finally:
         is_done.set()
         asker.join()

@@ -1,6 +1,7 @@
 """Real processes, killed, restarted, multiplied and cut off from their database."""
 
 import resource
+import shutil
 import threading
 import time
 from contextlib import suppress
@@ -143,7 +144,8 @@ def test_while_the_database_is_down_cached_models_predict_and_then_it_recovers(t
 
 
 def test_a_restored_file_becomes_private_and_a_deleted_one_takes_no_more_models(tmp_path):
-    path = tmp_path / "odd name?#%.db"
+    path = tmp_path / "store" / "odd name?#%.db"
+    path.parent.mkdir()
     path.touch(mode=0o644)
     with serve(tmp_path, store=f"sqlite:///{path}") as server:
         Api(server.client).fit(**SALES)
@@ -151,3 +153,5 @@ def test_a_restored_file_becomes_private_and_a_deleted_one_takes_no_more_models(
         path.unlink()
         Api(server.client).refused("/fit", SALES, code="store_unavailable")
         assert "was deleted" in server.log_path.read_text()
+        shutil.rmtree(path.parent)
+        Api(server.client).refused("/fit", SALES, code="store_unavailable")

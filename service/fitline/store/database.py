@@ -9,6 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fitline.errors import StoreFullError
 from fitline.store.backends import backend_for
+from fitline.store.backends.base import unavailable
 from fitline.store.schema import metadata
 
 _T = TypeVar("_T")
@@ -58,6 +59,8 @@ class Database:
         except SQLAlchemyError as error:
             self._has_tables = False  # it may come back as a new, empty database
             raise self.backend.explain(getattr(error, "orig", error)) from None
+        except OSError as error:  # of the folder that holds the database
+            raise unavailable(str(error)) from None
 
     def _create_tables(self) -> None:
         with self.backend.engine.begin() as connection:
