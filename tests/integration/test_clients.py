@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack, suppress
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.calls import SALES, Api, encode
@@ -156,18 +157,18 @@ def test_stalled_bodies_shut_out_only_large_ones_and_not_for_long(strict):
 
 
 def test_an_answer_that_is_never_read_holds_its_memory_only_until_it_has_stalled(strict):
-    def n_stalled():
-        return sum(line.get("code") == "stalled" for line in strict.log())
+    def peers():
+        connections = psutil.Process(strict.process.pid).net_connections()
+        return [connection.raddr for connection in connections]
 
     api = Api(strict.client)
     model = api.fit(**SALES)
     question = encode({"model_id": model["model_id"], "x": np.arange(1_000_000) / 7e4 + 2})
-    before = n_stalled()
     with connect(strict) as deaf:
         deaf.sendall(head("/predict", len(question)) + question)
         deaf.recv(1)
         api.predict(model, [3])
-        wait_until(lambda: n_stalled() > before, 10)
+        wait_until(lambda: deaf.getsockname() not in peers(), 10)
         with suppress(ConnectionResetError):
             assert sum(map(len, iter(lambda: deaf.recv(2**20), b""))) < 15_000_000
     assert len(api.post("/predict", question)["predictions"]) == 1_000_000

@@ -71,7 +71,7 @@ def test_a_full_disk_fails_ready_and_can_be_emptied(tmp_path, small_disk):
 
     with serve(tmp_path, store=f"sqlite:///{folder}/models.db", before_start=enter) as server:
         api, client = Api(server.client), server.client
-        x = np.random.default_rng(0).uniform(0, 9, 700_000)
+        x = np.random.default_rng(0).uniform(0, 9, 450_000)  # more than the reserve
         largest, made = api.fit(x=x, y=x % 1, model="lwlr", k=1), []
         while (response := api.send("/fit", LARGE)).is_success:
             made.append(response.json())
