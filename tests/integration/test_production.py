@@ -76,11 +76,12 @@ def test_under_load_on_two_replicas_no_answer_fails_while_an_alias_moves(tmp_pat
     with serve(tmp_path, store=database) as one, serve(tmp_path, store=database) as other:
         job = Api(one.client)
         models, moved_at = [job.fit(**constant(0), alias="price", ttl_seconds=0.001)], [0]
-        deadline = time.monotonic() + 3.5
+        deadline = time.monotonic() + 60
 
         def keep_calling(server):
             seen = []
-            while (asked_at := time.monotonic()) < deadline:
+            while not seen or seen[-1][0] < deadline:
+                asked_at = time.monotonic()
                 seen.append((asked_at, Api(server.client).predict({"model_id": "price"}, [2])))
             return seen
 
@@ -91,6 +92,7 @@ def test_under_load_on_two_replicas_no_answer_fails_while_an_alias_moves(tmp_pat
                 models.append(job.fit(**constant(value), alias="price"))
                 moved_at.append(time.monotonic())
                 assert one.client.delete(f"/models/{models[-2]['model_id']}").status_code == 204
+            deadline = moved_at[-1] + 1
         for caller in callers:
             for asked_at, answer in caller.result():
                 value = round(answer["predictions"][0])
