@@ -230,6 +230,11 @@ def test_columns_of_text_are_named_together_or_all_taken_as_categories():
         typed_columns([x[0]._replace(position=1)], "auto")
 
 
+def test_readings_below_a_limit_make_no_category():
+    assert read(with_column(["<LOD", "<0.1", "n.d.", 2.5])).guess_type(1) == "number"
+    assert read(with_column(["<18", "18-64", ">64"])).guess_type(1) == "category"
+
+
 def test_names_may_differ_in_case_alone():
     table = read("T,t,y\n1,2,3\n")
     assert [table.find(name, "/x") for name in ("T", "t", "Y")] == [0, 1, 2]

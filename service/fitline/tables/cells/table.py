@@ -1,8 +1,7 @@
-"""A table of cells: which type each column has, and the words for a cell that cannot be read."""
+"""A table of cells: its columns read on demand, and the words for a cell that cannot be read."""
 
 import re
 from abc import abstractmethod
-from collections import Counter
 from copy import copy
 from functools import cached_property
 from typing import ClassVar, Self
@@ -13,18 +12,16 @@ from fitline.errors import MAX_FAULTS, Fault, FitlineError, InvalidInputError, e
 from fitline.tables.cells import spelling
 from fitline.tables.cells.categories import read_categories
 from fitline.tables.cells.column import BadCellsError, Cells
-from fitline.tables.cells.date_formats import parse_with_format
 from fitline.tables.cells.durations import read_durations, refuse_midnight
+from fitline.tables.cells.guessing import guess_type
 from fitline.tables.cells.missing import are_named, refuse_codes, without_named
 from fitline.tables.cells.numbers import DecimalMarks, read_numbers
 from fitline.tables.cells.options import DURATION_FORMATS, CellOptions
-from fitline.tables.cells.spelling import CellKind, kind_of
-from fitline.tables.cells.times import looks_compact, read_times
+from fitline.tables.cells.spelling import kind_of
+from fitline.tables.cells.times import read_times
 from fitline.tables.columns import Column, ColumnType, Durations, Numbers, Times
 from fitline.tables.table import Table
 
-_TYPE_OF_ARRAY: dict[str, ColumnType] = {"M": "time", "m": "duration"}
-_VALUE_TYPES: tuple[ColumnType, ...] = ("number", "time", "duration")
 _SPECIAL_CELLS = {
     spelling.UNSAVED_FORMULA: (
         "stands for a formula with no saved result",
@@ -76,7 +73,9 @@ class CellTable(Table):
         if self.matrix is not None:
             return "number"
         if index not in self._types:
-            self._types[index] = self._guess(self.cells(index))
+            self._types[index] = guess_type(
+                self.cells(index), self._date_format, self.is_handwritten
+            )
         return self._types[index]
 
     def column(self, index: int, expected: ColumnType | None) -> Column:
@@ -84,9 +83,8 @@ class CellTable(Table):
             return Numbers(self.matrix[:, index])
         if expected is None and self.is_text(index):
             raise self._text_column_error(index)
-        column_type = expected or (
-            "number" if self.cells(index).are_flags else self.guess_type(index)
-        )
+        guessed = expected or self.guess_type(index)
+        column_type = "number" if expected is None and self.cells(index).are_flags else guessed
         try:
             column = self._read(index, column_type)
             if self.is_handwritten and isinstance(column, Numbers):
@@ -135,33 +133,6 @@ class CellTable(Table):
     def _date_format(self) -> str | None:
         given = self.options.date_format
         return None if given in DURATION_FORMATS else given
-
-    def _guess(self, cells: Cells) -> ColumnType:
-        if cells.is_category or cells.are_flags:
-            return "category"
-        guesses_dates = self.is_handwritten and not self._date_format
-        if cells.values is not None:
-            typed = _TYPE_OF_ARRAY.get(cells.values.dtype.kind, "number")
-            if typed != "number" or not (guesses_dates or self._date_format):
-                return typed
-        texts = cells.sample
-        if cells.values is not None:
-            texts = [text.removesuffix(".0") for text in texts]
-        if guesses_dates and looks_compact(texts):
-            return "time"
-        if cells.values is not None and not self._date_format:
-            return "number"
-        kinds = Counter[str](map(self._kind, texts))
-        if kinds["text"] > sum(kinds[kind] for kind in _VALUE_TYPES):
-            return "category"
-        return max(_VALUE_TYPES, key=kinds.__getitem__)
-
-    def _kind(self, text: str) -> CellKind:
-        kind, form = kind_of(text), self._date_format
-        if form is None or (moment := parse_with_format(text, form)) is None:
-            return kind
-        # strptime would take a price of 201011 for 1 January 2010.
-        return "number" if kind == "number" and moment.strftime(form) != text else "time"
 
     def _read(self, index: int, column_type: ColumnType) -> Column:
         if (column := self._columns.get((index, column_type))) is not None:

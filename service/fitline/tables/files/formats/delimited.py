@@ -78,12 +78,9 @@ def _to_utf8(data: bytes, encoding: str | None, charset: str | None) -> tuple[by
     if encoding is None:
         from bs4 import UnicodeDammit
 
-        decoded = UnicodeDammit(
-            data, user_encodings=[charset or "utf-8", "utf-8", "cp1252", "latin-1"]
-        )
-        return (decoded.unicode_markup or "").encode(
-            errors="replace"
-        ), decoded.original_encoding or "utf-8"
+        tried = [charset or "utf-8", "utf-8", "cp1252", "latin-1"]  # the last reads any bytes
+        decoded = UnicodeDammit(data, user_encodings=tried)
+        return str(decoded.unicode_markup).encode(errors="replace"), str(decoded.original_encoding)
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except UnicodeError as error:

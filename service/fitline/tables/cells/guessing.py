@@ -1,0 +1,41 @@
+"""Which type a column is meant to have, whatever is wrong with some of its cells."""
+
+import re
+from collections import Counter
+
+from fitline.tables.cells.column import Cells
+from fitline.tables.cells.date_formats import parse_with_format
+from fitline.tables.cells.spelling import NO_READING, CellKind, kind_of
+from fitline.tables.cells.times import looks_compact
+from fitline.tables.columns import ColumnType
+
+_TYPE_OF_ARRAY: dict[str, ColumnType] = {"M": "time", "m": "duration"}
+_VALUE_TYPES: tuple[ColumnType, ...] = ("number", "time", "duration")
+_is_no_reading = re.compile(NO_READING).fullmatch
+
+
+def guess_type(cells: Cells, date_format: str | None, compact: bool) -> ColumnType:
+    """With `compact`, numbers such as 20240131 are dates even without a format."""
+    if cells.is_category or cells.are_flags:
+        return "category"
+    typed = None if cells.values is None else _TYPE_OF_ARRAY.get(cells.values.dtype.kind, "number")
+    if typed and (typed != "number" or not (compact or date_format)):
+        return typed
+    texts = [text.removesuffix(".0") for text in cells.sample] if typed else cells.sample
+    if compact and not date_format and looks_compact(texts):
+        return "time"
+    if typed and not date_format:
+        return typed
+    kinds = Counter[str](_kind(text, date_format) for text in texts)
+    n_values = sum(kinds[kind] for kind in _VALUE_TYPES)
+    if 0 < n_values < kinds["text"]:  # most samples of a trace element may be <LOD
+        kinds["text"] -= sum(map(bool, map(_is_no_reading, texts)))
+    return "category" if kinds["text"] > n_values else max(_VALUE_TYPES, key=kinds.__getitem__)
+
+
+def _kind(text: str, date_format: str | None) -> CellKind:
+    kind = kind_of(text)
+    if date_format is None or (moment := parse_with_format(text, date_format)) is None:
+        return kind
+    # strptime would take a price of 201011 for 1 January 2010.
+    return "number" if kind == "number" and moment.strftime(date_format) != text else "time"
