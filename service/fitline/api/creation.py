@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from fastapi import Response
 from python_multipart.multipart import parse_options_header
 
-from fitline.api import tasks
+from fitline.api.answer import Answer
 from fitline.api.service import Call
 from fitline.api.tasks import NewModel
 from fitline.errors import InvalidInputError, ModelNotFoundError
@@ -48,7 +48,8 @@ async def create(call: Call, body: Body, task: Making, reading_seconds: float) -
 async def _make(call: Call, task: Making, reading_seconds: float, retry: Retry | None) -> Response:
     store = call.service.store
     new = await call.answer(partial(task, store.is_durable), reading_seconds)
-    model_id = await store.add(new.entry, new.documents, new.alias, retry)
+    with call.service.answers.holding(len(new.answer) + len(new.documents.whole)):
+        model_id = await store.add(new.entry, new.documents, new.alias, retry)
     if model_id != new.entry.record.id:
         return await _repeat(call, model_id)
     return _created(call, model_id, new.answer)
@@ -56,23 +57,21 @@ async def _make(call: Call, task: Making, reading_seconds: float, retry: Retry |
 
 async def _repeat(call: Call, model_id: str) -> Response:
     """It leaves the alias alone, which someone may have moved on purpose since."""
-    store = call.service.store
     try:
-        entry = await store.get(model_id)
+        entry = await call.service.store.get(model_id)
     except ModelNotFoundError:
         raise ModelNotFoundError(
             "The model that this Idempotency-Key made was deleted, or has expired. To make it "
             "again, use a new key."
         ) from None
-    answer = await call.run(tasks.describe_model(entry.record, await store.whole(entry)))
-    response = _created(call, model_id, answer)
+    response = _created(call, model_id, await call.describe(entry))
     response.headers["Idempotent-Replayed"] = "true"
     return response
 
 
 def _created(call: Call, model_id: str, answer: Bytes) -> Response:
     location = {"Location": f"{call.prefix}/models/{model_id}"}
-    return Response(answer, 201, location, "application/json")
+    return Answer(answer, 201, location, "application/json")
 
 
 def _digest(route: str, query: str, boundary: bytes | None, body: Body) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from fitline.model.model import Model
+from fitline.model.any_model import AnyModel
 
 _T = TypeVar("_T")
-THREAD_SECONDS = 0.1
+LOOP_SECONDS, THREAD_SECONDS, SHORT_SECONDS = 0.005, 0.1, 0.5
 IN_A_PROCESS = 0.11  # the least cost that goes to a job process, whatever the work holds
 
 
@@ -17,11 +17,11 @@ class Work(Generic[_T]):
 
     run: Callable[[], _T]
     seconds: float  # a rough guess for one core. It chooses where work runs, never whether
-    holds_model: bool = False  # so a thread, if the work is brief, spares copying it
+    suits_thread: bool = False  # if it is brief: it holds a large model, or little memory at all
 
 
 class Found(NamedTuple):
-    model: Model
+    model: AnyModel
     served_by: dict[str, str]  # for the answer: the model's ID, if an alias named it
 
 

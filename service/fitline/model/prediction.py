@@ -11,6 +11,7 @@ from fitline.design.design import Design
 from fitline.design.reach import Reach
 from fitline.design.weights import rule_weights
 from fitline.errors import InvalidInputError
+from fitline.fields import NUMBER_BYTES, to_json
 from fitline.limits import Limits
 from fitline.methods.base import Band, Evaluation
 from fitline.methods.report import is_constant
@@ -38,7 +39,21 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
     n_rows = query.table.n_rows
     n_cells = n_rows * max(len(model.reach.lows), model.design.n_predictors)
     limits.check("max_design_cells", n_cells, "Rows × predictors")
-    return n_cells * 5e-9 + model.fitted.cost(n_rows, bool(query.options.interval), limits)
+    seconds = n_cells * 5e-9 + answer_cost(model.design, query, limits) + model.name_length * 3e-7
+    return seconds + model.fitted.cost(n_rows, bool(query.options.interval), limits)
+
+
+def answer_cost(design: Design, query: Query, limits: Limits) -> float:
+    """Rough seconds to write it. Records that leave out their keys can ask for a great deal."""
+    table, options, columns = query.table, query.options, design.inputs.factors
+    limits.check("max_values", table.n_rows * len(columns), "Rows × columns")
+    row_bytes = NUMBER_BYTES * (4 if options.interval else 1)
+    if options.slopes:
+        row_bytes += NUMBER_BYTES * len(columns)
+    if options.slopes and table.shape == "records":
+        row_bytes += len(to_json([column.name for column in columns]))
+    limits.check("max_answer_bytes", table.n_rows * row_bytes, "The size of the answer in bytes")
+    return table.n_rows * row_bytes * 1e-8
 
 
 @np.errstate(all="ignore")  # what is not finite leaves as null, with a warning
@@ -74,7 +89,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
         answer["slopes"] = _shaped_like(table, model.design.inputs, found.slopes)
     if query.y:
         require_length(query.y, table.n_rows, query.field)
-        answer["metrics"] = _scores(query.y.using(options).numbers(), found.values, notices)
+        answer["metrics"] = scores(query.y.using(options).numbers(), found.values, notices)
     answer["warnings"] = notices
     return answer
 
@@ -127,7 +142,8 @@ def _band(model: Model, query: Query, x: Floats) -> Band:
         return Band(level, np.ones(len(x)) if weights is None else weights)
 
     def place(row: int) -> Place:
-        return Place(f"/{query.field}/{row}", f"x in row {row}")
+        table, axis = query.table, model.design.axis
+        return table.place(row, table.find(axis.name, "") if axis and table.named else 0)
 
     return Band(level, rule_weights(model.weighting, x[:, 0], place, "query_weights"))
 
@@ -186,15 +202,19 @@ def _shaped_like(table: Table, design: Design, slopes: Floats) -> Any:
         elif not table.named and len(table.names) >= len(design.factors):
             columns[factor.name] = np.zeros(len(slopes))
         position += factor.width
+    return in_shape_of(table, columns)
+
+
+def in_shape_of(table: Table, columns: dict[str, Floats]) -> Any:
     if table.shape == "columns":
         return columns
-    rows = np.column_stack(list(columns.values())) if columns else slopes[:, :0]
+    rows = np.column_stack(list(columns.values())) if columns else np.empty((table.n_rows, 0))
     if table.shape == "records":
         return [dict(zip(columns, row, strict=True)) for row in rows.tolist()]
     return rows[:, 0] if table.shape == "flat" else rows
 
 
-def _scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
+def scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
     """Adds to `notices` why a row or a score is left out."""
     notices += notice_for_rows(
         "missing_input", "These rows have no y, so metrics leave them out.", np.isnan(y)
@@ -203,9 +223,9 @@ def _scores(y: Floats, predictions: Floats, notices: list[Notice]) -> Scores:
     if not scored.any():
         return {"rmse": None, "mae": None, "r_squared": None}
     residuals = y[scored] - predictions[scored]
-    scores = root_mean_square(residuals), mean_absolute(residuals), r_squared(y[scored], residuals)
+    found = root_mean_square(residuals), mean_absolute(residuals), r_squared(y[scored], residuals)
     if is_constant(y[scored]):
         notices += notice("constant_y", "y does not vary over these rows, so r_squared is null.")
-    elif not np.isfinite(scores).all():
+    elif not np.isfinite(found).all():
         notices += notice("overflow", "A metric is beyond the range of float64, and null.")
-    return {"rmse": scores[0], "mae": scores[1], "r_squared": scores[2]}
+    return {"rmse": found[0], "mae": found[1], "r_squared": found[2]}

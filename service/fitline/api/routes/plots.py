@@ -8,14 +8,19 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
+from fitline.api.answer import Answer
 from fitline.api.contract import operation
 from fitline.api.schemas import PlotRequest
 from fitline.api.service import NO_SNIFFING, Call
 from fitline.jobs.work import IN_A_PROCESS, Work
+from fitline.model.any_model import AnyModel, costliest
+from fitline.model.groups.keys import GroupName
+from fitline.model.model import Model
+from fitline.model.prediction import Query
 from fitline.plots.comparison import require_shared_axes
 from fitline.plots.figures import Drawable, ImageOptions, PlotOptions, image, view_cost, view_of
 from fitline.plots.reduction import fit_view, fit_view_cost, held_out_query
-from fitline.plots.views import Arrangement
+from fitline.plots.views import Arrangement, FitView
 
 router = APIRouter(tags=["plots"])
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
@@ -34,8 +39,8 @@ async def plot_model(request: Request, model_id: str) -> Response:
     call = Call(request)
     query = call.query(PlotOptions)
     model = (await call.get(model_id)).model
-    seconds = view_cost(model, query, call.service.limits)
-    view = await call.run(Work(partial(view_of, model, query), seconds, holds_model=True))
+    seconds = view_cost(model, query, call.limits)
+    view = await call.run(Work(partial(view_of, model, query), seconds, suits_thread=True))
     return await _image(call, view, query)
 
 
@@ -45,17 +50,22 @@ async def plot_model(request: Request, model_id: str) -> Response:
 async def plot_models(request: Request) -> Response:
     """Compare models, overlaid or in panels, with test rows beside their predictions."""
     call = Call(request)
-    asked, limits = await call.read(PlotRequest), call.service.limits
+    asked, limits = await call.read(PlotRequest), call.limits
     rows = asked.test
     test = held_out_query(rows.x, rows.y) if rows else None
     views = []
     for model_id in asked.model_ids:
         model = (await call.get(model_id)).model
-        seconds = fit_view_cost(model, test, limits)
-        views.append(await call.run(Work(partial(fit_view, model, test), seconds, True)))
+        seconds = fit_view_cost(costliest(model), test, limits)
+        views.append(await call.run(Work(partial(_view, model, asked.group, test), seconds, True)))
     if asked.layout == "overlay":
         require_shared_axes(views)
     return await _image(call, views, asked, asked.layout)
+
+
+def _view(model: AnyModel, group: GroupName | None, test: Query | None) -> FitView:
+    """Lone models may stand beside a group."""
+    return fit_view(model if isinstance(model, Model) else model.named(group), test)
 
 
 async def _image(
@@ -63,4 +73,4 @@ async def _image(
 ) -> Response:
     drawing = partial(image, view, options.format, options.width, layout)
     content = await call.run(Work(drawing, IN_A_PROCESS))
-    return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[options.format])
+    return Answer(content, headers=_HEADERS, media_type=_MEDIA_TYPES[options.format])

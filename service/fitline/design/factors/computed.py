@@ -1,21 +1,29 @@
 """A quantity computed from columns: log(area), or I(price / area)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Annotated, Literal
+from operator import add, mul, sub, truediv
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 from pydantic import Field
 
-from fitline.design.factors.base import Factor, Inputs, Label
+from fitline.design.expression import Expression
+from fitline.design.factors.base import ExpressedInputs, Factor, Inputs, Label
 from fitline.design.factors.duration import Duration
 from fitline.design.factors.number import Number
 from fitline.design.factors.time import Time
 from fitline.design.syntax import Node, parse
-from fitline.design.transforms import TRANSFORMS
+from fitline.design.transforms import EXPRESSED, TRANSFORMS
 from fitline.solver.arrays import Floats
 
-_OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": add,
+    "-": sub,
+    "*": mul,
+    "/": truediv,
+    "^": pow,
+}
 
 
 class Computed(Factor):
@@ -51,6 +59,23 @@ class Computed(Factor):
             return np.where(np.isfinite(result), -result if node.value == "-" else result, np.nan)
 
         return value(self.tree)
+
+    def compute_expression(self, inputs: ExpressedInputs) -> Expression:
+        def value(node: Node) -> Any:
+            if node.kind == "name":
+                return inputs[node.value, self.types[node.value]]
+            if node.kind == "number":
+                return float(node.value)
+            result, *others = map(value, node.parts)
+            for sign, other in zip(node.operators, others, strict=True):
+                result = _OPERATIONS[sign](result, other)
+            if node.kind == "call" and isinstance(result, Expression):
+                return EXPRESSED[node.value](result)
+            if node.kind == "call":
+                return float(TRANSFORMS[node.value](result))
+            return -result if node.value == "-" else result
+
+        return cast(Expression, value(self.tree))
 
 
 Quantity = Annotated[Number | Time | Duration | Computed, Field(discriminator="type")]

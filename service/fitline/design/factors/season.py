@@ -1,17 +1,20 @@
 """A season: pairs of a sine and a cosine, at a period and its halves, thirds and so on."""
 
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from itertools import starmap
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field
 from scipy.special import cosdg, sindg
 
+from fitline.design.expression import Expression, call
 from fitline.design.factors.base import Label
 from fitline.design.factors.derived import Call, Derived
 from fitline.design.periods import days_in
 from fitline.design.syntax import quoted
 from fitline.fields import Positive
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.stored import Count
 
@@ -82,3 +85,11 @@ class Season(Derived):
         for pair in range(self.pairs):
             angle = degrees * (pair + 1)
             out[:, 2 * pair], out[:, 2 * pair + 1] = sindg(angle), cosdg(angle)
+
+    def expand_expression(self, value: Expression) -> list[Expression]:
+        """SQL has no fmod, so the whole periods are taken off in double-double."""
+        factors: list[Any] = [(value // self.period, 0.0), (self.period, 0.0)]
+        hi, lo = cast(Any, dd.multiply(*starmap(dd.Wide, factors)))
+        turn = (value - hi - lo) / self.period
+        angles = [turn * (2 * np.pi * (pair + 1)) for pair in range(self.pairs)]
+        return [wave for angle in angles for wave in (call("sin", angle), call("cos", angle))]

@@ -1,11 +1,13 @@
 """A natural cubic spline: a smooth curve with knots at quantiles, and straight beyond the ends."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from fitline.design.expression import Expression, call
 from fitline.design.factors.base import Label
 from fitline.design.factors.derived import Call, Derived
 from fitline.solver.arrays import Floats
@@ -66,6 +68,23 @@ class Spline(Derived):
         inside = share.clip(0, 1)
         beyond = share - inside
         for column, cubic in enumerate(self.pieces.transpose(2, 0, 1)):
-            a, b, c, d = cubic[:, piece]
-            slope = b + inside * (2 * c + 3 * inside * d)
-            out[:, column] = a + inside * (b + inside * (c + inside * d)) + beyond * slope
+            out[:, column] = _height(cubic[:, piece], inside, beyond)
+
+    def expand_expression(self, value: Expression) -> list[Expression]:
+        piece = sum((call("above", value, knot) for knot in self.knots[1:-1]), 0 * value)
+
+        def of_piece(values: Floats) -> Expression:
+            return call("pick", piece, dict(enumerate(values.tolist())))
+
+        share = (value - of_piece(np.array(self.knots[:-1]))) / of_piece(np.diff(self.knots))
+        is_past = call("above", share, 1)
+        inside = (call("above", share, 0) - is_past) * share + is_past
+        beyond = share - inside
+        cubics = self.pieces.transpose(2, 0, 1)
+        return [_height(map(of_piece, cubic), inside, beyond) for cubic in cubics]
+
+
+def _height(cubic: Iterable[Any], inside: Any, beyond: Any) -> Any:
+    a, b, c, d = cubic
+    slope = b + inside * (2 * c + 3 * inside * d)
+    return a + inside * (b + inside * (c + inside * d)) + beyond * slope
