@@ -101,7 +101,9 @@ def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
         unit = _unit(cells)
         numbers = _read_grouped(_without_unit(cells, unit), marks) / (100 if unit == "%" else 1)
     if np.isinf(numbers).any():
-        raise BadCellsError(np.isinf(numbers), "is too large a number", "Rescale the column.")
+        raise BadCellsError(
+            np.isinf(numbers), "is too large a number, and so not finite", "Rescale the column."
+        )
     return numbers
 
 
