@@ -164,10 +164,14 @@ class Design:
 
     def compute(self, values: Sequence[Floats]) -> Floats:
         """From the values of each input to the predictors."""
+        return self.expand(self.factor_values(values))
+
+    def factor_values(self, values: Sequence[Floats]) -> Sequence[Floats]:
+        """From the values of each input to those of each factor."""
         if not (columns := self.formula_inputs):
-            return self.expand(values)
+            return values
         by_key = {factor.key: own for factor, own in zip(columns.factors, values, strict=True)}
-        return self.expand([factor.compute(by_key) for factor in self.factors])
+        return [factor.compute(by_key) for factor in self.factors]
 
     @property
     def _categories(self) -> list[int | None]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
+from fitline.solver.linear.coded import Coded, Predictors
 from fitline.solver.noise.profile import sample_rows
 from fitline.solver.ranges import column_ranges
 
@@ -29,7 +30,7 @@ class Reach:
     def of(cls, training: Training) -> Self:
         x, (lows, highs), design = training.inputs, training.ranges, training.design.inputs
         sample = x[sample_rows(len(x))]
-        typical = (sample / len(sample)).sum(axis=0).clip(lows, highs)
+        typical = (np.full(len(sample), 1 / len(sample)) @ sample).clip(lows, highs)
         for factor, span in zip(design.factors, design.spans, strict=True):
             if factor.width and not factor.is_quantity:
                 commonest = np.append(1 - typical[span].sum(), typical[span]).argmax()
@@ -55,7 +56,7 @@ class Reach:
         return any_in_row(np.abs((x - self.lows) @ self.thin[:-1] + self.thin[-1]) > 2)
 
 
-def _thin_directions(x: Floats, lows: Floats, sample: Floats, columns: Indices) -> Floats | None:
+def _thin_directions(x: Predictors, lows: Floats, sample: Floats, columns: Indices) -> Floats | None:
     centred = sample[:, columns] - sample[:, columns].mean(axis=0)
     covariance = centred.T @ centred / len(centred)
     spreads = np.sqrt(covariance.diagonal())
@@ -66,7 +67,10 @@ def _thin_directions(x: Floats, lows: Floats, sample: Floats, columns: Indices) 
         return None
     directions = np.zeros((len(lows), count))
     directions[columns] = vectors[:, :count] / spreads[:, None]
-    blocks = (x[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
-    ends = np.vstack([column_ranges((block - lows) @ directions) for block in blocks])
+    numbers, kept = (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
+    turn, origin = directions[kept].T.copy(), np.tile(lows[kept], (min(_BLOCK, len(x)), 1))
+    blocks = (numbers[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
+    turned = (turn @ (block - origin[: len(block)]).T for block in blocks)
+    ends = np.vstack([column_ranges(block.T) for block in turned])
     least, most = ends.min(axis=0), ends.max(axis=0)
     return np.asarray(np.vstack([directions, -(least + most) / 2]) / ((most - least) / 2 + 1e-6))

@@ -1,5 +1,6 @@
 """The rows that a method fits, with their design."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -10,12 +11,14 @@ from fitline.design.design import Design
 from fitline.limits import Limits
 from fitline.notices import Notice
 from fitline.solver.arrays import Floats, Mask
-from fitline.solver.ranges import column_ranges
+from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
 from fitline.tables.roles import (
     WeightRule,
 )
 
 Weighting = Literal["none", "listed"] | WeightRule  # a covariance counts as listed
+
+_MANY_LEVELS, _MANY_CELLS = 8, 200_000
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,21 @@ class Training:
         return self.design.compute(self.values) if isinstance(self.values, list) else self.values
 
     @cached_property
-    def inputs(self) -> Floats:
+    def coded(self) -> Predictors:
+        """As `x`, but without the indicators of categories, if those would be many."""
+        design = self.design
+        if not _has_many_levels(design, len(self.y)):
+            return self.x
+        return _coded(design, design.factor_values(self.columns))
+
+    @cached_property
+    def inputs(self) -> Predictors:
         """The predictors of the raw columns."""
-        columns = self.design.formula_inputs
-        return columns.expand(self.columns) if columns else self.x
+        if not (columns := self.design.formula_inputs):
+            return self.coded
+        if _has_many_levels(columns, len(self.y)):
+            return _coded(columns, self.columns)
+        return columns.expand(self.columns)
 
     @property
     def along(self) -> Floats:
@@ -58,7 +72,11 @@ class Training:
 
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
-        return column_ranges(self.inputs)
+        return predictor_ranges(self.inputs)
+
+    @cached_property
+    def x_ranges(self) -> tuple[Floats, Floats]:
+        return predictor_ranges(self.coded) if self.design.formula_inputs else self.ranges
 
     def weighted(self, residuals: Floats) -> Floats:
         """As those of readings of weight 1."""
@@ -77,3 +95,23 @@ class Training:
         spread = np.full(len(self.used), np.nan)
         spread[self.used] = values
         return spread
+
+
+def _has_many_levels(design: Design, n_rows: int) -> bool:
+    if n_rows * design.n_predictors <= _MANY_CELLS:
+        return False
+    return sum(f.width for f in design.factors if not f.is_quantity) > _MANY_LEVELS
+
+
+def _coded(design: Design, values: Sequence[Floats]) -> Coded:
+    is_quantity = [factor.is_quantity for factor in design.factor_of_predictor]
+    columns, levels, spans = np.flatnonzero(is_quantity), [], []
+    numbers = np.empty((len(values[0]), len(columns)), order="F")
+    for factor, own, span in zip(design.factors, values, design.spans, strict=True):
+        if factor.is_quantity:
+            start = int(columns.searchsorted(span.start))
+            factor.expand(own, numbers[:, start : start + factor.width])
+        elif factor.width:
+            levels.append(own.astype(np.intp))
+            spans.append(span)
+    return Coded(numbers, columns, levels, spans)

@@ -46,6 +46,7 @@ from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainty
+from fitline.solver.linear.terms import Term
 from fitline.solver.residuals import LEAST_FREEDOM
 from fitline.solver.ties import Ties, find_ties
 from fitline.stored import known, or_nan
@@ -146,16 +147,16 @@ class LeastSquares(LinearMethod):
         errors = Independent(training.weights) if covariance is None else Correlated(covariance)
         designs = [design_of_degree(training, degree, self.degree == "auto") for degree in degrees]
 
-        def solve(design: Design) -> Solution:
-            return least_squares(training.x, training.y, design.terms, errors, with_leverage=True)
+        def solve(terms: tuple[Term, ...]) -> Solution:
+            return least_squares(training.coded, training.y, terms, errors, training.x_ranges)
 
         with naming_dependent_terms(designs[0]):
             if self.degree != "auto":
-                return designs[0], solve(designs[0]), None
-            choice = choose_degree(map(solve, designs), ties)
+                return designs[0], solve(designs[0].terms), None
+            choice = choose_degree([design.terms for design in designs], solve, ties)
         design, tried = designs[choice.degree - 1], np.array(degrees[: len(choice.loo_mse)])
         selection: Selection = {"candidates": tried, "loo_mse": choice.loo_mse}
-        return design, choice.solution or solve(design), selection
+        return design, choice.solution or solve(design.terms), selection
 
 
 def _effects(

@@ -64,7 +64,7 @@ class PenalisedMethod(LinearMethod):
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
         design = replace(design_of_degree(training, self.given_degree()), absorbed=())
         y, weights = training.y, training.weights
-        terms = Standardised.of(training.x, y, design.terms, weights)
+        terms = Standardised.of(training.x, y, design.terms, weights, training.x_ranges)
         exponent = terms.problem.y_exponent
         unit = exponent * self.alpha_has_units_of_y
         whole, found = self.solve(

@@ -12,7 +12,7 @@ from fitline.design.training import Training
 from fitline.fields import Values, sent_as
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
-from fitline.solver.residuals import correlation_along
+from fitline.solver.residuals import correlation_along, runs_of_rows
 
 
 @dataclass
@@ -102,8 +102,9 @@ def runs_along_x(training: Training, residuals: Floats) -> float | None:
     """For one curve: the correlation of neighbouring residuals, if it is strong."""
     if not training.design.axis:
         return None
-    weighted = training.weighted(residuals)
-    return correlation_along(training.along, weighted / np.abs(weighted).max())
+    rows = runs_of_rows(len(residuals))
+    weighted = training.weighted(residuals)[rows]
+    return correlation_along(training.along[rows], weighted / np.abs(weighted).max())
 
 
 def irreplaceable_notice(training: Training, rows: Mask, consequence: str) -> list[Notice]:

@@ -3,7 +3,8 @@
 `longdouble` is no substitute: on some platforms it is plain float64.
 """
 
-from fractions import Fraction
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -20,25 +21,25 @@ class Wide(NamedTuple):
     def transposed(self) -> "Wide":
         return Wide(self.hi.T, self.lo.T)
 
-    def fractions(self) -> list[Fraction]:
-        pairs = zip(self.hi.ravel().tolist(), self.lo.ravel().tolist(), strict=True)
-        return [Fraction(hi) + Fraction(lo) for hi, lo in pairs]
-
 
 def widen(a: Floats) -> Wide:
-    return Wide(a, np.zeros_like(a))
+    return Wide(a, np.zeros(a.shape))
 
 
 def two_sum(a: Floats, b: Floats | float) -> Wide:
     """a + b without error (Knuth)."""
-    total = a + b
-    b_part = total - a
-    return Wide(total, (a - (total - b_part)) + (b - b_part))
+    hi = a + b
+    b_part = hi - a
+    return Wide(hi, (a - (hi - b_part)) + (b - b_part))
 
 
 def add(a: Wide, b: Wide) -> Wide:
-    total = two_sum(a.hi, b.hi)
-    return two_sum(total.hi, total.lo + (a.lo + b.lo))
+    leading = two_sum(a.hi, b.hi)
+    return two_sum(leading.hi, leading.lo + (a.lo + b.lo))
+
+
+def total(parts: Iterable[Wide]) -> Wide:
+    return reduce(add, parts)
 
 
 def subtract(a: Wide, b: Wide) -> Wide:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy.linalg import blas
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 
+_RUNS, _RUN_LENGTH = 256, 64
 LEAST_FREEDOM = 1e-9  # below it, 1 - leverage is mostly rounding
 
 
@@ -62,6 +63,14 @@ def influence(
         "studentized": internal / np.sqrt(variance_without),
         "cooks_distance": internal**2 * leverage / (free * df_model),
     }
+
+
+def runs_of_rows(n_rows: int) -> Indices | slice:
+    """Of many rows, runs that are spread over them all, so that neighbours stay together."""
+    if n_rows <= _RUNS * _RUN_LENGTH:
+        return slice(n_rows)
+    starts = np.linspace(0, n_rows - _RUN_LENGTH, _RUNS).astype(np.intp)
+    return np.add.outer(starts, np.arange(_RUN_LENGTH)).ravel()
 
 
 def correlation_along(x: Floats, residuals: Floats) -> float | None:

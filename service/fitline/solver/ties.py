@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fitline.solver.arrays import Floats, Indices
 
 _ALL_ROWS_UP_TO = 4096
+_SLOT_BITS = 16
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -17,13 +18,13 @@ class Ties(NamedTuple):
     group: Indices  # of each row
     n_groups: int
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: Floats | None) -> Floats:
         return np.asarray(np.bincount(self.group, values, self.n_groups), np.float64)
 
     def mean(self, values: Floats, weights: Floats | None) -> Floats:
         """For each row, that of its group."""
-        weights = np.ones(len(values)) if weights is None else weights
-        return (self.total(values * weights) / self.total(weights))[self.group]
+        weighted = values if weights is None else values * weights
+        return (self.total(weighted) / self.total(weights)).take(self.group)
 
 
 def find_ties(columns: Sequence[Floats]) -> Ties | None:
@@ -37,8 +38,31 @@ def find_ties(columns: Sequence[Floats]) -> Ties | None:
     keys = _keys(columns)
     if n_rows <= _ALL_ROWS_UP_TO and not _has_repeats(keys):
         return None
-    distinct, group = np.unique(keys, return_inverse=True)
-    return Ties(group, len(distinct))
+    return _grouped(keys)
+
+
+def count_distinct(x: Floats) -> int:
+    """Among the rows of x (m, d)."""
+    return len(np.unique(_keys(list(x.T))))
+
+
+def _grouped(keys: NDArray[np.uint64]) -> Ties:
+    """Through a hash table, so that only the keys which lose their slot are sorted."""
+    if len(keys) <= _ALL_ROWS_UP_TO:
+        distinct, group = np.unique(keys, return_inverse=True)
+        return Ties(group, len(distinct))
+    slots = keys >> np.uint64(32)
+    slots ^= keys
+    slots *= _MIXER
+    slots >>= np.uint64(64 - _SLOT_BITS)
+    table, is_taken = np.zeros(2**_SLOT_BITS, np.uint64), np.zeros(2**_SLOT_BITS, bool)
+    places = slots.view(np.int64)
+    table[places], is_taken[places] = keys, True
+    lost = np.flatnonzero(table.take(places) != keys)
+    group, n_slots = (is_taken.cumsum() - 1).take(places), int(is_taken.sum())
+    distinct, others = np.unique(keys[lost], return_inverse=True)
+    group[lost] = others + n_slots
+    return Ties(group, n_slots + len(distinct))
 
 
 def _keys(columns: Sequence[Floats]) -> NDArray[np.uint64]:

@@ -17,7 +17,7 @@ def columns(x):
 def solve(x, y, degree=1, intercept=True, weights=None, covariance=None):
     terms = polynomial_terms([None] * columns(x).shape[1], degree, intercept)
     noise = Independent(weights) if covariance is None else Correlated(covariance)
-    return least_squares(columns(x), np.asarray(y, float), terms, noise, with_leverage=True)
+    return least_squares(columns(x), np.asarray(y, float), terms, noise)
 
 
 def raw_powers(curve, covariance_root):

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from fitline.solver import double_double as dd
-from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.factorisation import DependentTermsError
-from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.least_squares import solve as solve_problem
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from tests.exact import ExactFit, digits, rational
 from tests.reference import reference_json
@@ -89,9 +88,7 @@ def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order
     y = x @ [1e6, 2, 3e-3, 4] + rng.normal(size=len(x))
     quick = solve(x, y, 1, intercept, rng.uniform(0.1, 10, len(x)) if weighted else None)
     assert quick.known_leverage is not None
-    careful = solve_carefully(
-        LinearProblem.of(x, y, quick.problem.basis.terms, quick.problem.errors)
-    )
+    careful = solve_problem(quick.problem, carefully=True)
     found, expected = estimate_of(quick, "hc3"), estimate_of(careful, "hc3")
     raw, exact = (
         raw_powers(found.curve, found.covariance_root),
@@ -150,5 +147,6 @@ def test_the_wide_matrix_product_keeps_its_error_bound():
     rng = np.random.default_rng(6)
     a, b = rng.normal(size=(3, 500)), rng.normal(size=(500, 2))
     exact = (rational(a) @ rational(b)).ravel()
-    error = np.abs(exact - dd.matmul(dd.widen(a), dd.widen(b)).fractions()).max()
+    hi, lo = dd.matmul(dd.widen(a), dd.widen(b))
+    error = np.abs(exact - (rational(hi) + rational(lo)).ravel()).max()
     assert error < 500 * 1e-29 * np.abs(a).max() * np.abs(b).max()

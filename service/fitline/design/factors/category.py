@@ -26,7 +26,7 @@ class Category(Factor):
     @classmethod
     def learn(cls, name: str, column: Column, rows: Rows) -> Self:
         assert isinstance(column, Categories)
-        present = (column.levels[code] for code in np.unique(column.codes[rows]))
+        present = (column.levels[code] for code in np.flatnonzero(np.bincount(column.codes[rows])))
         levels = sorted(present, key=lambda level: (level_key(level), level))
         with suppress(ValueError):
             levels = sorted(levels, key=float)

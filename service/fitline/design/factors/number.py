@@ -7,3 +7,7 @@ from fitline.design.factors.base import Factor
 
 class Number(Factor):
     type: Literal["number"] = "number"
+
+    @property
+    def width(self) -> int:
+        return 1

@@ -15,8 +15,8 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import Wide, multiply, two_sum
+from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.terms import Term, stems_of, without
-from fitline.solver.ranges import column_ranges
 
 Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
 _BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
@@ -24,34 +24,40 @@ _CENTRE_SAMPLE = 1024
 
 
 def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
-    step = min(max(_BLOCK_CELLS // n_terms, 512), 16384)
+    step = min(max(_BLOCK_CELLS // n_terms, 1024), 8192)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def rough_centre(x: Floats, weights: Floats | None) -> Floats:
-    """A round number near the mean of each column of x (n, d); a constant column's own value."""
-    rows = slice(None, None, len(x) // _CENTRE_SAMPLE + 1)
-    sample = x[rows]
-    shares = np.ones(len(sample)) if weights is None else weights[rows] + 1e-300
+def rough_centre(x: Predictors, y: Floats, weights: Floats | None) -> list[float]:
+    """A round number near the mean of each column of x, and of y; a constant's own value."""
+    rows = slice(None, None, len(y) // _CENTRE_SAMPLE + 1)
+    sample = np.concatenate([x[rows].T, y[None, rows]])
+    shares = np.ones(sample.shape[1]) if weights is None else weights[rows] + 1e-300
     shares /= shares.sum()
-    mean = shares @ sample
-    half_spread = shares @ np.abs(sample / 2 - mean / 2)
-    rounded = list(map(_round_within, mean.tolist(), half_spread.tolist()))
-    return np.clip(rounded, sample.min(axis=0), sample.max(axis=0))
+    mean = sample @ shares
+    half_spread = np.abs(sample / 2 - mean[:, None] / 2) @ shares
+    rounded = map(_round_within, mean.tolist(), half_spread.tolist())
+    return list(map(min, map(max, rounded, sample.min(1).tolist()), sample.max(1).tolist()))
 
 
-def bounding_exponent(x: Floats, centre: Floats) -> Indices:
-    """For each column, the power of two that brings x - centre within ±1."""
-    lows, highs = column_ranges(x)
-    _, exponent = np.frexp(np.maximum(highs / 2 - centre / 2, centre / 2 - lows / 2))
-    exponent = np.where(highs == lows, np.frexp(highs)[1], exponent + 1)
-    return np.maximum(exponent, -1000).astype(np.intp)
+def bounding_exponent(low: float, high: float, centre: float) -> int:
+    """The power of two that brings a range, less its centre, within ±1."""
+    if low == high:
+        return max(math.frexp(high)[1], -1000)
+    return max(math.frexp(max(high / 2 - centre / 2, centre / 2 - low / 2))[1] + 1, -1000)
 
 
 def _round_within(value: float, spread: float) -> float:
     if spread == 0 or abs(value) > 1e300:
         return value
     return round(value, 1 - math.floor(math.log10(spread)))
+
+
+def _as_slice(indices: Indices) -> Indices | slice:
+    """Where they are a run, which is read without a copy."""
+    listed = indices.tolist()
+    run = range(listed[0], listed[-1] + 1)
+    return slice(run.start, run.stop) if listed == [*run] else indices
 
 
 class _Plan(NamedTuple):
@@ -62,7 +68,7 @@ class _Plan(NamedTuple):
     columns: Indices | slice
     scale: Floats
     shift: Floats
-    steps: list[tuple[slice, Indices, Indices]]  # rows that are products of two earlier ones
+    steps: list[tuple[slice, Indices | slice, Indices | slice]]  # products of two earlier rows
     order: Indices | None  # of the terms among the rows
 
 
@@ -146,11 +152,11 @@ class Basis:
         steps = []
         for span in spans[1:]:
             parents, factors = np.array([(place[p[:-1]], place[p[-1:]]) for p in rows[span]]).T
-            steps.append((span, parents, factors))
+            steps.append((span, _as_slice(parents), _as_slice(factors)))
         return _Plan(
             len(rows),
             spans[0],
-            slice(None) if columns.tolist() == [*range(len(self.centre))] else columns,
+            _as_slice(columns),
             self.scale[columns],
             self.shift[columns] * is_centred[:, None],
             steps,

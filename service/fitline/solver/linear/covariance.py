@@ -23,15 +23,24 @@ _LEAST_PIVOT = 1e-11  # the share of a row's variance that the rows before must 
 class Independent:
     """Uncorrelated errors, with variances in inverse proportion to `weights`."""
 
-    def __init__(self, weights: Floats | None = None):
-        self.exponent = 0 if weights is None else int(np.frexp(weights.max())[1]) // 2
-        self.weights = None if weights is None else np.ldexp(weights, -2 * self.exponent)
+    def __init__(self, weights: Floats | None = None, exponent: int | None = None):
+        if exponent is None:
+            exponent = 0 if weights is None else int(np.frexp(weights.max())[1]) // 2
+        self.exponent, self._given = exponent, weights
+        self.weights = None if weights is None else weights * 2.0**-exponent * 2.0**-exponent
+        self._roots = None if self.weights is None else np.sqrt(self.weights)
+
+    def take(self, rows: slice | Indices) -> "Independent":
+        return self if self._given is None else Independent(self._given[rows], self.exponent)
 
     def blocks(self, n_rows: int, n_terms: int) -> Iterable[slice]:
         return row_blocks(n_rows, n_terms)
 
+    def total_weight(self, n_rows: int) -> float:
+        return n_rows if self.weights is None else float(self.weights.sum())
+
     def whiten(self, block: Floats, rows: slice | Indices = ALL_ROWS) -> Floats:
-        return block if self.weights is None else block * np.sqrt(self.weights[rows])
+        return block if self._roots is None else block * self._roots[rows]
 
     standardise = whiten
 
@@ -63,6 +72,9 @@ class Correlated:
 
     def blocks(self, n_rows: int, n_terms: int) -> Iterable[slice]:
         return [slice(0, n_rows)]
+
+    def total_weight(self, n_rows: int) -> float:
+        return float(self.weights.sum())
 
     def whiten(self, block: Floats, rows: slice | Indices = ALL_ROWS) -> Floats:
         return solve_triangular(self._lower, block.T, lower=True, check_finite=False).T

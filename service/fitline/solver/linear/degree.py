@@ -1,18 +1,21 @@
 """Choose a polynomial's degree by its error on rows left out."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Mask
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import f_p_value
+from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.terms import Term
 from fitline.solver.residuals import freedom
 from fitline.solver.ties import Ties
 
+Terms = tuple[Term, ...]
 HIGHEST_AUTOMATIC_DEGREE = 10
 _FEWEST_GROUPS = 4  # with fewer distinct x, rows are left out singly
 _FEWEST_WITHOUT_ENDS = 6
@@ -23,75 +26,136 @@ _SIGNIFICANT = 0.02
 class DegreeChoice:
     degree: int
     loo_mse: Floats  # for degree 1, 2, … as far as the data allow
-    solution: Solution | None  # if it was the last one tried
+    solution: Solution | None  # if it has been solved
 
 
-def choose_degree(solutions: Iterator[Solution], ties: Ties | None) -> DegreeChoice:
-    """Of fits of degree 1, 2, …, the lowest within a standard error of the best.
+class _Nest(NamedTuple):
+    """One fit, whose orthonormal basis also gives those on its first so many terms."""
+
+    solution: Solution
+    sizes: list[int]
+
+    @property
+    def is_beyond(self) -> Floats:
+        """(sizes, terms): 1 for the terms that each of the fits lacks."""
+        return 1.0 * (np.arange(self.solution.problem.n_terms) >= np.c_[self.sizes])
+
+    @property
+    def squares(self) -> Floats:
+        solution = self.solution
+        return np.asarray(solution.ss_residual + self.is_beyond @ solution.factor.projection**2)
+
+
+def choose_degree(
+    candidates: Sequence[Terms], solve: Callable[[Terms], Solution], ties: Ties | None
+) -> DegreeChoice:
+    """Of the terms of degree 1, 2, …, the lowest within a standard error of the best.
 
     Rows that share an x are left out together, or each would vouch for a curve through its twin.
     The standard error is that of the difference at each x, which is free of the noise that all
     degrees share.
     """
-    solution = next(solutions)
+    nests = list(_nests(candidates, solve))
+    problem = nests[0].solution.problem
     ties = ties if ties and ties.n_groups >= _FEWEST_GROUPS else None
-    y_exponent, weights = solution.problem.y_exponent, solution.problem.errors.weights
-    first = _left_out(solution, ties, y_exponent)
-    scored = _scored(~np.isnan(first), solution.problem.x, ties)
-    shares = (np.ones(len(first)) if weights is None else weights) * scored
-    shares /= shares.sum()
-
-    def losses(missed: Floats) -> Floats:
-        """Each x's part of the mean squared error."""
-        parts = np.where(scored, missed, 0) ** 2 * shares
-        return ties.total(parts)[ties.total(shares) > 0] if ties else parts[scored]
+    squares = [(ss, nest.solution) for nest in nests for ss in nest.squares.tolist()]
+    is_exact = [replace(solution, ss_residual=ss).is_exact for ss, solution in squares]
+    count, weight, sums, products = 0, 0.0, np.zeros(len(squares)), np.zeros((len(squares),) * 2)
+    for losses, weights in _losses(nests, ties):
+        count, weight = count + len(weights), weight + float(weights.sum())
+        sums += losses.sum(axis=1)
+        products += losses @ losses.T
+    n_tried = 1
+    while count and n_tried < len(sums) and not (is_exact[n_tried - 1] or np.isnan(sums[n_tried])):
+        n_tried += 1
 
     def is_as_good(lower: int, best: int) -> bool:
-        if _is_within_noise(errors[lower] - errors[best]):
+        excess = sums[lower] - sums[best]
+        scatter = products[lower, lower] + products[best, best] - 2 * products[lower, best]
+        if excess**2 * (count - 1) < scatter * count - excess**2:
             return True
         # A few groups are a noisy judge, so the replicates must also agree, by an F test.
-        (more, df_more), (less, df_less) = squares[lower], squares[best]
-        f = (more / less - 1) * df_less / (df_more - df_less) if less and df_more > df_less else 0.0
-        return ties is not None and f_p_value(f, df_more - df_less, df_less) > _SIGNIFICANT
+        more, less = squares[lower][0], squares[best][0]
+        df, gained = problem.n_rows - len(candidates[best]), len(candidates[best]) - len(candidates[lower])
+        f = (more / less - 1) * df / gained if less and gained > 0 else 0.0
+        return ties is not None and f_p_value(f, gained, df) > _SIGNIFICANT
 
-    errors, squares = [losses(first)], [_squares(solution, y_exponent)]
-    with suppress(DependentTermsError):  # too few distinct x for a higher degree
-        while scored.any() and not solution.is_exact and (higher := next(solutions, None)):
-            if np.isnan(found := losses(_left_out(higher, ties, y_exponent))).any():
-                break
-            solution = higher
-            errors.append(found)
-            squares.append(_squares(higher, y_exponent))
-    means = np.array([parts.sum() if len(parts) else np.nan for parts in errors])
-    best = len(errors) - 1 if solution.is_exact else int(means.argmin())
-    close = (lower for lower in range(best) if is_as_good(lower, best))
-    chosen = best if solution.is_exact else next(close, best)
-    last = solution if chosen == len(errors) - 1 else None
-    return DegreeChoice(chosen + 1, np.ldexp(means, 2 * y_exponent), last)
+    means = sums[:n_tried] / (weight or np.nan)
+    chosen = n_tried - 1
+    if not is_exact[chosen]:
+        best = int(means.argmin())
+        chosen = next((lower for lower in range(best) if is_as_good(lower, best)), best)
+    solution = squares[chosen][1]
+    is_solved = solution.problem.basis.terms == candidates[chosen]
+    return DegreeChoice(
+        chosen + 1, np.ldexp(means, 2 * problem.y_exponent), solution if is_solved else None
+    )
 
 
-def _squares(solution: Solution, y_exponent: int) -> tuple[float, int]:
-    shift = 2 * (solution.problem.y_exponent - y_exponent)
-    return float(np.ldexp(solution.ss_residual, shift)), solution.df_residual
+def _nests(candidates: Sequence[Terms], solve: Callable[[Terms], Solution]) -> Iterator[_Nest]:
+    """As far as there are enough distinct x."""
+    start, end = 0, len(candidates)
+    while start < end:
+        top = start
+        while top + 1 < end and candidates[top + 1][: len(candidates[top])] == candidates[top]:
+            top += 1
+        try:
+            solution = solve(candidates[top])
+        except DependentTermsError as error:
+            end = start + sum(len(terms) <= error.term for terms in candidates[start:top])
+            if not end:
+                raise
+            continue
+        yield _Nest(solution, [len(terms) for terms in candidates[start : top + 1]])
+        start = top + 1
 
 
-def _left_out(solution: Solution, ties: Ties | None, y_exponent: int) -> Floats:
-    """Each row's residual, for y · 2^-y_exponent, from the fit without its group; or NaN."""
-    errors, residuals = solution.problem.errors, solution.residuals
-    if ties:
-        means = ties.mean(residuals, errors.weights)
-        missed = residuals - means + means / freedom(ties.total(solution.leverage))[ties.group]
-    else:
-        missed = errors.unpredicted(residuals) / freedom(solution.leverage)
-    return np.ldexp(missed, solution.problem.y_exponent - y_exponent)
+def _losses(nests: list[_Nest], ties: Ties | None) -> Iterator[tuple[Floats, Floats]]:
+    """In blocks: each scored x's weighted squared error under each fit, and its weight."""
+    problem = nests[0].solution.problem
+    errors = problem.errors
+    if ties is None:
+        for rows in nests[-1].solution.problem.blocks():
+            missed = np.concatenate([_missed_singly(nest, rows) for nest in nests])
+            weights = np.ones(missed.shape[1]) if errors.weights is None else errors.weights[rows]
+            yield _scored(errors.weights is None, np.square(missed, out=missed), weights)
+        return
+    totals, members = ties.total(errors.weights), np.empty(ties.n_groups, np.intp)
+    members[ties.group] = np.arange(problem.n_rows)
+    residuals = [nest.solution.residuals for nest in nests]
+    means = [ties.total(errors.weigh(own, slice(None))) / totals for own in residuals]
+    apart = residuals[0] - means[0].take(ties.group)
+    within = ties.total(errors.weigh(apart * apart, slice(None))) / totals
+    groups = np.arange(ties.n_groups)
+    if problem.x.shape[1] == 1 and ties.n_groups >= _FEWEST_WITHOUT_ENDS:
+        # Without an end of a few distinct x the fit extrapolates, and that error drowns the rest.
+        along = problem.x[members][:, 0]
+        groups = groups[(along > along.min()) & (along < along.max())]
+    for part in row_blocks(len(groups), nests[-1].solution.problem.n_terms):
+        at = groups[part]
+        pairs = zip(nests, means, strict=True)
+        missed = np.concatenate([_missed(n, members[at], m[at], totals[at]) for n, m in pairs])
+        yield _scored(False, missed**2 + within[at], totals[at])
 
 
-def _scored(known: Mask, x: Floats, ties: Ties | None) -> Mask:
-    """Without an end of a few distinct x the fit extrapolates, and that error drowns the rest."""
-    if ties and x.shape[1] == 1 and ties.n_groups >= _FEWEST_WITHOUT_ENDS:
-        known &= (x[:, 0] > x.min()) & (x[:, 0] < x.max())
-    return known
+def _missed_singly(nest: _Nest, rows: slice) -> Floats:
+    solution, errors = nest.solution, nest.solution.problem.errors
+    design, is_beyond = solution.orthonormal(rows), nest.is_beyond
+    residuals = (is_beyond * solution.factor.projection) @ design
+    residuals += solution.residuals[rows]
+    free = freedom((1 - is_beyond) @ np.square(errors.standardise(design, rows)))
+    return np.divide(errors.unpredicted(residuals), free, out=free)
 
 
-def _is_within_noise(excess: Floats) -> bool:
-    return bool(excess.mean() < excess.std(ddof=1) / np.sqrt(len(excess)))
+def _missed(nest: _Nest, members: Indices, means: Floats, weights: Floats) -> Floats:
+    """The mean residual of each group, from the fits without it; or NaN."""
+    design, is_beyond = nest.solution.orthonormal(members), nest.is_beyond
+    residuals = (is_beyond * nest.solution.factor.projection) @ design + means
+    return np.asarray(residuals / freedom((1 - is_beyond) @ np.square(design) * weights))
+
+
+def _scored(is_unweighted: bool, squares: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Without the x that even the first fit cannot leave out."""
+    if not (known := ~np.isnan(squares[0])).all():
+        squares, weights = squares[:, known], weights[known]
+    return squares if is_unweighted else squares * weights, weights

@@ -1,12 +1,12 @@
 """Factorise the design once, and judge its rank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.problem import LinearProblem
@@ -30,43 +30,84 @@ class Factorisation:
     r_inverse: Wide  # of design = QR, once whitened: design @ r_inverse is orthonormal
     projection: Floats  # y in that orthonormal basis
     y_norm: float
+    norms: Floats  # of the terms
     condition: float  # the root of the largest variance inflation factor
+    needs_repair: bool = False  # it comes from a Gram matrix, whose rounding has cost it digits
+    is_wide: bool = False  # r_inverse has more digits than float64
 
     @property
     def needs_wide_sums(self) -> bool:
         return self.condition > _FLOAT_CONDITION
 
+    @property
+    def contraction(self) -> float:
+        """The most that a step of refinement leaves of the error."""
+        return 1.0 if self.is_wide else 8 * len(self.norms) * EPSILON * self.condition**2
 
-def factorise(problem: LinearProblem) -> Factorisation:
-    """By Cholesky where that costs no digits, else by Householder QR."""
-    gram = np.zeros((problem.n_terms + 1,) * 2)
-    for rows, block in problem.augmented_blocks():
-        whitened = problem.errors.whiten(block, rows)
-        gram += whitened @ whitened.T
-    return factorise_gram(problem.basis, gram) or _factorise_rows(problem, np.sqrt(gram.diagonal()))
+    def times(self, effects: Floats) -> Wide:
+        """From the orthonormal basis to coefficients."""
+        if self.is_wide:
+            return dd.matmul(self.r_inverse, dd.widen(effects))
+        return dd.widen(self.r_inverse.hi @ effects)
+
+    def turned(self, products: Wide) -> Floats:
+        """From products with the terms to products with the orthonormal basis."""
+        if self.is_wide:
+            return dd.matmul(products, self.r_inverse).hi
+        return products.hi @ self.r_inverse.hi
 
 
-def factorise_gram(basis: Basis, gram: Floats) -> Factorisation | None:
-    """From the Gram matrix of the design with y beside it; None if that would cost digits."""
+def factorise_gram(
+    basis: Basis, gram: Floats, rounded: Indices | None = None
+) -> Factorisation | None:
+    """From the Gram matrix of the design with y beside it; None if that is beyond repair.
+
+    If only some terms have `rounded` sums, the others' are exact counts, and need no more rows.
+    """
     norms = np.sqrt(gram.diagonal())
     upper, failed = lapack.dpotrf(gram[:-1, :-1])
     if failed:
         return None
     r_inverse = _invert(upper)
-    condition = _condition(r_inverse, norms)
-    if not (condition <= _GRAM_CONDITION and _dependence(basis, r_inverse, norms).max() < 1):
+    inflations = _inflations(r_inverse, norms)
+    condition = float(inflations.max())
+    if not (condition <= _FLOAT_CONDITION and _dependence(basis, r_inverse, norms).max() < 1):
         return None
-    return Factorisation(dd.widen(r_inverse), gram[-1, :-1] @ r_inverse, norms[-1], condition)
+    projection, needs_repair = gram[-1, :-1] @ r_inverse, condition > _GRAM_CONDITION
+    factor = Factorisation(
+        dd.widen(r_inverse), projection, float(norms[-1]), norms[:-1], condition, needs_repair
+    )
+    if needs_repair and rounded is not None and (inflations[rounded] <= _GRAM_CONDITION).all():
+        return repaired(factor, r_inverse.T @ _sharp_product(gram[:-1, :-1], r_inverse))[0]
+    return factor
 
 
-def _factorise_rows(problem: LinearProblem, norms: Floats) -> Factorisation:
-    triangle = _householder(problem)
+def repaired(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisation, Floats]:
+    """From the Gram matrix of design @ r_inverse. Also the triangle that mends r_inverse."""
+    upper = lapack.dpotrf(nearly_identity)[0]
+    mend = _invert(upper)
+    r_inverse, projection = dd.widen(factor.r_inverse.hi @ mend), upper @ factor.projection
+    return replace(factor, r_inverse=r_inverse, projection=projection, needs_repair=False), mend
+
+
+def factorise_rows(problem: LinearProblem, gram: Floats) -> Factorisation:
+    """By Householder QR, and then in double-double."""
+    triangle, norms = _householder(problem), np.sqrt(gram.diagonal())
     r_inverse = _full_rank_inverse(problem.basis, triangle[:-1, :-1], norms)
     upper = np.linalg.cholesky(_nearly_identity(problem, r_inverse)).T.astype(np.float64)
     polished = dd.matmul(dd.widen(r_inverse), dd.widen(_invert(upper)))
+    projection, condition = upper @ triangle[:-1, -1], float(_inflations(r_inverse, norms).max())
     return Factorisation(
-        polished, upper @ triangle[:-1, -1], norms[-1], _condition(r_inverse, norms)
+        polished, projection, float(norms[-1]), norms[:-1], condition, is_wide=True
     )
+
+
+def _sharp_product(counts: Floats, factor: Floats) -> Floats:
+    """Counts have few bits, so their products with the leading bits of a factor sum exactly."""
+    rounder = np.ldexp(1.5, np.frexp(np.abs(factor).max(axis=0))[1] + 32)
+    leading = (factor + rounder) - rounder
+    product: Floats = counts @ leading + counts @ (factor - leading)
+    return product
 
 
 def _invert(upper: Floats) -> Floats:
@@ -74,8 +115,10 @@ def _invert(upper: Floats) -> Floats:
     return inverse
 
 
-def _condition(r_inverse: Floats, norms: Floats) -> float:
-    return float((np.linalg.norm(r_inverse, axis=1) * norms[:-1]).max())
+def _inflations(r_inverse: Floats, norms: Floats) -> Floats:
+    """The root of each term's variance inflation factor."""
+    roots: Floats = np.sqrt(np.einsum("ij,ij->i", r_inverse, r_inverse)) * norms[:-1]
+    return roots
 
 
 def _householder(problem: LinearProblem) -> Floats:

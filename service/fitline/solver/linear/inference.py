@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 from scipy.linalg import lapack
 
-from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide
@@ -31,7 +30,7 @@ def infer(
     problem, df, spread = solution.problem, solution.df_residual, uncertainty.spread
     covariance_root = None
     if np.isfinite(spread).all():
-        covariance_root = dd.matmul(solution.factor.r_inverse, dd.widen(spread))
+        covariance_root = solution.factor.times(spread)
     untested = int(problem.basis.has_intercept and not about_zero)
     if about_zero:
         explained = solution.ss_regression + _effects(solution, about_zero)[0] ** 2
@@ -132,13 +131,15 @@ def _likelihood(solution: Solution) -> dict[str, float]:
 def _durbin_watson(solution: Solution) -> float:
     if solution.is_exact:
         return math.nan
-    steps = np.diff(solution.problem.errors.whiten(solution.residuals))
+    whitened = solution.problem.errors.whiten(solution.residuals)
+    steps = whitened[1:] - whitened[:-1]
     return float(steps @ steps / solution.ss_residual)
 
 
 def wald_test(spread: Floats, effects: Floats, contrasts: Floats, n_given: int = 0) -> float:
     """F, that some contrasts (k, terms) in the orthonormal basis are 0, but the first `n_given`."""
-    triangle = np.triu(lapack.dgeqrf((contrasts @ spread).T)[0][: len(contrasts)])
+    mixed = (contrasts @ spread).T
+    triangle = np.triu(lapack.dgeqrf(mixed, lwork=64 * len(contrasts))[0][: len(contrasts)])
     sizes = np.abs(triangle.diagonal())
     if not (sizes > _DEGENERATE * np.linalg.norm(triangle, axis=0)).all():
         return math.nan
@@ -156,13 +157,19 @@ def type_two_tests(
     r_inverse, df = solution.factor.r_inverse, uncertainty.term_df
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
     directions = cache(lambda: raw.directions(r_inverse))
+    # A term that is tested alone needs no factorisation: its F is the square of its t.
+    spreads = r_inverse.hi @ uncertainty.spread
+    alone = (np.square(r_inverse.hi @ effects) / np.square(spreads).sum(axis=1)).tolist()
     for terms, higher in tested:
         f = math.nan
         if solution.df_residual and not solution.is_exact:
             # Raw powers of a year are nearly parallel, so use the centred ones where they will do.
             is_same = raw.are_untouched(higher) and raw.are_untouched(higher + terms)
-            contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
-            f = wald_test(uncertainty.spread, effects, contrasts, len(higher))
+            if is_same and len(terms) == 1 and not higher:
+                f = alone[terms[0]] if math.isfinite(alone[terms[0]]) else math.nan
+            else:
+                contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
+                f = wald_test(uncertainty.spread, effects, contrasts, len(higher))
         yield f, f_p_value(f, len(terms), solution.df_residual if df is None else df[terms].min())
 
 

@@ -2,31 +2,38 @@
 
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.careful import solve_carefully
+from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.covariance import ErrorCovariance, Independent
+from fitline.solver.linear.factorisation import factorise_gram, factorise_rows
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.quick import solve_quickly
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.sweeps import Levels, sweeper
 from fitline.solver.linear.terms import Term
 
-_ALWAYS_CAREFUL_CELLS = 200_000
+_ALWAYS_CAREFUL_CELLS = 20_000
 
 
 def least_squares(
-    x: Floats,
+    x: Predictors,
     y: Floats,
     terms: tuple[Term, ...],
     errors: ErrorCovariance,
-    *,
-    with_leverage: bool = False,
+    ranges: tuple[Floats, Floats] | None = None,
 ) -> Solution:
-    """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError.
+    """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError."""
+    return solve(LinearProblem.of(x, y, terms, errors, ranges))
 
-    `with_leverage` says that the leverages will be read, which saves them a pass of their own.
-    """
-    # Not for products, whose raw powers would magnify the rounding of centred ones.
-    is_plain = list(filter(None, terms)) == [(column,) for column in range(x.shape[1])]
-    is_large = len(y) * len(terms) > _ALWAYS_CAREFUL_CELLS
-    quick = None
-    if is_large and is_plain and isinstance(errors, Independent):
-        quick = solve_quickly(x, y, terms, errors, with_leverage)
-    return quick or solve_carefully(LinearProblem.of(x, y, terms, errors))
+
+def solve(problem: LinearProblem, carefully: bool = False) -> Solution:
+    rows = sweeper(problem)
+    gram = rows.gram()
+    counted = rows.dense[1:] if isinstance(rows, Levels) and problem.errors.weights is None else None
+    factor = factorise_gram(problem.basis, gram, counted)
+    is_large = problem.n_rows * problem.n_terms > _ALWAYS_CAREFUL_CELLS and not carefully
+    may_be_quick = is_large and isinstance(problem.errors, Independent)
+    if factor and may_be_quick and (solution := solve_quickly(rows, factor)):
+        return solution
+    if not factor or factor.needs_repair:
+        factor = factorise_rows(problem, gram)
+    return solve_carefully(rows, factor)

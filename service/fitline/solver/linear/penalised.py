@@ -13,6 +13,7 @@ from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.sweeps import sweeper
 from fitline.solver.linear.terms import Term
 
 _CONSTANT = 1e-13  # a spread this small, beside a term's size, is rounding
@@ -52,17 +53,19 @@ class Standardised:
     problem: LinearProblem
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], weights: Floats | None) -> Self:
+    def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], weights: Floats | None, ranges: tuple[Floats, Floats] | None = None) -> Self:
         """The penalty is on the user's own products, so only lone columns may be centred."""
-        problem = LinearProblem.of(x, y, terms, Independent(weights))
+        problem = LinearProblem.of(x, y, terms, Independent(weights), ranges)
         stems = tuple(term if len(term) > 1 else () for term in terms)
         return cls(replace(problem, basis=replace(problem.basis, stems=stems)))
 
     @cached_property
     def shifts(self) -> Floats:
         """About the mean of each term, so that sums of products do not cancel."""
-        sample = self.problem.x[:: self.problem.n_rows // 1024 + 1]
         is_product = [len(term) > 1 for term in self.problem.basis.terms]
+        if not any(is_product):
+            return np.zeros(len(is_product) + 1)
+        sample = self.problem.x[:: len(self.problem.y) // 1024 + 1]
         return np.append(np.median(self.problem.basis.columns(sample), axis=1) * is_product, 0)
 
     def blocks(self, rows: range | None = None) -> Iterator[tuple[slice, Floats]]:
@@ -78,6 +81,9 @@ class Standardised:
             yield taken, block
 
     def moments(self, rows: range | None = None) -> Moments:
+        if not self.shifts.any():
+            taken = slice(rows.start, rows.stop, rows.step) if rows else slice(None)
+            return Moments(sweeper(self.problem.take(taken)).gram())
         sums = np.zeros((self.problem.n_terms + 1,) * 2)
         for taken, block in self.blocks(rows):
             whitened = self.problem.errors.whiten(block, taken)

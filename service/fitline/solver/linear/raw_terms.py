@@ -7,28 +7,37 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import cache, cached_property
-from operator import mul
+from functools import cached_property
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.basis import Basis, Product
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.terms import Term
 
 _TOLERATED_CANCELLATION = 100.0
+_WIDE_RANGE = round(1 / WIDE_NOISE)
 
 
-Shares = dict[int, Fraction]  # how much of something each term of the basis holds
-
+# How much of something each term of the basis holds, in units of a power of two.
+Shares = dict[int, int]
 
 # Each of these indicators takes in its product with the term, which then stands for the baseline.
 Merges = Sequence[tuple[Term, Sequence[int]]]
+
+
+class _Conversion(NamedTuple):
+    """The shares as a matrix. It differs from the identity only in some rows."""
+
+    rows: Indices
+    matrix: Wide  # those rows, each scaled to a size near 1
+    exponent: Indices  # of that scale, for every row
 
 
 @dataclass(frozen=True)
@@ -39,28 +48,39 @@ class RawTerms:
     merges: Merges = ()
 
     def estimates(self, curve: Curve) -> Floats:
-        units = (_unit(curve, term) for term in self.basis.terms)
-        return np.array(list(map(_rounded, _totals(self._shares, curve), units)))
+        shares, bits = self._shares
+        return np.array(_totals(shares, curve, [unit - bits for unit in self._units(curve)]))
 
     def std_errors(self, curve: Curve, covariance_root: Wide | None) -> Floats:
         """`covariance_root` times its transpose is the coefficients' covariance, if known."""
         if covariance_root is None:
             return np.full(len(self.basis.terms), np.nan)
-        conversion, sizes = self._conversion
-        norms = np.linalg.norm(dd.matmul(conversion, covariance_root).hi, axis=1).tolist()
-        units = (_unit(curve, term) for term in self.basis.terms)
-        return np.array(list(map(_rounded, map(mul, map(Fraction, norms), sizes), units)))
+        rows = self.convert(covariance_root).hi
+        fractions, exponent = np.frexp(np.sqrt(np.square(rows).sum(axis=1)))
+        exponent += self._conversion.exponent + self._units(curve)
+        fractions[(np.abs(exponent - 1) > 1022) & (fractions != 0)] = np.nan
+        return np.asarray(np.ldexp(fractions, exponent))
+
+    def convert(self, matrix: Wide) -> Wide:
+        """Its rows, from the terms of the basis to the user's, each but for a power of two."""
+        rows, conversion, _ = self._conversion
+        hi, lo = matrix.hi.copy(), matrix.lo.copy()
+        if lo.any() and len(rows):
+            hi[rows], lo[rows] = dd.matmul(conversion, matrix)
+        else:
+            hi[rows] = conversion.hi @ matrix.hi
+        return Wide(hi, lo)
 
     def directions(self, r_inverse: Wide) -> Floats:
         """For each term, the unit vector in the orthonormal basis that its estimate follows."""
-        directions = dd.matmul(self._conversion[0], r_inverse).hi
+        directions = self.convert(r_inverse).hi
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         return directions
 
     def are_untouched(self, terms: Sequence[int]) -> bool:
         """Whether these are all 0 just where the same terms of the basis are."""
         held = set(terms)
-        return all(self._shares[index].keys() <= held for index in terms)
+        return all(self._shares[0][index].keys() <= held for index in terms)
 
     def inflation(self, r_inverse: Wide) -> Floats:
         """Each term's variance, over what it would be were the term unrelated to the others."""
@@ -68,39 +88,44 @@ class RawTerms:
         columns, rows = lapack.dtrtri(r_inverse.hi)[0][first:], r_inverse.hi
         if max(map(len, self.basis.terms)) > 1:
             order = np.argsort(list(map(len, self.basis.terms)), kind="stable")
-            lower = self._conversion[0].hi[order][:, order].T
+            lower = self.convert(dd.widen(np.eye(len(order)))).hi[order][:, order].T
             if not lower.diagonal().all():
                 return np.full(len(order), np.nan)
             columns[:, order] = solve_triangular(
                 lower, columns.T[order], lower=True, check_finite=False
             ).T
-            rows = dd.matmul(self._conversion[0], r_inverse).hi
-        factors: Floats = np.square(np.linalg.norm(rows, axis=1) * np.linalg.norm(columns, axis=0))
+            rows = self.convert(r_inverse).hi
+        factors: Floats = np.square(rows).sum(axis=1) * np.square(columns).sum(axis=0)
         return factors
 
-    @cached_property
-    def _shares(self) -> list[Shares]:
-        products = _shares(self.basis, set(range(len(self.basis.centre))))
-        shares = {term: products[tuple((c, False) for c in term)] for term in self.basis.terms}
-        for term, levels in self.merges:
-            for column in levels:
-                own = shares[tuple(sorted((*term, column)))]
-                unit = Fraction(2) ** int(self.basis.exponent[column])
-                for index, share in shares[term].items():
-                    own[index] = own.get(index, 0) + share * unit
-        return list(shares.values())
+    def _units(self, curve: Curve) -> list[int]:
+        return _units(curve, self.basis.terms)
 
     @cached_property
-    def _conversion(self) -> tuple[Wide, list[Fraction]]:
-        """The shares as a matrix, and the size by which each of its rows was divided."""
-        conversion = dd.widen(np.zeros((len(self._shares),) * 2))
-        sizes = [max(map(abs, row.values())) for row in self._shares]
-        for index, row in enumerate(self._shares):
-            for column, share in row.items():
-                scaled = share / sizes[index]
-                hi = conversion.hi[index, column] = float(scaled)
-                conversion.lo[index, column] = float(scaled - Fraction(hi))
-        return conversion, sizes
+    def _shares(self) -> tuple[list[Shares], int]:
+        products, bits = _shares(self.basis, set(range(len(self.basis.centre))))
+        shares = {term: products[tuple([(c, False) for c in term])] for term in self.basis.terms}
+        for term, levels in self.merges:
+            for column in levels:
+                own, up = shares[tuple(sorted((*term, column)))], int(self.basis.exponent[column])
+                for index, share in shares[term].items():
+                    own[index] = own.get(index, 0) + (share << up if up > 0 else share >> -up)
+        return list(shares.values()), bits
+
+    @cached_property
+    def _conversion(self) -> _Conversion:
+        shares, bits = self._shares
+        rows = [index for index, row in enumerate(shares) if row != {index: 1 << bits}]
+        hi, lo = np.zeros((2, len(rows), len(shares)))
+        exponent = np.zeros(len(shares), np.intp)
+        for place, index in enumerate(rows):
+            size = max(map(abs, shares[index].values())).bit_length()
+            exponent[index] = size - bits
+            for column, share in shares[index].items():
+                hi[place, column] = leading = share / (1 << size)
+                top, bottom = leading.as_integer_ratio()
+                lo[place, column] = (share * bottom - (top << size)) / (bottom << size)
+        return _Conversion(np.array(rows, np.intp), Wide(hi, lo), exponent)
 
 
 def steady_products(
@@ -111,59 +136,74 @@ def steady_products(
     Indicators are not centred, so that they stay 1 or 0.
     """
     basis = curve.basis
-    reach = np.abs(basis.shift[:, 0]) + 1
-    units = np.array([_unit(curve, term) for term in basis.terms])
-    raw_size = np.abs(np.ldexp(estimates, -units)) @ [reach[[*t]].prod() for t in basis.terms]
-    centred_size = np.abs(curve.coefficients.hi) @ [reach[[*stem]].prod() for stem in basis.stems]
-    if raw_size <= _TOLERATED_CANCELLATION * centred_size:
+    reach = (np.abs(basis.shift[:, 0]) + 1).tolist()
+
+    def sizes(terms: Sequence[Term]) -> list[float]:
+        return [math.prod([reach[column] for column in term]) for term in terms]
+
+    raw_size = np.abs(np.ldexp(estimates, np.negative(_units(curve, basis.terms)))) @ sizes(basis.terms)
+    if raw_size <= _TOLERATED_CANCELLATION * (np.abs(curve.coefficients.hi) @ sizes(basis.stems)):
         return None
-    shares = _shares(basis, indicators)
-    totals = _totals(list(shares.values()), curve)
-    return {
-        product: _rounded(total, _unit(curve, [column for column, _ in product]))
-        for product, total in zip(shares, totals, strict=True)
-    }
+    shares, bits = _shares(basis, indicators)
+    units = _units(curve, [tuple(column for column, _ in product) for product in shares])
+    totals = _totals(list(shares.values()), curve, [unit - bits for unit in units])
+    return dict(zip(shares, totals, strict=True))
 
 
-def _shares(basis: Basis, uncentred: Set[int]) -> dict[Product, Shares]:
-    """The basis multiplied out, into products in which some columns are no longer centred."""
-    shifts = list(map(Fraction, basis.shift[:, 0].tolist()))
+def _shares(basis: Basis, uncentred: Set[int]) -> tuple[dict[Product, Shares], int]:
+    """The basis multiplied out, into products in which some columns are no longer centred.
 
-    @cache
-    def expand(product: Product) -> dict[Product, Fraction]:
-        if not product:
-            return {(): Fraction(1)}
-        (column, is_centred), expansion = product[-1], defaultdict[Product, Fraction](Fraction)
-        factor = column, is_centred and column not in uncentred
-        for lower, share in expand(product[:-1]).items():
-            expansion[tuple(sorted((*lower, factor)))] += share
-            if is_centred and column in uncentred:
-                expansion[lower] -= share * shifts[column]
-        return expansion
+    The shares are whole numbers of 2^-bits, and `bits` is returned with them.
+    """
+    shifts, shift_bits = _whole_numbers(basis.shift[:, 0].tolist())
+    bits = shift_bits * max(map(len, basis.terms))
+    expansions: dict[Product, dict[Product, int]] = {(): {(): 1 << bits}}
 
-    shares = defaultdict[Product, Shares](dict)
+    def expand(product: Product) -> dict[Product, int]:
+        if product not in expansions:
+            (column, is_centred), expansion = product[-1], defaultdict[Product, int](int)
+            factor = column, is_centred and column not in uncentred
+            for lower, share in expand(product[:-1]).items():
+                expansion[tuple(sorted((*lower, factor)))] += share
+                if is_centred and column in uncentred:
+                    expansion[lower] -= share * shifts[column] >> shift_bits
+            expansions[product] = expansion
+        return expansions[product]
+
+    shares: dict[Product, Shares] = {}
     for index, product in enumerate(basis.products):
         for part, share in expand(product).items():
-            shares[part][index] = share
-    return shares
+            shares.setdefault(part, {})[index] = share
+    return shares, bits
 
 
-def _unit(curve: Curve, columns: Sequence[int]) -> int:
-    return curve.y_exponent - int(curve.basis.exponent[list(columns)].sum())
+def _whole_numbers(values: list[float]) -> tuple[list[int], int]:
+    """The values times 2^bits, and the least `bits` that makes them whole."""
+    ratios = [value.as_integer_ratio() for value in values]
+    common = max(bottom for _, bottom in ratios)
+    return [top * (common // bottom) for top, bottom in ratios], common.bit_length() - 1
 
 
-def _totals(shares: list[Shares], curve: Curve) -> list[Fraction]:
+def _units(curve: Curve, terms: Sequence[Term]) -> list[int]:
+    exponent = curve.basis.exponent.tolist()
+    return [curve.y_exponent - sum([exponent[column] for column in term]) for term in terms]
+
+
+def _totals(shares: list[Shares], curve: Curve, exponents: list[int]) -> list[float]:
     """A true zero comes out as 0, not as the last digits of its parts."""
-    coefficients, totals = curve.coefficients.fractions(), []
-    for row in shares:
+    hi, lo = curve.coefficients
+    halves, bits = _whole_numbers(hi.tolist() + lo.tolist())
+    coefficients, totals = list(map(add, halves, halves[len(hi) :])), []
+    for row, exponent in zip(shares, exponents, strict=True):
         parts = [share * coefficients[index] for index, share in row.items()]
-        total = sum(parts, Fraction(0))
-        totals.append(total * (abs(total) > Fraction(WIDE_NOISE) * max(map(abs, parts))))
+        total = sum(parts)
+        is_zero = abs(total) * _WIDE_RANGE <= max(map(abs, parts))
+        totals.append(0.0 if is_zero else _rounded(total, exponent - bits))
     return totals
 
 
-def _rounded(value: Fraction, exponent: int) -> float:
-    magnitude = value.numerator.bit_length() - value.denominator.bit_length() + exponent
-    if value and not -1022 < magnitude < 1023:
+def _rounded(value: int, exponent: int) -> float:
+    size = value.bit_length()
+    if not -1021 < size + exponent < 1024:
         return math.nan
-    return float(value * Fraction(2) ** exponent)
+    return math.ldexp(value / (1 << size), size + exponent)

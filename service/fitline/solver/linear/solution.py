@@ -1,7 +1,9 @@
 """A solved least squares problem: what inference and the other losses start from."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +27,21 @@ class Solution:
     ss_regression: float  # about the mean if there is an intercept, else about 0
     known_leverage: Floats | None = None
 
+    @classmethod
+    def of(
+        cls,
+        problem: LinearProblem,
+        factor: Factorisation,
+        coefficients: Wide,
+        residuals: Floats,
+        ss_residual: float,
+        leverage: Floats | None = None,
+    ) -> Self:
+        effects = factor.projection[problem.basis.has_intercept :]
+        explained = float(effects @ effects)
+        explained *= explained > WIDE_NOISE * (explained + ss_residual)
+        return cls(problem, factor, coefficients, residuals, float(ss_residual), explained, leverage)
+
     @property
     def df_residual(self) -> int:
         return self.problem.n_rows - self.problem.n_terms
@@ -33,15 +50,14 @@ class Solution:
     def ss_total(self) -> float:
         return self.ss_regression + self.ss_residual
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         """Whether the residuals are no more than the rounding of the data themselves."""
         problem = self.problem
         size = abs(problem.y_shift) + np.abs(self.coefficients.hi) @ problem.basis.linear_shifts
-        weights = problem.errors.weights
-        total_weight = problem.n_rows if weights is None else weights.sum()
-        rounding = EPSILON * (size * np.sqrt(total_weight) + 2 * self.factor.y_norm)
-        return bool(np.sqrt(self.ss_residual) <= rounding)
+        total_weight = problem.errors.total_weight(problem.n_rows)
+        rounding = EPSILON * (size * math.sqrt(total_weight) + 2 * self.factor.y_norm)
+        return bool(math.sqrt(self.ss_residual) <= rounding)
 
     def fitted(self, rows: slice | Indices) -> Floats:
         """In the user's units."""
@@ -69,10 +85,10 @@ class Solution:
 
     def curve(self, coefficients: Wide) -> Curve:
         problem = self.problem
-        reach = np.linalg.norm(self.factor.r_inverse.hi, axis=1) * self.factor.y_norm
-        is_zero = np.abs(coefficients.hi) <= WIDE_NOISE * reach
-        cleaned = Wide(*(np.where(is_zero, 0.0, part) for part in coefficients))
-        shift = np.zeros(problem.n_terms)
-        shift[0] = problem.y_shift
-        uncentred = dd.add(cleaned, dd.widen(shift))
+        r_inverse = self.factor.r_inverse.hi
+        reach = np.sqrt(np.einsum("ij,ij->i", r_inverse, r_inverse))
+        is_zero = np.abs(coefficients.hi) <= WIDE_NOISE * self.factor.y_norm * reach
+        hi, lo = np.where(is_zero, 0.0, coefficients)
+        hi[0], lo[0] = dd.add(Wide(hi[0], lo[0]), Wide(np.float64(problem.y_shift), 0 * lo[0]))  # type: ignore[arg-type]
+        uncentred = Wide(hi, lo)
         return Curve(problem.basis, uncentred, problem.y_exponent, self.factor.needs_wide_sums)

@@ -1,0 +1,288 @@
+"""Passes over the rows in float64, at the speed of BLAS, on blocks that stay in cache.
+
+There is one kind for each way that a design is held. What they sum adds up over any rows.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from fitline.solver import double_double as dd
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.double_double import Wide
+from fitline.solver.linear.basis import row_blocks
+from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.problem import LinearProblem
+
+SPLIT_BITS = 24  # that a split sweep adds to the residuals
+_FEW_CELLS = 8192
+_SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
+
+
+class Sweep(NamedTuple):
+    """With Q the design times a root of its inverse Gram matrix, and r the residuals."""
+
+    gradient: Floats  # Q'Wr
+    ss_residual: float
+    gram: Floats | None  # Q'WQ, if asked for
+    residuals: Floats
+    leverage: Floats
+
+
+class Terms:
+    """Any design: each block is computed from the predictors."""
+
+    can_split = False
+
+    def __init__(self, problem: LinearProblem):
+        self.problem, self.errors = problem, problem.errors
+
+    def gram(self) -> Floats:
+        """Of the design with y beside it, whitened."""
+        gram = np.zeros((self.problem.n_terms + 1,) * 2)
+        for rows, block in self.problem.augmented_blocks():
+            gram += _squared(self.errors.whiten(block, rows))
+        return gram
+
+    def times(self, coefficients: Floats) -> Floats:
+        basis, x = self.problem.basis, self.problem.x
+        return np.concatenate([coefficients @ basis.columns(x[r]) for r in self.problem.blocks()])
+
+    def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
+        size = len(r_inverse)
+        mixer = np.zeros((size + 1, size + 1))
+        mixer[:-1, :-1], mixer[-1] = r_inverse.T, np.append(-coefficients.hi, 1)
+        residuals, leverage = np.empty((2, len(self.problem.y)))
+        sums, gram = np.zeros(size + 1), np.zeros((size, size))
+        for rows, block in self.problem.augmented_blocks():
+            mixed = mixer @ block
+            residuals[rows] = mixed[-1]
+            mixed = self.errors.whiten(mixed, rows)
+            sums += mixed @ mixed[-1]
+            if with_gram:
+                gram += _squared(mixed[:-1])
+            np.einsum("ij,ij->j", mixed[:-1], mixed[:-1], out=leverage[rows])
+        return Sweep(sums[:-1], sums[-1], gram if with_gram else None, residuals, leverage)
+
+
+class Columns(Terms):
+    """A design that is just the columns of x. Blocks keep its layout, and only sums are scaled."""
+
+    can_split = True
+
+    def __init__(self, problem: LinearProblem, x: Floats):
+        super().__init__(problem)
+        self.x, self.first = x, int(problem.basis.has_intercept)
+        self.centre, self.scale = problem.basis.centre, problem.basis.scale[:, 0]
+
+    def gram(self) -> Floats:
+        gram = np.zeros((len(self.scale) + 2,) * 2)
+        for rows, block, ones in self._blocks():
+            y = self.errors.whiten(self.problem.centred_y(rows), rows)
+            if self.errors.weights is not None:
+                block *= ones[:, None]
+            gram[1:-1, 1:-1] += _squared(block.T)
+            gram[0, 1:-1] += ones @ block
+            gram[1:-1, -1] += y @ block
+            gram[0, 0] += ones @ ones
+            gram[0, -1] += ones @ y
+            gram[-1, -1] += y @ y
+        scale = np.concatenate([[1], self.scale, [1]])
+        gram = (np.triu(gram) + np.triu(gram, 1).T) * scale * scale[:, None]
+        return gram[1 - self.first :, 1 - self.first :]
+
+    def times(self, coefficients: Floats) -> Floats:
+        slopes, values = coefficients[self.first :] * self.scale, np.empty(len(self.x))
+        for rows, block, _ in self._blocks():
+            np.matmul(block, slopes, out=values[rows])
+        values += coefficients[0] * self.first
+        return values
+
+    def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
+        """A row of Q is `origin` + [0, row @ triangle], or without an intercept just the latter."""
+        first, width = self.first, len(self.scale)
+        triangle = np.asfortranarray(r_inverse[first:, first:] * self.scale[:, None])
+        origin = r_inverse[0] * first
+        slopes, cross = coefficients.hi[first:] * self.scale, 2 * origin[first:]
+        residuals, leverage = np.empty((2, len(self.x)))
+        sums, gram = np.zeros(width + 2), np.zeros((width + 1,) * 2)
+        exactly = _SplitResiduals(self, coefficients) if split else None
+        for rows, block, ones in self._blocks():
+            left = residuals[rows]
+            if exactly:
+                left[:] = exactly(rows)
+            else:
+                self.problem.centred_y(rows, out=left)
+                left -= block @ slopes + coefficients.hi[0] * first
+            mixed, weighted = _times_triangle(block, triangle), self.errors.weigh(left, rows)
+            sums[0] += weighted.sum()
+            sums[1:-1] += weighted @ mixed
+            sums[-1] += weighted @ left
+            if with_gram:
+                whitened = self.errors.whiten(mixed.T, rows)
+                gram[1:, 1:] += _squared(whitened)
+                gram[0] += np.append(ones @ ones, whitened @ ones)
+            own = np.matmul(mixed, cross, out=leverage[rows])
+            own += np.square(mixed, out=mixed) @ np.ones(width) + origin @ origin
+        gram[:, 0], lift = gram[0], np.vstack([origin, np.eye(len(origin))[first:]])
+        leverage = self.errors.weigh(leverage, slice(None))
+        whole = lift.T @ gram @ lift if with_gram else None
+        return Sweep(sums[:-1] @ lift, sums[-1], whole, residuals, leverage)
+
+    def _blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """x - centre in one reused buffer, and the roots of the weights."""
+        tiled = buffer = ones = np.empty(0)
+        for rows in row_blocks(*self.x.shape):
+            block = self.x[rows]
+            if len(buffer) != len(block):  # a tiled centre subtracts faster than a broadcast one
+                tiled, buffer, ones = _tiled(self.centre, block), _tiled(0, block), np.ones(len(block))
+            yield rows, np.subtract(block, tiled, out=buffer), self.errors.whiten(ones, rows)
+
+
+class _SplitResiduals:
+    """With x and the slopes each cut at a grid, the products of the leading parts sum exactly."""
+
+    def __init__(self, columns: Columns, coefficients: Wide):
+        self._x, self._problem = columns.x, columns.problem
+        first, scale = columns.first, columns.scale
+        self._rounder = 1.5 * 2.0 ** (52 - SPLIT_BITS) / scale
+        self._mover = self._rounder - columns.centre
+        slopes, rest = coefficients.hi[first:], coefficients.lo[first:]
+        rounder = np.ldexp(1.5, np.frexp(np.abs(slopes).sum())[1] + SPLIT_BITS + 1)
+        leading = (slopes + rounder) - rounder
+        self._slopes, self._leading = slopes * scale, leading * scale
+        self._rest = ((slopes - leading) + rest) * scale
+        self._constant = coefficients.hi[0] * first
+        off_grid = (self._rounder - self._mover) - columns.centre
+        self._small = coefficients.lo[0] * first + off_grid @ self._slopes
+        self._buffers = [np.empty(0)]
+
+    def __call__(self, rows: slice) -> Floats:
+        x = self._x[rows]
+        if len(self._buffers[0]) != len(x):
+            self._buffers = [_tiled(row, x) for row in (self._mover, self._rounder, 0, 0)]
+        mover, rounder, top, end = self._buffers
+        np.add(x, mover, out=top)
+        np.subtract(x, np.subtract(top, mover, out=end), out=end)
+        top -= rounder
+        y, fitted = self._problem.wide_y(rows), dd.two_sum(top @ self._leading, self._constant)
+        small = top @ self._rest + end @ self._slopes + (fitted.lo - y.lo + self._small)
+        left: Floats = (y.hi - fitted.hi) - small
+        return left
+
+
+class Levels(Terms):
+    """An intercept, numbers and categories. The sums of indicators are counts by level."""
+
+    def __init__(self, problem: LinearProblem, x: Coded):
+        super().__init__(problem)
+        self.x, basis = x, problem.basis
+        self.dense = np.append(0, x.columns + 1)
+        self.numbers = np.ones((len(self.dense), len(x)))
+        np.multiply(x.numbers.T, basis.scale[x.columns], out=self.numbers[1:])
+        self.numbers[1:] -= basis.shift[x.columns]
+        # Each level's term. The baseline's is a spare one, beyond the last.
+        spare = problem.n_terms + 1
+        self.terms = [np.append(spare, np.arange(s.start, s.stop) + 1) for s in x.spans]
+        self.scale = np.concatenate([[1], basis.scale[:, 0], [1, 0]])
+        self.scale[self.dense] = 1
+
+    def gram(self) -> Floats:
+        gram, every = np.zeros((len(self.scale),) * 2), slice(None)
+        y, at = self.problem.centred_y(every), self.problem.n_terms
+        for term, values in zip([*self.dense, at], [*self.numbers, y], strict=True):
+            gram[term] = gram[:, term] = self._products(self.errors.weigh(values, every))
+        gram[at, :at] = gram[:at, at]
+        gram[at, at] = y @ self.errors.weigh(y, every)
+        for terms in self.terms:
+            gram[terms, terms] = gram[0, terms]
+        for own, other, cells in self._pairs():
+            counts = np.bincount(cells, self.errors.weights, len(own) * len(other))
+            gram[np.ix_(own, other)] = counts.reshape(len(own), -1)
+            gram[np.ix_(other, own)] = counts.reshape(len(own), -1).T
+        return np.asarray(gram * self.scale * self.scale[:, None])[:-1, :-1]
+
+    def times(self, coefficients: Floats) -> Floats:
+        padded = np.append(coefficients, [0, 0]) * self.scale
+        values: Floats = padded[self.dense] @ self.numbers
+        for terms, levels in zip(self.terms, self.x.levels, strict=True):
+            values += padded[terms].take(levels)
+        return values
+
+    def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
+        if with_gram:
+            return super().sweep(r_inverse, coefficients, with_gram, split)
+        residuals = self.problem.centred_y(slice(None)) - self.times(coefficients.hi)
+        weighted = self.errors.weigh(residuals, slice(None))
+        gradient = (self._products(weighted) * self.scale)[:-2] @ r_inverse
+        leverage = self.errors.weigh(self._leverage(r_inverse), slice(None))
+        return Sweep(gradient, float(weighted @ residuals), None, residuals, leverage)
+
+    def _leverage(self, r_inverse: Floats) -> Floats:
+        inverse = np.pad(r_inverse @ r_inverse.T, (0, 2)) * self.scale * self.scale[:, None]
+        tables = [2 * inverse[np.ix_(terms, self.dense)] for terms in self.terms]
+        for table, terms in zip(tables, self.terms, strict=True):
+            table[:, 0] += inverse[terms, terms]
+        leverage, among_numbers = np.empty(len(self.x)), inverse[np.ix_(self.dense, self.dense)]
+        for rows in row_blocks(len(self.x), 2 * len(self.dense)):
+            block = self.numbers[:, rows].T
+            mixed = block @ among_numbers
+            for table, levels in zip(tables, self.x.levels, strict=True):
+                mixed += table.take(levels[rows], axis=0)
+            np.einsum("ij,ij->i", mixed, block, out=leverage[rows])
+        for own, other, cells in self._pairs():
+            leverage += (2 * inverse[np.ix_(own, other)]).take(cells)
+        return leverage
+
+    def _products(self, values: Floats) -> Floats:
+        """With each term, unscaled."""
+        products = np.zeros(len(self.scale))
+        products[self.dense] = self.numbers @ values
+        for terms, levels in zip(self.terms, self.x.levels, strict=True):
+            products[terms] = np.bincount(levels, values, len(terms))
+        return products
+
+    def _pairs(self) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """For each two categories: their terms, and each row's cell in their table."""
+        for (own, levels), (other, others) in combinations(
+            zip(self.terms, self.x.levels, strict=True), 2
+        ):
+            yield own, other, levels * len(other) + others
+
+
+def sweeper(problem: LinearProblem) -> Terms:
+    x, basis = problem.x, problem.basis
+    if len(x) * problem.n_terms < _FEW_CELLS or not isinstance(problem.errors, Independent):
+        return Terms(problem)
+    if list(filter(None, basis.terms)) != [(column,) for column in range(x.shape[1])]:
+        return Terms(problem)
+    if isinstance(x, Coded):
+        return Levels(problem, x) if basis.has_intercept else Terms(problem)
+    return Columns(problem, x) if np.abs(basis.exponent).max() < _SAFE_EXPONENT else Terms(problem)
+
+
+def _squared(block: Floats) -> Floats:
+    """block @ block.T. For a few long rows, BLAS is quicker if it is not told of the symmetry."""
+    if 2 < len(block) <= 12 and block.flags.c_contiguous and block.size > _FEW_CELLS:
+        square = np.empty((len(block),) * 2)
+        square[:-1] = block[:-1] @ block.T
+        square[-1] = np.append(square[:-1, -1], block[-1] @ block[-1])
+        return square
+    return block @ block.T
+
+
+def _tiled(row: Floats | float, like: Floats) -> Floats:
+    tiled = np.empty_like(like)
+    tiled[:] = row
+    return tiled
+
+
+def _times_triangle(block: Floats, triangle: Floats) -> Floats:
+    """It may overwrite the block."""
+    if block.flags.c_contiguous:
+        return np.asarray(blas.dtrmm(1.0, triangle, block.T, trans_a=True, overwrite_b=True)).T
+    return (triangle.T @ block.T).T  # in this layout, quicker than the triangular product
