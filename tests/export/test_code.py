@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fitline
+from fitline.design.transforms import LINKS, TRANSFORMS
 from tests.export import engines
 
 _rng = np.random.default_rng(0)
@@ -21,6 +22,8 @@ _STARTS = [
 _ZONES = [timezone(timedelta(minutes=int(m))) for m in _rng.choice([0, -210, 60, 345], N)]
 _TIMES = [time.astimezone(zone).isoformat() for time, zone in zip(_STARTS, _ZONES, strict=True)]
 _DATES = [str(date(1890, 1, 1) + timedelta(days=389 * n)) for n in range(N)]
+_DURATIONS = [str(timedelta(days=days)) for days in _rng.uniform(-2, 3, N - 2)]
+_DURATIONS += ["-0:15:00", "100:00:00"]
 _ODD = [
     "'); DROP TABLE t; --",
     '"""\\',
@@ -40,6 +43,7 @@ CASES = {
     "numbered levels": ({"town": _rng.choice([1, 2.5, 10], N), "u": _U}, _TOWN),
     "truth values": ({"town": (_V > 0).tolist(), "u": _U}, _TOWN),
     "times": ({"t": _TIMES, "v": _V}, {"degree": 3}),
+    "durations": ({"d": _DURATIONS}, {"degree": 2}),
     "dates": ({"d": _DATES}, {}),
     "years, cubic": ({"year": _YEARS}, {"degree": 3}),
     "years, degree 9": ({"year": _YEARS}, {"degree": 9}),
@@ -81,6 +85,64 @@ def test_code_gives_the_numbers_of_predict(run, case):
     assert run(model, rows) == pytest.approx(model.predict(rows).predictions, rel=1e-12, abs=0)
 
 
+_DATA = {"u": _U, "v": _V, "town": _TOWNS, "t": _TIMES, "d": _DATES, "took": _DURATIONS}
+_DATA |= {"year": _YEARS, "epoch": 1.7e9 + _U * 1e5, "n": np.arange(N) % 4, "tiny": _U * 1e-12}
+FORMULAS = [
+    *(f"y ~ {name}(u) * town" for name in TRANSFORMS),
+    *(f"{name}(y) ~ log(u) + v" for name in LINKS),
+    "y ~ log1p(tiny) + I(1 / u - v / (2 + u)) + I(-v^2 * 2^0.5 / log(3)) + I(2^v) + I(u^-1.5)",
+    "y ~ I((u - 4)^3) + I(u^v) + I(t / took) + sqrt(abs(exp(v) - 1))",
+    "y ~ poly(year, 8) + poly(log(u), 3):town",
+    "y ~ spline(u, 1) + spline(t, 5) * town + spline(log(year), 12)",
+    "y ~ spline(u, 100)",
+    'y ~ t + season(t, "P1D", 3) + season(d, "P1Y", 2) + season(epoch, 0.7, 9)',
+    "y ~ month(d) + weekday(d) + hour(t) + month(t)",
+    'y ~ 0 + factor(n) + n:u + factor(town, "west")',
+]
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_code_gives_the_numbers_of_a_formula(run, formula):
+    model = fitline.fit(data=_DATA | {"y": _Y}, formula=formula)
+    rows = rows_of(_DATA)
+    rows += [rows[0] | {"u": 0.9}, rows[0] | {"u": 9.1}]  # beyond the knots
+    assert run(model, rows) == pytest.approx(model.predict(rows).predictions, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    "options", [{"penalty": "ridge"}, {"penalty": "lasso"}, {"loss": "quantile", "quantile": 0.9}]
+)
+def test_code_gives_the_numbers_of_each_method(run, options):
+    formula, rows = "log(y) ~ spline(u, 4) + v * town", rows_of(_DATA)
+    model = fitline.fit(data=_DATA | {"y": _Y}, formula=formula, **options)
+    assert run(model, rows) == pytest.approx(model.predict(rows).predictions, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("term", "value"),
+    [
+        ("exp(log(u))", {"u": 0.0}),
+        ("sqrt(u)", {"u": -1.0}),
+        ("I(1 / (1 / u))", {"u": 0.0}),
+        ("I(u^0.5)", {"u": -1.0}),
+        ("I(1 / u^-1)", {"u": 0.0}),
+        ("I(1 / exp(u))", {"u": 1000.0}),
+        ("I(v + u^0)", {"u": None}),
+        ("spline(u, 3)", {"u": None}),
+        ("month(t)", {"t": "2024-07-01T00:00:00Z"}),
+    ],
+)
+def test_outside_a_formula_s_domain_the_answer_is_null(run, term, value):
+    model, (row, *_) = fitline.fit(data=_DATA | {"y": _Y}, formula=f"y ~ {term}"), rows_of(_DATA)
+    assert np.isnan(model.predict([row | value]).predictions[0])
+    assert run(model, [row, row | value])[1] is None
+
+
+def test_a_model_of_a_root_predicts_0_where_its_curve_is_below_it(run):
+    model = fitline.fit(data={"x": [1, 2, 3], "y": [1, 4, 9]}, formula="sqrt(y) ~ x")
+    assert run(model, [{"x": -5}, {"x": 4}]) == pytest.approx([0, 16])
+
+
 def test_an_unknown_level_or_a_missing_value_gives_null(run):
     columns = {"u": _U, "town": _TOWNS, "t": _TIMES, "lot": ["only"] * N}
     model, (row, *_) = fitline.fit(columns, _Y, categorical=["town", "lot"]), rows_of(columns)
@@ -106,11 +168,21 @@ def test_each_usual_form_of_a_time_is_read(run, text):
     assert run(model, [{"t": text}]) == pytest.approx(expected, rel=1e-13)
 
 
+def test_a_duration_may_be_a_number_of_days(run):
+    model, rows = fitline.fit({"d": _DURATIONS}, _Y), [{"d": 0.25}, {"d": -3e-7}, {"d": None}]
+    assert run(model, rows) == [*map(pytest.approx, model.predict(rows[:2]).predictions), None]
+
+
 @pytest.mark.parametrize(
-    ("kind", "texts"), [("timestamptz", _TIMES), ("timestamptz", _DATES), ("date", _DATES)]
+    ("kind", "texts"),
+    [
+        ("timestamptz", _TIMES),
+        ("timestamptz", [f"{day}T00:00:00Z" for day in _DATES]),
+        ("date", _DATES),
+        ("interval", [f"{n % 3 - 1} days {n % 2 * n}:00:00" for n in range(N)]),
+    ],
 )
 def test_postgresql_s_own_types_of_time_are_read(url, kind, texts):
-    texts = [f"{text}T00:00:00Z" if kind != "date" and len(text) == 10 else text for text in texts]
     model, rows = fitline.fit({"t": texts}, _Y, degree=2), rows_of({"t": texts})
     found = engines.in_postgresql(model.export("sql"), rows, url, {"t": kind})
     assert found == pytest.approx(model.predict(rows).predictions, rel=1e-12)

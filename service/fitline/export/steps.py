@@ -3,24 +3,48 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fitline.design.expression import Expression, Operation
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 _TIGHTEST = 3
-Table = dict[str, int]
 
 
 @dataclass(frozen=True)
 class Spellings:
-    """A language. Users' text reaches it through `name` and `table` alone."""
+    """A language. Users' text reaches it through `name` and `text` alone."""
 
-    operations: Mapping[Operation, str]  # templates, for all but + - *
+    operations: Mapping[Operation, str]  # templates, for all but + - * /
     name: Callable[[str], str]  # of a column
-    table: Callable[[Table], str]
+    text: Callable[[str], str]
+    entry: str  # of a table: a template for a key and its value
+    separator: str = ", "  # of entries
     number: Callable[[float], str] = repr
     helpers: Mapping[Operation, str] = field(default_factory=dict)  # what a template calls
+
+    def template(self, operation: Operation) -> str:
+        return (
+            f"{{0}} {operation} {{1}}" if operation in _PRECEDENCE else self.operations[operation]
+        )
+
+    def constant(self, value: Any) -> str:
+        if isinstance(value, dict):
+            return self.separator.join(
+                self.entry.format(self.text(key) if isinstance(key, str) else key, self.number(at))
+                for key, at in value.items()
+            )
+        return self.name(value) if isinstance(value, str) else self.number(float(value))
+
+    def mentions(self, node: Expression) -> list[Expression]:
+        """Its operands, each as often as its template has it."""
+        template = self.template(node.operation)
+        return [
+            argument
+            for place, argument in enumerate(node.arguments)
+            if isinstance(argument, Expression)
+            for _ in range(template.count(f"{{{place}}}"))
+        ]
 
 
 class Step(NamedTuple):
@@ -37,7 +61,7 @@ class Program(NamedTuple):
 def to_steps(root: Expression, language: Spellings, *, is_inline: bool = False) -> Program:
     """Each column is read in a step that uses no other, unless all is to be inline."""
     nodes = list(_operands_first(root))
-    n_uses = Counter(operand for node in nodes for operand in _operands(node))
+    n_uses = Counter(operand for node in nodes for operand in language.mentions(node))
     written: dict[Expression, tuple[str, int, frozenset[str]]] = {}
     steps: list[Step] = []
 
@@ -45,16 +69,13 @@ def to_steps(root: Expression, language: Spellings, *, is_inline: bool = False) 
         if isinstance(argument, Expression):
             code, precedence, _ = written[argument]
             return code if precedence >= needed else f"({code})"
-        if isinstance(argument, float | int):
-            return language.number(float(argument))
-        return language.table(argument) if isinstance(argument, dict) else language.name(argument)  # type: ignore[arg-type]
+        return language.constant(argument)
 
     for node in nodes:
-        template = language.operations.get(node.operation) or f"{{}} {node.operation} {{}}"
         precedence = _PRECEDENCE.get(node.operation, _TIGHTEST)
         # Floating point is not associative, so an equal precedence on the right needs brackets.
-        needed = (precedence, precedence + 1) if precedence < _TIGHTEST else (0, 0, 0)
-        code = template.format(*map(spell, node.arguments, needed))
+        needed = (precedence, precedence + 1) if precedence < _TIGHTEST else (0, 0)
+        code = language.template(node.operation).format(*map(spell, node.arguments, needed))
         uses = frozenset().union(*(written[operand][2] for operand in _operands(node)))
         if node is root or (not is_inline and (n_uses[node] > 1 or not _operands(node))):
             steps.append(Step(f"v{len(steps) + 1}", code, uses))
@@ -65,14 +86,14 @@ def to_steps(root: Expression, language: Spellings, *, is_inline: bool = False) 
     return Program(steps, list(dict.fromkeys(helpers)))
 
 
-def growth_inline(root: Expression) -> float:
-    """How many times longer the code is if nothing is named."""
+def growth_inline(root: Expression, language: Spellings) -> float:
+    """Roughly how many times longer the code is if nothing is named."""
     sizes: dict[Expression, int] = {}
     total = 0
     for node in _operands_first(root):
-        own = 1 + sum(len(table) for table in node.arguments if isinstance(table, dict))
-        own += 20 * (node.operation == "microseconds")
-        sizes[node] = min(own + sum(sizes[operand] for operand in _operands(node)), 2**50)
+        own = 20 + len(language.template(node.operation))
+        own += 20 * sum(len(table) for table in node.arguments if isinstance(table, dict))
+        sizes[node] = min(own + sum(map(sizes.__getitem__, language.mentions(node))), 2**50)
         total += own
     return sizes[root] / total
 

@@ -21,7 +21,7 @@ from fitline.solver.arrays import Floats
 
 _LONG_ARRAY = 2048
 _PIECE = 2**17
-_ARRAY_START = re.compile(rb'\[[^"{}]{0,%d}' % _LONG_ARRAY)
+_ARRAY_START = re.compile(rb'\[(?:\s{0,99}(?=\{)|[^"{}]{100,%d})' % _LONG_ARRAY)
 _AFTER_A_KEY = re.compile(rb'"\s*:\s*\Z')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)
@@ -35,8 +35,7 @@ def parse_json(
 ) -> Any:
     if (encoding := json.detect_encoding(text)) != "utf-8":
         text = text.decode(encoding, "replace").encode()
-    if len(text) > 2 * limits.max_values:
-        limits.check("max_values", text.count(b",") + 1, "The number of values in the body")
+    check_values(text, limits, "body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []
     if spans:
         lifted = {span.start: _numbers(text, span) for span in spans}
@@ -47,6 +46,11 @@ def parse_json(
         except MalformedJsonError:
             pass  # only the text as it was sent gives the true line and column
     return _loads(text, limits)
+
+
+def check_values(text: bytes, limits: Limits, what: str) -> None:
+    if len(text) > 2 * limits.max_values:
+        limits.check("max_values", text.count(b",") + 1, f"The number of values in the {what}")
 
 
 def _long_arrays(text: bytes) -> Iterator[slice]:

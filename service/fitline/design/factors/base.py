@@ -15,6 +15,7 @@ from fitline.tables.table import Place
 
 Rows = Indices | slice
 Inputs = Mapping[tuple[str, str], Floats]  # the values of columns, by each one's `key`
+ExpressedInputs = Mapping[tuple[str, str], Expression]
 PlaceOfRow = Callable[[int], Place]
 
 
@@ -39,7 +40,6 @@ class Factor(Strict):
     reads: ClassVar[ColumnType] = "number"
     is_quantity: ClassVar[bool] = True  # so it has a slope, and can be a curve's axis
     unit: ClassVar[str] = ""
-    is_cyclic: ClassVar[bool] = False  # so that no value of its column is beyond its range
 
     name: str
 
@@ -89,6 +89,11 @@ class Factor(Strict):
         return math.inf
 
     @property
+    def cycle(self) -> float:
+        """The length after which it repeats, so that no value is beyond its range; else 0."""
+        return 0.0
+
+    @property
     def knots_used(self) -> list[float]:
         """Any knots, which the answer must list for its terms to be understood."""
         return []
@@ -108,6 +113,10 @@ class Factor(Strict):
     def value_expression(self) -> Expression:
         """As `values`, for exported code."""
         return call("number", self.name)
+
+    def compute_expression(self, inputs: ExpressedInputs) -> Expression:
+        """As `compute`, for exported code."""
+        return inputs[self.key]
 
     def expand_expression(self, value: Expression) -> list[Expression]:
         """As `expand`, for exported code."""

@@ -2,7 +2,8 @@
 
 from typing import ClassVar, NamedTuple, Self
 
-from fitline.design.factors.base import Factor, Inputs
+from fitline.design.expression import Expression
+from fitline.design.factors.base import ExpressedInputs, Factor, Inputs
 from fitline.design.factors.computed import Quantity
 from fitline.design.syntax import Node
 from fitline.solver.arrays import Floats
@@ -43,3 +44,6 @@ class Derived(Factor):
 
     def compute(self, inputs: Inputs) -> Floats:
         return self.of.compute(inputs)
+
+    def compute_expression(self, inputs: ExpressedInputs) -> Expression:
+        return self.of.compute_expression(inputs)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fitline.design.expression import Expression, call
 from fitline.design.factors.base import Factor
 
 
@@ -10,3 +11,6 @@ class Duration(Factor):
     unit = "days"
 
     type: Literal["duration"] = "duration"
+
+    def value_expression(self) -> Expression:
+        return call("days", self.name)
