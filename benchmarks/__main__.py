@@ -13,6 +13,7 @@ PACKAGES = [
     "scipy",
     "scikit-learn",
     "statsmodels",
+    "pyfixest",
     "fastlowess",
     "pandas",
     "polars",

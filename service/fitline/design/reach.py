@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
@@ -56,19 +57,26 @@ class Reach:
         return any_in_row(np.abs((x - self.lows) @ self.thin[:-1] + self.thin[-1]) > 2)
 
 
-def _thin_directions(x: Predictors, lows: Floats, sample: Floats, columns: Indices) -> Floats | None:
-    centred = sample[:, columns] - sample[:, columns].mean(axis=0)
+def _thin_directions(
+    x: Predictors, lows: Floats, sample: Floats, columns: Indices
+) -> Floats | None:
+    centred = sample if len(columns) == len(lows) else sample[:, columns]
+    centred = centred - np.full(len(sample), 1 / len(sample)) @ centred
     covariance = centred.T @ centred / len(centred)
     spreads = np.sqrt(covariance.diagonal())
     if not (np.isfinite(covariance).all() and spreads.all()):
         return None
-    variances, vectors = np.linalg.eigh(covariance / spreads / spreads[:, None])
+    correlation = covariance / spreads / spreads[:, None]
+    if not lapack.dpotrf(correlation - _THIN * np.eye(len(columns)))[1]:  # none is thin
+        return None
+    variances, vectors = np.linalg.eigh(correlation)
     if not (count := min(int((variances < _THIN).sum()), _MOST_DIRECTIONS)):
         return None
     directions = np.zeros((len(lows), count))
     directions[columns] = vectors[:, :count] / spreads[:, None]
     numbers, kept = (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
-    turn, origin = directions[kept].T.copy(), np.tile(lows[kept], (min(_BLOCK, len(x)), 1))
+    turn, origin = directions[kept].T.copy(), np.empty_like(numbers[:_BLOCK])
+    origin[:] = lows[kept]
     blocks = (numbers[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
     turned = (turn @ (block - origin[: len(block)]).T for block in blocks)
     ends = np.vstack([column_ranges(block.T) for block in turned])

@@ -93,7 +93,9 @@ def read_training(
 
     of_columns = _column_notices(roles, columns, y, rows, options)
     design = _learn_design(roles, columns, rows, options, limits)
-    limits.check("max_design_cells", np.count_nonzero(used) * design.n_predictors, "Rows × predictors")
+    limits.check(
+        "max_design_cells", int(np.count_nonzero(used)) * design.n_predictors, "Rows × predictors"
+    )
     values: list[Floats] | Floats
     if matrix is not None and design.is_plain:
         values = matrix[rows]

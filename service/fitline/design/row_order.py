@@ -46,6 +46,8 @@ def _as_sent(training: Training) -> list[RowOrder]:
 
 def _rises(values: Floats, strictly: bool = True) -> bool:
     is_past = np.greater if strictly else np.greater_equal
+    if len(values) > 2 and not (values[0] <= values[1] <= values[2]):
+        return False
     return all(is_past(part[1:], part[:-1]).all() for part in (values[:_GLIMPSE], values))
 
 
@@ -54,6 +56,9 @@ def _unsorted_within_ties(training: Training, rows: Indices | None) -> Indices |
     order = RowOrder(rows)
     for size in (16 * _GLIMPSE, len(training.y)):
         head = order.take(slice(size))
+        first = training.columns[0][head]
+        if np.count_nonzero(first[1:] == first[:-1]) < _SORTED_PAIRS:
+            return rows
         is_tied = np.logical_and.reduce([np.diff(values[head]) == 0 for values in training.columns])
         steps = np.diff(training.y[head])[is_tied]
         if np.count_nonzero(steps) < _SORTED_PAIRS or steps.min() < 0 < steps.max():

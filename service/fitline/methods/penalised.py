@@ -19,6 +19,7 @@ from fitline.methods.linear_report import linear_report
 from fitline.methods.report import Report, constant_y_notice, is_constant
 from fitline.solver.linear.lasso import FOLDS
 from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.sweeps import sweeper
 from fitline.solver.noise import Noise
 from fitline.solver.residuals import mean_absolute, r_squared, root_mean_square
 from fitline.text import number
@@ -72,7 +73,7 @@ class PenalisedMethod(LinearMethod):
         )
         alpha = float(np.ldexp(found.alpha, unit)) if self.alpha == "auto" else self.alpha
         curve = terms.curve(whole, found.slopes)
-        residuals = y - curve.predict(training.x)
+        residuals = y - np.ldexp(sweeper(terms.problem).times(curve.coefficients.hi), exponent)
         report = linear_report(training, design, curve, np.ldexp(residuals, -exponent))
         report.fields["alpha"] = alpha
         if found.candidates is not None and found.errors is not None:

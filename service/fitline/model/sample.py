@@ -55,12 +55,14 @@ def take_sample(training: Training, fitted: Floats, residuals: Floats) -> Sample
     rows = np.arange(len(y))
     if len(y) > SAMPLE_SIZE:
         rows = _choose_rows(residuals, ranked, fitted if x is None else x)
-    rows = rows[np.argsort(residuals[rows], kind="stable")]
+    rows = rows[residuals[rows].argsort()]
     kept = residuals[rows]
-    # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
-    first, last = np.searchsorted(ranked, kept), np.searchsorted(ranked, kept, "right")
-    start, stop = np.searchsorted(kept, kept), np.searchsorted(kept, kept, "right")
-    ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
+    ranks = ranked.searchsorted(kept) + 0.5
+    if not (ranked[1:] > ranked[:-1]).all():
+        # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
+        first, last = ranks - 0.5, np.searchsorted(ranked, kept, "right")
+        start, stop = np.searchsorted(kept, kept), np.searchsorted(kept, kept, "right")
+        ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
     quantiles = normal_quantiles(ranks / max(int(np.searchsorted(ranked, np.nan)), 1))
     x, level = (np.empty(0) if values is None else values[rows] for values in (x, level))
     in_own_units = LINKS[design.link].inverse if design.link else np.asarray
@@ -72,7 +74,8 @@ def _choose_rows(residuals: Floats, ranked: Floats, positions: Floats) -> Indice
     random = np.random.default_rng(0).choice(len(residuals), n_random, replace=False)
     outliers = _ends(residuals, ranked, _EXTREME_RESIDUALS)
     outermost = _ends(positions, np.sort(positions[random]), _EXTREME_POSITIONS)
-    return np.unique(np.concatenate([random, *outliers, *outermost]))
+    rows: Indices = np.sort(np.concatenate([random, *outliers, *outermost]))
+    return rows.compress(np.append(True, rows[1:] > rows[:-1]))
 
 
 def _ends(values: Floats, ranked: Floats, count: int) -> tuple[Indices, Indices]:

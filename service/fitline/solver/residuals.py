@@ -29,15 +29,15 @@ def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
 
 
 def _mean_square(values: Floats, weights: Floats | None) -> float:
-    return float(
-        values @ values / len(values) if weights is None else np.average(values**2, weights=weights)
-    )
+    if weights is None:
+        return float(values @ values) / len(values)
+    return float((values * weights) @ values / weights.sum())
 
 
 def mean_absolute(values: Floats, weights: Floats | None = None) -> float:
     if weights is None:
         return float(blas.dasum(values)) / len(values)
-    return float(np.average(np.abs(values), weights=weights))
+    return float(np.abs(values) @ weights / weights.sum())
 
 
 def r_squared(y: Floats, residuals: Floats, weights: Floats | None = None) -> float:
@@ -79,9 +79,12 @@ def correlation_along(x: Floats, residuals: Floats) -> float | None:
     Rows that share an x count as one, since their order among themselves means nothing.
     """
     if not (x[1:] > x[:-1]).all():
-        _, group, counts = np.unique(x, return_inverse=True, return_counts=True)
-        residuals = np.bincount(group, residuals) / np.sqrt(counts)
-    centred = residuals - residuals.mean()
+        order = x.argsort()
+        x, residuals = x[order], residuals[order]
+        if not (is_new := x[1:] > x[:-1]).all():
+            group = np.append(0, is_new.cumsum())
+            residuals = np.bincount(group, residuals) / np.sqrt(np.bincount(group))
+    centred = residuals - residuals.sum() / len(residuals)
     squares = centred @ centred
     correlation = float(centred[1:] @ centred[:-1] / squares) if squares else 0.0
-    return correlation if correlation > max(0.3, 2.5 / np.sqrt(len(centred))) else None
+    return correlation if correlation > max(0.3, 2.5 / math.sqrt(len(centred))) else None

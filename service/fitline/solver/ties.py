@@ -30,11 +30,15 @@ class Ties(NamedTuple):
 def find_ties(columns: Sequence[Floats]) -> Ties | None:
     """None if no two rows tie, or among many rows, if too few do for a sample to meet any."""
     n_rows = len(columns[0])
+    if n_rows <= _ALL_ROWS_UP_TO and not _has_repeats(_keys(columns[:1])):
+        return None
     if n_rows > _ALL_ROWS_UP_TO:
         size = min(round(8 * math.sqrt(n_rows)), n_rows)
         sample = np.random.default_rng(0).choice(n_rows, size, replace=False)
-        if not _has_repeats(_keys([column[sample] for column in columns])):
-            return None
+        # One column is most often enough to tell.
+        for some in (columns[:1], columns):
+            if not _has_repeats(_keys([column[sample] for column in some])):
+                return None
     keys = _keys(columns)
     if n_rows <= _ALL_ROWS_UP_TO and not _has_repeats(keys):
         return None
@@ -43,7 +47,8 @@ def find_ties(columns: Sequence[Floats]) -> Ties | None:
 
 def count_distinct(x: Floats) -> int:
     """Among the rows of x (m, d)."""
-    return len(np.unique(_keys(list(x.T))))
+    keys = np.sort(_keys(list(x.T) if _has_repeats(_keys([x[:, 0]])) else [x[:, 0]]))
+    return 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
 
 
 def _grouped(keys: NDArray[np.uint64]) -> Ties:

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 
 from fitline.solver import double_double as dd
-from fitline.solver.linear.factorisation import DependentTermsError
+from fitline.solver.linear.careful import solve_carefully
+from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.factorisation import DependentTermsError, factorise_rows
 from fitline.solver.linear.least_squares import solve as solve_problem
+from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.sweeps import Terms
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from tests.exact import ExactFit, digits, rational
 from tests.reference import reference_json
@@ -88,7 +93,7 @@ def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order
     y = x @ [1e6, 2, 3e-3, 4] + rng.normal(size=len(x))
     quick = solve(x, y, 1, intercept, rng.uniform(0.1, 10, len(x)) if weighted else None)
     assert quick.known_leverage is not None
-    careful = solve_problem(quick.problem, carefully=True)
+    careful = carefully(quick.problem)
     found, expected = estimate_of(quick, "hc3"), estimate_of(careful, "hc3")
     raw, exact = (
         raw_powers(found.curve, found.covariance_root),
@@ -98,6 +103,57 @@ def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order
     assert digits(raw.std_errors, exact.std_errors) >= 12
     assert digits(quick.leverage, careful.leverage) >= 12
     assert found.statistics == pytest.approx(expected.statistics, rel=1e-12)
+
+
+LARGE = {
+    "correlated": lambda rng, n: (rng.normal(size=(n, 1)) + rng.normal(size=(n, 4)) / 200, 1, 1),
+    "small residuals": lambda rng, n: (rng.normal([0, 7, 1.76e9], 3, (n, 3)), 1, 1e-7),
+    "cubic in years": lambda rng, n: (rng.uniform(1990, 2025, n), 3, 1),
+    "degree 10": lambda rng, n: (rng.uniform(1990, 2025, n), 10, 1),
+    "whole years": lambda rng, n: (rng.integers(1990, 2025, n), 3, 1),
+    "products": lambda rng, n: (rng.lognormal(size=(n, 2)), 2, 1),
+}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("name", LARGE)
+def test_large_fits_are_quick_and_keep_their_digits(name, weighted):
+    rng = np.random.default_rng(7)
+    x, degree, noise = LARGE[name](rng, 40_000)
+    signal = (columns(x) - columns(x).mean(axis=0)).sum(axis=1)
+    y = signal / signal.std() + noise * rng.normal(size=len(x))
+    quick = solve(x, y, degree, weights=rng.uniform(0.1, 10, len(x)) if weighted else None)
+    assert quick.known_leverage is not None
+    assert_same_fit(quick, carefully(quick.problem))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("baseline_rows", [2, 600])
+def test_coded_categories_agree_with_their_indicators(baseline_rows, weighted):
+    rng, n = np.random.default_rng(8), 20_000
+    levels = [rng.integers(1, 30, n), rng.integers(0, 4, n)]
+    levels[0][:baseline_rows] = 0
+    x = Coded(rng.normal(5, 2, (n, 2)), np.array([0, 30]), levels, [slice(1, 30), slice(31, 34)])
+    y = x[:] @ rng.normal(size=34) + rng.normal(size=n)
+    errors = Independent(rng.uniform(0.1, 10, n) if weighted else None)
+    terms = polynomial_terms([None] * 34, 1, True)
+    dense = carefully(LinearProblem.of(x[:], y, terms, errors))
+    assert_same_fit(solve_problem(LinearProblem.of(x, y, terms, errors)), dense)
+
+
+def carefully(problem):
+    rows = Terms(problem)
+    return solve_carefully(rows, factorise_rows(problem, rows.gram()))
+
+
+def assert_same_fit(solution, careful):
+    found, expected = estimate_of(solution), estimate_of(careful)
+    raw, exact = (raw_powers(e.curve, e.covariance_root) for e in (found, expected))
+    sizes = np.maximum(np.abs(exact.estimates), exact.std_errors)
+    assert (np.abs(raw.estimates - exact.estimates) <= 1e-13 * sizes).all()
+    assert digits(raw.std_errors, exact.std_errors) >= 13
+    assert found.statistics == pytest.approx(expected.statistics, rel=1e-11, abs=1e-250)
+    assert solution.leverage == pytest.approx(careful.leverage, rel=1e-9)
 
 
 @pytest.mark.parametrize("degree", [1, 4])

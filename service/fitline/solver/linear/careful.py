@@ -38,8 +38,21 @@ def solve_carefully(rows: Terms, factor: Factorisation) -> Solution:
         residuals, ss_residual = np.zeros_like(residuals), 0.0
     elif size > noise and is_settled:
         residuals -= rows.times(change.hi)
-    factor = replace(factor, projection=effects)
-    return Solution.of(problem, factor, coefficients, residuals, ss_residual)
+    solution = Solution.of(
+        problem, replace(factor, projection=effects), coefficients, residuals, ss_residual
+    )
+    of_mean = float(effects[0]) ** 2 * problem.basis.has_intercept
+    if solution.ss_regression <= ss_residual + of_mean:
+        return solution
+    # This difference is then right to the last bit.
+    about_zero = _y_squares(problem)
+    explained = math.fsum([about_zero.hi, about_zero.lo, -of_mean, -ss_residual])
+    return replace(solution, ss_regression=explained)
+
+
+def _y_squares(problem: LinearProblem) -> Wide:
+    blocks = ((rows, problem.wide_y(rows)) for rows in problem.blocks())
+    return dd.total(dd.matmul(y, problem.errors.weigh_wide(y, rows)) for rows, y in blocks)
 
 
 def _wide_sweep(problem: LinearProblem, coefficients: Wide) -> tuple[Floats, Wide]:

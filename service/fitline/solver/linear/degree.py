@@ -38,7 +38,9 @@ class _Nest(NamedTuple):
     @property
     def is_beyond(self) -> Floats:
         """(sizes, terms): 1 for the terms that each of the fits lacks."""
-        return 1.0 * (np.arange(self.solution.problem.n_terms) >= np.c_[self.sizes])
+        return np.less_equal.outer(self.sizes, np.arange(self.solution.problem.n_terms)).astype(
+            np.float64
+        )
 
     @property
     def squares(self) -> Floats:
@@ -76,7 +78,10 @@ def choose_degree(
             return True
         # A few groups are a noisy judge, so the replicates must also agree, by an F test.
         more, less = squares[lower][0], squares[best][0]
-        df, gained = problem.n_rows - len(candidates[best]), len(candidates[best]) - len(candidates[lower])
+        df, gained = (
+            problem.n_rows - len(candidates[best]),
+            len(candidates[best]) - len(candidates[lower]),
+        )
         f = (more / less - 1) * df / gained if less and gained > 0 else 0.0
         return ties is not None and f_p_value(f, gained, df) > _SIGNIFICANT
 

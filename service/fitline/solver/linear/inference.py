@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
-from fitline.solver.double_double import Wide
+from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import Uncertainty
@@ -30,7 +30,10 @@ def infer(
     problem, df, spread = solution.problem, solution.df_residual, uncertainty.spread
     covariance_root = None
     if np.isfinite(spread).all():
-        covariance_root = solution.factor.times(spread)
+        factor = solution.factor
+        covariance_root = (
+            factor.times(spread) if factor.is_wide else widen(uncertainty.of(factor.r_inverse.hi))
+        )
     untested = int(problem.basis.has_intercept and not about_zero)
     if about_zero:
         explained = solution.ss_regression + _effects(solution, about_zero)[0] ** 2
@@ -40,7 +43,7 @@ def infer(
         f_statistic = solution.ss_regression / (solution.ss_residual / df) / n_tested
         if uncertainty.kind != "classical":
             contrasts = np.eye(problem.n_terms)[untested:]
-            f_statistic = wald_test(spread, _effects(solution, about_zero), contrasts)
+            f_statistic = wald_test(uncertainty, _effects(solution, about_zero), contrasts)
     df_test = df if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
     statistics = {
         **_sums_of_squares(solution, problem.n_rows - untested),
@@ -136,9 +139,11 @@ def _durbin_watson(solution: Solution) -> float:
     return float(steps @ steps / solution.ss_residual)
 
 
-def wald_test(spread: Floats, effects: Floats, contrasts: Floats, n_given: int = 0) -> float:
+def wald_test(
+    uncertainty: Uncertainty, effects: Floats, contrasts: Floats, n_given: int = 0
+) -> float:
     """F, that some contrasts (k, terms) in the orthonormal basis are 0, but the first `n_given`."""
-    mixed = (contrasts @ spread).T
+    mixed = uncertainty.of(contrasts).T
     triangle = np.triu(lapack.dgeqrf(mixed, lwork=64 * len(contrasts))[0][: len(contrasts)])
     sizes = np.abs(triangle.diagonal())
     if not (sizes > _DEGENERATE * np.linalg.norm(triangle, axis=0)).all():
@@ -158,7 +163,7 @@ def type_two_tests(
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
     directions = cache(lambda: raw.directions(r_inverse))
     # A term that is tested alone needs no factorisation: its F is the square of its t.
-    spreads = r_inverse.hi @ uncertainty.spread
+    spreads = uncertainty.of(r_inverse.hi)
     alone = (np.square(r_inverse.hi @ effects) / np.square(spreads).sum(axis=1)).tolist()
     for terms, higher in tested:
         f = math.nan
@@ -169,7 +174,7 @@ def type_two_tests(
                 f = alone[terms[0]] if math.isfinite(alone[terms[0]]) else math.nan
             else:
                 contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
-                f = wald_test(uncertainty.spread, effects, contrasts, len(higher))
+                f = wald_test(uncertainty, effects, contrasts, len(higher))
         yield f, f_p_value(f, len(terms), solution.df_residual if df is None else df[terms].min())
 
 

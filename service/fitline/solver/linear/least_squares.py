@@ -25,12 +25,14 @@ def least_squares(
     return solve(LinearProblem.of(x, y, terms, errors, ranges))
 
 
-def solve(problem: LinearProblem, carefully: bool = False) -> Solution:
+def solve(problem: LinearProblem) -> Solution:
     rows = sweeper(problem)
     gram = rows.gram()
-    counted = rows.dense[1:] if isinstance(rows, Levels) and problem.errors.weights is None else None
+    counted = (
+        rows.dense[1:] if isinstance(rows, Levels) and problem.errors.weights is None else None
+    )
     factor = factorise_gram(problem.basis, gram, counted)
-    is_large = problem.n_rows * problem.n_terms > _ALWAYS_CAREFUL_CELLS and not carefully
+    is_large = problem.n_rows * problem.n_terms > _ALWAYS_CAREFUL_CELLS
     may_be_quick = is_large and isinstance(problem.errors, Independent)
     if factor and may_be_quick and (solution := solve_quickly(rows, factor)):
         return solution

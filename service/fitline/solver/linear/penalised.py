@@ -53,7 +53,14 @@ class Standardised:
     problem: LinearProblem
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, terms: tuple[Term, ...], weights: Floats | None, ranges: tuple[Floats, Floats] | None = None) -> Self:
+    def of(
+        cls,
+        x: Floats,
+        y: Floats,
+        terms: tuple[Term, ...],
+        weights: Floats | None,
+        ranges: tuple[Floats, Floats] | None = None,
+    ) -> Self:
         """The penalty is on the user's own products, so only lone columns may be centred."""
         problem = LinearProblem.of(x, y, terms, Independent(weights), ranges)
         stems = tuple(term if len(term) > 1 else () for term in terms)

@@ -30,7 +30,7 @@ def solve_quickly(rows: Terms, factor: Factorisation) -> Solution | None:
     problem, r_inverse = rows.problem, factor.r_inverse.hi
     start, budget = r_inverse @ factor.projection, _Budget(problem, factor)
     # Only a guess, since a small sum of squares cancels in this difference.
-    guess = math.sqrt(max(factor.y_norm**2 - factor.projection @ factor.projection, 0))
+    guess = math.sqrt(max(factor.y_norm**2 - float(factor.projection @ factor.projection), 0))
     split = not budget.holds(start, guess, split=False)
     if split and not rows.can_split:
         return None
@@ -39,7 +39,7 @@ def solve_quickly(rows: Terms, factor: Factorisation) -> Solution | None:
     if found.gram is not None:
         factor, mend = repaired(factor, found.gram)
         step = step @ mend
-    ss_residual, change = found.ss_residual - step @ step, factor.r_inverse.hi @ step
+    ss_residual, change = found.ss_residual - float(step @ step), factor.r_inverse.hi @ step
     if ss_residual < step @ step or not budget.holds(start, math.sqrt(ss_residual), split):
         return None
     if step @ step > _TOLERANCE**2 * ss_residual:

@@ -141,7 +141,9 @@ def steady_products(
     def sizes(terms: Sequence[Term]) -> list[float]:
         return [math.prod([reach[column] for column in term]) for term in terms]
 
-    raw_size = np.abs(np.ldexp(estimates, np.negative(_units(curve, basis.terms)))) @ sizes(basis.terms)
+    raw_size = np.abs(np.ldexp(estimates, np.negative(_units(curve, basis.terms)))) @ sizes(
+        basis.terms
+    )
     if raw_size <= _TOLERATED_CANCELLATION * (np.abs(curve.coefficients.hi) @ sizes(basis.stems)):
         return None
     shares, bits = _shares(basis, indicators)

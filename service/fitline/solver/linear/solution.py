@@ -40,7 +40,9 @@ class Solution:
         effects = factor.projection[problem.basis.has_intercept :]
         explained = float(effects @ effects)
         explained *= explained > WIDE_NOISE * (explained + ss_residual)
-        return cls(problem, factor, coefficients, residuals, float(ss_residual), explained, leverage)
+        return cls(
+            problem, factor, coefficients, residuals, float(ss_residual), explained, leverage
+        )
 
     @property
     def df_residual(self) -> int:

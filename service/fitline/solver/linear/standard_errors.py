@@ -34,6 +34,10 @@ class Uncertainty:
     term_df: Floats | None = None  # where the terms in the user's units each have their own
     correlation: float | None = None  # of neighbouring rows, under "ar1"
 
+    def of(self, rows: Floats) -> Floats:
+        """A root of the covariance of some combinations of the orthonormal basis."""
+        return rows * self.noise.sigma if self.kind == "classical" else rows @ self.spread
+
 
 def assess_uncertainty(
     solution: Solution, kind: StandardErrors, orders: Sequence[RowOrder], raw: RawTerms

@@ -93,7 +93,7 @@ class Columns(Terms):
             gram[-1, -1] += y @ y
         scale = np.concatenate([[1], self.scale, [1]])
         gram = (np.triu(gram) + np.triu(gram, 1).T) * scale * scale[:, None]
-        return gram[1 - self.first :, 1 - self.first :]
+        return np.asarray(gram[1 - self.first :, 1 - self.first :])
 
     def times(self, coefficients: Floats) -> Floats:
         slopes, values = coefficients[self.first :] * self.scale, np.empty(len(self.x))
@@ -139,7 +139,11 @@ class Columns(Terms):
         for rows in row_blocks(*self.x.shape):
             block = self.x[rows]
             if len(buffer) != len(block):  # a tiled centre subtracts faster than a broadcast one
-                tiled, buffer, ones = _tiled(self.centre, block), _tiled(0, block), np.ones(len(block))
+                tiled, buffer, ones = (
+                    _tiled(self.centre, block),
+                    _tiled(0, block),
+                    np.ones(len(block)),
+                )
             yield rows, np.subtract(block, tiled, out=buffer), self.errors.whiten(ones, rows)
 
 
@@ -267,7 +271,7 @@ def sweeper(problem: LinearProblem) -> Terms:
 
 def _squared(block: Floats) -> Floats:
     """block @ block.T. For a few long rows, BLAS is quicker if it is not told of the symmetry."""
-    if 2 < len(block) <= 12 and block.flags.c_contiguous and block.size > _FEW_CELLS:
+    if 2 < len(block) <= 8 and block.flags.c_contiguous and block.size > _FEW_CELLS:
         square = np.empty((len(block),) * 2)
         square[:-1] = block[:-1] @ block.T
         square[-1] = np.append(square[:-1, -1], block[-1] @ block[-1])

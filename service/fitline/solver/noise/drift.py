@@ -89,7 +89,7 @@ def find_drift(
     if not orders or (n_rows - n_terms < _FEWEST_ROWS and not is_assumed):
         return None
     # A few wild rows would hide a drift. They count as independent noise.
-    reach = _WILD * float(np.median(np.abs(residuals[:: n_rows // 1024 + 1]))) or np.inf
+    reach = _WILD * _median(np.abs(residuals[:: n_rows // 1024 + 1])) or np.inf
     tame = residuals.clip(-reach, reach)
     order = orders[0]
     if orders[1:]:
@@ -113,6 +113,12 @@ def find_drift(
     links = np.append(0.0, rho ** np.diff(clocks[best]) if best else np.full(n_rows - 1, rho))
     kept = float(tame @ tame / (residuals @ residuals))
     return Drift(order, links, share * kept, variance / kept, gain, len(sample))
+
+
+def _median(values: Floats) -> float:
+    """np.median takes ten times as long on a few values."""
+    ranked = np.sort(values)
+    return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
 
 
 def _is_suspect(ordered: Floats, correlation: float) -> bool:

@@ -8,12 +8,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 
+_GLIMPSE = 256
 _SAMPLE, _BINS, _FEWEST_ROWS = 4096, 128, 10
 # In log likelihood. Equal noise gains this much in under 1% of samples.
 _PLAIN_FAN, _PLAIN_KERNEL_MEAN = 2.7, 5.5
@@ -21,6 +23,8 @@ _LEAST_CHANGE = 1.15
 _WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
 _PRIOR_ROWS = 0.3  # of the overall variance, in each kernel mean
 _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
+_FAN_SLOPES = np.append(_FAN_RATIOS - 1, _FAN_RATIOS**2 - 1)[:, None]
+_JITTERED = np.arange(_SAMPLE) + np.random.default_rng(0).random(_SAMPLE)
 
 
 @dataclass(frozen=True)
@@ -67,14 +71,15 @@ def sample_rows(n_rows: int) -> Indices:
     """Spread over all the rows, and in step with no period in them."""
     if n_rows <= _SAMPLE:
         return np.arange(n_rows)
-    jitter = np.random.default_rng(0).random(_SAMPLE)
-    return ((np.arange(_SAMPLE) + jitter) * (n_rows / _SAMPLE)).astype(np.intp)
+    return (_JITTERED * (n_rows / _SAMPLE)).astype(np.intp)
 
 
 def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | None:
     """None unless the noise plainly varies. The residuals have a variance of 1, or are NaN."""
     known = np.isfinite(standardised + fitted * 0)
-    squares, x, fitted = np.square(standardised[known]), x[known], fitted[known]
+    squares = np.square(standardised)
+    if not known.all():
+        squares, x, fitted = squares[known], x[known], fitted[known]
     if len(squares) < _FEWEST_ROWS or not 0 < (size := squares.mean()) < np.inf:
         return None
     found = [
@@ -116,13 +121,18 @@ def _coordinates(squares: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[i
         yield 0, x[:, 0]
         return
     yield None, fitted
-    sizes, centred = np.sqrt(squares), x - x.mean(axis=0)
-    sizes -= sizes.mean()
-    strength = np.zeros(x.shape[1])
-    for pattern in (centred, np.abs(centred) - np.abs(centred).mean(axis=0)):
-        strength += np.nan_to_num((sizes @ pattern) ** 2 / np.einsum("ij,ij->j", pattern, pattern))
-    rising = np.flatnonzero((x[1:] >= x[:-1]).all(axis=0))[:1]
-    for column in {int(strength.argmax()), *rising.tolist()}:
+    sizes, shares = np.sqrt(squares), np.full(len(x), 1 / len(x))
+    sizes -= sizes @ shares
+    centred = x - shares @ x
+    spread = np.einsum("ij,ij->j", centred, centred)
+    strength = (sizes @ centred) ** 2 / spread
+    distances = np.abs(centred, out=centred)
+    uneven = spread - len(x) * (shares @ distances) ** 2
+    strength += (sizes @ distances) ** 2 / np.where(uneven > 1e-9 * spread, uneven, np.inf)
+    strength[np.isnan(strength)] = 0
+    may_rise = np.flatnonzero((x[1:_GLIMPSE] >= x[: min(len(x), _GLIMPSE) - 1]).all(axis=0))
+    rising = islice((at for at in may_rise.tolist() if (x[1:, at] >= x[:-1, at]).all()), 1)
+    for column in {int(strength.argmax()), *rising}:
         yield column, x[:, column]
 
 
@@ -130,10 +140,13 @@ def _bin(squares: Floats, along: Floats) -> _Bins | None:
     order = along.argsort()
     squares, along = squares[order], along[order]
     starts = along.searchsorted(along) * _BINS // len(along)
-    of_row = np.append(0, np.cumsum(starts[1:] > starts[:-1]))
+    of_row = np.zeros(len(along), np.intp)
+    (starts[1:] > starts[:-1]).cumsum(out=of_row[1:])
     counts = np.bincount(of_row).astype(np.float64)
     knots = _totals(of_row, along / counts[of_row])
-    if len(knots) < 2 or not ((np.diff(knots) > 0).all() and np.isfinite(knots[-1] - knots[0])):
+    if len(knots) < 2 or not (
+        (knots[1:] > knots[:-1]).all() and math.isfinite(knots[-1] - knots[0])
+    ):
         return None
     return _Bins(squares, of_row, knots, counts, _totals(of_row, squares))
 
@@ -146,15 +159,17 @@ def _fan(bins: _Bins) -> _Candidate:
     """The deviation, or the variance, is a straight line. Each slope counts by its likelihood."""
     n_rows = len(bins.squares)
     place = (bins.knots - bins.knots[0]) / (bins.knots[-1] - bins.knots[0])
-    ends = _FAN_RATIOS[:, None]
-    shapes = np.vstack([(1 + (ends - 1) * place) ** 2, 1 + (ends**2 - 1) * place])
-    logs = np.log(shapes * ((1 / shapes) @ bins.sums / n_rows)[:, None])
+    shapes = _FAN_SLOPES * place
+    shapes += 1
+    shapes[: len(_FAN_RATIOS)] **= 2
+    logs = np.log(shapes)
+    logs += np.log(np.reciprocal(shapes, out=shapes) @ bins.sums / n_rows)[:, None]
     gains = -(logs @ bins.counts) / 2
-    shares = np.exp(gains - gains.max())
-    gain = gains.max() + np.log(shares.mean())
-    shares /= shares.sum()
+    shares = np.exp(gains - (most := gains.max()))
+    gain = most + np.log((total := shares.sum()) / len(shares))
+    shares /= total
     mean = shares @ logs
-    doubt = shares @ np.square(logs - mean) + 2 / n_rows
+    doubt = shares @ np.square(np.subtract(logs, mean, out=logs), out=logs) + 2 / n_rows
     return _Candidate(gain + 1, np.exp(mean), 2 / doubt, is_fan=True)
 
 
@@ -162,13 +177,11 @@ def _kernel_mean(bins: _Bins) -> _Candidate:
     """The width is the one under which each row, left out, is likeliest."""
     squares, n_rows = bins.squares, len(bins.squares)
     kernels = _kernels(len(bins.knots))
-    sums, counts = kernels @ bins.sums + _PRIOR_ROWS, kernels @ bins.counts + _PRIOR_ROWS
-    left_out = np.vstack(
-        [
-            (sums[:, bins.of_row] - squares) / (counts[:, bins.of_row] - 1),
-            (n_rows - squares + _PRIOR_ROWS) / (n_rows - 1 + _PRIOR_ROWS),
-        ]
-    )
+    sums, counts = (kernels @ bins.sums + _PRIOR_ROWS, kernels @ bins.counts + _PRIOR_ROWS)
+    left_out = np.empty((len(kernels) + 1, n_rows))
+    np.subtract(sums.take(bins.of_row, axis=1), squares, out=left_out[:-1])
+    left_out[:-1] /= (counts - 1).take(bins.of_row, axis=1)
+    left_out[-1] = (n_rows + _PRIOR_ROWS - squares) / (n_rows - 1 + _PRIOR_ROWS)
     losses = (np.log(left_out) + squares / left_out).sum(axis=1) / 2
     best = int(losses[:-1].argmin())
     # A mean is too low at the edge of a burst, so each bin takes the greatest one close by.
@@ -178,7 +191,7 @@ def _kernel_mean(bins: _Bins) -> _Candidate:
     return _Candidate(losses[-1] - losses[best], variances, df, is_fan=False)
 
 
-@lru_cache(16)
+@lru_cache(_BINS)
 def _kernels(n_bins: int) -> Floats:
     steps = np.subtract.outer(np.arange(n_bins), np.arange(n_bins)) / n_bins
     return np.exp(-np.minimum(np.square(steps / _WIDTHS[:, None, None]) / 2, 50))

@@ -1,15 +1,30 @@
 """Reading a column of categories, in which only an empty cell is missing."""
 
 import re
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fitline.solver.arrays import Indices
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.formulas import restore
 from fitline.tables.cells.spelling import JSON_NAN, NOT_PLAIN, SPREADSHEET_ERROR
 from fitline.tables.columns import Categories
 
 _is_no_level = re.compile(f"{SPREADSHEET_ERROR}|{NOT_PLAIN}|{JSON_NAN}").fullmatch
+
+
+def _distinct(values: NDArray[Any]) -> tuple[Indices, Indices]:
+    """The first row of each value, in rising order of value, and each row's place among those."""
+    is_number = values.dtype.kind in "fi" and len(values) > 0
+    if is_number and float(values.max()) - float(low := values.min()) < len(values):
+        offsets = values.astype(np.intp) - int(low)
+        if (offsets + low == values).all():  # small whole numbers need no sorting
+            firsts = np.full(offsets.max() + 1, -1)
+            firsts[offsets[::-1]] = np.arange(len(values))[::-1]
+            return firsts[firsts >= 0], (np.cumsum(firsts >= 0) - 1).take(offsets)
+    return np.unique(values, return_index=True, return_inverse=True)[1:]
 
 
 def read_categories(cells: Cells) -> Categories:
@@ -23,7 +38,7 @@ def read_categories(cells: Cells) -> Categories:
             raise BadCellsError(
                 long, "is too long a number to tell levels apart", "Send it as text."
             )
-        _, firsts, codes = np.unique(cells.values, return_index=True, return_inverse=True)
+        firsts, codes = _distinct(cells.values)
         texts = [text.removesuffix(".0") for text in cells.texts.take(firsts).tolist()]
     if any(errors := [bool(_is_no_level(text)) for text in texts]):
         raise BadCellsError(np.array(errors)[codes], "is not a category", "Correct the cell.")
