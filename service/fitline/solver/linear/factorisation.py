@@ -102,11 +102,12 @@ def factorise_rows(problem: LinearProblem, gram: Floats) -> Factorisation:
     )
 
 
-def _sharp_product(counts: Floats, factor: Floats) -> Floats:
+def _sharp_product(gram: Floats, factor: Floats) -> Floats:
     """Counts have few bits, so their products with the leading bits of a factor sum exactly."""
     rounder = np.ldexp(1.5, np.frexp(np.abs(factor).max(axis=0))[1] + 32)
-    leading = (factor + rounder) - rounder
-    product: Floats = counts @ leading + counts @ (factor - leading)
+    # An indicator is scaled to 1/2, so its sums are quarters.
+    counts, leading = np.rint(4 * gram) / 4, (factor + rounder) - rounder
+    product: Floats = counts @ leading + (counts @ (factor - leading) + (gram - counts) @ factor)
     return product
 
 
