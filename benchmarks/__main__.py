@@ -7,7 +7,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-GROUPS = ["linear", "local", "load", "requests", "tables"]
+GROUPS = ["linear", "local", "load", "requests", "tables", "pieces"]
 PACKAGES = [
     "numpy",
     "scipy",

@@ -10,8 +10,9 @@ from scipy.signal import lfilter
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.noise import drift
-from fitline.solver.noise.drift import RowOrder, find_drift
+from fitline.solver.noise.drift import find_drift
 from fitline.solver.noise.profile import find_profile
+from fitline.solver.noise.trace import HeldTrace, RowOrder
 from tests.solver.linear.fits import solve
 
 
@@ -61,7 +62,9 @@ def test_many_rows_take_little_memory_and_show_a_slow_drift_under_white_noise():
     slow = lfilter([np.sqrt(1 - 0.999**2)], [1, -0.999], rng.normal(size=n))
     residuals = slow + rng.normal(size=n)
     tracemalloc.start()
-    found = find_drift(residuals, [RowOrder()], 1, lambda rows: np.ones((1, len(rows))))
+    found = find_drift([HeldTrace(residuals, RowOrder())], 1, lambda rows: np.ones((1, len(rows))))[
+        0
+    ]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * residuals.nbytes

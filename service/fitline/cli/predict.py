@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fitline.cli.flags import add_flags, check_outputs, read_flags, read_input, write_output
-from fitline.cli.progress import progress
 from fitline.errors import InvalidInputError
 from fitline.fields import to_json
 from fitline.library.summary import warning_lines
 from fitline.model.any_model import from_file
 from fitline.model.files import file_query, predict_file, score_file
 from fitline.model.options import TablePredictOptions
+from fitline.progress import progress
 from fitline.tables.files.options import WrittenFormat
 
 _FORMATS: dict[str, WrittenFormat] = {

@@ -1,6 +1,7 @@
 """Where the training rows lie, so that a query beyond them can be told."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.linalg import lapack
 
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
-from fitline.solver.linear.coded import Coded, Predictors
+from fitline.solver.linear.coded import Coded
 from fitline.solver.noise.profile import sample_rows
 from fitline.solver.ranges import column_ranges
 
@@ -30,7 +31,8 @@ class Reach:
     @classmethod
     def of(cls, training: Training) -> Self:
         x, (lows, highs), design = training.inputs, training.ranges, training.design.inputs
-        sample = x[sample_rows(len(x))]
+        rows, pieces = sample_rows(training.n_rows), training.pieces
+        sample = pieces.take(rows).inputs[:] if pieces else x[rows]
         typical = (np.full(len(sample), 1 / len(sample)) @ sample).clip(lows, highs)
         for factor, span in zip(design.factors, design.spans, strict=True):
             if factor.width and not factor.is_quantity:
@@ -38,9 +40,12 @@ class Reach:
                 typical[span] = np.arange(1, factor.width + 1) == commonest
         is_quantity = np.array([factor.is_quantity for factor in design.factor_of_predictor])
         columns = np.flatnonzero(is_quantity & (highs > lows) & training.design.has_range)
-        is_judged = 1 < len(columns) <= len(x) / 2
+        is_judged = 1 < len(columns) <= training.n_rows / 2
         return cls(
-            lows, highs, _thin_directions(x, lows, sample, columns) if is_judged else None, typical
+            lows,
+            highs,
+            _thin_directions(training, lows, sample, columns) if is_judged else None,
+            typical,
         )
 
     def outside(self, x: Floats, has_range: Mask | bool = True) -> Mask | None:
@@ -58,7 +63,7 @@ class Reach:
 
 
 def _thin_directions(
-    x: Predictors, lows: Floats, sample: Floats, columns: Indices
+    training: Training, lows: Floats, sample: Floats, columns: Indices
 ) -> Floats | None:
     centred = sample if len(columns) == len(lows) else sample[:, columns]
     centred = centred - np.full(len(sample), 1 / len(sample)) @ centred
@@ -74,11 +79,17 @@ def _thin_directions(
         return None
     directions = np.zeros((len(lows), count))
     directions[columns] = vectors[:, :count] / spreads[:, None]
+    ends = np.vstack(list(training.map(partial(_ends, lows, directions))))
+    least, most = ends.min(axis=0), ends.max(axis=0)
+    return np.asarray(np.vstack([directions, -(least + most) / 2]) / ((most - least) / 2 + 1e-6))
+
+
+def _ends(lows: Floats, directions: Floats, training: Training) -> Floats:
+    """(2, k): the least and the most that the rows reach in each direction."""
+    x = training.inputs
     numbers, kept = (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
     turn, origin = directions[kept].T.copy(), np.empty_like(numbers[:_BLOCK])
     origin[:] = lows[kept]
     blocks = (numbers[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
     turned = (turn @ (block - origin[: len(block)]).T for block in blocks)
-    ends = np.vstack([column_ranges(block.T) for block in turned])
-    least, most = ends.min(axis=0), ends.max(axis=0)
-    return np.asarray(np.vstack([directions, -(least + most) / 2]) / ((most - least) / 2 + 1e-6))
+    return np.array(column_ranges(np.vstack([column_ranges(block.T) for block in turned])))

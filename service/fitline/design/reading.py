@@ -1,7 +1,8 @@
 """From the columns of a request to a design, and the arrays that a method fits."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -25,7 +26,7 @@ from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.cells.times import are_compact_dates
-from fitline.tables.columns import Categories, Column, Numbers
+from fitline.tables.columns import Categories, Column, ColumnType, Numbers
 from fitline.tables.roles import (
     Roles,
     Series,
@@ -59,18 +60,48 @@ class DesignOptions(CellOptions):
     )
 
 
+class Observed(NamedTuple):
+    """The columns that play a part, typed, for every row given."""
+
+    x: list[Column]
+    y: Floats
+    weights: Floats | None  # if they are listed
+    matrix: Floats | None  # x, if it came as one array of finite numbers
+    used: Mask
+    missing: Mask
+    gaps: list[Place]  # the first missing cells
+
+    @property
+    def rows(self) -> Rows:
+        return slice(None) if self.used.all() else np.flatnonzero(self.used)
+
+    def values(self, inputs: Design, rows: Rows) -> list[Floats] | Floats:
+        """As a Training holds them."""
+        if self.matrix is not None and inputs.is_plain:
+            return self.matrix[rows]
+        return [f.values(c)[rows] for f, c in zip(inputs.factors, self.x, strict=True)]
+
+
 def read_training(
     roles: Roles, options: DesignOptions, limits: Limits, takes_terms: bool = True
 ) -> Training:
     """A method that does not take terms needs a formula to list its predictors."""
     roles = roles.using(options)
+    return learn_training(roles, observe(roles, options, limits), options, limits, takes_terms)
+
+
+def observe(
+    roles: Roles, options: DesignOptions, limits: Limits, types: Sequence[ColumnType] = ()
+) -> Observed:
+    """`types` are those of the columns of x, if other rows have settled them."""
     table = roles.x[0].table
     limits.check("max_terms", len(roles.x), "The number of columns")
     listed = roles.weights if isinstance(roles.weights, Series) else None
     extras = [roles.y, listed] if listed else [roles.y]
     for series in extras:
         require_length(series, table.n_rows, "x")
-    columns = _typed_columns(roles, options)
+    columns = [table.column(s.position, kind) for s, kind in zip(roles.x, types, strict=False)]
+    columns = columns or _typed_columns(roles, options)
     if options.match_case:
         columns = [c.with_case() if isinstance(c, Categories) else c for c in columns]
     y, *weights = (series.numbers() for series in extras)
@@ -85,28 +116,29 @@ def read_training(
     weightless = weightless_rows(listed, weights[0]) if listed else np.zeros(len(y), bool)
     missing, gaps = _missing_rows(checked, weightless, options.missing == "drop")
     used = ~(missing | weightless)
+    return Observed(columns, y, weights[0] if weights else None, matrix, used, missing, gaps)
+
+
+def learn_training(
+    roles: Roles, observed: Observed, options: DesignOptions, limits: Limits, takes_terms: bool
+) -> Training:
+    columns, y, weights, _, used, missing, gaps = observed
     if not used.any():
         raise InvalidInputError(
             "No row is left to fit: each has a missing value or weight 0.", "/y"
         )
-    rows: Rows = slice(None) if used.all() else np.flatnonzero(used)
-
+    rows = observed.rows
     of_columns = _column_notices(roles, columns, y, rows, options)
     design = _learn_design(roles, columns, rows, options, limits)
     limits.check(
         "max_design_cells", int(np.count_nonzero(used)) * design.n_predictors, "Rows × predictors"
     )
-    values: list[Floats] | Floats
-    if matrix is not None and design.is_plain:
-        values = matrix[rows]
-    else:
-        values = [f.values(c)[rows] for f, c in zip(design.factors, columns, strict=True)]
-    y = np.ascontiguousarray(y[rows])
+    values, y = observed.values(design, rows), np.ascontiguousarray(y[rows])
     if isinstance(roles, FormulaRoles):
         design, y = _apply_formula(roles, design, list(values), y, used, takes_terms, limits)
         limits.check("max_design_cells", len(y) * design.n_predictors, "Rows × predictors")
-    row_weights = weights[0][rows] if weights else None
-    weighting: Weighting = "none" if not weights and roles.covariance is None else "listed"
+    row_weights = None if weights is None else weights[rows]
+    weighting: Weighting = "none" if weights is None and roles.covariance is None else "listed"
     if isinstance(roles.weights, str):
         weighting = roles.weights
         row_weights = weights_by_rule(roles.weights, roles.x, design, columns, used)
@@ -120,7 +152,7 @@ def read_training(
         weighting,
         options.fit_intercept,
         used,
-        of_columns + _notices(design, missing, weightless, gaps),
+        of_columns + _dropped_notices(missing, ~(used | missing), gaps) + _ones_notice(design),
         limits,
     )
 
@@ -180,20 +212,24 @@ def _apply_formula(
 
     if formula.link:
         y = TRANSFORMS[formula.link](y)
-        require_domain(formula.response, y, partial(place, roles.y.name))
+        require_domain(formula.response.text, y, partial(place, roles.y.name))
     by_key = {factor.key: own for factor, own in zip(inputs.factors, values, strict=True)}
     maker = Variables(inputs.factors, by_key, place)
     return formula_design(formula, inputs, maker, takes_terms, limits), y
 
 
-def _notices(design: Design, missing: Mask, weightless: Mask, gaps: list[Place]) -> list[Notice]:
+def _dropped_notices(missing: Mask, weightless: Mask, gaps: list[Place]) -> list[Notice]:
     places = "; ".join(place.words for place in gaps[:5]) + "; …" * (len(gaps) > 5)
     notices = notice_for_rows(
         "rows_dropped", f"These rows have a missing value, and were left out: {places}.", missing
     )
-    notices += notice_for_rows(
+    return notices + notice_for_rows(
         "rows_dropped", "These rows have weight 0, and were left out.", weightless
     )
+
+
+def _ones_notice(design: Design) -> list[Notice]:
+    notices = []
     if design.ones:
         notices += notice(
             "ones_column",

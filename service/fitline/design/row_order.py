@@ -4,7 +4,7 @@ import numpy as np
 
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.noise.drift import RowOrder
+from fitline.solver.noise.trace import RowOrder
 
 _GLIMPSE = 64
 _SORTED_PAIRS = 8  # so many tied neighbours all rise, or all fall, by a chance under 1%
@@ -17,27 +17,27 @@ def row_orders(training: Training) -> list[RowOrder]:
     series of its own.
     """
     pairs = list(zip(training.design.inputs.factors, training.columns, strict=True))
-    times = next((values for factor, values in pairs if factor.day_zero is not None), None)
+    column = next((at for at, (f, _) in enumerate(pairs) if f.day_zero is not None), None)
     levels = [values for factor, values in pairs if not factor.is_quantity and factor.width]
-    if times is None:
+    if column is None:
         orders = _as_sent(training)
         clocks = (values for factor, values in pairs if factor.is_quantity)
         is_panel = orders and levels and any(_rises(values, strictly=False) for values in clocks)
         return [*orders, RowOrder(np.lexsort(levels))] if is_panel else orders
-    if _rises(times):
-        return [RowOrder(None, times)]
+    if _rises(times := training.columns[column]):
+        return [RowOrder(None, times, column)]
     rows = np.argsort(times, kind="stable")
-    orders = [RowOrder(_unsorted_within_ties(training, rows), times[rows])]
+    orders = [RowOrder(_unsorted_within_ties(training, rows), times[rows], column)]
     if levels and not _rises(times[rows]):
         rows = np.lexsort([times, *levels])
-        orders.append(RowOrder(rows, times[rows]))
+        orders.append(RowOrder(rows, times[rows], column))
     return orders
 
 
 def _as_sent(training: Training) -> list[RowOrder]:
-    for values in training.columns:
+    for column, values in enumerate(training.columns):
         if _rises(values) or _rises(values[::-1]):
-            return [RowOrder(None, np.abs(values - values[0]))]
+            return [RowOrder(None, np.abs(values - values[0]), column)]
     y = training.y
     if _rises(y, strictly=False) or _rises(y[::-1], strictly=False):
         return []

@@ -1,17 +1,19 @@
 """The rows that a method fits, with their design."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from fitline.design.design import Design
 from fitline.limits import Limits
 from fitline.notices import Notice
-from fitline.solver.arrays import Floats, Mask
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
 from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
+from fitline.solver.linear.pieces import Pieces, Result
+from fitline.solver.noise.trace import RowOrder
 from fitline.tables.roles import (
     WeightRule,
 )
@@ -36,6 +38,22 @@ class Training:
     used: Mask  # over the rows given
     notices: list[Notice]
     limits: Limits
+    # If the rows are too many to hold: where they are. This one then holds a digest of them.
+    pieces: "TrainingPieces | None" = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.pieces.n_rows if self.pieces else len(self.y)
+
+    def map(self, work: Callable[["Training"], Result]) -> Iterable[Result]:
+        """Over all the rows."""
+        return self.pieces.map(work) if self.pieces else [work(self)]
+
+    def row_numbers(self, rows: Mask | Indices) -> Indices:
+        """From places among the rows used to places among those given."""
+        if self.pieces:
+            return self.pieces.take(np.asarray(rows, np.intp)).numbers
+        return np.flatnonzero(self.used)[rows]
 
     @cached_property
     def x(self) -> Floats:
@@ -46,7 +64,7 @@ class Training:
     def coded(self) -> Predictors:
         """As `x`, but without the indicators of categories, if those would be many."""
         design = self.design
-        if not _has_many_levels(design, len(self.y)):
+        if not _has_many_levels(design, self.n_rows):
             return self.x
         return _coded(design, design.factor_values(self.columns))
 
@@ -55,7 +73,7 @@ class Training:
         """The predictors of the raw columns."""
         if not (columns := self.design.formula_inputs):
             return self.coded
-        if _has_many_levels(columns, len(self.y)):
+        if _has_many_levels(columns, self.n_rows):
             return _coded(columns, self.columns)
         return columns.expand(self.columns)
 
@@ -95,6 +113,24 @@ class Training:
         spread = np.full(len(self.used), np.nan)
         spread[self.used] = values
         return spread
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingPiece(Training):
+    """Some of the rows of a fit in pieces."""
+
+    start: int  # the place of the first, among all those used
+    numbers: Indices  # of each, among all those given
+    gaps: Floats | None  # the time from the row before each, if the rows have a clock
+
+
+class TrainingPieces(Pieces, Protocol):
+    @property
+    def orders(self) -> list[RowOrder]: ...
+
+    def map(self, work: Callable[[TrainingPiece], Result]) -> Iterator[Result]: ...
+
+    def take(self, rows: Indices) -> TrainingPiece: ...
 
 
 def _has_many_levels(design: Design, n_rows: int) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from fitline.errors import InvalidInputError
 from fitline.limits import NO_LIMITS
 from fitline.model.files import skipped_lines
-from fitline.model.options import TrainingOptions
+from fitline.model.options import TableFitOptions, TrainingOptions
 from fitline.model.sources import roles_of
 from fitline.notices import Notice
 from fitline.tables.files.options import ReadOptions
@@ -80,6 +80,30 @@ def read_sources(
         roles_of(asked, NO_LIMITS, table, names, next(iter(_names(y, "y")), None), listed, matrix),
         notices,
     )
+
+
+def paths_in_pieces(data: Any, cluster: object) -> list[Path] | None:
+    """None unless the data are to be read in pieces."""
+    if isinstance(data, str | PathLike):
+        return [Path(data)] if cluster is not None or Path(data).expanduser().is_dir() else None
+    if isinstance(data, list | tuple) and data and all(isinstance(p, str | PathLike) for p in data):
+        return list(map(Path, data))
+    if cluster is not None:
+        raise InvalidInputError(
+            "cluster needs data to be the paths of files, which its workers read.", "/cluster"
+        )
+    return None
+
+
+def read_options_of_files(
+    options: Mapping[str, object], x: Data, y: Data, weights: Data, covariance: Data
+) -> TableFitOptions:
+    if covariance is not None:
+        raise InvalidInputError("covariance cannot be done in pieces. Leave it out.", "/covariance")
+    if not isinstance(weights, str | None):
+        raise InvalidInputError("In pieces, weights should name a column or a rule.", "/weights")
+    parts = {"x": _names(x, "x"), "y": next(iter(_names(y, "y")), None), "weights": weights}
+    return read_options(TableFitOptions, {**options, **parts})
 
 
 def _require_values(x: Data, y: Data, weights: Data, options: TrainingOptions) -> None:

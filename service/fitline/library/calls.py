@@ -2,7 +2,15 @@
 
 from pathlib import Path
 
-from fitline.library.arguments import Data, FilePath, Option, read_sources, series
+from fitline.library.arguments import (
+    Data,
+    FilePath,
+    Option,
+    paths_in_pieces,
+    read_options_of_files,
+    read_sources,
+    series,
+)
 from fitline.library.regression import Regression
 from fitline.library.results import Prediction
 from fitline.limits import NO_LIMITS
@@ -12,6 +20,7 @@ from fitline.model import any_model, fitting
 from fitline.model.options import FitOptions, SmoothOptions, TableFitOptions
 from fitline.model.prediction import Query
 from fitline.notices import Notice
+from fitline.progress import progress
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.python import python_table
 from fitline.tables.roles import Roles
@@ -40,6 +49,7 @@ def fit(
     data: Data | FilePath = None,
     weights: Data = None,
     covariance: Data = None,
+    cluster: object = None,
     **options: Option,
 ) -> Regression:
     """Fit a linear, polynomial or local model.
@@ -48,7 +58,16 @@ def fit(
     columns: by default y is the last, and x the rest. The options are those of POST /fit, such as
     `formula="log(y) ~ a * b"`, `degree=2`, `categorical=["town"]` or `model="lwlr"`,
     and for a file those of /fit/table.
+
+    A folder or a list of paths is read in pieces, and so may be larger than memory. `cluster`, the
+    address of a Dask scheduler or a client, has its workers do that.
     """
+    if (paths := paths_in_pieces(data, cluster)) is not None:
+        from fitline.pieces.fitting import fit_in_pieces
+
+        of_files = read_options_of_files(options, x, y, weights, covariance)
+        with progress() as step:
+            return Regression(fit_in_pieces(paths, of_files, cluster, step))
     asked, roles, notices = read_sources(
         FitOptions, TableFitOptions, options, data, x, y, weights, covariance
     )

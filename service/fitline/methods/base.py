@@ -75,6 +75,7 @@ class Method(Strict, ABC):
 
     answer: ClassVar[type]  # the shape of its answer, for the OpenAPI document
     takes_covariance: ClassVar[bool] = False
+    takes_pieces: ClassVar[bool] = False  # rows that are not all in memory
     takes_terms: ClassVar[bool] = True  # or else only the predictors of a design
     stored_options: ClassVar[tuple[str, ...]] = ()  # that a stored model keeps, with its selectors
     instead: ClassVar[dict[str, str]] = {}  # advice on options that it does not take

@@ -36,9 +36,11 @@ from fitline.solver import double_double as dd
 from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.degree import HIGHEST_AUTOMATIC_DEGREE, choose_degree
 from fitline.solver.linear.inference import (
+    MOST_DISTINCT,
     at_unit_weight,
     infer,
     lack_of_fit,
+    replicates_in_pieces,
     row_influence,
     type_two_tests,
 )
@@ -47,8 +49,8 @@ from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainty
 from fitline.solver.linear.terms import Term
-from fitline.solver.residuals import LEAST_FREEDOM
-from fitline.solver.ties import Ties, find_ties
+from fitline.solver.residuals import runs_of_rows
+from fitline.solver.ties import Replicates, Ties, find_ties, has_ties, rows_to_compare
 from fitline.stored import known, or_nan
 
 _LACK_OF_FIT = 0.01
@@ -56,6 +58,7 @@ _LACK_OF_FIT = 0.01
 
 class LeastSquares(LinearMethod):
     takes_covariance = True
+    takes_pieces = True
 
     loss: Literal["squared"] = Field(default="squared", description="linear: squared by default.")
     level: Level = DEFAULT_LEVEL
@@ -64,6 +67,10 @@ class LeastSquares(LinearMethod):
         description="auto (the default) follows noise that is unequal or drifts; classical is the "
         "textbook's. linear also takes hc3, hac (Newey-West) and ar1.",
     )
+
+    @property
+    def follows_order(self) -> bool:
+        return self.standard_errors not in ("classical", "hc3")
 
     def cost(self, training: Training, needs: Needs) -> float:
         seconds = sum(
@@ -82,9 +89,12 @@ class LeastSquares(LinearMethod):
         return seconds + len(training.y) ** 2 * (2e-7 + len(training.y) * 5e-11)
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
-        ties = find_ties(training.columns) if training.covariance is None else None
+        pieces = training.pieces
+        ties = find_ties(training.columns) if training.covariance is None and not pieces else None
         design, solution, selection = self._solve(training, ties)
-        orders = [] if self.standard_errors == "classical" else row_orders(training)
+        orders = []
+        if self.follows_order:
+            orders = pieces.orders if pieces else row_orders(training)
         raw, r_inverse = RawTerms(solution.problem.basis, design.merges), solution.factor.r_inverse
         found = assess_uncertainty(solution, self.standard_errors, orders, raw)
         about_zero = design.has_intercept and not design.reports_intercept
@@ -102,12 +112,15 @@ class LeastSquares(LinearMethod):
         report = linear_report(training, design, curve, solution.residuals, inference, raw)
         report.fields["effects"] = _effects(design, solution, found, raw)
         report.fields["standard_errors"] = found.kind
-        report.metrics = metrics | report.metrics | (lack_of_fit(solution, ties) if ties else {})
+        replicates, untested = _replicates(training, solution, ties)
+        report.metrics = metrics | report.metrics
+        report.metrics |= lack_of_fit(solution, replicates) if replicates else {}
         if selection:
             report.fields["selection"] = selection
         report.notices += exactness_notice(training, solution) or [
             *self._noise_notices(found, design),
-            *_shape_notices(training, solution, ties, report.metrics),
+            *_shape_notices(training, solution, replicates, report.metrics),
+            *untested,
         ]
         if needs.diagnostics:
             report.rows |= row_influence(solution)
@@ -148,7 +161,9 @@ class LeastSquares(LinearMethod):
         designs = [design_of_degree(training, degree, self.degree == "auto") for degree in degrees]
 
         def solve(terms: tuple[Term, ...]) -> Solution:
-            return least_squares(training.coded, training.y, terms, errors, training.x_ranges)
+            return least_squares(
+                training.coded, training.y, terms, errors, training.x_ranges, training.pieces
+            )
 
         with naming_dependent_terms(designs[0]):
             if self.degree != "auto":
@@ -183,25 +198,45 @@ def _classical_root(solution: Solution) -> dd.Wide:
     return dd.multiply(solution.factor.r_inverse, dd.widen(sigma))
 
 
+def _replicates(
+    training: Training, solution: Solution, ties: Ties | None
+) -> tuple[Replicates | None, list[Notice]]:
+    if ties:
+        return Replicates.of(ties, solution.residuals, solution.problem.errors.weights), []
+    pieces = training.pieces
+    if not (pieces and has_ties(pieces.take(rows_to_compare(pieces.n_rows)).columns)):
+        return None, []
+    if found := replicates_in_pieces(solution):
+        return found, []
+    return None, notice(
+        "undetermined",
+        "Some rows are replicates, but lack of fit was not tested: in pieces, that takes at most "
+        f"{MOST_DISTINCT:,} distinct rows.",
+    )
+
+
 def _shape_notices(
-    training: Training, solution: Solution, ties: Ties | None, metrics: dict[str, float]
+    training: Training, solution: Solution, replicates: Replicates | None, metrics: dict[str, float]
 ) -> list[Notice]:
     notices: list[Notice] = []
     # A few ties among many rows are more likely rows entered twice than replicates.
-    n_repeats = len(training.y) - ties.n_groups if ties else 0
-    is_replicated = n_repeats >= min(len(training.y) / 10, 30)
+    n_repeats = training.n_rows - len(replicates.keys) if replicates else 0
+    is_replicated = n_repeats >= min(training.n_rows / 10, 30)
     if is_replicated and metrics.get("lack_of_fit_p_value", 1) < _LACK_OF_FIT:
         notices += notice(
             "lack_of_fit",
             "Replicates agree with each other far better than with the model (F = "
             f"{metrics['lack_of_fit_f']:.4g}), so it misses something in the data. {CURVE_REMEDY}",
         )
+    elif training.pieces and training.design.axis:
+        some = training.pieces.take(np.r_[runs_of_rows(training.n_rows)])
+        notices += runs_notice(some, solution.on(some).residuals)
     elif training.covariance is None:
         notices += runs_notice(training, solution.residuals)
-    if 1 - solution.leverage.max() < LEAST_FREEDOM:
+    if len(alone := solution.sums.irreplaceable):
         notices += irreplaceable_notice(
             training,
-            1 - solution.leverage < LEAST_FREEDOM,
+            alone,
             "loo_rmse is over the other rows, and hc3 errors take its noise to be typical.",
         )
     return notices

@@ -112,7 +112,7 @@ def count_terms(training: Training, degree: int, sparing: bool = False) -> int:
 
 def solve_cost(training: Training, degree: int, sparing: bool = False) -> float:
     """Of one least squares fit, which it refuses if it has too many terms."""
-    n_rows, n_terms = len(training.y), count_terms(training, degree, sparing)
+    n_rows, n_terms = training.n_rows, count_terms(training, degree, sparing)
     training.limits.check("max_terms", n_terms, f"The number of terms at degree {degree}")
     if n_rows < n_terms:
         raise InvalidInputError(

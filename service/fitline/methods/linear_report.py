@@ -96,7 +96,7 @@ def linear_report(
     raw: RawTerms | None = None,
 ) -> Report:
     """From residuals in the curve's scaled units."""
-    raw, df = raw or RawTerms(curve.basis, design.merges), len(training.y) - len(design.terms)
+    raw, df = raw or RawTerms(curve.basis, design.merges), training.n_rows - len(design.terms)
     estimates = raw.estimates(curve)
     columns = {"name": term_names(design), "estimate": estimates.tolist()}
     columns |= _inference(raw, curve, estimates, inference, df) if inference else {}

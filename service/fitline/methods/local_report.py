@@ -14,7 +14,8 @@ from fitline.solver import local
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.noise import LocalDrift, assess_noise
 from fitline.solver.noise import Noise
-from fitline.solver.noise.drift import RowOrder, short_range_correlation
+from fitline.solver.noise.drift import short_range_correlation
+from fitline.solver.noise.trace import RowOrder
 from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
 
 _LONG_RUN = 5

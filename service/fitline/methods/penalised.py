@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -17,11 +18,12 @@ from fitline.methods.base import Needs, Tuning
 from fitline.methods.linear import FittedCurve, LinearMethod, count_terms
 from fitline.methods.linear_report import linear_report
 from fitline.methods.report import Report, constant_y_notice, is_constant
+from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.lasso import FOLDS
-from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.penalised import Moments, Penalised, Standardised, residual_sums
+from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.sweeps import sweeper
 from fitline.solver.noise import Noise
-from fitline.solver.residuals import mean_absolute, r_squared, root_mean_square
 from fitline.text import number
 
 
@@ -48,7 +50,7 @@ class PenalisedMethod(LinearMethod):
         return Tuning("alpha", None)
 
     def cost(self, training: Training, needs: Needs) -> float:
-        n_rows, n_terms = len(training.y), count_terms(training, self.given_degree())
+        n_rows, n_terms = training.n_rows, count_terms(training, self.given_degree())
         training.limits.check("max_terms", n_terms, "The number of terms")
         if not training.design.reports_intercept:
             raise InvalidInputError(
@@ -64,8 +66,10 @@ class PenalisedMethod(LinearMethod):
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
         design = replace(design_of_degree(training, self.given_degree()), absorbed=())
-        y, weights = training.y, training.weights
-        terms = Standardised.of(training.x, y, design.terms, weights, training.x_ranges)
+        y, noise = training.y, Independent(training.weights)
+        terms = Standardised.of(
+            LinearProblem.of(training.x, y, design.terms, noise, training.x_ranges, training.pieces)
+        )
         exponent = terms.problem.y_exponent
         unit = exponent * self.alpha_has_units_of_y
         whole, found = self.solve(
@@ -82,10 +86,12 @@ class PenalisedMethod(LinearMethod):
                 np.ldexp(found.errors, 2 * exponent),
             )
             report.fields["selection"] = {"candidates": candidates, "loo_mse": errors}
+        weight, *sums = terms.total(partial(residual_sums, curve.coefficients.hi))
+        mean, of_y, squares, sizes = np.array(sums) / weight
         report.metrics = {
-            "r_squared": r_squared(y, residuals, weights),
-            "rmse": root_mean_square(residuals, weights),
-            "mae": mean_absolute(residuals, weights),
+            "r_squared": math.nan if is_constant(y) else float(1 - squares / (of_y - mean**2)),
+            "rmse": float(np.ldexp(np.sqrt(squares), exponent)),
+            "mae": float(np.ldexp(sizes, exponent)),
             "df_model": found.df_model,
         }
         report.notices += constant_y_notice() if is_constant(y) else []

@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 from fitline.design.factors import ColumnSummary
 from fitline.design.training import Training
 from fitline.fields import Values, sent_as
-from fitline.notices import Notice, notice, notice_for_rows
-from fitline.solver.arrays import Floats, Mask
+from fitline.notices import Notice, notice
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.residuals import correlation_along, runs_of_rows
 
 
@@ -107,10 +107,12 @@ def runs_along_x(training: Training, residuals: Floats) -> float | None:
     return correlation_along(training.along[rows], weighted / np.abs(weighted).max())
 
 
-def irreplaceable_notice(training: Training, rows: Mask, consequence: str) -> list[Notice]:
-    return notice_for_rows(
-        "undetermined",
+def irreplaceable_notice(
+    training: Training, rows: Mask | Indices, consequence: str
+) -> list[Notice]:
+    message = (
         "Each of these training rows alone decides its fitted value, so it cannot be left out. "
-        + consequence,
-        training.rows_given(rows),
+        + consequence
     )
+    given = training.row_numbers(rows)
+    return [{"code": "undetermined", "message": message, "rows": given}] if len(given) else []

@@ -11,6 +11,7 @@ from fitline.solver.linear.ridge import ridge
 
 class Ridge(PenalisedMethod):
     alpha_has_units_of_y = False
+    takes_pieces = True
 
     penalty: Literal["ridge"] = Field(
         default="ridge", description="linear: ridge or lasso; none by default."

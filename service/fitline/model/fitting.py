@@ -1,7 +1,7 @@
 """From a table's columns to a plan, and from that to a model or straight to predictions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,7 +43,7 @@ class Plan:
 
     @property
     def n_rows(self) -> int:
-        return len(self.training.y)
+        return self.training.n_rows
 
 
 def plan_fit(
@@ -52,8 +52,12 @@ def plan_fit(
     limits: Limits,
     notices: Sequence[Notice] = (),
     query: Query | None = None,
+    read: Callable[[], Training] | None = None,
 ) -> Plan:
-    """`notices` are those from reading the table. With a `query`, it is a plan to `smooth`."""
+    """`notices` are those from reading the table. With a `query`, it is a plan to `smooth`.
+
+    `read` gives the rows, if they are not those of the table.
+    """
     method = choose_method(given_options(options), roles.covariance is not None)
     stands_in_for = ["fit_intercept", *["degree"] * method.takes_terms] if options.formula else []
     for option in options.model_fields_set.intersection(stands_in_for):
@@ -62,7 +66,7 @@ def plan_fit(
     limits.check("max_values", roles.x[0].table.n_rows * len(roles.x), "Rows × columns")
     if options.diagnostics:
         limits.check("max_answer_bytes", 5 * NUMBER_BYTES * n_rows, "The size of the diagnostics")
-    training = read_training(roles, options, limits, method.takes_terms)
+    training = read() if read else read_training(roles, options, limits, method.takes_terms)
     longest = max([training.response, *training.design.names], key=len)
     limits.check("max_name_length", len(longest), f"The length of the name {excerpt(longest)}")
     training.notices[:0] = notices
@@ -86,7 +90,7 @@ def fit(plan: Plan) -> Model:
     training, (model, report) = plan.training, _fit(plan)
     answer = {
         **plan.method.selectors(),
-        "n_used": len(training.y),
+        "n_used": training.n_rows,
         **report.fields,
         "weights": training.weighting if training.covariance is None else "covariance",
         **({"level": model.level} if hasattr(plan.method, "level") else {}),

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.linalg import blas
 
 from fitline.solver.arrays import Floats, Indices
 
@@ -36,7 +35,7 @@ def _mean_square(values: Floats, weights: Floats | None) -> float:
 
 def mean_absolute(values: Floats, weights: Floats | None = None) -> float:
     if weights is None:
-        return float(blas.dasum(values)) / len(values)
+        return float(np.abs(values).sum()) / len(values)
     return float(np.abs(values) @ weights / weights.sum())
 
 

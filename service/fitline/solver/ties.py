@@ -16,38 +16,67 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 class Ties(NamedTuple):
     group: Indices  # of each row
-    n_groups: int
+    keys: NDArray[np.uint64]  # of each group
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.keys)
 
     def total(self, values: Floats | None) -> Floats:
         return np.asarray(np.bincount(self.group, values, self.n_groups), np.float64)
 
-    def mean(self, values: Floats, weights: Floats | None) -> Floats:
-        """For each row, that of its group."""
-        weighted = values if weights is None else values * weights
-        return (self.total(weighted) / self.total(weights)).take(self.group)
+
+class Replicates(NamedTuple):
+    """The weighted mean of some values in each group, and their squares about those means."""
+
+    keys: NDArray[np.uint64]
+    weights: Floats
+    means: Floats
+    within: float
+
+    @classmethod
+    def of(cls, ties: Ties, values: Floats, weights: Floats | None) -> "Replicates":
+        totals = ties.total(weights)
+        means = ties.total(values if weights is None else values * weights) / totals
+        apart = values - means.take(ties.group)
+        within = (apart if weights is None else apart * weights) @ apart
+        return cls(ties.keys, totals, means, float(within))
+
+    def plus(self, other: "Replicates") -> "Replicates":
+        ties = _grouped(np.append(self.keys, other.keys))
+        both = self.of(
+            ties, np.append(self.means, other.means), np.append(self.weights, other.weights)
+        )
+        return both._replace(within=both.within + self.within + other.within)
 
 
 def find_ties(columns: Sequence[Floats]) -> Ties | None:
     """None if no two rows tie, or among many rows, if too few do for a sample to meet any."""
-    n_rows = len(columns[0])
-    if n_rows <= _ALL_ROWS_UP_TO and not _has_repeats(_keys(columns[:1])):
-        return None
-    if n_rows > _ALL_ROWS_UP_TO:
-        size = min(round(8 * math.sqrt(n_rows)), n_rows)
-        sample = np.random.default_rng(0).choice(n_rows, size, replace=False)
-        # One column is most often enough to tell.
-        for some in (columns[:1], columns):
-            if not _has_repeats(_keys([column[sample] for column in some])):
-                return None
-    keys = _keys(columns)
-    if n_rows <= _ALL_ROWS_UP_TO and not _has_repeats(keys):
-        return None
-    return _grouped(keys)
+    sample = rows_to_compare(len(columns[0]))
+    # One column is most often enough to tell.
+    if has_ties([columns[0][sample]]) and has_ties([column[sample] for column in columns]):
+        return group_rows(columns)
+    return None
+
+
+def rows_to_compare(n_rows: int) -> Indices:
+    if n_rows <= _ALL_ROWS_UP_TO:
+        return np.arange(n_rows)
+    return np.random.default_rng(0).choice(n_rows, round(8 * math.sqrt(n_rows)), replace=False)
+
+
+def has_ties(columns: Sequence[Floats]) -> bool:
+    ordered = np.sort(_keys(columns))
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def group_rows(columns: Sequence[Floats]) -> Ties:
+    return _grouped(_keys(columns))
 
 
 def count_distinct(x: Floats) -> int:
     """Among the rows of x (m, d)."""
-    keys = np.sort(_keys(list(x.T) if _has_repeats(_keys([x[:, 0]])) else [x[:, 0]]))
+    keys = np.sort(_keys(list(x.T) if has_ties([x[:, 0]]) else [x[:, 0]]))
     return 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
 
 
@@ -55,7 +84,7 @@ def _grouped(keys: NDArray[np.uint64]) -> Ties:
     """Through a hash table, so that only the keys which lose their slot are sorted."""
     if len(keys) <= _ALL_ROWS_UP_TO:
         distinct, group = np.unique(keys, return_inverse=True)
-        return Ties(group, len(distinct))
+        return Ties(group, distinct)
     slots = keys >> np.uint64(32)
     slots ^= keys
     slots *= _MIXER
@@ -67,7 +96,7 @@ def _grouped(keys: NDArray[np.uint64]) -> Ties:
     group, n_slots = (is_taken.cumsum() - 1).take(places), int(is_taken.sum())
     distinct, others = np.unique(keys[lost], return_inverse=True)
     group[lost] = others + n_slots
-    return Ties(group, n_slots + len(distinct))
+    return Ties(group, np.append(table[is_taken], distinct))
 
 
 def _keys(columns: Sequence[Floats]) -> NDArray[np.uint64]:
@@ -79,8 +108,3 @@ def _keys(columns: Sequence[Floats]) -> NDArray[np.uint64]:
             keys *= _MIXER
         keys += (column + 0.0).view(np.uint64)
     return keys
-
-
-def _has_repeats(keys: NDArray[np.uint64]) -> bool:
-    ordered = np.sort(keys)
-    return bool((ordered[1:] == ordered[:-1]).any())

@@ -37,7 +37,9 @@ class Calendar(Derived):
     def called(cls, call: Call) -> Self:
         if call.of.day_zero is None:
             raise call.node.fault(f"{call.node.value} needs a column of dates or times.")
-        seen = np.unique(_positions(call.node.value, call.of.day_zero, call.values)).tolist()
+        seen = np.unique(
+            calendar_positions(call.node.value, call.of.day_zero, call.values)
+        ).tolist()
         if len(seen) == 1:
             raise call.node.fault(f"Every row has the same {call.node.value}. Remove this term.")
         return cls(name=call.node.text, of=call.of, part=call.node.value, seen=seen)  # type: ignore[arg-type]
@@ -69,7 +71,9 @@ class Calendar(Derived):
         days, levels = self.of.compute(inputs), np.full(len(NAMES[self.part]), np.nan)
         levels[self.seen] = range(len(self.seen))
         is_dated = np.abs(days) < _FARTHEST_DAY
-        positions = _positions(self.part, self.of.day_zero or 0, np.where(is_dated, days, 0))
+        positions = calendar_positions(
+            self.part, self.of.day_zero or 0, np.where(is_dated, days, 0)
+        )
         return np.where(is_dated, levels[positions], np.nan)
 
     def expand(self, values: Floats, out: Floats) -> None:
@@ -95,7 +99,7 @@ def _months(day: Expression) -> Expression:
     return (5 * (of_era - 365 * year - year // 4 + year // 100) + 2) // 153 + 2
 
 
-def _positions(part: str, day_zero: int, days: Floats) -> Indices:
+def calendar_positions(part: str, day_zero: int, days: Floats) -> Indices:
     instants = np.rint(days * 86_400e6).astype(np.int64) + (day_zero + _SLACK)
     counts = instants.astype("datetime64[us]").astype(_UNITS[part]).astype(np.intp)
     return (counts + _THURSDAY * (part == "weekday")) % len(NAMES[part])

@@ -44,13 +44,13 @@ def with_baselines(formula: Formula, inputs: list[Factor]) -> list[Factor]:
     return list(map(rebased, inputs))
 
 
-def require_domain(node: Node, values: Floats, place: Callable[[int], Place]) -> None:
+def require_domain(text: str, values: Floats, place: Callable[[int], Place]) -> None:
     if not (is_finite := np.isfinite(values)).all():
         pointer, words = place(int(is_finite.argmin()))
         raise InvalidInputError(
-            f"{excerpt(node.text)} is undefined, or beyond float64, at {words} and in "
-            f"{np.count_nonzero(~is_finite):,} row(s) in all. Leave those out, or use another "
-            "transform: a log needs values above 0, and log1p takes 0.",
+            f"{excerpt(text)} is undefined, or beyond float64, at {words}, and in "
+            f"{np.count_nonzero(~is_finite):,} of the rows looked at. Leave those out, or use "
+            "another transform: a log needs values above 0, and log1p takes 0.",
             pointer,
         )
 
@@ -105,7 +105,7 @@ class Variables:
         types = {name.value: str(self._column(name).reads) for name in names}
         factor = Computed(name=node.text if node.kind == "call" else f"I({node.text})", types=types)
         require_domain(
-            node, factor.compute(self._values), lambda row: self._place(names[0].value, row)
+            node.text, factor.compute(self._values), lambda row: self._place(names[0].value, row)
         )
         return factor
 

@@ -7,20 +7,18 @@ u = (x - centre) · 2^-exponent. A scale that is a power of two costs no digits.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.caching import cached_property
 from fitline.solver.double_double import Wide, multiply, two_sum
-from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.terms import Term, stems_of, without
 
 Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
 _BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
-_CENTRE_SAMPLE = 1024
 
 
 def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
@@ -28,16 +26,15 @@ def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def rough_centre(x: Predictors, y: Floats, weights: Floats | None) -> list[float]:
+def rough_centre(x: Floats, y: Floats, weights: Floats | None) -> list[float]:
     """A round number near the mean of each column of x, and of y; a constant's own value."""
-    rows = slice(None, None, len(y) // _CENTRE_SAMPLE + 1)
-    sample = np.concatenate([x[rows].T, y[None, rows]])
-    shares = np.ones(sample.shape[1]) if weights is None else weights[rows] + 1e-300
+    sample = np.concatenate([x.T, y[None]])
+    shares = np.ones(sample.shape[1]) if weights is None else weights + 1e-300
     shares /= shares.sum()
     mean = sample @ shares
     half_spread = np.abs(sample / 2 - mean[:, None] / 2) @ shares
-    rounded = map(_round_within, mean.tolist(), half_spread.tolist())
-    return list(map(min, map(max, rounded, sample.min(1).tolist()), sample.max(1).tolist()))
+    ends = sample.min(axis=1).tolist(), sample.max(axis=1).tolist()
+    return list(map(_round_within, mean.tolist(), half_spread.tolist(), *ends))
 
 
 def bounding_exponent(low: float, high: float, centre: float) -> int:
@@ -47,10 +44,12 @@ def bounding_exponent(low: float, high: float, centre: float) -> int:
     return max(math.frexp(max(high / 2 - centre / 2, centre / 2 - low / 2))[1] + 1, -1000)
 
 
-def _round_within(value: float, spread: float) -> float:
-    if spread == 0 or abs(value) > 1e300:
-        return value
-    return round(value, 1 - math.floor(math.log10(spread)))
+def _round_within(value: float, spread: float, low: float, high: float) -> float:
+    if (low, high) == (0, 1):  # the sums of an indicator then stay exact
+        return round(value * 64) / 64
+    if spread and abs(value) < 1e300:
+        value = round(value, 1 - math.floor(math.log10(spread)))
+    return min(max(value, low), high)
 
 
 def _as_slice(indices: Indices) -> Indices | slice:

@@ -6,6 +6,7 @@ which brings every coefficient to the exact answer for the float64 input.
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -25,7 +26,8 @@ def solve_carefully(rows: Terms, factor: Factorisation) -> Solution:
     coefficients, noise = factor.times(effects), WIDE_NOISE * factor.y_norm
     last_size = np.inf
     for _ in range(_MAX_STEPS):
-        residuals, sums = _wide_sweep(problem, coefficients)
+        found = list(problem.map(partial(_wide_sweep, coefficients)))
+        residuals, sums = found[0][0], dd.total(part for _, part in found)
         step = factor.turned(Wide(sums.hi[:-1], sums.lo[:-1]))
         change, size = factor.times(step), math.sqrt(step @ step)
         coefficients, effects = dd.add(coefficients, change), effects + step
@@ -35,17 +37,17 @@ def solve_carefully(rows: Terms, factor: Factorisation) -> Solution:
             break
         last_size = size
     if problem.n_rows == problem.n_terms or ss_residual <= noise**2:
-        residuals, ss_residual = np.zeros_like(residuals), 0.0
-    elif size > noise and is_settled:
+        residuals, ss_residual = np.zeros(len(problem.y)), 0.0
+    elif residuals is not None and size > noise and is_settled:
         residuals -= rows.times(change.hi)
     solution = Solution.of(
-        problem, replace(factor, projection=effects), coefficients, residuals, ss_residual
+        problem, replace(factor, projection=effects), coefficients, ss_residual, True, residuals
     )
     of_mean = float(effects[0]) ** 2 * problem.basis.has_intercept
-    if solution.ss_regression <= ss_residual + of_mean:
+    if solution.ss_regression <= ss_residual + of_mean or problem.pieces:
         return solution
     # This difference is then right to the last bit.
-    about_zero = _y_squares(problem)
+    about_zero = dd.total(problem.map(_y_squares))
     explained = math.fsum([about_zero.hi, about_zero.lo, -of_mean, -ss_residual])
     return replace(solution, ss_regression=explained)
 
@@ -55,7 +57,7 @@ def _y_squares(problem: LinearProblem) -> Wide:
     return dd.total(dd.matmul(y, problem.errors.weigh_wide(y, rows)) for rows, y in blocks)
 
 
-def _wide_sweep(problem: LinearProblem, coefficients: Wide) -> tuple[Floats, Wide]:
+def _wide_sweep(coefficients: Wide, problem: LinearProblem) -> tuple[Floats | None, Wide]:
     """The residuals, and their weighted products with each term and with themselves."""
     residuals, sums = np.empty(len(problem.y)), []
     for rows in problem.blocks():
@@ -63,4 +65,4 @@ def _wide_sweep(problem: LinearProblem, coefficients: Wide) -> tuple[Floats, Wid
         residuals[rows] = left.hi
         both = Wide(*(np.concatenate([a, b[None]]) for a, b in zip(design, left, strict=True)))
         sums.append(dd.matmul(both, problem.errors.weigh_wide(left, rows)))
-    return residuals, dd.total(sums)
+    return residuals if problem.is_whole else None, dd.total(sums)

@@ -36,9 +36,6 @@ class Independent:
     def blocks(self, n_rows: int, n_terms: int) -> Iterable[slice]:
         return row_blocks(n_rows, n_terms)
 
-    def total_weight(self, n_rows: int) -> float:
-        return n_rows if self.weights is None else float(self.weights.sum())
-
     def whiten(self, block: Floats, rows: slice | Indices = ALL_ROWS) -> Floats:
         return block if self._roots is None else block * self._roots[rows]
 
@@ -72,9 +69,6 @@ class Correlated:
 
     def blocks(self, n_rows: int, n_terms: int) -> Iterable[slice]:
         return [slice(0, n_rows)]
-
-    def total_weight(self, n_rows: int) -> float:
-        return float(self.weights.sum())
 
     def whiten(self, block: Floats, rows: slice | Indices = ALL_ROWS) -> Floats:
         return solve_triangular(self._lower, block.T, lower=True, check_finite=False).T

@@ -1,6 +1,7 @@
 """Factorise the design once, and judge its rank."""
 
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
 from scipy.linalg import lapack
@@ -92,9 +93,11 @@ def repaired(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisat
 
 def factorise_rows(problem: LinearProblem, gram: Floats) -> Factorisation:
     """By Householder QR, and then in double-double."""
-    triangle, norms = _householder(problem), np.sqrt(gram.diagonal())
+    triangle, norms = reduce(_joined, problem.map(_householder)), np.sqrt(gram.diagonal())
     r_inverse = _full_rank_inverse(problem.basis, triangle[:-1, :-1], norms)
-    upper = np.linalg.cholesky(_nearly_identity(problem, r_inverse)).T.astype(np.float64)
+    upper = np.linalg.cholesky(problem.total(partial(_nearly_identity, r_inverse))).T.astype(
+        np.float64
+    )
     polished = dd.matmul(dd.widen(r_inverse), dd.widen(_invert(upper)))
     projection, condition = upper @ triangle[:-1, -1], float(_inflations(r_inverse, norms).max())
     return Factorisation(
@@ -124,11 +127,14 @@ def _inflations(r_inverse: Floats, norms: Floats) -> Floats:
 
 def _householder(problem: LinearProblem) -> Floats:
     """R of the design with y beside it, a block at a time so that memory stays small."""
-    triangle = np.zeros((problem.n_terms + 1,) * 2)
+    triangle: Floats = np.zeros((problem.n_terms + 1,) * 2)
     for rows, block in problem.augmented_blocks():
-        stacked = np.hstack([triangle.T, problem.errors.whiten(block, rows)])
-        triangle[:] = np.linalg.qr(stacked.T, mode="r")
+        triangle = _joined(triangle, problem.errors.whiten(block, rows).T)
     return triangle
+
+
+def _joined(triangle: Floats, rows: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(np.hstack([triangle.T, rows.T]).T, mode="r"), np.float64)
 
 
 def _dependence(basis: Basis, r_inverse: Floats, norms: Floats) -> Floats:
@@ -157,7 +163,7 @@ def _full_rank_inverse(basis: Basis, upper: Floats, norms: Floats) -> Floats:
     raise DependentTermsError(term, np.flatnonzero(shares > 1e-6 * norms[term]).tolist())
 
 
-def _nearly_identity(problem: LinearProblem, r_inverse: Floats) -> Floats:
+def _nearly_identity(r_inverse: Floats, problem: LinearProblem) -> Floats:
     """The Gram matrix of design @ r_inverse, which shows what QR lost: condition × epsilon."""
     gram = np.zeros_like(r_inverse)
     for rows in problem.blocks():

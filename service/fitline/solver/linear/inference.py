@@ -14,9 +14,10 @@ from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import Uncertainty
-from fitline.solver.residuals import freedom, influence, mean_absolute, root_mean_square
-from fitline.solver.ties import Ties
+from fitline.solver.residuals import influence, mean_absolute, root_mean_square
+from fitline.solver.ties import Replicates, group_rows
 
+MOST_DISTINCT = 200_000
 _DEGENERATE = 1e-12
 
 
@@ -28,6 +29,7 @@ def infer(
     With `about_zero`, the intercept is explained and tested like any other term.
     """
     problem, df, spread = solution.problem, solution.df_residual, uncertainty.spread
+    sums = solution.sums
     covariance_root = None
     if np.isfinite(spread).all():
         factor = solution.factor
@@ -37,7 +39,7 @@ def infer(
     untested = int(problem.basis.has_intercept and not about_zero)
     if about_zero:
         explained = solution.ss_regression + _effects(solution, about_zero)[0] ** 2
-        solution = replace(solution, ss_regression=explained, known_leverage=solution.leverage)
+        solution = replace(solution, ss_regression=explained)
     n_tested, f_statistic = problem.n_terms - untested, math.nan
     if covariance_root is not None and not solution.is_exact:
         f_statistic = solution.ss_regression / (solution.ss_residual / df) / n_tested
@@ -47,12 +49,13 @@ def infer(
     df_test = df if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
     statistics = {
         **_sums_of_squares(solution, problem.n_rows - untested),
-        **error_sizes(solution, solution.residuals),
-        "loo_rmse": _in_y_units(solution, _left_out_error(solution)),
+        "rmse": _in_y_units(solution, math.sqrt(sums.squares / sums.weight)),
+        "mae": _in_y_units(solution, sums.sizes / sums.weight),
+        "loo_rmse": _in_y_units(solution, sums.left_out_error),
         "f_statistic": f_statistic,
         "f_p_value": f_p_value(f_statistic, n_tested, df_test),
-        **_likelihood(solution),
-        "durbin_watson": _durbin_watson(solution),
+        **_likelihood(solution, sums.log_determinant),
+        "durbin_watson": math.nan if solution.is_exact else sums.steps / solution.ss_residual,
     }
     return covariance_root, statistics
 
@@ -79,21 +82,6 @@ def at_unit_weight(solution: Solution, whitened: float, power: int = 1) -> float
     return _rescaled(whitened, power * (problem.y_exponent + problem.errors.exponent))
 
 
-def _left_out_error(solution: Solution) -> float:
-    """Over the rows that can be left out."""
-    errors, free = solution.problem.errors, freedom(solution.leverage)
-    missed, weights = (
-        np.divide(errors.unpredicted(solution.residuals), free, out=free),
-        errors.weights,
-    )
-    if (
-        math.isnan(error := root_mean_square(missed, weights))
-        and (known := ~np.isnan(missed)).any()
-    ):
-        return root_mean_square(missed[known], None if weights is None else weights[known])
-    return error
-
-
 def _in_y_units(solution: Solution, value: float) -> float:
     return _rescaled(value, solution.problem.y_exponent)
 
@@ -118,25 +106,17 @@ def _sums_of_squares(solution: Solution, df_total: int) -> dict[str, float]:
     }
 
 
-def _likelihood(solution: Solution) -> dict[str, float]:
+def _likelihood(solution: Solution, log_determinant: float) -> dict[str, float]:
     problem = solution.problem
     n, parameters = problem.n_rows, problem.n_terms + 1  # R counts the variance
     variance = math.nan if solution.is_exact else solution.ss_residual / n
     log_variance = math.log(variance) + problem.y_exponent * math.log(4)
-    deviance = n * (math.log(2 * math.pi) + 1 + log_variance) - problem.errors.log_determinant()
+    deviance = n * (math.log(2 * math.pi) + 1 + log_variance) - log_determinant
     return {
         "log_likelihood": -deviance / 2,
         "aic": deviance + 2 * parameters,
         "bic": deviance + math.log(n) * parameters,
     }
-
-
-def _durbin_watson(solution: Solution) -> float:
-    if solution.is_exact:
-        return math.nan
-    whitened = solution.problem.errors.whiten(solution.residuals)
-    steps = whitened[1:] - whitened[:-1]
-    return float(steps @ steps / solution.ss_residual)
 
 
 def wald_test(
@@ -185,13 +165,30 @@ def _effects(solution: Solution, about_zero: bool) -> Floats:
     return effects
 
 
-def lack_of_fit(solution: Solution, ties: Ties) -> dict[str, float]:
+def lack_of_fit(solution: Solution, replicates: Replicates) -> dict[str, float]:
     """The scatter of replicates' means about the fit, against their scatter about those means."""
-    weights, residuals = solution.problem.errors.weights, solution.residuals
-    df_fit, df_pure = ties.n_groups - solution.problem.n_terms, len(residuals) - ties.n_groups
-    means = ties.mean(residuals, weights)
-    between, within = (root_mean_square(part, weights) for part in (means, residuals - means))
-    if df_fit <= 0 or solution.is_exact or not within > 1e-9 * between:
+    problem, n_groups = solution.problem, len(replicates.means)
+    df_fit, df_pure = n_groups - problem.n_terms, problem.n_rows - n_groups
+    between, within = float(replicates.means**2 @ replicates.weights), replicates.within
+    if df_fit <= 0 or solution.is_exact or not within > 1e-18 * between:
         return {}
-    f = (between / within) ** 2 * df_pure / df_fit
+    f = between / within * df_pure / df_fit
     return {"lack_of_fit_f": f, "lack_of_fit_p_value": f_p_value(f, df_fit, df_pure)}
+
+
+def replicates_in_pieces(solution: Solution) -> Replicates | None:
+    """None if there are more distinct rows than are worth holding."""
+    whole = None
+    for part in solution.map(_replicates_of):
+        whole = whole.plus(part) if whole and part else part
+        if whole is None or len(whole.keys) > MOST_DISTINCT:
+            return None
+    return whole
+
+
+def _replicates_of(solution: Solution) -> Replicates | None:
+    assert solution.problem.piece
+    ties = group_rows(solution.problem.piece.columns)
+    if ties.n_groups > MOST_DISTINCT:
+        return None
+    return Replicates.of(ties, solution.residuals, solution.problem.errors.weights)

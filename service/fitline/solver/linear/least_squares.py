@@ -5,10 +5,11 @@ from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.covariance import ErrorCovariance, Independent
 from fitline.solver.linear.factorisation import factorise_gram, factorise_rows
+from fitline.solver.linear.pieces import Pieces
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.quick import solve_quickly
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.sweeps import Levels, sweeper
+from fitline.solver.linear.sweeps import Levels, sum_gram, sweeper
 from fitline.solver.linear.terms import Term
 
 _ALWAYS_CAREFUL_CELLS = 20_000
@@ -20,14 +21,15 @@ def least_squares(
     terms: tuple[Term, ...],
     errors: ErrorCovariance,
     ranges: tuple[Floats, Floats] | None = None,
+    pieces: Pieces | None = None,
 ) -> Solution:
     """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError."""
-    return solve(LinearProblem.of(x, y, terms, errors, ranges))
+    return solve(LinearProblem.of(x, y, terms, errors, ranges, pieces))
 
 
 def solve(problem: LinearProblem) -> Solution:
     rows = sweeper(problem)
-    gram = rows.gram()
+    gram = sum_gram(rows)
     counted = (
         rows.dense[1:] if isinstance(rows, Levels) and problem.errors.weights is None else None
     )

@@ -1,8 +1,8 @@
 """What ridge and the lasso share: the terms, each scaled to a standard deviation of 1."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,11 +10,10 @@ import numpy as np
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.basis import row_blocks
-from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.sweeps import sweeper
-from fitline.solver.linear.terms import Term
 
 _CONSTANT = 1e-13  # a spread this small, beside a term's size, is rounding
 
@@ -51,33 +50,26 @@ class Moments(NamedTuple):
 @dataclass(frozen=True)
 class Standardised:
     problem: LinearProblem
+    shifts: Floats  # about the mean of each product, so that their sums do not cancel; 0 for y
 
     @classmethod
-    def of(
-        cls,
-        x: Floats,
-        y: Floats,
-        terms: tuple[Term, ...],
-        weights: Floats | None,
-        ranges: tuple[Floats, Floats] | None = None,
-    ) -> Self:
+    def of(cls, problem: LinearProblem) -> Self:
         """The penalty is on the user's own products, so only lone columns may be centred."""
-        problem = LinearProblem.of(x, y, terms, Independent(weights), ranges)
-        stems = tuple(term if len(term) > 1 else () for term in terms)
-        return cls(replace(problem, basis=replace(problem.basis, stems=stems)))
+        stems = tuple(term if len(term) > 1 else () for term in problem.basis.terms)
+        problem = replace(problem, basis=replace(problem.basis, stems=stems))
+        shifts = np.zeros(problem.n_terms + 1)
+        if any(stems):
+            sample = problem.basis.columns(problem.x[:: len(problem.y) // 1024 + 1])
+            shifts[:-1] = np.median(sample, axis=1) * list(map(bool, stems))
+        return cls(problem, shifts)
 
-    @cached_property
-    def shifts(self) -> Floats:
-        """About the mean of each term, so that sums of products do not cancel."""
-        is_product = [len(term) > 1 for term in self.problem.basis.terms]
-        if not any(is_product):
-            return np.zeros(len(is_product) + 1)
-        sample = self.problem.x[:: len(self.problem.y) // 1024 + 1]
-        return np.append(np.median(self.problem.basis.columns(sample), axis=1) * is_product, 0)
+    def total(self, work: Callable[["Standardised"], Floats]) -> Floats:
+        """Over all the rows."""
+        return self.problem.total(partial(_on_problem, self.shifts, work))
 
     def blocks(self, rows: range | None = None) -> Iterator[tuple[slice, Floats]]:
         """[1, terms, y] less the shifts, (terms + 1, m)."""
-        problem, rows = self.problem, rows or range(self.problem.n_rows)
+        problem, rows = self.problem, rows or range(len(self.problem.y))
         for part in row_blocks(len(rows), problem.n_terms):
             taken = slice(rows[part].start, rows[part].stop, rows.step)
             block = np.empty((problem.n_terms + 1, part.stop - part.start))
@@ -88,14 +80,17 @@ class Standardised:
             yield taken, block
 
     def moments(self, rows: range | None = None) -> Moments:
+        return Moments(self.total(partial(Standardised._sums, rows=rows)))
+
+    def _sums(self, rows: range | None) -> Floats:
         if not self.shifts.any():
             taken = slice(rows.start, rows.stop, rows.step) if rows else slice(None)
-            return Moments(sweeper(self.problem.take(taken)).gram())
+            return sweeper(self.problem.take(taken)).gram()
         sums = np.zeros((self.problem.n_terms + 1,) * 2)
         for taken, block in self.blocks(rows):
             whitened = self.problem.errors.whiten(block, taken)
             sums += whitened @ whitened.T
-        return Moments(sums)
+        return sums
 
     def scales(self, whole: Moments) -> Floats:
         """What standardises each term, and 0 for a constant one; then 1, for y."""
@@ -110,3 +105,20 @@ class Standardised:
         constant = dd.two_sum(np.array([means[-1] - slopes @ means[:-1]]), problem.y_shift)
         coefficients = dd.Wide(np.append(constant.hi, slopes), np.append(constant.lo, 0 * slopes))
         return Curve(problem.basis, coefficients, problem.y_exponent, needs_wide_sums=False)
+
+
+def residual_sums(coefficients: Floats, terms: Standardised) -> Floats:
+    """Weighted: of 1, the centred y, its square, the squared residuals, and their sizes."""
+    problem = terms.problem
+    y = problem.centred_y(ALL_ROWS)
+    residuals = y + problem.y_shift - sweeper(problem).times(coefficients)
+    weights = problem.errors.weigh(np.ones(len(y)), ALL_ROWS)
+    return np.array(
+        [weights.sum(), *(weights @ v for v in (y, y**2, residuals**2, abs(residuals)))]
+    )
+
+
+def _on_problem(
+    shifts: Floats, work: Callable[[Standardised], Floats], problem: LinearProblem
+) -> Floats:
+    return work(Standardised(problem, shifts))

@@ -1,7 +1,8 @@
 """A linear fit as the solvers see it: scaled, centred, and served in blocks of rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Self
 
 import numpy as np
@@ -12,17 +13,25 @@ from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
 from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
 from fitline.solver.linear.covariance import ErrorCovariance, Independent
+from fitline.solver.linear.pieces import Piece, Pieces, Result
 from fitline.solver.linear.terms import Term
+
+_CENTRE_SAMPLE = 1024
 
 
 @dataclass(frozen=True)
 class LinearProblem:
+    """A pass is a function of a problem, whose results add up over the pieces that `map` gives."""
+
     x: Predictors  # (n, d)
     y: Floats  # (n,)
     basis: Basis
     errors: ErrorCovariance
     y_exponent: int
     y_shift: float  # the centre of y, in scaled units
+    n_rows: int  # in all
+    pieces: Pieces | None = None  # all the rows, if x and y are only some
+    piece: Piece | None = None  # where x and y come from, if they are one of those
 
     @classmethod
     def of(
@@ -32,10 +41,13 @@ class LinearProblem:
         terms: tuple[Term, ...],
         errors: ErrorCovariance,
         ranges: tuple[Floats, Floats] | None = None,
+        pieces: Pieces | None = None,
     ) -> Self:
         """`ranges` are those of the columns of x, if they are known."""
         intercept, products = terms[0] == (), max(map(len, terms)) > 1
-        *of_x, y_centre = rough_centre(x, y, errors.weights)
+        rows = pieces.typical if pieces else slice(None, None, len(y) // _CENTRE_SAMPLE + 1)
+        weights = None if errors.weights is None else errors.weights[rows]
+        *of_x, y_centre = rough_centre(x[rows], y[rows], weights)
         centre, y_centre = np.array(of_x), y_centre if intercept else 0.0
         if not (intercept or products):
             centre[:] = 0
@@ -46,15 +58,32 @@ class LinearProblem:
         exponent = list(map(bounding_exponent, lows.tolist(), highs.tolist(), centre.tolist()))
         y_exponent = bounding_exponent(float(y.min()), float(y.max()), y_centre)
         basis = Basis.of(terms, centre, np.array(exponent, np.intp))
-        return cls(x, y, basis, errors, y_exponent, y_centre * 2.0**-y_exponent)
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.y)
+        n_rows = pieces.n_rows if pieces else len(y)
+        return cls(x, y, basis, errors, y_exponent, y_centre * 2.0**-y_exponent, n_rows, pieces)
 
     @property
     def n_terms(self) -> int:
         return len(self.basis.terms)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.pieces is None and self.piece is None
+
+    @property
+    def bare(self) -> "LinearProblem":
+        """Without its rows, to be sent to where others are."""
+        errors = Independent(None, self.errors.exponent)
+        return replace(self, x=np.empty((0, 0)), y=np.empty(0), errors=errors, pieces=None)
+
+    def on(self, piece: Piece) -> "LinearProblem":
+        errors = Independent(piece.weights, self.errors.exponent)
+        return replace(self, x=piece.coded, y=piece.y, errors=errors, pieces=None, piece=piece)
+
+    def map(self, work: Callable[["LinearProblem"], Result]) -> Iterable[Result]:
+        return self.pieces.map(partial(_on_piece, self.bare, work)) if self.pieces else [work(self)]
+
+    def total(self, work: Callable[["LinearProblem"], Floats]) -> Floats:
+        return reduce(np.add, self.map(work))
 
     def take(self, rows: slice | Indices) -> "LinearProblem":
         assert isinstance(self.errors, Independent)
@@ -89,3 +118,7 @@ class LinearProblem:
     def residuals(self, coefficients: Wide) -> Floats:
         blocks = [self.wide_residuals(coefficients, rows)[1].hi for rows in self.blocks()]
         return np.concatenate(blocks)
+
+
+def _on_piece(bare: LinearProblem, work: Callable[[LinearProblem], Result], piece: Piece) -> Result:
+    return work(bare.on(piece))

@@ -16,7 +16,7 @@ from fitline.solver.linear.factorisation import EPSILON, Factorisation, repaired
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.sweeps import SPLIT_BITS, Terms
+from fitline.solver.linear.sweeps import SPLIT_BITS, Terms, sum_sweep
 from fitline.solver.ties import count_distinct
 
 _ROUNDING = EPSILON / 4  # typical
@@ -34,7 +34,7 @@ def solve_quickly(rows: Terms, factor: Factorisation) -> Solution | None:
     split = not budget.holds(start, guess, split=False)
     if split and not rows.can_split:
         return None
-    found = rows.sweep(r_inverse, dd.widen(start), factor.needs_repair, split)
+    found = sum_sweep(rows, r_inverse, dd.widen(start), factor.needs_repair, split)
     step, residuals = found.gradient, found.residuals
     if found.gram is not None:
         factor, mend = repaired(factor, found.gram)
@@ -42,11 +42,11 @@ def solve_quickly(rows: Terms, factor: Factorisation) -> Solution | None:
     ss_residual, change = found.ss_residual - float(step @ step), factor.r_inverse.hi @ step
     if ss_residual < step @ step or not budget.holds(start, math.sqrt(ss_residual), split):
         return None
-    if step @ step > _TOLERANCE**2 * ss_residual:
+    if residuals is not None and step @ step > _TOLERANCE**2 * ss_residual:
         residuals -= rows.times(change)
     factor = replace(factor, projection=factor.projection + step)
     coefficients = dd.two_sum(start, change)
-    return Solution.of(problem, factor, coefficients, residuals, ss_residual, found.leverage)
+    return Solution.of(problem, factor, coefficients, ss_residual, split, residuals, found.leverage)
 
 
 class _Budget:

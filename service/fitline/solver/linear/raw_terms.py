@@ -7,7 +7,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
 from operator import add
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.caching import cached_property
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.basis import Basis, Product
 from fitline.solver.linear.curve import Curve

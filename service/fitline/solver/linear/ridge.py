@@ -1,5 +1,7 @@
 """Ridge regression. One decomposition gives every alpha, and its exact leave-one-out error."""
 
+from functools import partial
+
 import numpy as np
 
 from fitline.solver.arrays import Floats
@@ -20,18 +22,20 @@ def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]
     pulls = products[-1, :-1] @ vectors
     errors = None
     if alpha is None:
-        errors = _left_out_errors(terms, whole, vectors * scales[:-1, None], values, pulls)
+        rotation = vectors * scales[:-1, None]
+        errors = terms.total(partial(_left_out_errors, whole, rotation, values, pulls))
         alpha = float(_ALPHAS[::-1][np.nan_to_num(errors, nan=np.inf)[::-1].argmin()])
     slopes = vectors @ (pulls / (values + alpha))
     if len(values) and values[-1] > _WELL_POSED * (values[0] + alpha):
-        gradient = _gradient(terms, whole, slopes * scales[:-1]) * scales[:-1] - alpha * slopes
+        gradient = terms.total(partial(_gradient, whole, slopes * scales[:-1]))
+        gradient = gradient * scales[:-1] - alpha * slopes
         slopes += vectors @ (gradient @ vectors / (values + alpha))
     df_model = 1 + float((values / (values + alpha)).sum())
     return whole, Penalised(slopes, alpha, df_model, None if errors is None else _ALPHAS, errors)
 
 
 def _left_out_errors(
-    terms: Standardised, whole: Moments, rotation: Floats, values: Floats, pulls: Floats
+    whole: Moments, rotation: Floats, values: Floats, pulls: Floats, terms: Standardised
 ) -> Floats:
     shrinks, total = 1 / (values + _ALPHAS[:, None]), whole.sums[0, 0]
     squares, weights = np.zeros(len(_ALPHAS)), terms.problem.errors.weights
@@ -44,7 +48,7 @@ def _left_out_errors(
     return squares
 
 
-def _gradient(terms: Standardised, whole: Moments, slopes: Floats) -> Floats:
+def _gradient(whole: Moments, slopes: Floats, terms: Standardised) -> Floats:
     """The mean product of each term with the residuals, from the rows themselves."""
     gradient = np.zeros(len(slopes))
     for rows, block in terms.blocks():

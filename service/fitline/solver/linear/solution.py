@@ -1,18 +1,24 @@
 """A solved least squares problem: what inference and the other losses start from."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.caching import cached_property
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.curve import Curve, combine
 from fitline.solver.linear.factorisation import EPSILON, Factorisation
+from fitline.solver.linear.pieces import Piece, Result
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.row_sums import RowSums
+from fitline.solver.linear.sweeps import Sweep, Terms, sweeper
 
 
 @dataclass(frozen=True)
@@ -22,9 +28,10 @@ class Solution:
     problem: LinearProblem
     factor: Factorisation
     coefficients: Wide  # for centred y
-    residuals: Floats
     ss_residual: float
     ss_regression: float  # about the mean if there is an intercept, else about 0
+    needs_split: bool  # float64 alone would lose digits of the residuals
+    known_residuals: Floats | None = None
     known_leverage: Floats | None = None
 
     @classmethod
@@ -33,16 +40,16 @@ class Solution:
         problem: LinearProblem,
         factor: Factorisation,
         coefficients: Wide,
-        residuals: Floats,
         ss_residual: float,
+        needs_split: bool,
+        residuals: Floats | None,
         leverage: Floats | None = None,
     ) -> Self:
         effects = factor.projection[problem.basis.has_intercept :]
         explained = float(effects @ effects)
         explained *= explained > WIDE_NOISE * (explained + ss_residual)
-        return cls(
-            problem, factor, coefficients, residuals, float(ss_residual), explained, leverage
-        )
+        sums = float(ss_residual), explained
+        return cls(problem, factor, coefficients, *sums, needs_split, residuals, leverage)
 
     @property
     def df_residual(self) -> int:
@@ -57,9 +64,63 @@ class Solution:
         """Whether the residuals are no more than the rounding of the data themselves."""
         problem = self.problem
         size = abs(problem.y_shift) + np.abs(self.coefficients.hi) @ problem.basis.linear_shifts
-        total_weight = problem.errors.total_weight(problem.n_rows)
-        rounding = EPSILON * (size * math.sqrt(total_weight) + 2 * self.factor.y_norm)
+        rounding = EPSILON * (size * self.factor.norms[0] + 2 * self.factor.y_norm)
         return bool(math.sqrt(self.ss_residual) <= rounding)
+
+    @property
+    def start(self) -> int:
+        """The place of its first row among all."""
+        return self.problem.piece.start if self.problem.piece else 0
+
+    def map(self, work: Callable[["Solution"], Result]) -> Iterator[Result]:
+        """A pass over the rows with their residuals. The first also gathers `sums`."""
+        if not (pieces := self.problem.pieces):
+            yield work(self)
+            return
+        bare, sums = self._on(self.problem.bare), []
+        for result, own in pieces.map(partial(_on_piece, bare, work, "sums" not in vars(self))):
+            sums += [own] if own else []
+            yield result
+        if sums:
+            vars(self)["sums"] = reduce(RowSums.then, sums)
+
+    def total(self, work: Callable[["Solution"], Floats]) -> Floats:
+        return reduce(np.add, self.map(work))
+
+    def at(self, rows: Indices) -> tuple["Solution", Indices | slice]:
+        """A solution that holds these rows, and where they are in it."""
+        if not (pieces := self.problem.pieces):
+            return self, rows
+        return self.on(pieces.take(rows)), slice(None)
+
+    def on(self, piece: Piece) -> "Solution":
+        return self._on(self.problem.on(piece))
+
+    @cached_property
+    def sums(self) -> RowSums:
+        if self.problem.pieces:
+            parts: Iterator[RowSums] = self.map(attrgetter("sums"))
+            return reduce(RowSums.then, parts)
+        return RowSums.of(self.residuals, self.leverage, self.problem.errors, self.start)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Of the rows that the problem holds."""
+        if self.known_residuals is not None:
+            return self.known_residuals
+        if not self.ss_residual:
+            return np.zeros(len(self.problem.y))
+        found = self._sweep.residuals
+        assert found is not None
+        return found
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        rows = Terms(self.problem) if self.factor.is_wide else sweeper(self.problem)
+        return rows.sweep(self.factor.r_inverse.hi, self.coefficients, False, self.needs_split)
+
+    def _on(self, problem: LinearProblem) -> "Solution":
+        return replace(self, problem=problem, known_residuals=None, known_leverage=None)
 
     def fitted(self, rows: slice | Indices) -> Floats:
         """In the user's units."""
@@ -79,7 +140,9 @@ class Solution:
     def leverage(self) -> Floats:
         if self.known_leverage is not None:
             return self.known_leverage
-        leverage = np.empty(self.problem.n_rows)
+        if self.problem.piece and not self.factor.is_wide and self._sweep.leverage is not None:
+            return self._sweep.leverage
+        leverage = np.empty(len(self.problem.y))
         for rows in self.problem.blocks():
             block = self.problem.errors.standardise(self.orthonormal(rows), rows)
             leverage[rows] = np.einsum("ij,ij->j", block, block)
@@ -94,3 +157,10 @@ class Solution:
         hi[0], lo[0] = dd.add(Wide(hi[0], lo[0]), Wide(np.float64(problem.y_shift), 0 * lo[0]))  # type: ignore[arg-type]
         uncentred = Wide(hi, lo)
         return Curve(problem.basis, uncentred, problem.y_exponent, self.factor.needs_wide_sums)
+
+
+def _on_piece(
+    bare: Solution, work: Callable[[Solution], Result], with_sums: bool, piece: Piece
+) -> tuple[Result, RowSums | None]:
+    solution = bare.on(piece)
+    return work(solution), solution.sums if with_sums else None

@@ -4,24 +4,27 @@ A `spread` is a root of that covariance in the orthonormal basis, in the problem
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import t_multiplier
 from fitline.solver.linear.covariance import ALL_ROWS, Independent
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.noise import MATTERS, Noise
-from fitline.solver.noise.drift import Drift, RowOrder, find_drift
+from fitline.solver.noise.drift import Drift, carry, find_drift
 from fitline.solver.noise.profile import Profile, find_profile, sample_rows
+from fitline.solver.noise.trace import HeldTrace, Result, RowOrder, Stretch, Trace
 from fitline.solver.residuals import freedom
 
 StandardErrors = Literal["auto", "classical", "hc3", "hac", "ar1"]
 _LEAST_DF = 2.0
+_FORGOTTEN = 1e-30
 _JUDGED_AT = 0.95  # so that the choice does not depend on the level asked for
 _NOISELESS = 1e-11  # of y's spread. Smaller residuals are the rounding of printed digits
 
@@ -67,21 +70,22 @@ def _from_residuals(
     is_assumed: bool,
 ) -> Uncertainty:
     problem, sigma = solution.problem, classical.noise.sigma
-    whiten = problem.errors.whiten
-    residuals = whiten(solution.residuals)
-    drift = find_drift(
-        residuals,
-        orders or [RowOrder()] * is_assumed,
-        problem.n_terms,
-        lambda rows: whiten(solution.orthonormal(rows), rows),
-        is_assumed=is_assumed,
-    )
-    rows = sample_rows(problem.n_rows)
-    if drift:
-        rows, standardised = drift.innovations(residuals, rows)
-    else:
-        standardised = residuals[rows] / (sigma * np.sqrt(freedom(solution.leverage[rows])))
-    profile = find_profile(standardised, problem.x[rows], solution.fitted(rows))
+
+    def terms_at(rows: Indices) -> Floats:
+        some, own = solution.at(rows)
+        return some.problem.errors.whiten(some.orthonormal(own), own)
+
+    traces = [_trace(solution, order) for order in orders or [RowOrder()] * is_assumed]
+    drifting = find_drift(traces, problem.n_terms, terms_at, is_assumed=is_assumed)
+    drift, rows, standardised = None, sample_rows(problem.n_rows), None
+    if drifting:
+        drift, trace = drifting
+        rows, standardised = drift.innovations(trace, rows)
+    some, own = solution.at(rows)
+    if standardised is None:
+        standardised = some.problem.errors.whiten(some.residuals[own], own)
+        standardised = standardised / (sigma * np.sqrt(freedom(some.leverage[own])))
+    profile = find_profile(standardised, some.problem.x[own], some.fitted(own))
     if not (drift or profile):
         return classical
 
@@ -103,12 +107,53 @@ def _from_residuals(
     return classical
 
 
-def _drifting(
-    solution: Solution, drift: Drift, profile: Profile | None, directions: Floats
-) -> Uncertainty:
-    problem, df = solution.problem, solution.df_residual
-    meat, carried = np.zeros((problem.n_terms,) * 2), np.zeros(problem.n_terms)
-    total = 0.0
+@dataclass(frozen=True)
+class _PiecedTrace:
+    solution: Solution
+    order: RowOrder
+
+    @property
+    def n_rows(self) -> int:
+        return self.solution.problem.n_rows
+
+    def map(self, work: Callable[[Stretch], Result]) -> Iterable[Result]:
+        return self.solution.map(partial(_on_stretch, work))
+
+    def at(self, places: Indices) -> Stretch:
+        return _stretch(self.solution.at(places)[0], self.order)
+
+
+def _trace(solution: Solution, order: RowOrder) -> Trace:
+    if solution.problem.pieces:
+        return _PiecedTrace(solution, order)
+    return HeldTrace(solution.problem.errors.whiten(solution.residuals), order)
+
+
+def _stretch(solution: Solution, order: RowOrder) -> Stretch:
+    residuals = solution.problem.errors.whiten(solution.residuals)
+    if piece := solution.problem.piece:
+        return Stretch(piece.start, residuals, piece.gaps)
+    return HeldTrace(residuals, order).whole
+
+
+def _on_stretch(work: Callable[[Stretch], Result], solution: Solution) -> Result:
+    return work(_stretch(solution, RowOrder()))
+
+
+class _Drifted(NamedTuple):
+    """Sums over a stretch of rows, as if none came before it, and how it joins on to those."""
+
+    meat: Floats
+    total: float  # of the rows' relative variances
+    carried: Floats  # to the row after it
+    pull: Floats  # on its terms, of what is carried into it
+    decay: float  # of that, by its end
+
+
+def _drifted(drift: Drift, profile: Profile | None, solution: Solution) -> _Drifted:
+    problem, links = solution.problem, drift.links(_stretch(solution, drift.order))
+    meat, (carried, pull) = np.zeros((problem.n_terms,) * 2), np.zeros((2, problem.n_terms))
+    total, decay = 0.0, 1.0
     for positions in problem.blocks():
         rows = drift.order.take(positions)
         block = problem.errors.whiten(solution.orthonormal(rows), rows)
@@ -116,9 +161,25 @@ def _drifting(
         if profile:
             ratios = profile.at(problem.x[rows], solution.fitted(rows))[0]
         block *= ratios
-        sums = drift.carry(block, positions, carried)
+        sums = carry(block, links[positions], carried)
         meat += block @ (drift.share * sums + (0.5 - drift.share) * block).T
         carried, total = sums[:, -1], total + float(ratios @ ratios)
+        if decay:
+            left = links[positions].cumprod() * decay
+            left[np.abs(left) < _FORGOTTEN] = 0
+            pull, decay = pull + block @ left, float(left[-1])
+    return _Drifted(meat, total, carried.copy(), pull, decay)
+
+
+def _drifting(
+    solution: Solution, drift: Drift, profile: Profile | None, directions: Floats
+) -> Uncertainty:
+    problem, df = solution.problem, solution.df_residual
+    meat, carried = np.zeros((problem.n_terms,) * 2), np.zeros(problem.n_terms)
+    total = 0.0
+    for part in solution.map(partial(_drifted, drift, profile)):
+        meat += part.meat + drift.share * np.outer(part.pull, carried)
+        carried, total = part.carried + part.decay * carried, total + part.total
     meat += meat.T
     # The fit has absorbed the rest of the noise.
     variance = solution.ss_residual / max(total - meat.trace(), 1e-3 * total)
@@ -135,17 +196,28 @@ def _drifting(
 def _unequal(solution: Solution, noise: Noise, profile: Profile, directions: Floats) -> Uncertainty:
     """HC3, with Satterthwaite's degrees of freedom: a few rows may hold most of a variance."""
     problem, df = solution.problem, solution.df_residual
-    sums, squares = np.zeros((2, problem.n_terms))
-    for rows in problem.blocks():
-        shares = np.square(directions @ problem.errors.whiten(solution.orthonormal(rows), rows))
-        shares *= profile.at(problem.x[rows], solution.fitted(rows))[0] ** 2
-        sums += shares.sum(axis=1)
-        squares += np.einsum("ij,ij->i", shares, shares)
+    sums, squares = solution.total(partial(_variance_shares, profile, directions))
     term_df = np.clip(sums**2 / squares * df / problem.n_rows, min(_LEAST_DF, df), df)
     return Uncertainty("hc3", _hc3(solution), replace(noise, df_mean=float(term_df.min())), term_df)
 
 
+def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -> Floats:
+    """(2, terms): the rows' parts in each term's variance, summed, and their squares summed."""
+    problem = solution.problem
+    sums = np.zeros((2, problem.n_terms))
+    for rows in problem.blocks():
+        shares = np.square(directions @ problem.errors.whiten(solution.orthonormal(rows), rows))
+        shares *= profile.at(problem.x[rows], solution.fitted(rows))[0] ** 2
+        sums[0] += shares.sum(axis=1)
+        sums[1] += np.einsum("ij,ij->i", shares, shares)
+    return sums
+
+
 def _hc3(solution: Solution) -> Floats:
+    return _matrix_root(solution.total(_hc3_meat))
+
+
+def _hc3_meat(solution: Solution) -> Floats:
     """MacKinnon and White (1985). A row that cannot be left out has the typical variance."""
     problem = solution.problem
     inflated = problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
@@ -155,7 +227,7 @@ def _hc3(solution: Solution) -> Floats:
     for rows in problem.blocks():
         scores = solution.orthonormal(rows) * inflated[rows]
         meat += scores @ scores.T
-    return _matrix_root(meat)
+    return meat
 
 
 def _newey_west(solution: Solution, order: RowOrder) -> Floats:

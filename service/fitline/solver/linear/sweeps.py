@@ -4,6 +4,7 @@ There is one kind for each way that a design is held. What they sum adds up over
 """
 
 from collections.abc import Iterator
+from functools import partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -29,14 +30,19 @@ class Sweep(NamedTuple):
     gradient: Floats  # Q'Wr
     ss_residual: float
     gram: Floats | None  # Q'WQ, if asked for
-    residuals: Floats
-    leverage: Floats
+    residuals: Floats | None
+    leverage: Floats | None
+
+    def plus(self, other: "Sweep") -> "Sweep":
+        gram = None if self.gram is None or other.gram is None else self.gram + other.gram
+        gradient, squares = self.gradient + other.gradient, self.ss_residual + other.ss_residual
+        return Sweep(gradient, squares, gram, None, None)
 
 
 class Terms:
     """Any design: each block is computed from the predictors."""
 
-    can_split = False
+    can_split = False  # cheaply
 
     def __init__(self, problem: LinearProblem):
         self.problem, self.errors = problem, problem.errors
@@ -60,6 +66,8 @@ class Terms:
         sums, gram = np.zeros(size + 1), np.zeros((size, size))
         for rows, block in self.problem.augmented_blocks():
             mixed = mixer @ block
+            if split:
+                mixed[-1] = self.problem.wide_residuals(coefficients, rows)[1].hi
             residuals[rows] = mixed[-1]
             mixed = self.errors.whiten(mixed, rows)
             sums += mixed @ mixed[-1]
@@ -218,7 +226,7 @@ class Levels(Terms):
         return values
 
     def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
-        if with_gram:
+        if with_gram or split:
             return super().sweep(r_inverse, coefficients, with_gram, split)
         residuals = self.problem.centred_y(slice(None)) - self.times(coefficients.hi)
         weighted = self.errors.weigh(residuals, slice(None))
@@ -258,6 +266,31 @@ class Levels(Terms):
             yield own, other, levels * len(other) + others
 
 
+def sum_gram(rows: Terms) -> Floats:
+    """Over all the rows of its problem."""
+    return rows.problem.total(_gram_of) if rows.problem.pieces else rows.gram()
+
+
+def sum_sweep(rows: Terms, r_inverse: Floats, start: Wide, with_gram: bool, split: bool) -> Sweep:
+    """Likewise. The results for each row are kept only if those are all in memory."""
+    if not rows.problem.pieces:
+        return rows.sweep(r_inverse, start, with_gram, split)
+    return reduce(
+        Sweep.plus, rows.problem.map(partial(_sweep_of, r_inverse, start, with_gram, split))
+    )
+
+
+def _gram_of(piece: LinearProblem) -> Floats:
+    return sweeper(piece).gram()
+
+
+def _sweep_of(
+    r_inverse: Floats, start: Wide, with_gram: bool, split: bool, piece: LinearProblem
+) -> Sweep:
+    found = sweeper(piece).sweep(r_inverse, start, with_gram, split)
+    return found._replace(residuals=None, leverage=None)
+
+
 def sweeper(problem: LinearProblem) -> Terms:
     x, basis = problem.x, problem.basis
     if len(x) * problem.n_terms < _FEW_CELLS or not isinstance(problem.errors, Independent):
@@ -265,7 +298,8 @@ def sweeper(problem: LinearProblem) -> Terms:
     if list(filter(None, basis.terms)) != [(column,) for column in range(x.shape[1])]:
         return Terms(problem)
     if isinstance(x, Coded):
-        return Levels(problem, x) if basis.has_intercept else Terms(problem)
+        is_counted = basis.has_intercept and not any(basis.centre[s].any() for s in x.spans)
+        return Levels(problem, x) if is_counted else Terms(problem)
     return Columns(problem, x) if np.abs(basis.exponent).max() < _SAFE_EXPONENT else Terms(problem)
 
 

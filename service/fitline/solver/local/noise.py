@@ -10,8 +10,9 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.assessment import Assessment
 from fitline.solver.local.problem import LocalProblem
 from fitline.solver.noise import MATTERS, Noise
-from fitline.solver.noise.drift import RowOrder, find_drift
+from fitline.solver.noise.drift import find_drift
 from fitline.solver.noise.profile import find_profile, sample_rows
+from fitline.solver.noise.trace import HeldTrace, RowOrder
 
 
 class LocalDrift(NamedTuple):
@@ -39,10 +40,11 @@ def assess_noise(
         count = min(math.ceil(found.df_model), len(rows) // 3)
         return np.cos(np.outer(np.arange(count), place * (np.pi / len(rows))))
 
-    drift = find_drift(residuals, orders, min(found.df_model, 1), waves)
+    traces = [HeldTrace(residuals, order) for order in orders]
+    drift, trace = find_drift(traces, min(found.df_model, 1), waves) or (None, None)
     rows = sample_rows(n_rows)
     rows, standardised = (
-        drift.innovations(residuals, rows) if drift else (rows, found.standardised[rows])
+        drift.innovations(trace, rows) if drift and trace else (rows, found.standardised[rows])
     )
     profile = find_profile(standardised, problem.x[rows], found.fitted[rows])
     variances = None

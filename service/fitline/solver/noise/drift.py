@@ -6,12 +6,14 @@ Its inverse correlation matrix is tridiagonal at any spacing, so no step builds 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.noise.trace import RowOrder, Stretch, Trace
 
 _SUSPECT = 2.33  # standard errors of the correlation between neighbours: 1%, on one side
 _RUNS = 16
@@ -26,118 +28,167 @@ _LEAST_GAP = 1e-3
 _ZOOMS = 4
 
 
-class RowOrder(NamedTuple):
-    """The order in which the rows were measured."""
+class Pace(NamedTuple):
+    """How many steps lie between rows: one, or on an uneven clock, its gaps over the typical."""
 
-    rows: Indices | None = None  # None for the order that they are in
-    clock: Floats | None = None  # when, in that order; it runs back where a new series starts
+    n_rows: int
+    typical: float | None = None
 
-    def of(self, values: Floats) -> Floats:
-        return values if self.rows is None else values[self.rows]
-
-    def take(self, positions: Indices | slice) -> Indices | slice:
-        return positions if self.rows is None else self.rows[positions]
+    def steps(self, gaps: Floats | None) -> Floats:
+        assert gaps is not None
+        assert self.typical
+        steps = np.maximum(gaps / self.typical, _LEAST_GAP)
+        return np.where(gaps < 0, 100.0 * (self.n_rows - 1), steps)
 
 
 @dataclass(frozen=True)
 class Drift:
     order: RowOrder
-    links: Floats  # (n,) the correlation of each row's drifting part with that of the row before
+    pace: Pace
+    rho: float  # the correlation of the drifting part, over one step
     share: float  # of the variance that drifts
     variance: float  # in all, of one row
     gain: float  # in log likelihood, over independent noise
     n_judged: int  # rows that it was estimated from
+    correlation: float  # of typical neighbours
 
-    @property
-    def correlation(self) -> float:
-        """Of typical neighbours."""
-        return float(self.links[1:].mean()) * self.share
+    def links(self, stretch: Stretch) -> Floats:
+        """The correlation of each row's drifting part with that of the row before."""
+        return _links(self.pace, self.rho, stretch)
 
-    def innovations(self, residuals: Floats, rows: Indices) -> tuple[Indices, Floats]:
+    def innovations(self, trace: Trace, places: Indices) -> tuple[Indices, Floats]:
         """At some places in the order: their rows, and what is new in each, with variance 1."""
-        ordered, link = self.order.of(residuals), self.links[rows] * self.share
-        new = (ordered[rows] - link * ordered[rows - 1]) / np.sqrt(1 - link**2)
-        return np.asarray(self.order.take(rows)), new / np.sqrt(np.square(new).mean())
-
-    def carry(self, block: Floats, positions: slice, before: Floats) -> Floats:
-        """Each column of `block` (k, m) plus its link times the same sum for the one before."""
-        links = self.links[positions]
-        band = np.zeros((2, len(links)), order="F")
-        band[1, :-1] = -links[1:]
-        start = block.T.copy("F")
-        start[0] += links[0] * before
-        return np.asarray(lapack.dtbtrs(band, start, "L", diag="U", overwrite_b=True)[0]).T
+        here, before = trace.at(places), trace.at(np.maximum(places - 1, 0))
+        link = self.links(here) * self.share
+        new = (here.residuals - link * before.residuals) / np.sqrt(1 - link**2)
+        return np.asarray(self.order.take(places)), new / np.sqrt(np.square(new).mean())
 
 
-def neighbour_correlation(ordered: Floats) -> float:
-    return float(ordered[1:] @ ordered[:-1] / (ordered @ ordered))
+def carry(block: Floats, links: Floats, before: Floats) -> Floats:
+    """Each column of `block` (k, m) plus its link times the same sum for the one before."""
+    band = np.zeros((2, len(links)), order="F")
+    band[1, :-1] = -links[1:]
+    start = block.T.copy("F")
+    start[0] += links[0] * before
+    return np.asarray(lapack.dtbtrs(band, start, "L", diag="U", overwrite_b=True)[0]).T
+
+
+def rows_to_judge(n_rows: int) -> Indices:
+    """The places that `find_drift` looks at singly."""
+    return np.append(_glimpse(n_rows), _sample(n_rows))
 
 
 def find_drift(
-    residuals: Floats,
-    orders: Sequence[RowOrder],
+    traces: Sequence[Trace],
     n_terms: float,
     terms_at: Callable[[Indices], Floats],
     *,
     is_assumed: bool = False,
-) -> Drift | None:
-    """None unless the residuals plainly drift, in the likeliest of the `orders`.
+) -> tuple[Drift, Trace] | None:
+    """None unless the residuals plainly drift, in the likeliest of their orders.
 
     `terms_at` gives, for some rows, the columns (k, m) that the fit has taken out of them.
     """
-    n_rows = len(residuals)
-    if not orders or (n_rows - n_terms < _FEWEST_ROWS and not is_assumed):
+    if not traces or ((n_rows := traces[0].n_rows) - n_terms < _FEWEST_ROWS and not is_assumed):
         return None
     # A few wild rows would hide a drift. They count as independent noise.
-    reach = _WILD * _median(np.abs(residuals[:: n_rows // 1024 + 1])) or np.inf
-    tame = residuals.clip(-reach, reach)
-    order = orders[0]
-    if orders[1:]:
-        order = max(orders, key=lambda other: neighbour_correlation(other.of(tame)))
-    ordered = order.of(tame)
+    reach = _WILD * _median(np.abs(traces[0].at(_glimpse(n_rows)).residuals)) or np.inf
+    found = [(reduce(_Clues.then, t.map(partial(_Clues.of, reach, n_rows))), t) for t in traces]
+    clues, trace = max(found, key=lambda pair: float(pair[0].products))
     # Fitting itself makes neighbours differ, by up to this share of the rows.
-    correlation = neighbour_correlation(ordered) + n_terms / n_rows
-    if not (is_assumed or _is_suspect(ordered, correlation) or _wanders(ordered)):
+    correlation = float(clues.products / clues.squares) + n_terms / n_rows
+    if not (is_assumed or clues.is_suspect(correlation, n_rows) or clues.wanders):
         return None
     sample = _sample(n_rows)
-    columns = _columns(terms_at(np.asarray(order.take(sample))), ordered[sample])
-    clocks = [np.arange(float(n_rows))]
-    if order.clock is not None and (correlation > 0 or not is_assumed):
-        clocks += _uneven_steps(order.clock)
+    tame = trace.at(sample).residuals.clip(-reach, reach)
+    columns = _columns(terms_at(np.asarray(trace.order.take(sample))), tame)
+    clocks = [(Pace(n_rows), sample.astype(np.float64))]
+    if trace.order.clock is not None and (correlation > 0 or not is_assumed):
+        clocks += _uneven_clock(trace, sample)
     sign = math.copysign(1, correlation) if is_assumed else 1.0
-    fits = [_most_likely(columns, np.diff(clock[sample]), sign) for clock in clocks]
-    best = max(range(len(fits)), key=lambda index: fits[index].gain)
-    gain, rho, share, variance = fits[best]
+    fits = [(_most_likely(columns, np.diff(clock), sign), pace) for pace, clock in clocks]
+    (gain, rho, share, variance), pace = max(fits, key=lambda pair: pair[0].gain)
     if not (is_assumed or gain > _PLAIN_GAIN):
         return None
-    links = np.append(0.0, rho ** np.diff(clocks[best]) if best else np.full(n_rows - 1, rho))
-    kept = float(tame @ tame / (residuals @ residuals))
-    return Drift(order, links, share * kept, variance / kept, gain, len(sample))
+    link, kept = rho, float(clues.squares / clues.wild_squares)
+    if pace.typical:
+        link = sum(trace.map(partial(_total_link, pace, rho))) / (n_rows - 1)
+    share, variance = share * kept, variance / kept
+    return Drift(trace.order, pace, rho, share, variance, gain, len(sample), link * share), trace
+
+
+class _Clues(NamedTuple):
+    """Sums over a stretch of residuals, with the wild ones tamed."""
+
+    wild_squares: np.float64
+    squares: np.float64
+    products: np.float64  # of neighbours
+    squared_products: np.float64
+    runs: Floats  # the sum in each of some long runs
+    first: np.float64
+    last: np.float64
+
+    @classmethod
+    def of(cls, reach: float, n_rows: int, stretch: Stretch) -> "_Clues":
+        wild, n_runs = stretch.residuals, min(n_rows // 5, _RUNS)
+        tame, runs = wild.clip(-reach, reach), np.zeros(n_runs * (n_runs >= _FEWEST_ROWS))
+        if len(runs):
+            edges = np.arange(n_runs + 1) * (n_rows // n_runs) - stretch.start
+            edges = np.minimum(np.maximum(edges, 0), len(tame))
+            if (met := edges[1:] > edges[:-1]).any():
+                runs[met] = np.add.reduceat(tame[: edges[-1]], edges[:-1][met])
+        products = tame[1:] * tame[:-1]
+        sums = wild @ wild, tame @ tame, tame[1:] @ tame[:-1], products @ products
+        return cls(*sums, runs, tame[0], tame[-1])  # type: ignore[arg-type]
+
+    def then(self, other: "_Clues") -> "_Clues":
+        across = self.last * other.first
+        return _Clues(
+            self.wild_squares + other.wild_squares,
+            self.squares + other.squares,
+            self.products + other.products + across,
+            self.squared_products + other.squared_products + across**2,
+            self.runs + other.runs,
+            self.first,
+            other.last,
+        )
+
+    def is_suspect(self, correlation: float, n_rows: int) -> bool:
+        if not correlation > _SUSPECT / math.sqrt(n_rows):
+            return False
+        # A few large residuals side by side are a burst, and no sign of drift.
+        scatter = max(float(self.squared_products - self.products**2 / (n_rows - 1)), 0)
+        return bool(correlation > 0.8 * _SUSPECT * math.sqrt(scatter) / self.squares)
+
+    @property
+    def wanders(self) -> bool:
+        """Whether the means of long runs differ, as under a drift that neighbours barely show."""
+        if not (n_runs := len(self.runs)):
+            return False
+        ratio = float(self.runs @ self.runs / self.squares) * n_runs / (n_runs - 2)
+        return ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2))
+
+
+def _links(pace: Pace, rho: float, stretch: Stretch) -> Floats:
+    links = (
+        rho ** pace.steps(stretch.gaps) if pace.typical else np.full(len(stretch.residuals), rho)
+    )
+    links[0] *= stretch.start > 0
+    return links
+
+
+def _total_link(pace: Pace, rho: float, stretch: Stretch) -> float:
+    return float(_links(pace, rho, stretch).sum())
+
+
+def _glimpse(n_rows: int) -> Indices:
+    return np.arange(0, n_rows, n_rows // 1024 + 1)
 
 
 def _median(values: Floats) -> float:
     """np.median takes ten times as long on a few values."""
     ranked = np.sort(values)
     return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
-
-
-def _is_suspect(ordered: Floats, correlation: float) -> bool:
-    if not correlation > _SUSPECT / math.sqrt(len(ordered)):
-        return False
-    # A few large residuals side by side are a burst, and no sign of drift.
-    products = ordered[1:] * ordered[:-1]
-    doubt = products.std() * math.sqrt(len(products)) / (ordered @ ordered)
-    return bool(correlation > 0.8 * _SUSPECT * doubt)
-
-
-def _wanders(ordered: Floats) -> bool:
-    """Whether the means of long runs differ, as under a slow drift that neighbours barely show."""
-    n_runs = min(len(ordered) // 5, _RUNS)
-    if n_runs < _FEWEST_ROWS:
-        return False
-    sums = ordered[: len(ordered) // n_runs * n_runs].reshape(n_runs, -1).sum(axis=1)
-    ratio = float(sums @ sums / (ordered @ ordered)) * n_runs / (n_runs - 2)
-    return ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2))
 
 
 def _sample(n_rows: int) -> Indices:
@@ -159,14 +210,29 @@ def _columns(terms: Floats, residuals: Floats) -> Floats:
     return np.vstack([basis[sizes > 1e-9 * sizes[0]], residuals])
 
 
-def _uneven_steps(clock: Floats) -> list[Floats]:
-    """The clock in typical steps, unless it just counts the rows."""
-    gaps = np.diff(clock)
-    typical = gaps[gaps > 0].mean() if (gaps > 0).any() else np.nan
-    if not np.isfinite(typical) or np.ptp(gaps) < 0.2 * typical:
+def _uneven_clock(trace: Trace, sample: Indices) -> list[tuple[Pace, Floats]]:
+    """The clock in typical steps at some places, unless it just counts the rows."""
+    total, count, least, most = np.array(list(trace.map(_spacing))).T
+    typical = float(total.sum() / count.sum()) if count.any() else math.nan
+    if not math.isfinite(typical) or most.max() - least.min() < 0.2 * typical:
         return []
-    steps = np.where(gaps < 0, 100.0 * len(gaps), np.maximum(gaps / typical, _LEAST_GAP))
-    return [np.append(0, steps.cumsum())]
+    pace, elapsed, times = Pace(trace.n_rows, typical), 0.0, []
+    for own, length in trace.map(partial(_times_within, pace, sample)):
+        times.append(own + elapsed)
+        elapsed += length
+    return [(pace, np.concatenate(times))]
+
+
+def _spacing(stretch: Stretch) -> tuple[float, float, float, float]:
+    assert stretch.gaps is not None
+    gaps = stretch.gaps[stretch.start == 0 :]
+    forward = gaps[gaps > 0]
+    return forward.sum(), len(forward), gaps.min(initial=np.inf), gaps.max(initial=-np.inf)
+
+
+def _times_within(pace: Pace, sample: Indices, stretch: Stretch) -> tuple[Floats, float]:
+    times, places = pace.steps(stretch.gaps).cumsum(), sample - stretch.start
+    return times[places[(places >= 0) & (places < len(times))]], float(times[-1])
 
 
 class _Fit(NamedTuple):

@@ -32,7 +32,7 @@ def read_table(
     return table
 
 
-def _format_of(data: bytes) -> FileFormat:
+def format_of(data: bytes) -> FileFormat:
     if data.startswith(b"PK\x03\x04"):
         return "xlsx"
     # The first column of a text file may be called PAR1 too.
@@ -45,7 +45,7 @@ def _read_grid(data: bytes, options: ReadOptions, limits: Limits, charset: str |
     for signature, description in _UNSUPPORTED.items():
         if data.startswith(signature):
             raise UnreadableTableError(f"The file is {description}.")
-    file_format = _format_of(data)
+    file_format = format_of(data)
     options.check_applies_to(file_format)
     # Each format's library is loaded by the first file that needs it.
     if file_format == "xlsx":

@@ -1,0 +1,159 @@
+"""From paths to portions of files, each small enough to read at once."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import BinaryIO
+
+from fitline.errors import Fault, FitlineError, InvalidInputError, UnreadableTableError
+from fitline.limits import NO_LIMITS
+from fitline.tables.files.formats.typed import count_parquet_rows, read_parquet_rows
+from fitline.tables.files.options import ReadOptions
+from fitline.tables.files.reader import FileTable, format_of, read_table
+from fitline.tables.names import name_key
+from fitline.tables.packed import GZIP
+
+_ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+_GLIMPSE_BYTES = 2**18
+_LINE = re.compile(r"\b([Ll]ines? )([0-9]+)")
+_BYTES_PER_CELL = 4  # of text, for the same memory once it is read
+
+
+@dataclass(frozen=True)
+class Portion:
+    """A whole file, unless it is one of the kinds below."""
+
+    path: Path
+
+    def read(self, options: ReadOptions, names: Collection[str] = ()) -> FileTable:
+        """With `names`, other columns may be left out."""
+        return read_table(self.path.read_bytes(), options, NO_LIMITS)
+
+    def in_file(self, words: str) -> str:
+        """With any line counted from the start of the file."""
+        return words
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except FitlineError as error:
+            faults = [Fault(pointer, self._named(detail)) for pointer, detail in error.faults]
+            raise type(error)(self._named(error.detail), faults=faults) from None
+        except OSError as error:
+            raise UnreadableTableError(self._named(f"{error.strerror or error}.")) from None
+
+    def _named(self, detail: str) -> str:
+        return f"{self.path}: {self.in_file(detail)}"
+
+
+@dataclass(frozen=True)
+class ParquetRows(Portion):
+    rows: range
+
+    def read(self, options: ReadOptions, names: Collection[str] = ()) -> FileTable:
+        options.check_applies_to("parquet")
+        keys = set(map(name_key, names))
+        return FileTable(read_parquet_rows(self.path, self.rows, keys), options)
+
+
+@dataclass(frozen=True)
+class TextLines(Portion):
+    """It is read beneath the head of its file, in the way that the start of the file was."""
+
+    head: bytes  # down to the line of names
+    span: range  # of bytes
+    lines_between: int
+    delimiter: str | None
+
+    def read(self, options: ReadOptions, names: Collection[str] = ()) -> FileTable:
+        with self.path.open("rb") as file:
+            file.seek(self.span.start)
+            data = self.head + file.read(len(self.span))
+        if self.span.start:
+            above = self.head.count(b"\n")
+            layout = {"header": above or False, "lines": f"{above + 1}-"}
+            options = options.model_copy(update=layout | {"delimiter": self.delimiter})
+        return read_table(data, options, NO_LIMITS)
+
+    def in_file(self, words: str) -> str:
+        def moved(found: re.Match[str]) -> str:
+            line = int(found[2])
+            return f"{found[1]}{line + self.lines_between * (line > above)}"
+
+        above = self.head.count(b"\n")
+        return _LINE.sub(moved, words)
+
+
+def list_files(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for its tables, at any depth, with part-2 before part-10."""
+    files: list[Path] = []
+    for path in (path.expanduser() for path in paths):
+        if not path.exists():
+            raise InvalidInputError(f"There is no file or folder {path}.", "/data")
+        found = sorted(_tables_in(path), key=_natural) if path.is_dir() else [path]
+        if not found:
+            endings = ", ".join(_ENDINGS)
+            raise InvalidInputError(f"{path} has no file that ends in {endings}.", "/data")
+        files += [file.absolute() for file in found]
+    return files
+
+
+def split(options: ReadOptions, n_cells: int, n_columns: int, path: Path) -> list[Portion]:
+    """Into portions of about so many cells, of which Parquet gives only the columns in use."""
+    with Portion(path).named_in_errors(), path.open("rb") as file:
+        start = file.read(_GLIMPSE_BYTES)
+        if (file_format := format_of(start)) == "parquet":
+            n_rows = count_parquet_rows(path)
+            count = -(-n_rows * n_columns // n_cells)
+            ends = sorted({n_rows * part // count for part in range(1, count + 1)} - {0})
+            return [ParquetRows(path, range(*pair)) for pair in pairwise([0, *ends])]
+        is_text = file_format == "csv" and not start.startswith(GZIP) and b"\0" not in start
+        size, total = n_cells * _BYTES_PER_CELL, path.stat().st_size
+        if not is_text or options.lines or total < 2 * size:
+            return [Portion(path)]
+        return list(_split_text(path, file, options, size, total))
+
+
+def _split_text(
+    path: Path, file: BinaryIO, options: ReadOptions, size: int, total: int
+) -> Iterator[Portion]:
+    file.seek(0)
+    reading = read_table(_whole_rows(file, min(size, _GLIMPSE_BYTES)), options, NO_LIMITS).reading
+    file.seek(0)
+    above, start, n_lines = reading.header_line or 0, 0, 0
+    head = b"".join(file.readline() for _ in range(above))
+    file.seek(0)
+    while text := _whole_rows(file, size if total - start > 1.5 * size else total):
+        span = range(start, start + len(text))
+        yield TextLines(path, head * bool(start), span, max(n_lines - above, 0), reading.delimiter)
+        start, n_lines = span.stop, n_lines + text.count(b"\n")
+
+
+def _whole_rows(file: BinaryIO, size: int) -> bytes:
+    """So many bytes, and on to the end of a line that is not inside quotes."""
+    parts = [file.read(size) + file.readline()]
+    is_quoted = parts[0].count(b'"') % 2
+    while is_quoted and (line := file.readline()):
+        parts.append(line)
+        is_quoted ^= line.count(b'"') % 2
+    return b"".join(parts)
+
+
+def _tables_in(folder: Path) -> Iterator[Path]:
+    """Spark and others keep their notes under names that start with _ or a full stop."""
+    for path in folder.iterdir():
+        if path.name.startswith(("_", ".")):
+            continue
+        if path.is_dir():
+            yield from _tables_in(path)
+        elif path.name.lower().endswith(_ENDINGS):
+            yield path
+
+
+def _natural(path: Path) -> list[str | int]:
+    parts = re.split("([0-9]+)", str(path))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -1,0 +1,170 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fitline
+from fitline.pieces import fitting
+from tests.pieces.data import answer_of, assert_same_answer, readings, write_parts
+
+FRAME = readings()
+# The options, and the standard errors that the data call for.
+FITS = {
+    "plain": ({"x": ["a", "b"], "y": "y"}, "classical"),
+    "correlated": ({"x": ["a", "b", "twin"], "y": "y"}, "classical"),
+    "small residuals": ({"x": ["a", "b"], "y": "sharp"}, "classical"),
+    "exact": ({"x": "row", "y": "exact"}, "classical"),
+    "weighted": ({"x": ["a", "b"], "y": "y", "weights": "w"}, "classical"),
+    "a rule": ({"x": "a", "y": "fanned", "weights": "1/x^2"}, "hc3"),
+    "no intercept": ({"x": ["a", "b"], "y": "sharp", "fit_intercept": False}, "classical"),
+    "a late level": ({"formula": "y ~ t + a + town"}, "classical"),
+    "many levels": ({"formula": "y ~ a + factor(shop) + town"}, None),
+    "replicates": ({"x": "dose", "y": "y", "degree": 2}, None),
+    "few values": ({"x": ["a", "flag"], "y": "y", "degree": 3}, None),
+    "degree 14": ({"x": "t", "y": "y", "degree": 14}, None),
+    "unequal noise": ({"x": ["a", "b"], "y": "fanned"}, "hc3"),
+    "drift": ({"x": ["a", "flag"], "y": "drifting"}, "ar1"),
+    "drift in time": ({"x": "t", "y": "drifting"}, "ar1"),
+    "drift by row": ({"x": ["row", "a"], "y": "drifting", "weights": "w"}, "ar1"),
+    "formula": ({"formula": 'log(y) ~ log(a) * town + I(b / a) + season(t, "P1D")'}, None),
+    "calendar": ({"formula": "y ~ a + month(t) + hour(t)", "standard_errors": "hc3"}, "hc3"),
+    "ridge": ({"x": ["a", "b", "twin"], "y": "y", "penalty": "ridge"}, None),
+    "ridge on products": ({"formula": "crossed ~ a * b", "penalty": "ridge", "weights": "w"}, None),
+}
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(fitting, "PIECE_CELLS", 25_000)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_parts(FRAME, tmp_path_factory.mktemp("parts"))
+
+
+def refusal(data, **options):
+    with pytest.raises(fitline.FitlineError) as raised:
+        fitline.fit(data=data, **options)
+    return raised.value.detail
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_the_answer_is_that_of_the_fit_in_memory(folder, name):
+    options, kind = FITS[name]
+    found, expected = fitline.fit(data=folder, **options), fitline.fit(data=FRAME, **options)
+    assert_same_answer(found, expected)
+    assert kind is None or found.standard_errors == kind
+    asked = (
+        {} if "penalty" in options or options.get("weights") == "w" else {"interval": "prediction"}
+    )
+    ours, theirs = (model.predict(FRAME[::997], **asked) for model in (found, expected))
+    for key in ("predictions", "upper")[: 1 + len(asked)]:
+        assert getattr(ours, key) == pytest.approx(getattr(theirs, key), rel=1e-10)
+
+
+def test_text_is_cut_between_rows_and_never_inside_quotes(tmp_path):
+    frame = FRAME.select("t", "a", "town", pl.lit('two\nlines, "quoted"').alias("note"), "y")
+    frame.write_csv(tmp_path / "all.csv")
+    options = {"formula": "y ~ t + a + town"}
+    found = fitline.fit(data=[tmp_path / "all.csv"], **options)
+    assert_same_answer(found, fitline.fit(data=frame, **options))
+
+
+def test_files_may_be_tiny_or_empty_and_order_their_columns_freely(tmp_path):
+    frame = FRAME[:40].select("a", "b", "y")
+    frame[:0].write_parquet(tmp_path / "0.parquet")
+    frame[:1].write_parquet(tmp_path / "1.parquet")
+    frame[1:9].select("y", "b", "a").write_csv(tmp_path / "2.csv")
+    frame[9:].write_parquet(tmp_path / "3.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert_same_answer(fitline.fit(data=tmp_path), fitline.fit(data=frame))
+
+
+def test_a_row_that_decides_its_own_fit_is_listed_among_the_rows_given(tmp_path):
+    frame = FRAME[:900].select("a", "town", "y")
+    frame[700, "town"] = "lone"
+    frame = frame.with_columns(pl.when(pl.int_range(900) >= 100).then("a").alias("a"))
+    options = {"formula": "y ~ a + town", "missing": "drop"}
+    found = fitline.fit(data=write_parts(frame, tmp_path), **options)
+    dropped, alone = answer_of(found)["warnings"]
+    assert dropped["message"].startswith("100 row(s) have a missing value")
+    assert alone["rows"] == [700]
+    assert found.coefficients == pytest.approx(fitline.fit(data=frame, **options).coefficients)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"loss": "huber"}, 'loss "huber" cannot be done in pieces'),
+        ({"penalty": "lasso"}, 'penalty "lasso" cannot'),
+        ({"model": "loess"}, 'model "loess" cannot'),
+        ({"degree": "auto"}, 'degree "auto" cannot'),
+        ({"standard_errors": "hac"}, 'standard_errors "hac" cannot'),
+        ({"diagnostics": True}, "diagnostics cannot"),
+        ({"by": "town"}, "by cannot"),
+        ({"formula": "y ~ spline(a, 4)"}, "cannot be found in pieces"),
+        ({"weights": [1, 2]}, "weights should name a column"),
+    ],
+)
+def test_what_needs_all_the_rows_is_refused_by_name(folder, options, words):
+    assert words in refusal(folder, **options)
+
+
+def test_times_out_of_order_need_errors_that_do_not_follow_it(tmp_path):
+    frame = FRAME.select("t", "y")
+    frame[20_000, "t"] = frame[19_998, "t"]
+    write_parts(frame, tmp_path)
+    assert "standard_errors" in refusal(tmp_path)
+    found, expected = (fitline.fit(data=d, standard_errors="hc3") for d in (tmp_path, frame))
+    assert_same_answer(found, expected)
+
+
+def test_a_bad_cell_is_named_with_its_file_and_line(tmp_path):
+    lines = FRAME.select("a", "b", "y").write_csv().splitlines()
+    lines[25_000] = "1,oops,3"
+    (tmp_path / "big.csv").write_text("\n".join(lines))
+    assert "big.csv: At line 25001, column 'b', 'oops'" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("formula", ["y ~ log(a)", "y ~ I(1 / (a - b))"])
+def test_a_value_outside_a_domain_is_named(tmp_path, formula):
+    frame = FRAME.select("a", "b", "y")
+    frame[29_500, "a"] = frame[29_500, "b"] = -1.0 if "log" in formula else 2.0
+    detail = refusal(write_parts(frame, tmp_path), formula=formula)
+    assert "part-11.parquet" in detail
+    assert "row 2501, column 'a'" in detail
+
+
+def test_a_bad_file_is_named(tmp_path):
+    assert "has no file" in refusal(tmp_path)
+    assert "no file or folder" in refusal([tmp_path / "absent.csv"])
+    last = write_parts(FRAME.select("a", "b", "y"), tmp_path) / "part-11.parquet"
+    FRAME.select("a", "y").write_parquet(last)
+    assert "part-11.parquet: There is no column 'b'" in refusal(tmp_path)
+    last.write_bytes(last.read_bytes()[:999])
+    assert "part-11.parquet: The Parquet file is damaged" in refusal(tmp_path)
+
+
+def test_levels_that_differ_in_case_need_a_decision(tmp_path):
+    frame = FRAME[:900].select("a", "town", "y")
+    frame[850, "town"] = "North"
+    assert "match_case" in refusal(write_parts(frame, tmp_path), categorical="town")
+    for match_case in (True, False):
+        options = {"categorical": "town", "match_case": match_case}
+        assert_same_answer(*(fitline.fit(data=data, **options) for data in (tmp_path, frame)))
+
+
+def test_the_command_writes_an_ordinary_model(folder, tmp_path):
+    command = [sys.executable, "-m", "fitline", "fit", folder, "--formula", "y ~ a + town"]
+    done = subprocess.run([*command, "--json", "-o", tmp_path / "m.json"], capture_output=True)
+    assert json.loads(done.stdout)["n_used"] == len(FRAME)
+    model, expected = (
+        fitline.load(tmp_path / "m.json"),
+        fitline.fit(data=FRAME, formula=command[-1]),
+    )
+    np.testing.assert_allclose(model.coefficients, expected.coefficients, rtol=1e-11)
+    assert model.plot("residuals").axes
