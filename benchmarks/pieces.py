@@ -16,7 +16,8 @@ from benchmarks.measure import Row, best_seconds, speedup
 N_FILES, ROWS_IN_FILE, N_COLUMNS = 50, 10**6, 10
 PEAK = """
 import resource, sys
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(peak * (1 if sys.platform == "darwin" else 1024))
 """
 OURS = """
 import sys, fitline.threads

@@ -38,7 +38,7 @@ FITS = {
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(fitting, "PIECE_CELLS", 25_000)
+    monkeypatch.setattr(fitting, "PIECE_CELLS", 80_000)
 
 
 @pytest.fixture(scope="module")

@@ -65,8 +65,12 @@ def _first_rows(files: Sequence[Path], options: TableFitOptions) -> Portion:
     raise InvalidInputError("The files have no rows.", "/data")
 
 
+def _portions(outline: Outline, n_cells: int, path: Path) -> list[Portion]:
+    return list(split(outline.options, n_cells, len(outline.names), path))
+
+
 def _read(runner: Runner, outline: Outline, files: Sequence[Path], method: Method) -> Training:
-    divide = partial(split, outline.options, PIECE_CELLS, len(outline.names))
+    divide = partial(_portions, outline, PIECE_CELLS)
     portions = [part for parts in runner.map(divide, files, "Opening the files") for part in parts]
     n_typical = max(_TYPICAL_ROWS // len(portions), 8)
     digests = list(runner.map(partial(take_digest, outline, n_typical), [*enumerate(portions)]))

@@ -19,6 +19,7 @@ from fitline.tables.packed import GZIP
 _ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _GLIMPSE_BYTES = 2**18
 _LINE = re.compile(r"\b([Ll]ines? )([0-9]+)")
+_CELLS_OF_A_ROW = 8  # at the least: its residual, its leverage and so on
 _BYTES_PER_CELL = 4  # of text, for the same memory once it is read
 
 
@@ -102,20 +103,22 @@ def list_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def split(options: ReadOptions, n_cells: int, n_columns: int, path: Path) -> list[Portion]:
+def split(options: ReadOptions, n_cells: int, n_columns: int, path: Path) -> Iterator[Portion]:
     """Into portions of about so many cells, of which Parquet gives only the columns in use."""
     with Portion(path).named_in_errors(), path.open("rb") as file:
         start = file.read(_GLIMPSE_BYTES)
         if (file_format := format_of(start)) == "parquet":
             n_rows = count_parquet_rows(path)
-            count = -(-n_rows * n_columns // n_cells)
+            count = -(-n_rows * max(n_columns, _CELLS_OF_A_ROW) // n_cells)
             ends = sorted({n_rows * part // count for part in range(1, count + 1)} - {0})
-            return [ParquetRows(path, range(*pair)) for pair in pairwise([0, *ends])]
+            yield from (ParquetRows(path, range(*pair)) for pair in pairwise([0, *ends]))
+            return
         is_text = file_format == "csv" and not start.startswith(GZIP) and b"\0" not in start
         size, total = n_cells * _BYTES_PER_CELL, path.stat().st_size
         if not is_text or options.lines or total < 2 * size:
-            return [Portion(path)]
-        return list(_split_text(path, file, options, size, total))
+            yield Portion(path)
+        else:
+            yield from _split_text(path, file, options, size, total)
 
 
 def _split_text(

@@ -84,8 +84,8 @@ class Standardised:
 
     def _sums(self, rows: range | None) -> Floats:
         if not self.shifts.any():
-            taken = slice(rows.start, rows.stop, rows.step) if rows else slice(None)
-            return sweeper(self.problem.take(taken)).gram()
+            some = rows and self.problem.take(slice(rows.start, rows.stop, rows.step))
+            return sweeper(some or self.problem).gram()
         sums = np.zeros((self.problem.n_terms + 1,) * 2)
         for taken, block in self.blocks(rows):
             whitened = self.problem.errors.whiten(block, taken)
