@@ -38,7 +38,7 @@ def test_the_likelihood_at_uneven_times_with_an_independent_part():
 @pytest.mark.parametrize("rho", [-0.6, 0.5, 0.8])
 def test_ar1_errors_are_the_sandwich_at_the_likeliest_correlation(rho, monkeypatch):
     rng, n = np.random.default_rng(3), 600
-    monkeypatch.setattr("fitline.solver.linear.basis._BLOCK_CELLS", 1)  # so that blocks must join
+    monkeypatch.setattr("fitline.solver.linear.basis._MOST_ROWS", 256)  # so that blocks must join
     x = np.column_stack([np.arange(n), rng.normal(size=n)])
     y = lfilter([1], [1, -rho], rng.normal(size=n))
     solution = solve(x, y)
@@ -62,14 +62,13 @@ def test_many_rows_take_little_memory_and_show_a_slow_drift_under_white_noise():
     slow = lfilter([np.sqrt(1 - 0.999**2)], [1, -0.999], rng.normal(size=n))
     residuals = slow + rng.normal(size=n)
     tracemalloc.start()
-    found = find_drift([HeldTrace(residuals, RowOrder())], 1, lambda rows: np.ones((1, len(rows))))[
-        0
-    ]
+    traces = [HeldTrace(residuals, RowOrder())]
+    found, _ = find_drift(traces, 1, lambda rows: np.ones((1, len(rows))))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * residuals.nbytes
     assert found.share == pytest.approx(0.5, abs=0.1)
-    assert 1 - found.links[1] == pytest.approx(0.001, rel=0.4)
+    assert 1 - found.rho == pytest.approx(0.001, rel=0.4)
 
 
 def test_a_profile_finds_its_column_and_goes_on_growing_beyond_the_rows():
