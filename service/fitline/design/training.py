@@ -1,21 +1,26 @@
 """The rows that a method fits, with their design."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from fitline.design.design import Design
 from fitline.limits import Limits
 from fitline.notices import Notice
-from fitline.solver.arrays import Floats, Mask
-from fitline.solver.ranges import column_ranges
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
+from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
+from fitline.solver.linear.pieces import Pieces, Result
+from fitline.solver.noise.trace import RowOrder
 from fitline.tables.roles import (
     WeightRule,
 )
 
 Weighting = Literal["none", "listed"] | WeightRule  # a covariance counts as listed
+
+_MANY_LEVELS, _MANY_CELLS = 8, 200_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,22 @@ class Training:
     used: Mask  # over the rows given
     notices: list[Notice]
     limits: Limits
+    # If the rows are too many to hold: where they are. This one then holds a digest of them.
+    pieces: "TrainingPieces | None" = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.pieces.n_rows if self.pieces else len(self.y)
+
+    def map(self, work: Callable[["Training"], Result]) -> Iterable[Result]:
+        """Over all the rows."""
+        return self.pieces.map(work) if self.pieces else [work(self)]
+
+    def row_numbers(self, rows: Mask | Indices) -> Indices:
+        """From places among the rows used to places among those given."""
+        if self.pieces:
+            return self.pieces.take(np.asarray(rows, np.intp)).numbers
+        return np.flatnonzero(self.used)[rows]
 
     @cached_property
     def x(self) -> Floats:
@@ -40,10 +61,21 @@ class Training:
         return self.design.compute(self.values) if isinstance(self.values, list) else self.values
 
     @cached_property
-    def inputs(self) -> Floats:
+    def coded(self) -> Predictors:
+        """As `x`, but without the indicators of categories, if those would be many."""
+        design = self.design
+        if not _has_many_levels(design, self.n_rows):
+            return self.x
+        return _coded(design, design.factor_values(self.columns))
+
+    @cached_property
+    def inputs(self) -> Predictors:
         """The predictors of the raw columns."""
-        columns = self.design.formula_inputs
-        return columns.expand(self.columns) if columns else self.x
+        if not (columns := self.design.formula_inputs):
+            return self.coded
+        if _has_many_levels(columns, self.n_rows):
+            return _coded(columns, self.columns)
+        return columns.expand(self.columns)
 
     @property
     def along(self) -> Floats:
@@ -58,7 +90,11 @@ class Training:
 
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
-        return column_ranges(self.inputs)
+        return predictor_ranges(self.inputs)
+
+    @cached_property
+    def x_ranges(self) -> tuple[Floats, Floats]:
+        return predictor_ranges(self.coded) if self.design.formula_inputs else self.ranges
 
     def weighted(self, residuals: Floats) -> Floats:
         """As those of readings of weight 1."""
@@ -77,3 +113,41 @@ class Training:
         spread = np.full(len(self.used), np.nan)
         spread[self.used] = values
         return spread
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingPiece(Training):
+    """Some of the rows of a fit in pieces."""
+
+    start: int  # the place of the first, among all those used
+    numbers: Indices  # of each, among all those given
+    gaps: Floats | None  # the time from the row before each, if the rows have a clock
+
+
+class TrainingPieces(Pieces, Protocol):
+    @property
+    def orders(self) -> list[RowOrder]: ...
+
+    def map(self, work: Callable[[TrainingPiece], Result]) -> Iterator[Result]: ...
+
+    def take(self, rows: Indices) -> TrainingPiece: ...
+
+
+def _has_many_levels(design: Design, n_rows: int) -> bool:
+    if n_rows * design.n_predictors <= _MANY_CELLS:
+        return False
+    return sum(f.width for f in design.factors if not f.is_quantity) > _MANY_LEVELS
+
+
+def _coded(design: Design, values: Sequence[Floats]) -> Coded:
+    is_quantity = [factor.is_quantity for factor in design.factor_of_predictor]
+    columns, levels, spans = np.flatnonzero(is_quantity), [], []
+    numbers = np.empty((len(values[0]), len(columns)), order="F")
+    for factor, own, span in zip(design.factors, values, design.spans, strict=True):
+        if factor.is_quantity:
+            start = int(columns.searchsorted(span.start))
+            factor.expand(own, numbers[:, start : start + factor.width])
+        elif factor.width:
+            levels.append(own.astype(np.intp))
+            spans.append(span)
+    return Coded(numbers, columns, levels, spans)

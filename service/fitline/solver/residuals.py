@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from scipy.linalg import blas
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 
+_RUNS, _RUN_LENGTH = 256, 64
 LEAST_FREEDOM = 1e-9  # below it, 1 - leverage is mostly rounding
 
 
@@ -28,15 +28,15 @@ def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
 
 
 def _mean_square(values: Floats, weights: Floats | None) -> float:
-    return float(
-        values @ values / len(values) if weights is None else np.average(values**2, weights=weights)
-    )
+    if weights is None:
+        return float(values @ values) / len(values)
+    return float((values * weights) @ values / weights.sum())
 
 
 def mean_absolute(values: Floats, weights: Floats | None = None) -> float:
     if weights is None:
-        return float(blas.dasum(values)) / len(values)
-    return float(np.average(np.abs(values), weights=weights))
+        return float(np.abs(values).sum()) / len(values)
+    return float(np.abs(values) @ weights / weights.sum())
 
 
 def r_squared(y: Floats, residuals: Floats, weights: Floats | None = None) -> float:
@@ -64,15 +64,26 @@ def influence(
     }
 
 
+def runs_of_rows(n_rows: int) -> Indices | slice:
+    """Of many rows, runs that are spread over them all, so that neighbours stay together."""
+    if n_rows <= _RUNS * _RUN_LENGTH:
+        return slice(n_rows)
+    starts = np.linspace(0, n_rows - _RUN_LENGTH, _RUNS).astype(np.intp)
+    return np.add.outer(starts, np.arange(_RUN_LENGTH)).ravel()
+
+
 def correlation_along(x: Floats, residuals: Floats) -> float | None:
     """The correlation of neighbours along x, if it is both strong and beyond chance.
 
     Rows that share an x count as one, since their order among themselves means nothing.
     """
     if not (x[1:] > x[:-1]).all():
-        _, group, counts = np.unique(x, return_inverse=True, return_counts=True)
-        residuals = np.bincount(group, residuals) / np.sqrt(counts)
-    centred = residuals - residuals.mean()
+        order = x.argsort()
+        x, residuals = x[order], residuals[order]
+        if not (is_new := x[1:] > x[:-1]).all():
+            group = np.append(0, is_new.cumsum())
+            residuals = np.bincount(group, residuals) / np.sqrt(np.bincount(group))
+    centred = residuals - residuals.sum() / len(residuals)
     squares = centred @ centred
     correlation = float(centred[1:] @ centred[:-1] / squares) if squares else 0.0
-    return correlation if correlation > max(0.3, 2.5 / np.sqrt(len(centred))) else None
+    return correlation if correlation > max(0.3, 2.5 / math.sqrt(len(centred))) else None
