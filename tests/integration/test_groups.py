@@ -88,7 +88,7 @@ def test_mistakes_name_their_cause(api, fleet):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"groups": "AAAA"}, {"keys": pack([[500.0]] * N_HOSTS)}, {"pattern": ""}]
+    "damage", [{"groups": "AAAA"}, {"keys": pack([[500.0]] * N_HOSTS)}, {"stack": None}]
 )
 def test_a_damaged_document_is_refused(api, fleet, damage):
     document = get(api, fleet, "export").json() | damage

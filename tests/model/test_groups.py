@@ -1,9 +1,13 @@
 """Each group's numbers are those of fitting it alone."""
 
+import re
+
 import numpy as np
 import pytest
 
 import fitline
+
+NUMBER = re.compile(r"[0-9.]+(?:e[-+]?[0-9]+)?")
 
 
 def fleet(seed=0, n_groups=6, sizes=(12, 90)):
@@ -36,6 +40,9 @@ def assert_same(found, expected, place="answer"):
     if isinstance(expected, dict):
         assert found.keys() == expected.keys(), place
         for key, value in expected.items():
+            if key in ("lower", "upper") and isinstance(value, float):  # each is a difference
+                assert abs(found[key] - value) <= 1e-12 * max(abs(value), abs(expected["estimate"]))
+                continue
             assert_same(found[key], value, f"{place}.{key}")
     elif isinstance(expected, list):
         assert len(found) == len(expected), place
@@ -43,6 +50,9 @@ def assert_same(found, expected, place="answer"):
             assert_same(found[index], value, f"{place}.{index}")
     elif isinstance(expected, float):
         assert found == pytest.approx(expected, rel=1e-12, abs=0), place
+    elif place.endswith("equation") and expected:
+        assert_same(*(list(map(float, NUMBER.findall(text))) for text in (found, expected)), place)
+        assert NUMBER.sub("", found) == NUMBER.sub("", expected)
     else:
         assert found == expected, place
 
@@ -83,6 +93,55 @@ def test_each_group_is_its_lone_fit(asked, tmp_path):
         alone, rows = lone.predict(rows_of(new, host), **band).to_dict(), new["host"] == host
         for name in alone.keys() - {"warnings"}:
             assert_same(np.array(together[name])[rows].tolist(), alone[name], name)
+
+
+def awkward_group(rng):
+    """Mostly plain, at any scale; but some have what a lone fit would remark on."""
+    n_rows = rng.choice([3, 4, 5, 9, 14, 40, 41, 130])
+    offset, scale = rng.choice([0, 2000, 1.7e9, 20240101]), 10.0 ** rng.integers(-2, 4)
+    a, noise = rng.uniform(1, 9, n_rows), rng.normal(size=n_rows) * 10.0 ** rng.integers(-7, 1)
+    b = rng.uniform(1, 9, n_rows) * rng.choice([1, 1, 0.2, 1e-4]) + a * rng.integers(2)
+    a = rng.choice([a, a, a, np.sort(a), np.rint(a), a * 0 + 1])
+    noise = rng.choice([noise] * 8 + [noise.cumsum(), noise * a**3, noise * 0, (a - 5) ** 2])
+    weight = rng.choice([rng.uniform(0.1, 9, n_rows)] * 9 + [np.arange(n_rows) * 1.0])
+    y = rng.choice([0, 1e6]) + 50 + 3 * a - b + noise
+    y[0] = rng.choice([y[0]] * 19 + [np.nan])
+    seconds = rng.permutation(n_rows) * 3600 + rng.integers(10**8)
+    time = np.datetime64("2020-01-01") + seconds.astype("timedelta64[s]")
+    return {"a": a * scale + offset, "b": b, "t": time, "w": weight, "y": y}
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"formula": "y ~ a"},
+        {"formula": "y ~ a", "weights": "1/x^2"},
+        {"x": ["a", "b"], "y": "y", "weights": "w", "level": 0.9},
+        {"x": ["a", "b", "t"], "y": "y"},
+        {"formula": "y ~ t + b", "standard_errors": "classical"},
+        {"formula": "log(y) ~ sqrt(a) + I(b / 2) + t"},
+    ],
+    ids=str,
+)
+def test_groups_solved_together_equal_their_lone_fits(asked, tmp_path):
+    rng = np.random.default_rng(len(str(asked)))
+    parts = [awkward_group(rng) for _ in range(120)]
+    data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    data["key"] = np.repeat(np.arange(len(parts)), [len(part["y"]) for part in parts])
+    fitline.fit(data=data, by="key", missing="drop", **asked).save(tmp_path / "model.json")
+    grouped = fitline.load(tmp_path / "model.json")
+    table, stack = grouped.group_table(), grouped._model.stack
+    assert len(stack.groups) > 20
+    for key in stack.groups.tolist():
+        own, lone = grouped.group(key), fitline.fit(data=parts[key], missing="drop", **asked)
+        assert_same(own.to_dict(), lone.to_dict())
+        assert_same(table["intercept.upper"][key], lone.terms[0]["upper"])
+        assert_same(table["aic"][key], lone.metrics["aic"])
+        new = parts[key] | {"b": parts[key]["b"][::-1]}
+        options = {"interval": "prediction", "query_weights": new["w"] + 1}
+        assert_same(own.predict(new, **options).to_dict(), lone.predict(new, **options).to_dict())
+        for name, values in vars(lone._model.sample).items():
+            assert getattr(own._model.sample, name) == pytest.approx(values, rel=1e-6), name
 
 
 def test_a_group_that_cannot_be_fitted_stops_no_other():

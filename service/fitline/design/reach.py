@@ -40,13 +40,14 @@ class Reach:
                 typical[span] = np.arange(1, factor.width + 1) == commonest
         is_quantity = np.array([factor.is_quantity for factor in design.factor_of_predictor])
         columns = np.flatnonzero(is_quantity & (highs > lows) & training.design.has_range)
-        is_judged = 1 < len(columns) <= training.n_rows / 2
-        return cls(
-            lows,
-            highs,
-            _thin_directions(training, lows, sample, columns) if is_judged else None,
-            typical,
-        )
+        thin = None
+        if _is_judged(len(columns), training.n_rows):
+            thin = _thin_directions(training, lows, sample, columns)
+        return cls(lows, highs, thin, typical)
+
+    @staticmethod
+    def most_directions(n_columns: int) -> int:
+        return min(n_columns - 1, _MOST_DIRECTIONS)
 
     def outside(self, x: Floats, has_range: Mask | bool = True) -> Mask | None:
         """The rows beyond a column's range, if there are any."""
@@ -62,26 +63,60 @@ class Reach:
         return any_in_row(np.abs((x - self.lows) @ self.thin[:-1] + self.thin[-1]) > 2)
 
 
+def thin_directions_of_stack(x: Floats) -> Floats:
+    """`Reach.thin` for each of some fits with x (g, d, n), all finite. Spare directions are 0."""
+    n_fits, width, n_rows = x.shape
+    thin = np.zeros((n_fits, width + 1, Reach.most_directions(width)))
+    if _is_judged(width, n_rows):
+        centred = x - x.mean(axis=-1, keepdims=True)
+        correlation, spreads = _correlation(centred @ centred.mT / n_rows)
+        # By Gershgorin, the others have no thin direction.
+        some = np.flatnonzero((np.abs(correlation).sum(axis=-1) > 2 - _THIN).any(axis=-1))
+        directions, is_thin = _thinnest(correlation[some], spreads[some])
+        turned = directions.mT @ (x[some] - x[some].min(axis=-1, keepdims=True))
+        thin[some] = _within_one(directions, turned.min(axis=-1), turned.max(axis=-1))
+        thin[some] *= is_thin[:, None]
+    return thin
+
+
+def _is_judged(n_columns: int, n_rows: int) -> bool:
+    return 1 < n_columns <= n_rows / 2
+
+
+def _correlation(covariance: Floats) -> tuple[Floats, Floats]:
+    spreads = np.sqrt(covariance.diagonal(axis1=-2, axis2=-1))[..., None]
+    return covariance / spreads / spreads.mT, spreads
+
+
+def _thinnest(correlation: Floats, spreads: Floats) -> tuple[Floats, Mask]:
+    """The directions of least variance, and which of them are thin."""
+    variances, vectors = np.linalg.eigh(correlation)
+    count = Reach.most_directions(correlation.shape[-1])
+    return vectors[..., :count] / spreads, variances[..., :count] < _THIN
+
+
+def _within_one(directions: Floats, least: Floats, most: Floats) -> Floats:
+    middle, half = (least + most)[..., None, :] / 2, (most - least)[..., None, :] / 2
+    return np.concatenate([directions, -middle], axis=-2) / (half + 1e-6)
+
+
 def _thin_directions(
     training: Training, lows: Floats, sample: Floats, columns: Indices
 ) -> Floats | None:
     centred = sample if len(columns) == len(lows) else sample[:, columns]
     centred = centred - np.full(len(sample), 1 / len(sample)) @ centred
-    covariance = centred.T @ centred / len(centred)
-    spreads = np.sqrt(covariance.diagonal())
-    if not (np.isfinite(covariance).all() and spreads.all()):
+    correlation, spreads = _correlation(centred.T @ centred / len(centred))
+    if not np.isfinite(correlation).all():
         return None
-    correlation = covariance / spreads / spreads[:, None]
     if not lapack.dpotrf(correlation - _THIN * np.eye(len(columns)))[1]:  # none is thin
         return None
-    variances, vectors = np.linalg.eigh(correlation)
-    if not (count := min(int((variances < _THIN).sum()), _MOST_DIRECTIONS)):
+    thinnest, is_thin = _thinnest(correlation, spreads)
+    if not is_thin.any():
         return None
-    directions = np.zeros((len(lows), count))
-    directions[columns] = vectors[:, :count] / spreads[:, None]
+    directions = np.zeros((len(lows), is_thin.sum()))
+    directions[columns] = thinnest[:, is_thin]
     ends = np.vstack(list(training.map(partial(_ends, lows, directions))))
-    least, most = ends.min(axis=0), ends.max(axis=0)
-    return np.asarray(np.vstack([directions, -(least + most) / 2]) / ((most - least) / 2 + 1e-6))
+    return _within_one(directions, ends.min(axis=0), ends.max(axis=0))
 
 
 def _ends(lows: Floats, directions: Floats, training: Training) -> Floats:

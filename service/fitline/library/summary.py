@@ -72,7 +72,7 @@ def warning_lines(warnings: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _groups(model: GroupedModel) -> list[str]:
     n_groups, by = len(model.keys), [factor.name for factor in model.keys.factors]
-    columns = as_columns(model, range(min(n_groups, _GROUPS_SHOWN)))
+    columns = as_columns(model, _GROUPS_SHOWN)
     estimates = [name for name in columns if name.endswith(".estimate")][:_ESTIMATES_SHOWN]
     names = [
         *by,

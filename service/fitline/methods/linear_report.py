@@ -115,7 +115,7 @@ def linear_report(
         "degree": design.degree,
         "intercept": intercept["estimate"] if intercept else 0.0,
         "coefficients": [term["estimate"] for term in terms],
-        "equation": _equation(training.response, design, curve, estimates),
+        "equation": equation_of(training.response, design, curve, estimates),
         "terms": [intercept, *terms] if intercept else terms,
     }
     notices: list[Notice] = []
@@ -136,14 +136,8 @@ def _inference(
 ) -> dict[str, Any]:
     std_errors = raw.std_errors(curve, given.covariance_root)
     df: Any = df_residual if given.term_df is None else given.term_df
-    t = estimates / (math.nan if given.is_exact else std_errors)
-    margin = t_multiplier(given.level, df) * std_errors
     columns = {
-        "std_error": std_errors,
-        "t": t,
-        "p_value": t_p_values(t, df),
-        "lower": estimates - margin,
-        "upper": estimates + margin,
+        **term_tests(estimates, std_errors, df, given.level, given.is_exact),
         "df": given.term_df,
         "classical_std_error": raw.std_errors(curve, given.classical_root)
         if given.classical_root
@@ -153,7 +147,21 @@ def _inference(
     return {name: values.tolist() for name, values in columns.items() if values is not None}
 
 
-def _equation(response: str, design: Design, curve: Curve, estimates: Floats) -> str | None:
+def term_tests(
+    estimates: Floats, std_errors: Floats, df: Floats | float, level: float, is_exact: bool = False
+) -> dict[str, Floats]:
+    t = estimates / (math.nan if is_exact else std_errors)
+    margin = t_multiplier(level, df) * std_errors
+    return {
+        "std_error": std_errors,
+        "t": t,
+        "p_value": t_p_values(t, df),
+        "lower": estimates - margin,
+        "upper": estimates + margin,
+    }
+
+
+def equation_of(response: str, design: Design, curve: Curve, estimates: Floats) -> str | None:
     """None if a coefficient is beyond float64."""
     indicators = {
         at for at, factor in enumerate(design.factor_of_predictor) if not factor.is_quantity

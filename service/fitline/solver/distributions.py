@@ -5,7 +5,7 @@ from typing import Any, overload
 import numpy as np
 from scipy import special
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, PerFit
 
 
 @overload
@@ -21,8 +21,8 @@ def t_p_values(t: Floats, df: Floats | float) -> Floats:
     return np.asarray(2 * special.stdtr(df, -np.abs(t)), np.float64)
 
 
-def f_p_value(f: float, df_model: int, df_residual: float) -> float:
-    return float(special.fdtrc(df_model, df_residual, f))
+def f_p_value(f: PerFit, df_model: int, df_residual: PerFit) -> PerFit:
+    return special.fdtrc(df_model, df_residual, f)
 
 
 def normal_quantiles(shares: Floats) -> Floats:

@@ -57,15 +57,15 @@ def multiply(a: Wide, b: Wide) -> Wide:
 
 
 def matmul(a: Wide, b: Wide) -> Wide:
-    """a @ b for vectors or matrices, at the speed of BLAS (Ozaki et al., 2012).
+    """a @ b for vectors, matrices or stacks of them, at the speed of BLAS (Ozaki et al., 2012).
 
     Each factor is cut into slices so short that their products add up without rounding.
     With n products to a sum, the error is under n × 1e-29 of the largest in the row of a
     times the largest in the column of b.
     """
-    bits = (53 - len(b.hi).bit_length()) // 2
+    bits = (53 - a.hi.shape[-1].bit_length()) // 2
     a1, a2, a3 = _slices(a, bits, axis=-1)
-    b1, b2, b3 = _slices(b, bits, axis=0)
+    b1, b2, b3 = _slices(b, bits, axis=max(b.hi.ndim - 2, 0))
     leading = two_sum(a1 @ b1, a1 @ b2 + a2 @ b1)
     return two_sum(leading.hi, leading.lo + (a1 @ b3 + a2 @ (b2 + b3) + a3 @ b.hi))
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, PerFit
 
 _RUNS, _RUN_LENGTH = 256, 64
 LEAST_FREEDOM = 1e-9  # below it, 1 - leverage is mostly rounding
@@ -83,7 +83,13 @@ def correlation_along(x: Floats, residuals: Floats) -> float | None:
         if not (is_new := x[1:] > x[:-1]).all():
             group = np.append(0, is_new.cumsum())
             residuals = np.bincount(group, residuals) / np.sqrt(np.bincount(group))
-    centred = residuals - residuals.sum() / len(residuals)
-    squares = centred @ centred
-    correlation = float(centred[1:] @ centred[:-1] / squares) if squares else 0.0
-    return correlation if correlation > max(0.3, 2.5 / math.sqrt(len(centred))) else None
+    return float(streakiness(residuals)) or None
+
+
+@np.errstate(invalid="ignore")
+def streakiness(ordered: Floats) -> PerFit:
+    """The correlation of neighbours (…, n) if it is both strong and beyond chance, and else 0."""
+    n_rows = ordered.shape[-1]
+    centred = ordered - ordered.sum(axis=-1, keepdims=True) / n_rows
+    correlation = np.vecdot(centred[..., 1:], centred[..., :-1]) / np.vecdot(centred, centred)
+    return np.where(correlation > max(0.3, 2.5 / math.sqrt(n_rows)), correlation, 0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, PerFit
 
 _ALL_ROWS_UP_TO = 4096
 _SLOT_BITS = 16
@@ -65,9 +65,9 @@ def rows_to_compare(n_rows: int) -> Indices:
     return np.random.default_rng(0).choice(n_rows, round(8 * math.sqrt(n_rows)), replace=False)
 
 
-def has_ties(columns: Sequence[Floats]) -> bool:
+def has_ties(columns: Sequence[Floats]) -> PerFit:
     ordered = np.sort(_keys(columns))
-    return bool((ordered[1:] == ordered[:-1]).any())
+    return (ordered[..., 1:] == ordered[..., :-1]).any(axis=-1)
 
 
 def group_rows(columns: Sequence[Floats]) -> Ties:

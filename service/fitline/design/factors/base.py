@@ -40,6 +40,7 @@ class Factor(Strict):
     reads: ClassVar[ColumnType] = "number"
     is_quantity: ClassVar[bool] = True  # so it has a slope, and can be a curve's axis
     unit: ClassVar[str] = ""
+    learns: ClassVar[bool] = True  # anything from the rows, but for a `day_zero`
 
     name: str
 
@@ -65,6 +66,9 @@ class Factor(Strict):
     def day_zero(self) -> int | None:
         """Microseconds from 1970, if its values are days from an instant."""
         return None
+
+    def from_day_zero(self, day_zero: int) -> Self:
+        return self
 
     def values(self, column: Column) -> Floats:
         """One number a row, NaN where missing."""

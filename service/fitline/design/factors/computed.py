@@ -29,6 +29,8 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 class Computed(Factor):
     """Its name is its arithmetic."""
 
+    learns = False
+
     type: Literal["computed"] = "computed"
     types: dict[str, str]  # of the columns that it reads
 

@@ -9,6 +9,7 @@ from fitline.design.factors.base import Factor
 class Duration(Factor):
     reads = "duration"
     unit = "days"
+    learns = False
 
     type: Literal["duration"] = "duration"
 

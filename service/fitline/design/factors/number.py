@@ -6,6 +6,8 @@ from fitline.design.factors.base import Factor
 
 
 class Number(Factor):
+    learns = False
+
     type: Literal["number"] = "number"
 
     @property

@@ -14,6 +14,7 @@ from fitline.tables.columns import Column, Times, iso_text
 class Time(Factor):
     reads = "time"
     unit = "days"
+    learns = False
 
     type: Literal["time"] = "time"
     # As text, because JavaScript would round so large an integer.
@@ -27,6 +28,9 @@ class Time(Factor):
     @property
     def day_zero(self) -> int:
         return int(self.origin)
+
+    def from_day_zero(self, day_zero: int) -> Self:
+        return type(self)(name=self.name, origin=str(day_zero))
 
     def values(self, column: Column) -> Floats:
         assert isinstance(column, Times)

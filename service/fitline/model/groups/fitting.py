@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,18 +12,23 @@ from fitline.design.spellings import check_spellings
 from fitline.errors import FitlineError, InvalidInputError, SingularError, excerpt
 from fitline.fields import to_json
 from fitline.limits import NO_LIMITS, Limits
+from fitline.methods.stacked import can_stack
 from fitline.model import fitting
 from fitline.model.documents.write import to_document
 from fitline.model.groups.grouped import GROUPS_IN_ANSWER, GroupedModel, compress
-from fitline.model.groups.keys import Keys, split_rows
+from fitline.model.groups.keys import Keys, Runs
+from fitline.model.groups.stack import Stack
+from fitline.model.groups.stacking import WholeColumns, settle
 from fitline.model.groups.subsets import Subset, Subsets
+from fitline.model.model import Model
 from fitline.model.options import FitOptions
 from fitline.notices import Notice, notice, notice_for_rows
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.columns import Categories
 from fitline.tables.roles import Roles, Series, require_length
 
 _SECONDS_PER_GROUP = 3e-3
+_TRIES = 20  # groups, to find one whose design can be learnt
 _LEAST_BYTES_PER_GROUP = 500
 _SAMPLED_ROWS = 10**6  # in all. Later groups keep no rows for their plots
 _PATTERN_BYTES = 2**15  # all that zlib can look back on
@@ -34,14 +40,14 @@ class GroupedPlan:
     options: FitOptions  # of each lone fit
     limits: Limits
     keys: Keys
-    rows: list[Indices]
+    runs: Runs
     name: str | None
     notices: list[Notice]
     seconds: float
 
     @property
     def n_rows(self) -> int:
-        return sum(map(len, self.rows))
+        return len(self.runs.rows)
 
 
 class _Groups:
@@ -67,6 +73,19 @@ class _Groups:
         )
         return fitting.plan_fit(own, self._options, self._limits)
 
+    def fit(self, rows: Indices, is_sampled: bool) -> Model:
+        return fitting.fit(replace(self.plan(rows), keeps_sample=is_sampled))
+
+    def whole(self, like: fitting.Plan) -> WholeColumns:
+        """Typed as in the plan of one group."""
+        roles, factors = self._roles, like.training.design.inputs.factors
+        read = self._subsets[id(roles.x[0].table)].column
+        return WholeColumns(
+            [read(series.position, f.reads) for series, f in zip(roles.x, factors, strict=True)],
+            roles.y.numbers(),
+            roles.weights.numbers() if isinstance(roles.weights, Series) else None,
+        )
+
     def is_own(self, error: FitlineError) -> bool:
         """Whether it is one group's, and stops no other."""
         is_shared = any(subsets.refusal is error for subsets in self._subsets.values())
@@ -82,11 +101,11 @@ def plan_groups(
             require_length(series, n_rows, "x")
     factors, positions, of_keys = _read_keys(roles, options, limits)
     keyed = ~np.isnan(np.sum(positions, axis=0))
-    rows = list(split_rows(positions, np.flatnonzero(keyed)))
+    runs = Runs.of(positions, np.flatnonzero(keyed))
+    n_groups, firsts = len(runs.starts), runs.rows[runs.starts]
     limits.check(
-        "max_answer_bytes", len(rows) * _LEAST_BYTES_PER_GROUP, "The size of the groups in bytes"
+        "max_answer_bytes", n_groups * _LEAST_BYTES_PER_GROUP, "The size of the groups in bytes"
     )
-    firsts = [part[0] for part in rows]
     keys = Keys(factors, np.column_stack([column[firsts] for column in positions]).astype(np.intp))
     of_keys += notice_for_rows(
         "rows_dropped", "These rows have no group, and were left out.", ~keyed
@@ -101,34 +120,42 @@ def plan_groups(
             n for n, key in zip(options.categorical, is_key, strict=True) if not key
         ]
     lone = FitOptions.part_of(options).model_copy(update=changes)
-    groups, largest, seconds = _Groups(roles, lone, limits), max(rows, key=len), 0.0
+    groups, largest = _Groups(roles, lone, limits), runs.run(int(runs.sizes.argmax()))
+    seconds = n_rows * 1e-4
     try:
         seconds = groups.plan(largest).seconds * n_rows / len(largest)
     except FitlineError as error:
         if not groups.is_own(error):
             raise
-        seconds = n_rows * 1e-4
-    seconds += len(rows) * _SECONDS_PER_GROUP
-    return GroupedPlan(roles, lone, limits, keys, rows, options.name, [*notices, *of_keys], seconds)
+    seconds += n_groups * _SECONDS_PER_GROUP
+    return GroupedPlan(roles, lone, limits, keys, runs, options.name, [*notices, *of_keys], seconds)
 
 
 def fit_groups(plan: GroupedPlan) -> GroupedModel:
-    groups, packer = _Groups(plan.roles, plan.options, plan.limits), _Packer()
+    groups, packer, sizes = (
+        _Groups(plan.roles, plan.options, plan.limits),
+        _Packer(),
+        plan.runs.sizes,
+    )
+    is_sampled = (np.arange(len(sizes)) < GROUPS_IN_ANSWER) | (sizes.cumsum() <= _SAMPLED_ROWS)
+    is_sampled &= plan.options.keep_sample
+    stack, is_left = _stack(plan, groups, is_sampled), np.ones(len(sizes), bool)
     failures: dict[int, FitlineError] = {}
-    n_used, largest, most_bytes = 0, 0, 0
-    for index, rows in enumerate(plan.rows):
+    n_used, largest, most_bytes, ends = 0, 0, 0, np.zeros(len(sizes), np.intp)
+    if stack:
+        is_left[stack.groups] = False
+        n_used, largest = int(sizes[stack.groups].sum()), int(stack.groups[0])
+    for index in np.flatnonzero(is_left).tolist():
         try:
-            lone = groups.plan(rows)
-            is_sampled = lone.keeps_sample and (index < GROUPS_IN_ANSWER or n_used < _SAMPLED_ROWS)
-            model = fitting.fit(replace(lone, keeps_sample=is_sampled))
+            model = groups.fit(plan.runs.run(index), bool(is_sampled[index]))
         except FitlineError as error:
             if not groups.is_own(error):
                 raise
             failures[index] = error.with_traceback(None)
-            packer.add(to_json({"code": error.code, "detail": error.detail}), is_model=False)
+            ends[index] = packer.add(to_json({"code": error.code, "detail": error.detail}), False)
             continue
-        packer.add(to_document(model), is_model=True)
-        plan.limits.check("max_answer_bytes", len(packer.packed), "The size of the groups so far")
+        ends[index] = packer.add(to_document(model), is_model=True)
+        plan.limits.check("max_answer_bytes", ends[index], "The size of the groups so far")
         n_used += model.report["n_used"]
         if model.fitted.nbytes > most_bytes:
             largest, most_bytes = index, model.fitted.nbytes
@@ -136,21 +163,39 @@ def fit_groups(plan: GroupedPlan) -> GroupedModel:
         first = failures[0]
         detail = f"No group could be fitted. For {plan.keys.in_words(0)}: {first.detail}"
         raise type(first)(detail, faults=first.faults)
-    parts = bytes(packer.packed), np.array(packer.ends), packer.pattern, frozenset(failures)
-    grouped = GroupedModel(plan.keys, *parts, largest, packer.longest, NO_LIMITS)
+    parts = bytes(packer.packed), np.maximum.accumulate(ends), packer.pattern, frozenset(failures)
+    grouped = GroupedModel(plan.keys, stack, *parts, largest, packer.longest, NO_LIMITS)
     return replace(grouped, report=_report(plan, grouped, n_used))
+
+
+def _stack(plan: GroupedPlan, groups: _Groups, is_sampled: Mask) -> Stack | None:
+    """The groups that can be solved together, if the model is of a kind that allows it."""
+    if plan.roles.covariance is not None or plan.roles.left_out or plan.options.diagnostics:
+        return None
+    for index in np.argsort(-plan.runs.sizes)[:_TRIES].tolist():
+        with suppress(InvalidInputError, SingularError):  # which its own fit will report
+            like = groups.plan(plan.runs.run(index))
+            break
+    else:
+        return None
+    if not can_stack(like.method, like.training.design):
+        return None
+    if not (settled := settle(like, groups.whole(like), plan.runs, is_sampled)):
+        return None
+    return Stack(groups.fit(plan.runs.run(settled.groups[0]), is_sampled=False), *settled)
 
 
 class _Packer:
     def __init__(self) -> None:
-        self.packed, self.ends, self.pattern, self.longest = bytearray(), list[int](), b"", 0
+        self.packed, self.pattern, self.longest = bytearray(), b"", 1
 
-    def add(self, document: bytes, is_model: bool) -> None:
+    def add(self, document: bytes, is_model: bool) -> int:
+        """Returns where it ends."""
         if is_model and not self.pattern:
             self.pattern = document[:_PATTERN_BYTES]
         self.packed += compress(document, self.pattern) if is_model else zlib.compress(document)
-        self.ends.append(len(self.packed))
         self.longest = max(self.longest, len(document))
+        return len(self.packed)
 
 
 def _read_keys(

@@ -1,4 +1,4 @@
-"""A model with groups. Each group is kept as its document, compressed, until it is used."""
+"""A model with groups. Each is a row of its stack, or else a compressed document, until used."""
 
 import zlib
 from collections import OrderedDict
@@ -12,6 +12,7 @@ from fitline.errors import InvalidInputError
 from fitline.limits import Limits
 from fitline.model.documents.read import from_document
 from fitline.model.groups.keys import GroupName, Keys
+from fitline.model.groups.stack import Stack
 from fitline.model.model import Model, size_of
 from fitline.solver.arrays import Indices
 from fitline.stored import damaged, require
@@ -29,7 +30,8 @@ def compress(document: bytes, pattern: bytes) -> bytes:
 @dataclass(frozen=True)
 class GroupedModel:
     keys: Keys
-    packed: bytes  # the groups end to end: each one's document, or its error
+    stack: Stack | None
+    packed: bytes  # the other groups end to end: each one's document, or its error
     ends: Indices  # of each group in `packed`
     pattern: bytes
     failed: frozenset[int]
@@ -44,15 +46,25 @@ class GroupedModel:
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         """Without what it has opened, which another thread may be changing."""
-        parts = self.keys, self.packed, self.ends, self.pattern, self.failed
+        parts = self.keys, self.stack, self.packed, self.ends, self.pattern, self.failed
         return type(self), (*parts, self.largest, self.longest, self.limits, self.report)
 
-    def model_of(self, index: int) -> Model:
+    def predictor(self, index: int) -> Model:
+        """It may lack its report and its sample."""
         if (model := self._open.get(index)) is None:
-            model = self._open[index] = from_document(self._document(index), self.limits)
+            if self.stack and (at := self.stack.find(index)) is not None:
+                model = self.stack.predictor(at)
+            else:
+                model = from_document(self._document(index), self.limits)
+            self._open[index] = model
             if len(self._open) > max(_OPEN_BYTES // model.nbytes, 1):
                 self._open.popitem(last=False)
         return model
+
+    def model_of(self, index: int) -> Model:
+        if self.stack and (at := self.stack.find(index)) is not None:
+            return self.stack.model(at)
+        return self.predictor(index)
 
     def named(self, group: GroupName | None) -> Model:
         if group is None:
@@ -71,6 +83,8 @@ class GroupedModel:
 
     def entry(self, index: int) -> dict[str, Any]:
         """Its key, with the answer of its lone fit or with its error."""
+        if self.stack and (at := self.stack.find(index)) is not None:
+            return {"key": self.keys.of(index), **self.stack.report(at)}
         document = self._document(index)
         if index in self.failed:
             return {"key": self.keys.of(index), "error": document}
@@ -102,7 +116,8 @@ class GroupedModel:
         opened = min(
             max(_OPEN_BYTES, self.costliest.nbytes), len(self.keys) * self.costliest.nbytes
         )
-        return self.report_bytes + len(self.packed) + keys + opened
+        stacked = self.stack.nbytes if self.stack else 0
+        return self.report_bytes + len(self.packed) + stacked + keys + opened
 
     def _document(self, index: int) -> dict[str, Any]:
         start = self.ends[index - 1] if index else 0

@@ -1,9 +1,9 @@
 """Which group is which: the levels of the `by` columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -66,8 +66,23 @@ class Keys:
         return {tuple(positions): index for index, positions in enumerate(self.positions.tolist())}
 
 
-def split_rows(positions: Sequence[Floats], rows: Indices) -> Iterator[Indices]:
-    """These rows in runs that share all their positions, in order of those, and else as sent."""
-    ordered = rows[np.lexsort([column[rows] for column in reversed(positions)])]
-    changes = np.logical_or.reduce([np.diff(column[ordered]) != 0 for column in positions])
-    return iter(np.split(ordered, np.flatnonzero(changes) + 1) if len(rows) else [])
+class Runs(NamedTuple):
+    """Rows in runs that share all their positions, in order of those, and else as sent."""
+
+    rows: Indices
+    starts: Indices
+    sizes: Indices
+
+    @classmethod
+    def of(cls, positions: Sequence[Floats], rows: Indices) -> "Runs":
+        """A position is -1 or more."""
+        codes = [column[rows] + 1 for column in positions]
+        # Narrow integers sort in linear time.
+        keys = [code.astype(np.min_scalar_type(int(code.max(initial=0)))) for code in codes]
+        order = np.lexsort(keys[::-1])
+        changes = np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys])
+        starts = np.flatnonzero(np.append(len(rows) > 0, changes))
+        return cls(rows[order], starts, np.diff(starts, append=len(rows)))
+
+    def run(self, index: int) -> Indices:
+        return self.rows[self.starts[index] :][: self.sizes[index]]

@@ -1,7 +1,9 @@
 """The groups of a model: a page of their answers, or all of them as one table."""
 
-from collections.abc import Iterable
+from collections import defaultdict
 from typing import Any
+
+import numpy as np
 
 from fitline.model.groups.grouped import GroupedModel
 from fitline.tables.files.options import WrittenFormat
@@ -20,16 +22,25 @@ def page(grouped: GroupedModel, start: int, size: int) -> dict[str, Any]:
     }
 
 
-def as_columns(grouped: GroupedModel, indices: Iterable[int] | None = None) -> dict[str, list[Any]]:
-    """A row for each group, with None for what it lacks."""
-    by = [factor.name for factor in grouped.keys.factors]
-    rows = [_flattened(grouped.entry(index), by) for index in indices or range(len(grouped.keys))]
-    names = dict.fromkeys(name for row in rows for name in row)
-    last = [_apart(name, by) for name in ("warnings", "error")]
-    return {
-        name: [row.get(name) for row in rows]
-        for name in (*(n for n in names if n not in last), *last)
+def as_columns(grouped: GroupedModel, n_groups: int | None = None) -> dict[str, list[Any]]:
+    """A row for each group, or each of the first, with None for what it lacks."""
+    size, stack = min(n_groups or len(grouped.keys), len(grouped.keys)), grouped.stack
+    values: dict[str, Any] = defaultdict(lambda: np.full(size, None))
+    stacked = stack.groups[stack.groups < size] if stack else np.empty(0, np.intp)
+    if stack:
+        for name, own in _flattened(stack.reports(len(stacked))).items():
+            values[name][stacked] = own
+    for index in np.setdiff1d(np.arange(size), stacked, assume_unique=True).tolist():
+        for name, value in _flattened(grouped.entry(index)).items():
+            values[name][index] = value
+    columns = {
+        factor.name: [factor.levels[position] for position in positions.tolist()]
+        for factor, positions in zip(
+            grouped.keys.factors, grouped.keys.positions[:size].T, strict=True
+        )
     }
+    by, names = list(columns), sorted(values, key=["warnings", "error"].__contains__)
+    return columns | {_apart(name, by): values[name].tolist() for name in names}
 
 
 def as_table(grouped: GroupedModel, written: WrittenFormat) -> bytes:
@@ -38,7 +49,7 @@ def as_table(grouped: GroupedModel, written: WrittenFormat) -> bytes:
     return write_columns(as_columns(grouped), written)
 
 
-def _flattened(entry: dict[str, Any], by: list[str]) -> dict[str, Any]:
+def _flattened(entry: dict[str, Any]) -> dict[str, Any]:
     row = {"n_used": entry.get("n_used")}
     for term in entry.get("terms", []):
         row |= {f"{term['name']}.{key}": term[key] for key in _OF_TERMS if key in term}
@@ -52,7 +63,7 @@ def _flattened(entry: dict[str, Any], by: list[str]) -> dict[str, Any]:
         ", ".join(dict.fromkeys(found["code"] for found in entry.get("warnings", []))) or None
     )
     row["error"] = entry.get("error", {}).get("detail")
-    return {**entry["key"], **{_apart(name, by): value for name, value in row.items()}}
+    return row
 
 
 def _apart(name: str, by: list[str]) -> str:

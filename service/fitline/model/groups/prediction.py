@@ -10,7 +10,7 @@ from fitline.errors import InvalidInputError, listing
 from fitline.limits import Limits
 from fitline.model import prediction
 from fitline.model.groups.grouped import GroupedModel
-from fitline.model.groups.keys import split_rows
+from fitline.model.groups.keys import Runs
 from fitline.model.groups.subsets import Subset, Subsets
 from fitline.model.prediction import Query
 from fitline.notices import Notice, notice_for_rows
@@ -42,7 +42,7 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
         own = replace(query, table=Subset(columns, rows), y=None)
         if query.weights and weights:
             own = replace(own, weights=query.weights._replace(table=Subset(weights, rows)))
-        found = prediction.predict(grouped.model_of(index), own)
+        found = prediction.predict(grouped.predictor(index), own)
         for name in fields:
             answer[name][rows] = found[name]
         for name, values in found.get("slopes", {}).items():
@@ -78,7 +78,8 @@ def _rows_by_group(
     positions = [factor.values(table.column(index, "category")) for factor, index in pairs]
     missing, unknown = np.isnan(sum(positions[1:], positions[0])), np.zeros(table.n_rows, bool)
     parts = []
-    for rows in split_rows(positions, np.flatnonzero(~missing)):
+    runs = Runs.of(positions, np.flatnonzero(~missing))
+    for rows in map(runs.run, range(len(runs.starts))):
         index = keys.find([column[rows[0]] for column in positions])
         if index >= 0 and index not in grouped.failed:
             parts.append((index, rows))

@@ -4,7 +4,6 @@ Raw powers of a year or an epoch are nearly collinear, so fits and predictions u
 u = (x - centre) · 2^-exponent. A scale that is a power of two costs no digits.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -27,30 +26,27 @@ def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def rough_centre(x: Floats, y: Floats, weights: Floats | None) -> list[float]:
-    """A round number near the mean of each column of x, and of y; a constant's own value."""
-    sample = np.concatenate([x.T, y[None]])
-    shares = np.ones(sample.shape[1]) if weights is None else weights + 1e-300
-    shares /= shares.sum()
+def rough_centre(sample: Floats, weights: Floats | None) -> Floats:
+    """A round number near the mean of each row of `sample` (…, k, m); a constant's own value."""
+    shares = np.ones(sample.shape[-1]) if weights is None else weights + 1e-300
+    shares = (shares / shares.sum(axis=-1, keepdims=True))[..., None]
     mean = sample @ shares
-    half_spread = np.abs(sample / 2 - mean[:, None] / 2) @ shares
-    ends = sample.min(axis=1).tolist(), sample.max(axis=1).tolist()
-    return list(map(_round_within, mean.tolist(), half_spread.tolist(), *ends))
+    half_spread, mean = (np.abs(sample / 2 - mean / 2) @ shares)[..., 0], mean[..., 0]
+    low, high = sample.min(axis=-1), sample.max(axis=-1)
+    with np.errstate(all="ignore"):
+        digits = 1 - np.floor(np.log10(half_spread))
+        unit = 10.0 ** np.abs(digits)
+        centre = np.where(digits > 0, np.rint(mean * unit) / unit, np.rint(mean / unit) * unit)
+        # The sums of an indicator then stay exact.
+        centre = np.where((low == 0) & (high == 1), np.rint(mean * 64) / 64, centre)
+    return np.asarray(np.where(np.isfinite(centre), centre, mean).clip(low, high))
 
 
-def bounding_exponent(low: float, high: float, centre: float) -> int:
-    """The power of two that brings a range, less its centre, within ±1."""
-    if low == high:
-        return max(math.frexp(high)[1], -1000)
-    return max(math.frexp(max(high / 2 - centre / 2, centre / 2 - low / 2))[1] + 1, -1000)
-
-
-def _round_within(value: float, spread: float, low: float, high: float) -> float:
-    if (low, high) == (0, 1):  # the sums of an indicator then stay exact
-        return round(value * 64) / 64
-    if spread and abs(value) < 1e300:
-        value = round(value, 1 - math.floor(math.log10(spread)))
-    return min(max(value, low), high)
+def bounding_exponent(low: Floats, high: Floats, centre: Floats) -> Indices:
+    """The power of two that brings each range, less its centre, within ±1."""
+    is_constant, half = low == high, np.maximum(high / 2 - centre / 2, centre / 2 - low / 2)
+    exponent = np.frexp(np.where(is_constant, high, half))[1] + ~is_constant
+    return np.asarray(np.maximum(exponent, -1000), np.intp)
 
 
 def _as_slice(indices: Indices) -> Indices | slice:

@@ -11,7 +11,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from fitline.errors import InvalidInputError
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, PerFit
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import row_blocks
 
@@ -50,9 +50,9 @@ class Independent:
     def weigh_wide(self, values: Wide, rows: slice) -> Wide:
         return values if self.weights is None else dd.multiply(values, dd.widen(self.weights[rows]))
 
-    def log_determinant(self) -> float:
+    def log_determinant(self) -> PerFit:
         """Of the inverse covariance."""
-        return 0.0 if self.weights is None else float(np.log(self.weights).sum())
+        return 0.0 if self.weights is None else np.log(self.weights).sum(axis=-1)
 
 
 class Correlated:

@@ -13,7 +13,7 @@ from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.problem import LinearProblem
 
 EPSILON = float(np.finfo(np.float64).eps)
-_GRAM_CONDITION = 30.0  # the Gram matrix squares it, and standard errors then keep 13 digits
+GRAM_CONDITION = 30.0  # the Gram matrix squares it, and standard errors then keep 13 digits
 _FLOAT_CONDITION = 1e3  # past it, sums over the terms are made in double-double
 _LEAST_INDEPENDENCE = 1e-12
 
@@ -74,11 +74,11 @@ def factorise_gram(
     condition = float(inflations.max())
     if not (condition <= _FLOAT_CONDITION and _dependence(basis, r_inverse, norms).max() < 1):
         return None
-    projection, needs_repair = gram[-1, :-1] @ r_inverse, condition > _GRAM_CONDITION
+    projection, needs_repair = gram[-1, :-1] @ r_inverse, condition > GRAM_CONDITION
     factor = Factorisation(
         dd.widen(r_inverse), projection, float(norms[-1]), norms[:-1], condition, needs_repair
     )
-    if needs_repair and rounded is not None and (inflations[rounded] <= _GRAM_CONDITION).all():
+    if needs_repair and rounded is not None and (inflations[rounded] <= GRAM_CONDITION).all():
         return repaired(factor, r_inverse.T @ _sharp_product(gram[:-1, :-1], r_inverse))[0]
     return factor
 

@@ -1,8 +1,7 @@
-"""The statistics of a least squares fit, by R's conventions. NaN stands for undefined."""
+"""The tests and statistics of a least squares fit, by R's conventions. NaN stands for undefined."""
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy.linalg import lapack
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide, widen
+from fitline.solver.linear.metrics import Totals, metrics_of, rescaled
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import Uncertainty
@@ -28,8 +28,7 @@ def infer(
 
     With `about_zero`, the intercept is explained and tested like any other term.
     """
-    problem, df, spread = solution.problem, solution.df_residual, uncertainty.spread
-    sums = solution.sums
+    problem, spread = solution.problem, uncertainty.spread
     covariance_root = None
     if np.isfinite(spread).all():
         factor = solution.factor
@@ -37,27 +36,27 @@ def infer(
             factor.times(spread) if factor.is_wide else widen(uncertainty.of(factor.r_inverse.hi))
         )
     untested = int(problem.basis.has_intercept and not about_zero)
+    explained = solution.ss_regression
     if about_zero:
-        explained = solution.ss_regression + _effects(solution, about_zero)[0] ** 2
-        solution = replace(solution, ss_regression=explained)
-    n_tested, f_statistic = problem.n_terms - untested, math.nan
-    if covariance_root is not None and not solution.is_exact:
-        f_statistic = solution.ss_regression / (solution.ss_residual / df) / n_tested
-        if uncertainty.kind != "classical":
-            contrasts = np.eye(problem.n_terms)[untested:]
-            f_statistic = wald_test(uncertainty, _effects(solution, about_zero), contrasts)
-    df_test = df if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
-    statistics = {
-        **_sums_of_squares(solution, problem.n_rows - untested),
-        "rmse": _in_y_units(solution, math.sqrt(sums.squares / sums.weight)),
-        "mae": _in_y_units(solution, sums.sizes / sums.weight),
-        "loo_rmse": _in_y_units(solution, sums.left_out_error),
-        "f_statistic": f_statistic,
-        "f_p_value": f_p_value(f_statistic, n_tested, df_test),
-        **_likelihood(solution, sums.log_determinant),
-        "durbin_watson": math.nan if solution.is_exact else sums.steps / solution.ss_residual,
-    }
-    return covariance_root, statistics
+        explained += _effects(solution, about_zero)[0] ** 2
+    f = None if covariance_root is not None and not solution.is_exact else math.nan
+    if f is None and uncertainty.kind != "classical":
+        contrasts = np.eye(problem.n_terms)[untested:]
+        f = wald_test(uncertainty, _effects(solution, about_zero), contrasts)
+    df_of_f = 0 if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
+    totals = Totals(
+        problem.n_rows,
+        problem.n_terms,
+        problem.n_terms - untested,
+        explained,
+        solution.ss_residual,
+        solution.sums,
+        problem.y_exponent,
+        problem.errors.exponent,
+        solution.is_exact,
+    )
+    metrics = metrics_of(totals, f, df_of_f)
+    return covariance_root, {name: float(value) for name, value in metrics.items()}
 
 
 def row_influence(solution: Solution) -> dict[str, Floats]:
@@ -76,47 +75,14 @@ def error_sizes(solution: Solution, residuals: Floats) -> dict[str, float]:
     }
 
 
-def at_unit_weight(solution: Solution, whitened: float, power: int = 1) -> float:
-    """A whitened residual, or its square, in the units of the user's y and weights."""
+def at_unit_weight(solution: Solution, whitened: float) -> float:
+    """A whitened residual, in the units of the user's y and weights."""
     problem = solution.problem
-    return _rescaled(whitened, power * (problem.y_exponent + problem.errors.exponent))
+    return float(rescaled(whitened, problem.y_exponent + problem.errors.exponent))
 
 
 def _in_y_units(solution: Solution, value: float) -> float:
-    return _rescaled(value, solution.problem.y_exponent)
-
-
-def _rescaled(value: float, exponent: int) -> float:
-    """Infinite where float64 cannot hold the result, be it too large or too small."""
-    if value and not -1021 <= math.frexp(value)[1] + exponent <= 1024 and not math.isnan(value):
-        return math.inf
-    return math.ldexp(value, exponent)
-
-
-def _sums_of_squares(solution: Solution, df_total: int) -> dict[str, float]:
-    total, df = solution.ss_total or math.nan, solution.df_residual
-    sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
-    return {
-        "r_squared": solution.ss_regression / total,
-        "adj_r_squared": 1 - solution.ss_residual / total * df_total / (df or math.nan),
-        "residual_std": at_unit_weight(solution, sigma),
-        "ss_total": at_unit_weight(solution, solution.ss_total, 2),
-        "ss_regression": at_unit_weight(solution, solution.ss_regression, 2),
-        "ss_residual": at_unit_weight(solution, solution.ss_residual, 2),
-    }
-
-
-def _likelihood(solution: Solution, log_determinant: float) -> dict[str, float]:
-    problem = solution.problem
-    n, parameters = problem.n_rows, problem.n_terms + 1  # R counts the variance
-    variance = math.nan if solution.is_exact else solution.ss_residual / n
-    log_variance = math.log(variance) + problem.y_exponent * math.log(4)
-    deviance = n * (math.log(2 * math.pi) + 1 + log_variance) - log_determinant
-    return {
-        "log_likelihood": -deviance / 2,
-        "aic": deviance + 2 * parameters,
-        "bic": deviance + math.log(n) * parameters,
-    }
+    return float(rescaled(value, solution.problem.y_exponent))
 
 
 def wald_test(
@@ -144,7 +110,8 @@ def type_two_tests(
     directions = cache(lambda: raw.directions(r_inverse))
     # A term that is tested alone needs no factorisation: its F is the square of its t.
     spreads = uncertainty.of(r_inverse.hi)
-    alone = (np.square(r_inverse.hi @ effects) / np.square(spreads).sum(axis=1)).tolist()
+    estimates = solution.curve(solution.coefficients).coefficients.hi
+    alone = (np.square(estimates) / np.square(spreads).sum(axis=1)).tolist()
     for terms, higher in tested:
         f = math.nan
         if solution.df_residual and not solution.is_exact:
@@ -155,7 +122,8 @@ def type_two_tests(
             else:
                 contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
                 f = wald_test(uncertainty, effects, contrasts, len(higher))
-        yield f, f_p_value(f, len(terms), solution.df_residual if df is None else df[terms].min())
+        df_of_f = solution.df_residual if df is None else df[terms].min()
+        yield f, float(f_p_value(f, len(terms), df_of_f))
 
 
 def _effects(solution: Solution, about_zero: bool) -> Floats:
@@ -173,7 +141,7 @@ def lack_of_fit(solution: Solution, replicates: Replicates) -> dict[str, float]:
     if df_fit <= 0 or solution.is_exact or not within > 1e-18 * between:
         return {}
     f = between / within * df_pure / df_fit
-    return {"lack_of_fit_f": f, "lack_of_fit_p_value": f_p_value(f, df_fit, df_pure)}
+    return {"lack_of_fit_f": f, "lack_of_fit_p_value": float(f_p_value(f, df_fit, df_pure))}
 
 
 def replicates_in_pieces(solution: Solution) -> Replicates | None:

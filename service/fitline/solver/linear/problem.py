@@ -47,17 +47,17 @@ class LinearProblem:
         intercept, products = terms[0] == (), max(map(len, terms)) > 1
         rows = pieces.typical if pieces else slice(None, None, len(y) // _CENTRE_SAMPLE + 1)
         weights = None if errors.weights is None else errors.weights[rows]
-        *of_x, y_centre = rough_centre(x[rows], y[rows], weights)
-        centre, y_centre = np.array(of_x), y_centre if intercept else 0.0
+        centres = rough_centre(np.concatenate([x[rows].T, y[None, rows]]), weights)
+        centres[-1] *= intercept
+        centre, y_centre = centres[:-1], float(centres[-1])
         if not (intercept or products):
             centre[:] = 0
         elif isinstance(x, Coded) and not products:
             for span in x.spans:
                 centre[span] = 0
         lows, highs = ranges or predictor_ranges(x)
-        exponent = list(map(bounding_exponent, lows.tolist(), highs.tolist(), centre.tolist()))
-        y_exponent = bounding_exponent(float(y.min()), float(y.max()), y_centre)
-        basis = Basis.of(terms, centre, np.array(exponent, np.intp))
+        exponents = bounding_exponent(np.append(lows, y.min()), np.append(highs, y.max()), centres)
+        basis, y_exponent = Basis.of(terms, centre, exponents[:-1]), int(exponents[-1])
         n_rows = pieces.n_rows if pieces else len(y)
         return cls(x, y, basis, errors, y_exponent, y_centre * 2.0**-y_exponent, n_rows, pieces)
 

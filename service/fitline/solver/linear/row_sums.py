@@ -1,11 +1,10 @@
 """What the statistics of a fit need from its rows, as sums that add up over runs of rows."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, PerFit
 from fitline.solver.linear.covariance import ALL_ROWS, ErrorCovariance
 from fitline.solver.residuals import freedom
 
@@ -13,15 +12,15 @@ from fitline.solver.residuals import freedom
 class RowSums(NamedTuple):
     """Weighted, and in the problem's scaled units."""
 
-    weight: float
-    squares: float
-    sizes: float
-    known_weight: float  # of the rows that can be left out
-    missed: float  # their squared errors when they are
-    log_determinant: float
-    steps: float  # the squared differences of neighbours
-    first: float
-    last: float
+    weight: PerFit
+    squares: PerFit
+    sizes: PerFit
+    known_weight: PerFit  # of the rows that can be left out
+    missed: PerFit  # their squared errors when they are
+    log_determinant: PerFit
+    steps: PerFit  # the squared differences of neighbours
+    first: PerFit
+    last: PerFit
     irreplaceable: Indices  # the rows that cannot be left out
 
     @classmethod
@@ -30,27 +29,26 @@ class RowSums(NamedTuple):
     ) -> "RowSums":
         weights, free = errors.weights, freedom(leverage)
         missed = np.divide(errors.unpredicted(residuals), free, out=free)
-        missed[alone := np.flatnonzero(np.isnan(missed))] = 0
-        if weights is None:
-            weight, lost = float(len(missed)), float(len(alone))
-            sums = residuals @ residuals, np.abs(residuals).sum(), missed @ missed
-        else:
-            weight, lost = float(weights.sum()), float(weights[alone].sum())
-            sums = residuals**2 @ weights, np.abs(residuals) @ weights, missed**2 @ weights
-        squares, sizes, of_missed = map(float, sums)
+        missed[alone := np.isnan(missed)] = 0
+        weighted, weight = residuals, residuals.shape[-1]
+        known = weight - np.count_nonzero(alone, axis=-1 if alone.ndim > 1 else None)
+        of_missed, sizes = missed, np.abs(residuals)
+        if weights is not None:
+            weighted, of_missed, sizes = residuals * weights, missed * weights, sizes * weights
+            weight, known = weights.sum(axis=-1), np.vecdot(weights, ~alone)
         whitened = errors.whiten(residuals, ALL_ROWS)
-        steps = whitened[1:] - whitened[:-1]
+        steps = whitened[..., 1:] - whitened[..., :-1]
         return cls(
             weight,
-            squares,
-            sizes,
-            weight - lost if len(alone) < len(missed) else 0.0,
-            of_missed,
+            np.vecdot(weighted, residuals),
+            sizes.sum(axis=-1),
+            known,
+            np.vecdot(of_missed, missed),
             errors.log_determinant(),
-            float(steps @ steps),
-            float(whitened[0]),
-            float(whitened[-1]),
-            alone + start,
+            np.vecdot(steps, steps),
+            whitened[..., 0].copy(),
+            whitened[..., -1].copy(),
+            np.flatnonzero(alone) + start,
         )
 
     def then(self, other: "RowSums") -> "RowSums":
@@ -69,5 +67,5 @@ class RowSums(NamedTuple):
         )
 
     @property
-    def left_out_error(self) -> float:
-        return math.sqrt(self.missed / (self.known_weight or math.nan))
+    def left_out_error(self) -> PerFit:
+        return np.sqrt(self.missed / np.where(self.known_weight, self.known_weight, np.nan))

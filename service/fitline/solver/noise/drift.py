@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask, PerFit
 from fitline.solver.noise.trace import RowOrder, Stretch, Trace
 
 _SUSPECT = 2.33  # standard errors of the correlation between neighbours: 1%, on one side
@@ -91,14 +91,12 @@ def find_drift(
     """
     if not traces or ((n_rows := traces[0].n_rows) - n_terms < _FEWEST_ROWS and not is_assumed):
         return None
-    # A few wild rows would hide a drift. They count as independent noise.
-    reach = _WILD * _median(np.abs(traces[0].at(_glimpse(n_rows)).residuals)) or np.inf
+    reach = _tame_reach(traces[0].at(_glimpse(n_rows)).residuals)
     found = [(reduce(_Clues.then, t.map(partial(_Clues.of, reach, n_rows))), t) for t in traces]
     clues, trace = max(found, key=lambda pair: float(pair[0].products))
-    # Fitting itself makes neighbours differ, by up to this share of the rows.
-    correlation = float(clues.products / clues.squares) + n_terms / n_rows
-    if not (is_assumed or clues.is_suspect(correlation, n_rows) or clues.wanders):
+    if not (is_assumed or clues.suggest_drift(n_terms, n_rows)):
         return None
+    correlation = float(clues.correlation(n_terms, n_rows))
     sample = _sample(n_rows)
     tame = trace.at(sample).residuals.clip(-reach, reach)
     columns = _columns(terms_at(np.asarray(trace.order.take(sample))), tame)
@@ -117,29 +115,45 @@ def find_drift(
     return Drift(trace.order, pace, rho, share, variance, gain, len(sample), link * share), trace
 
 
+def may_drift(ordered: Floats, n_terms: int) -> Mask:
+    """For each of a stack of fits (g, n), whether `find_drift` would look closer."""
+    if (n_rows := ordered.shape[1]) - n_terms < _FEWEST_ROWS:
+        return np.zeros(len(ordered), bool)
+    clues = _Clues.of(_tame_reach(ordered[:, _glimpse(n_rows)]), n_rows, Stretch(0, ordered, None))
+    return np.asarray(clues.suggest_drift(n_terms, n_rows))
+
+
 class _Clues(NamedTuple):
     """Sums over a stretch of residuals, with the wild ones tamed."""
 
-    wild_squares: np.float64
-    squares: np.float64
-    products: np.float64  # of neighbours
-    squared_products: np.float64
+    wild_squares: PerFit
+    squares: PerFit
+    products: PerFit  # of neighbours
+    squared_products: PerFit
     runs: Floats  # the sum in each of some long runs
-    first: np.float64
-    last: np.float64
+    first: PerFit
+    last: PerFit
 
     @classmethod
-    def of(cls, reach: float, n_rows: int, stretch: Stretch) -> "_Clues":
+    def of(cls, reach: Floats, n_rows: int, stretch: Stretch) -> "_Clues":
         wild, n_runs = stretch.residuals, min(n_rows // 5, _RUNS)
-        tame, runs = wild.clip(-reach, reach), np.zeros(n_runs * (n_runs >= _FEWEST_ROWS))
-        if len(runs):
+        tame = np.minimum(np.maximum(wild, -reach), reach)
+        runs = np.zeros((*wild.shape[:-1], n_runs * (n_runs >= _FEWEST_ROWS)))
+        if runs.size:
             edges = np.arange(n_runs + 1) * (n_rows // n_runs) - stretch.start
-            edges = np.minimum(np.maximum(edges, 0), len(tame))
+            edges = np.minimum(np.maximum(edges, 0), tame.shape[-1])
             if (met := edges[1:] > edges[:-1]).any():
-                runs[met] = np.add.reduceat(tame[: edges[-1]], edges[:-1][met])
-        products = tame[1:] * tame[:-1]
-        sums = wild @ wild, tame @ tame, tame[1:] @ tame[:-1], products @ products
-        return cls(*sums, runs, tame[0], tame[-1])  # type: ignore[arg-type]
+                runs[..., met] = np.add.reduceat(tame[..., : edges[-1]], edges[:-1][met], axis=-1)
+        products = tame[..., 1:] * tame[..., :-1]
+        return cls(
+            np.vecdot(wild, wild),
+            np.vecdot(tame, tame),
+            products.sum(axis=-1),
+            np.vecdot(products, products),
+            runs,
+            tame[..., 0].copy(),
+            tame[..., -1].copy(),
+        )
 
     def then(self, other: "_Clues") -> "_Clues":
         across = self.last * other.first
@@ -153,20 +167,20 @@ class _Clues(NamedTuple):
             other.last,
         )
 
-    def is_suspect(self, correlation: float, n_rows: int) -> bool:
-        if not correlation > _SUSPECT / math.sqrt(n_rows):
-            return False
-        # A few large residuals side by side are a burst, and no sign of drift.
-        scatter = max(float(self.squared_products - self.products**2 / (n_rows - 1)), 0)
-        return bool(correlation > 0.8 * _SUSPECT * math.sqrt(scatter) / self.squares)
+    def correlation(self, n_terms: float, n_rows: int) -> PerFit:
+        """Fitting itself makes neighbours differ, by up to the terms' share of the rows."""
+        return self.products / self.squares + n_terms / n_rows
 
-    @property
-    def wanders(self) -> bool:
-        """Whether the means of long runs differ, as under a drift that neighbours barely show."""
-        if not (n_runs := len(self.runs)):
-            return False
-        ratio = float(self.runs @ self.runs / self.squares) * n_runs / (n_runs - 2)
-        return ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2))
+    def suggest_drift(self, n_terms: float, n_rows: int) -> PerFit:
+        # A few large residuals side by side are a burst, and no sign of drift.
+        scatter = np.maximum(self.squared_products - self.products**2 / (n_rows - 1), 0)
+        doubt = np.maximum(n_rows**-0.5, 0.8 * np.sqrt(scatter) / self.squares)
+        is_suspect = self.correlation(n_terms, n_rows) > _SUSPECT * doubt
+        if not (n_runs := self.runs.shape[-1]):
+            return is_suspect
+        # The means of long runs differ under a slow drift that neighbours barely show.
+        ratio = np.vecdot(self.runs, self.runs) / self.squares * n_runs / (n_runs - 2)
+        return is_suspect | (ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2)))
 
 
 def _links(pace: Pace, rho: float, stretch: Stretch) -> Floats:
@@ -185,10 +199,11 @@ def _glimpse(n_rows: int) -> Indices:
     return np.arange(0, n_rows, n_rows // 1024 + 1)
 
 
-def _median(values: Floats) -> float:
-    """np.median takes ten times as long on a few values."""
-    ranked = np.sort(values)
-    return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
+def _tame_reach(residuals: Floats) -> Floats:
+    """A few wild rows would hide a drift, so what they have beyond this counts as independent."""
+    ranked, n_rows = np.sort(np.abs(residuals)), residuals.shape[-1]  # np.median is slower
+    median = (ranked[..., (n_rows - 1) // 2, None] + ranked[..., n_rows // 2, None]) / 2
+    return np.where(median > 0, _WILD * median, np.inf)
 
 
 def _sample(n_rows: int) -> Indices:

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask, PerFit
 
 _GLIMPSE = 256
 _SAMPLE, _BINS, _FEWEST_ROWS = 4096, 128, 10
 # In log likelihood. Equal noise gains this much in under 1% of samples.
 _PLAIN_FAN, _PLAIN_KERNEL_MEAN = 2.7, 5.5
 _LEAST_CHANGE = 1.15
+_SUSPECT_TREND = 2.1  # standard errors, for one predictor
 _WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
 _PRIOR_ROWS = 0.3  # of the overall variance, in each kernel mean
 _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
@@ -82,10 +83,11 @@ def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | N
         squares, x, fitted = squares[known], x[known], fitted[known]
     if len(squares) < _FEWEST_ROWS or not 0 < (size := squares.mean()) < np.inf:
         return None
+    sizes = _scores(np.sqrt(squares))
     found = [
         (candidate, column, bins)
-        for column, along in _coordinates(squares, x, fitted)
-        if (bins := _bin(squares / size, along))
+        for column, along in _coordinates(sizes, x, fitted)
+        if _is_suspect(sizes, along, x.shape[1]) and (bins := _bin(squares / size, along))
         for candidate in (_fan(bins), _kernel_mean(bins))
     ]
     if not found:
@@ -103,6 +105,37 @@ def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | N
     return Profile(column, bins.knots, ratios, np.maximum(best.df / dispersion, 3), growth)
 
 
+def may_vary(standardised: Floats, x: Floats, fitted: Floats) -> Mask:
+    """For each of a stack of fits, with x (g, d, n), whether `find_profile` might find one."""
+    found, (_, n_predictors, n_rows) = np.zeros(len(x), bool), x.shape
+    if n_rows >= _FEWEST_ROWS:
+        sizes = _scores(np.abs(standardised))
+        for along in (*x.swapaxes(0, 1), *[fitted] * (n_predictors > 1)):
+            found |= _is_suspect(sizes, along, n_predictors)
+    return found
+
+
+@np.errstate(invalid="ignore")
+def _scores(values: Floats) -> Floats:
+    """About their mean, with a sum of squares of 1."""
+    centred = values - values.sum(axis=-1, keepdims=True) / values.shape[-1]
+    return np.asarray(centred / np.sqrt(np.vecdot(centred, centred))[..., None])
+
+
+def _is_suspect(sizes: Floats, along: Floats, n_predictors: int) -> PerFit:
+    """A cheap and lenient test, for a trend in the sizes or for any window where they differ."""
+    n_rows, order = sizes.shape[-1], along.argsort()
+    trend = np.square(np.vecdot(sizes, _scores(along))) * n_rows
+    found = ~(trend < _SUSPECT_TREND**2 + 2 * math.log(n_predictors))
+    running = np.zeros((*sizes.shape[:-1], n_rows + 1))
+    np.take_along_axis(sizes, order, axis=-1).cumsum(axis=-1, out=running[..., 1:])
+    chance, width = min(0.25 + 0.85 * math.log(n_rows), 4.5), n_rows
+    while (width := width // 2) >= max(n_rows // 64, 2):
+        sums = np.abs(running[..., width:] - running[..., :-width]).max(axis=-1)
+        found |= sums > chance * math.sqrt(width * (n_rows - width)) / n_rows
+    return found
+
+
 def _evidence(candidate: _Candidate, bins: _Bins) -> float:
     """Beyond what is plain. Heavy tails make any pattern look surer than it is."""
     left = _dispersion(bins.squares / candidate.variances[bins.of_row])
@@ -115,14 +148,13 @@ def _dispersion(squares: Floats) -> float:
     return max(float(len(squares) * (squares @ squares) / squares.sum() ** 2 - 1) / 2, 1.0)
 
 
-def _coordinates(squares: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int | None, Floats]]:
+def _coordinates(sizes: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int | None, Floats]]:
     """Of several predictors, the likeliest: one by a trend in the sizes, and one by its order."""
     if x.shape[1] == 1:
         yield 0, x[:, 0]
         return
     yield None, fitted
-    sizes, shares = np.sqrt(squares), np.full(len(x), 1 / len(x))
-    sizes -= sizes @ shares
+    shares = np.full(len(x), 1 / len(x))
     centred = x - shares @ x
     spread = np.einsum("ij,ij->j", centred, centred)
     strength = (sizes @ centred) ** 2 / spread

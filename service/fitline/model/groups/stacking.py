@@ -1,0 +1,123 @@
+"""Gather the groups of each size into arrays, and solve them together."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitline.design.design import Design
+from fitline.design.reach import thin_directions_of_stack
+from fitline.design.transforms import TRANSFORMS
+from fitline.methods.stacked import MOST_ROWS, StackedFits, StackedRows, fit_stack
+from fitline.model.fitting import Plan
+from fitline.model.groups.keys import Runs
+from fitline.model.groups.stack import METRICS, OF_TERMS, record_type
+from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.tables.cells.times import are_compact_dates
+from fitline.tables.columns import Column, Numbers, Times
+from fitline.tables.roles import RULE_POWERS
+
+_CELLS_AT_ONCE = 2**16  # few enough to stay in cache
+
+
+class WholeColumns(NamedTuple):
+    inputs: list[Column]
+    y: Floats
+    weights: Floats | None  # if they are listed
+
+
+class Settled(NamedTuple):
+    groups: Indices  # in rising order
+    records: np.ndarray[tuple[int], np.dtype[np.void]]
+    rows: Floats
+
+
+@np.errstate(all="ignore")
+def settle(like: Plan, whole: WholeColumns, runs: Runs, is_sampled: Mask) -> Settled | None:
+    """Those groups that need no fit of their own. `like` is the plan of any one."""
+    design, groups, records, kept, n_kept = like.training.design, [], [], [], 0
+    for chosen in _of_equal_size(runs.sizes, len(design.terms)):
+        places = runs.starts[chosen, None] + np.arange(runs.sizes[chosen[0]])
+        rows, day_zeros, is_usable = _gather(like, whole, runs.rows[places])
+        fits = fit_stack(like.method, design, rows)
+        if not len(settled := np.flatnonzero(fits.is_settled & is_usable)):
+            continue
+        own = _records(design, rows, fits, settled)
+        sampled = is_sampled[chosen[settled]]
+        starts = n_kept + (sampled.cumsum() - 1) * places.shape[1]
+        own["day_zero"], own["sample_start"] = day_zeros[settled], np.where(sampled, starts, -1)
+        groups.append(chosen[settled])
+        records.append(own)
+        kept.append(_rows_for_plots(design, rows, fits, settled[sampled]))
+        n_kept += len(kept[-1])
+    if not groups:
+        return None
+    order = (every := np.concatenate(groups)).argsort()
+    return Settled(every[order], np.concatenate(records)[order], np.concatenate(kept))
+
+
+def _of_equal_size(sizes: Indices, n_terms: int) -> Iterator[Indices]:
+    order = sizes.argsort(kind="stable")
+    for alike in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+        if n_terms < (size := sizes[alike[0]]) <= MOST_ROWS:
+            step = max(_CELLS_AT_ONCE // (size * n_terms), 1)
+            yield from (alike[start : start + step] for start in range(0, len(alike), step))
+
+
+def _gather(like: Plan, whole: WholeColumns, rows: Indices) -> tuple[StackedRows, Floats, Mask]:
+    """With each input's day zero, and whether each group is one that reads with no remark."""
+    design, weighting = like.training.design, like.training.weighting
+    inputs = np.empty((len(rows), len(whole.inputs), rows.shape[1]))
+    day_zeros, is_usable = np.zeros(inputs.shape[:2]), np.ones(len(rows), bool)
+    for at, column in enumerate(whole.inputs):
+        values: Any = column.values[rows]  # type: ignore[union-attr]
+        if isinstance(column, Times):
+            first = values.min(axis=1, keepdims=True)
+            day_zeros[:, at] = first[:, 0].astype(np.int64)
+            values = (values - first) / np.timedelta64(1, "D")
+        elif isinstance(column, Numbers):
+            for group in np.flatnonzero(values[:, 0] == np.rint(values[:, 0])).tolist():
+                is_usable[group] &= not are_compact_dates(values[group])
+        inputs[:, at] = values
+    is_usable &= (np.abs(day_zeros) < 2**53).all(axis=1)
+    x, y, weights = inputs, whole.y[rows], None if whole.weights is None else whole.weights[rows]
+    if design.formula_inputs:
+        x = np.stack(design.factor_values(list(inputs.swapaxes(0, 1))), axis=1)
+        y = TRANSFORMS[design.link](y) if design.link else y
+    if weighting not in ("none", "listed"):
+        weights = np.where(inputs[:, 0] > 0, 1 / inputs[:, 0] ** RULE_POWERS[weighting], 0)
+    if weights is not None:
+        is_usable &= (weights > 0).all(axis=1)
+    return StackedRows(inputs, x, y, weights), day_zeros, is_usable
+
+
+def _records(
+    design: Design, rows: StackedRows, fits: StackedFits, chosen: Indices
+) -> np.ndarray[tuple[int], np.dtype[np.void]]:
+    solution, inputs = fits.solution, rows.inputs[chosen]
+    records = np.zeros(len(chosen), record_type(inputs.shape[1], design.n_predictors))
+    lows, highs = inputs.min(axis=-1), inputs.max(axis=-1)
+    records["n_rows"] = inputs.shape[-1]
+    records["ranges"] = np.stack([lows, highs, inputs.mean(axis=-1).clip(lows, highs)], axis=1)
+    records["thin"] = thin_directions_of_stack(inputs)
+    solved = {
+        "centre": solution.centre,
+        "exponent": solution.exponent,
+        "y_exponent": solution.totals.y_exponent,
+        "coefficients": np.stack(solution.coefficients, axis=1),
+        "covariance_root": solution.covariance_root,
+        "terms": np.stack([fits.terms[name] for name in OF_TERMS], axis=1),
+        "vif": solution.inflation,
+        "metrics": np.stack([fits.metrics[name] for name in METRICS], axis=1),
+    }
+    for name, values in solved.items():
+        records[name] = values[chosen]
+    return records
+
+
+def _rows_for_plots(
+    design: Design, rows: StackedRows, fits: StackedFits, chosen: Indices
+) -> Floats:
+    residuals = np.ldexp(fits.solution.residuals, fits.solution.totals.y_exponent[:, None])
+    parts = [rows.y, residuals, rows.weights, rows.inputs[:, 0] if design.axis else None]
+    return np.column_stack([part[chosen].ravel() for part in parts if part is not None])
