@@ -45,6 +45,10 @@ class AliasNotFoundError(FitlineError):
     code = "alias_not_found"
 
 
+class TableNotFoundError(FitlineError):
+    code = "table_not_found"
+
+
 class InUseError(FitlineError):
     code = "in_use"
 

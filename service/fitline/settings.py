@@ -77,6 +77,10 @@ class _Serving(BaseModel):
     )
     max_header_bytes: ByteSize = size_field("64KiB", "largest URL with its headers")
     bodies_bytes: ByteSize = size_field("128MiB", "memory for all the bodies in flight")
+    held_table_bytes: ByteSize = size_field("128MiB", "memory for files sent with hold=true")
+    held_table_seconds: float = Field(
+        default=600, gt=0, description="how long such a file is held after its last use"
+    )
 
 
 class Settings(Limits, _Serving, BaseSettings):

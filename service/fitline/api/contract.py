@@ -53,7 +53,8 @@ class _Declaration:
         codes += ["malformed_http", "stalled", "headers_too_large", "busy"]
         codes += ["unauthorized"] * (not self.is_open) + list(self.problems)
         codes += ["model_not_found"] * (self.status == 201)  # what a retried key made is gone
-        codes += ["malformed_json"] * bool(self.body) + ["unreadable_table"] * self.takes_file
+        codes += ["malformed_json"] * bool(self.body)
+        codes += ["unreadable_table", "table_not_found"] * self.takes_file
         codes += ["model_not_found", "unreadable_model"] * self.names_model
         if self.body or self.query or self.names_model:
             codes += [
@@ -161,7 +162,7 @@ def _describe_request(
             "application/octet-stream": {"schema": _BYTES},
             "multipart/form-data": {"schema": form},
         }
-        spec["requestBody"] = {"required": True, "content": content}
+        spec["requestBody"] = {"required": False, "content": content}
 
 
 def _without_null(schema: Json) -> Json:
@@ -184,6 +185,9 @@ def _success(declared: _Declaration, schemas: dict[Any, Json], example: Json) ->
         response["headers"] = _header("Location", "The model's path.")
     if "text/csv" in declared.media:
         response["headers"] = _header("Fitline-Warnings", "With CSV, the codes of the warnings.")
+    if declared.takes_file:
+        held = _header("Fitline-Table-ID", "After hold=true, if there was room.")
+        response["headers"] = response.get("headers", {}) | held
     return response
 
 

@@ -15,6 +15,7 @@ _EXPOSED = (
     "X-Request-ID",
     "Fitline-Warnings",
     "Fitline-Model-ID",
+    "Fitline-Table-ID",
     "Idempotent-Replayed",
 )
 

@@ -23,6 +23,7 @@ STATUSES = {
     "forbidden": 403,
     "model_not_found": 404,
     "alias_not_found": 404,
+    "table_not_found": 404,
     "not_found": 404,
     "method_not_allowed": 405,
     "stalled": 408,

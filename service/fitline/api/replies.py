@@ -71,13 +71,23 @@ class AliasPage(TypedDict):
     warnings: list[Notice]
 
 
+class BadCell(TypedDict):
+    line: Annotated[int, Field(description="As an editor or a spreadsheet counts.")]
+    text: str
+
+
 class PreviewColumn(TypedDict):
     name: str
     type: Annotated[
         ColumnType, Field(description="A fit needs a category listed in `categorical`.")
     ]
     n_missing: NotRequired[int]
+    n_distinct: NotRequired[int]
+    min: NotRequired[float | str | None]
+    max: NotRequired[float | str | None]
+    is_idle: NotRequired[Annotated[bool, Field(description="The default x and y pass over it.")]]
     problem: NotRequired[Annotated[str, Field(description="Why a fit would refuse this column.")]]
+    bad_cells: NotRequired[Annotated[list[BadCell], Field(description="The first 20 at fault.")]]
 
 
 class Reading(TypedDict):
@@ -87,6 +97,7 @@ class Reading(TypedDict):
     header_line: int | None
     sheet: str | None
     skipped_lines: Annotated[list[int], Field(description="Titles and comments.")]
+    sheets: Annotated[list[str], Field(description="All those of a workbook.")]
 
 
 class Preview(TypedDict):

@@ -22,6 +22,7 @@ from fitline.model.sample import SAMPLE_SIZE
 from fitline.plots.figures import ImageOptions
 from fitline.plots.views import Arrangement
 from fitline.store.entries import ID_PATTERN, NAME_PATTERN, is_id
+from fitline.tables.files.options import ReadOptions
 from fitline.tables.json_table import json_table
 from fitline.tables.roles import WeightRule, read_weight_rule
 from fitline.tables.table import Table
@@ -141,11 +142,26 @@ class InverseRequest(InverseOptions):
     query_weights: QueryWeights = None
 
 
-class FitTableQuery(Keeping, TableFitOptions):
+class Holding(Strict):
+    hold: bool = Field(
+        default=False,
+        description="Hold the file briefly. The header Fitline-Table-ID then names it.",
+    )
+    table_id: Annotated[
+        Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None,
+        expecting("the Fitline-Table-ID of an answer to hold=true"),
+    ] = Field(default=None, description="A held file, in place of the body.")
+
+
+class PreviewQuery(Holding, ReadOptions):
     pass
 
 
-class PredictTableQuery(TablePredictOptions):
+class FitTableQuery(Holding, Keeping, TableFitOptions):
+    pass
+
+
+class PredictTableQuery(Holding, TablePredictOptions):
     model_id: ModelId
 
 

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl
 from fastapi import Request, Response
 
 from fitline.api import tasks
+from fitline.api.held_tables import HeldTables
 from fitline.api.metrics import RequestMeter
 from fitline.errors import InvalidInputError, excerpt
 from fitline.fields import to_json
@@ -41,6 +42,7 @@ class Service:
         self._opener = Pool(1, queue, seconds, arguments)
         self.store = open_store(settings.store, settings.memory_bytes, self._opener.run)
         self.runner = Runner(self._pool, seconds)
+        self.held_tables = HeldTables(settings.held_table_bytes, settings.held_table_seconds)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -5,32 +5,26 @@ So the server never loads the file libraries, and a file that crashes one harms 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from email.message import Message
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from fitline.api.replies import Preview, PreviewColumn
 from fitline.api.schemas import FitTableQuery, PredictTableQuery
+from fitline.api.table_preview import preview_of
 from fitline.api.tasks import NewModel, as_json, fit_work
-from fitline.errors import UnreadableTableError
 from fitline.fields import to_json
 from fitline.jobs.body import Body
 from fitline.jobs.work import Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import files
 from fitline.model.prediction import Query, prediction_cost
-from fitline.notices import notice
-from fitline.tables.columns import Categories, Column, Numbers, iso_text
 from fitline.tables.files.line_ends import explaining_lost_line_ends
 from fitline.tables.files.options import ReadOptions, WrittenFormat
 
 if TYPE_CHECKING:
     from fitline.tables.files.table import FileTable
 
-_PREVIEW_ROWS = 10
 Reply = tuple[bytes, list[str]]  # the content, and for a table the codes of its warnings
 
 
@@ -73,7 +67,7 @@ def predict(
 def preview(upload: Upload, options: ReadOptions) -> Work[bytes]:
     with upload.table(options) as table:
         upload.limits.check("max_terms", len(table.names) - 2, "The number of predictor columns")
-    return Work(partial(as_json, _preview, table), 0.0)
+    return Work(partial(as_json, preview_of, table), 0.0)
 
 
 def _predict(
@@ -85,36 +79,3 @@ def _predict(
             return to_json(served_by | files.predict_file(model, table, query)), []
         content, answer = files.score_file(model, table, query, written)
     return content, list(dict.fromkeys(warning["code"] for warning in answer["warnings"]))
-
-
-def _preview(table: "FileTable") -> Preview:
-    columns: list[PreviewColumn] = []
-    cells: list[list[float | str | None]] = []
-    warnings = files.skipped_lines(table)
-    for index, name in enumerate(table.names):
-        described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
-        try:
-            column = table.column(index, described["type"])
-        except UnreadableTableError as error:
-            described["problem"] = error.detail
-            warnings += notice("undetermined", error.detail)
-            cells.append(list(table.texts(index, _PREVIEW_ROWS)))
-        else:
-            described["n_missing"] = int(np.count_nonzero(column.missing()))
-            cells.append(_first_cells(column))
-        columns.append(described)
-    return {
-        "columns": columns,
-        "n_rows": table.n_rows,
-        "rows": [list(row) for row in zip(*cells, strict=True)],
-        "reading": asdict(table.reading),
-        "warnings": warnings,
-    }
-
-
-def _first_cells(column: Column) -> list[float | str | None]:
-    if isinstance(column, Categories):
-        return [column.levels[code] if code >= 0 else None for code in column.codes[:_PREVIEW_ROWS]]
-    if isinstance(column, Numbers):
-        return list(column.values[:_PREVIEW_ROWS].tolist())
-    return [None if np.isnat(time) else iso_text(time) for time in column.values[:_PREVIEW_ROWS]]

@@ -1,6 +1,8 @@
 """Routes whose body is a file: delimited text, xlsx, Parquet or Arrow."""
 
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -9,13 +11,13 @@ from fitline.api import table_tasks
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, Preview
-from fitline.api.schemas import FitTableQuery, PredictTableQuery
+from fitline.api.schemas import FitTableQuery, Holding, PredictTableQuery, PreviewQuery
 from fitline.api.service import NO_SNIFFING, Call, json_response
 from fitline.api.table_tasks import Upload
-from fitline.jobs.body import Body
+from fitline.errors import InvalidInputError
 from fitline.jobs.work import IN_A_PROCESS
 from fitline.model.answers import Prediction
-from fitline.tables.files.options import ReadOptions, WrittenFormat
+from fitline.tables.files.options import WrittenFormat
 
 router = APIRouter(tags=["tables"])
 _WRITTEN: dict[str, WrittenFormat] = {
@@ -29,10 +31,9 @@ async def fit_table(request: Request) -> Response:
     """As /fit, on the columns of a file. The options go in the query string."""
     call = Call(request)
     query = call.query(FitTableQuery)
-    async with call as body:
-        return await create(
-            call, body, partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
-        )
+    async with _upload(request, call, query) as upload:
+        task = partial(table_tasks.fit, upload, query)
+        return await create(call, upload.body, task, _seconds(upload))
 
 
 @router.post(
@@ -50,32 +51,47 @@ async def predict_table(request: Request) -> Response:
     call = Call(request)
     query = call.query(PredictTableQuery)
     media = _preferred(request.headers.get("accept", ""))
-    async with call as body:
-        task = partial(table_tasks.predict, _upload(request, body), query, _WRITTEN.get(media))
-        content, codes = await call.answer(task, _seconds(body))
+    async with _upload(request, call, query) as upload:
+        task = partial(table_tasks.predict, upload, query, _WRITTEN.get(media))
+        content, codes = await call.answer(task, _seconds(upload))
     if media not in _WRITTEN:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
     return Response(content, headers=headers, media_type=media)
 
 
-@router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
+@router.post("/tables/preview", **operation(Preview, query=PreviewQuery, takes_file=True))
 async def preview_table(request: Request) -> Response:
     """Show how a file is read: its columns, their types and its first rows."""
     call = Call(request)
-    options = call.query(ReadOptions)
+    query = call.query(PreviewQuery)
+    async with _upload(request, call, query) as upload:
+        task = partial(table_tasks.preview, upload, query)
+        return json_response(await call.answer(task, _seconds(upload)))
+
+
+@asynccontextmanager
+async def _upload(request: Request, call: Call, query: Holding) -> AsyncIterator[Upload]:
+    """The file in the body, or the held one that the query names."""
+    held_tables = call.service.held_tables
     async with call as body:
-        task = partial(table_tasks.preview, _upload(request, body), options)
-        return json_response(await call.answer(task, _seconds(body)))
+        if query.table_id is None:
+            upload = Upload(body, request.headers.get("content-type", ""), call.service.limits)
+            if query.hold and (table_id := await held_tables.hold(upload)):
+                request.scope["answer_headers"].append((b"fitline-table-id", table_id.encode()))
+            yield upload
+        elif body.size:
+            raise InvalidInputError(
+                "table_id stands in for the body. Send one or the other.", "/table_id"
+            )
+        else:
+            with held_tables.using(query.table_id) as upload:
+                yield upload
 
 
-def _upload(request: Request, body: Body) -> Upload:
-    return Upload(body, request.headers.get("content-type", ""), Call(request).service.limits)
-
-
-def _seconds(body: Body) -> float:
+def _seconds(upload: Upload) -> float:
     """A compressed file holds more than its size suggests."""
-    return IN_A_PROCESS + body.size * 2e-7
+    return IN_A_PROCESS + upload.body.size * 2e-7
 
 
 def _preferred(accept: str) -> str:

@@ -21,6 +21,7 @@ class Reading:
     header_line: int | None = None
     sheet: str | None = None
     skipped_lines: tuple[int, ...] = ()  # titles, comments and the like, but not empty lines
+    sheets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,8 @@ def read_xlsx(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
 
 
 def _read(workbook: Workbook, options: ReadOptions) -> Grid:
-    name = _choose_sheet(workbook.start, options)
+    reader = fastexcel.read_excel(workbook.start)
+    name = _choose_sheet(reader, options)
     # fastexcel gives a column one type, and its text has a number only to nine decimals.
     texts, numbers = _load(workbook.start, name, "string"), _load(workbook.whole, name, "float")
     rest = numbers[len(texts) :]
@@ -79,9 +80,8 @@ def _read(workbook: Workbook, options: ReadOptions) -> Grid:
                 columns[index] = _with_durations(columns[index], elapsed)
     skipped = tuple(row.line for row in layout.titles + closing)
     header_line = layout.header.line if layout.header else None
-    return tidy_grid(
-        layout, columns, lines, Reading("xlsx", None, None, header_line, name, skipped)
-    )
+    reading = Reading("xlsx", None, None, header_line, name, skipped, tuple(reader.sheet_names))
+    return tidy_grid(layout, columns, lines, reading)
 
 
 def _load(workbook: bytes, name: str, kind: fastexcel.DType) -> pl.DataFrame:
@@ -95,8 +95,7 @@ def _rows(texts: pl.DataFrame, first_line: int, gaps: frozenset[str]) -> Iterato
         yield Row(line, [(cell or "").strip() for cell in cells], gaps)
 
 
-def _choose_sheet(workbook: bytes, options: ReadOptions) -> str:
-    reader = fastexcel.read_excel(workbook)
+def _choose_sheet(reader: fastexcel.ExcelReader, options: ReadOptions) -> str:
     if options.sheet is not None:
         return _find_name(reader.sheet_names, options.sheet)
     if len(reader.sheet_names) == 1:

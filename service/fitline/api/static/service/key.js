@@ -1,6 +1,6 @@
 // The API key: asked for when the service wants one, and kept for this tab only.
 
-import { byId } from "./dom.js";
+import { byId } from "../views/dom.js";
 
 const SLOT = "fitline-api-key";
 let asking = null;

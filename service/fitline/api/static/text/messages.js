@@ -1,0 +1,74 @@
+// The API's messages in the page's terms. They speak of options and routes, and it has controls.
+
+// A warning whose message is already plain has no headline, which would only repeat it.
+const HEADLINES = {
+  constant_y: "Nothing to explain.",
+  correlated_residuals: "The misses follow a pattern.",
+  exact_fit: "The fit is exact.",
+  extrapolation: "Beyond the data.",
+  lack_of_fit: "The model misses a shape.",
+  ones_column: "A column of ones.",
+  overflow: "Too large to compute.",
+  rows_rejected: "Outliers set aside.",
+  thin_support: "Few points nearby.",
+  undersmoothed: "The curve may be following noise.",
+  unequal_noise: "Uneven noise.",
+};
+
+// About a row that was typed, where the API speaks of a list of rows.
+const OF_ONE_ROW = {
+  extrapolation: "This lies outside what the model was fitted on.",
+  thin_support: "This is far from every point, so the answer rests on the nearest few.",
+};
+
+const PHRASES = [
+  [/list its text in `missing_values`/, "treat it as missing"],
+  [/make it null or empty if it is missing/, "treat it as missing"],
+  [/, with a year of four digits, or set `date_format`[^\n]*?\.(?= [A-Z]|$)/, ", with a year of four digits."],
+  [/`date_format`(?=\. Correct)/, "the date format"],
+  [/`decimal` asks for/, "was chosen"],
+  [/set missing to "drop" to leave out the ([\d,]+) incomplete row\(s\)/, "leave out the rows with missing values ($1)"],
+  [/Leave that row out, or list a weight for each row in \w+/, "Leave that row out, or take the weights from a column"],
+  [/List a weight for each row/, "Take the weights from a column"],
+  [/Send at least (\d+) rows, or ask for fewer terms/, "Lower the degree or use fewer columns, or give at least $1 rows"],
+  [/(?:x )?has (\d+) usable row\(s\)/, "the usable rows number $1"],
+  [/Send more rows/, "It needs more rows"],
+  [/the standard errors are (hc3|ar1|hac)/, "the intervals allow for that"],
+  [/, and wider than the classical ones/, ", and are wider"],
+  [/set leave_out to "blocks", or give a wider bandwidth/, "widen the bandwidth"],
+  [/turn robust off/, "stop resisting outliers"],
+  [/use a local model/, "choose LWLR or LOESS"],
+  [/(the|automatic|a) bandwidth/g, "$1 k or span"],
+  [/The interval is null: its formula is not valid for loss "\w+"/, "A fit that resists outliers gives no interval"],
+  [/loo_rmse is over the other rows, and hc3 errors[^.]*/, "The miss on new rows is that of the others"],
+  [/\bloo_rmse\b/g, "the miss on new rows"],
+  [/\br_squared\b/g, "R²"],
+  [/\bresidual_std\b/g, "the size of the noise"],
+  [/\bnull\b/g, "unknown"],
+];
+const SPEAKS_OF_THE_API = /[`"]|\b[a-z]+_[a-z]+\b|\b(GET|POST|hc3|ar1|curl)\b| \/[a-z]/;
+const QUOTED = /(?<=^|[\s([])'[^]*?'(?=$|[\s.,:;)\]])/g;
+const NAMES_A_PLACE = /\b(line|row)s? \d/; // a second numbering of the same rows would confuse
+
+/** The cause stays. Advice that needs the API goes, and what a user wrote is never touched. */
+export function plain(message) {
+  const quotes = [];
+  let text = message.replace(QUOTED, (quote) => `\u{E000}${quotes.push(quote) - 1}\u{E000}`);
+  for (const [phrase, replacement] of PHRASES) text = text.replace(phrase, replacement);
+  const [cause, ...rest] = text.split(/(?<=\.) (?=[A-Z`\u{E000}\d])/u);
+  const kept = [cause.replace(/`(\w+)`/g, "$1"), ...rest.filter((s) => !SPEAKS_OF_THE_API.test(s))];
+  return kept.join(" ").replace(/\u{E000}(\d+)\u{E000}/gu, (_, at) => quotes[at]);
+}
+
+/** `[headline, text]`. `rowWord` says what its rows are; without one, it is about a typed row. */
+export function warningInWords({ code, message, rows }, rowWord) {
+  const text = (!rowWord && OF_ONE_ROW[code]) || plain(message);
+  const listsRows = rowWord && rows?.length && !NAMES_A_PLACE.test(message);
+  return [HEADLINES[code] ?? "", listsRows ? `${text} ${rowList(rows, rowWord)}` : text];
+}
+
+function rowList(rows, word) {
+  const shown = rows.slice(0, 8).map((row) => row + 1).join(", ");
+  const rest = rows.length > 8 ? ` and ${(rows.length - 8).toLocaleString("en")} more` : "";
+  return `${word}${rows.length === 1 ? "" : "s"} ${shown}${rest}.`;
+}

@@ -1,0 +1,65 @@
+// From a refusal of a file to the read options that would settle it.
+
+import { count } from "./numbers.js";
+
+const LONGEST_MISSING_TEXT = 100;
+const CLOCKS = { "%H:%M": "Hours and minutes", "%M:%S": "Minutes and seconds" };
+const ORDERS = { d: "Day first", m: "Month first", y: "Year first", Y: "Year first", b: "Month first" };
+
+/** A list of `[label, read options]`. Columns with the same trouble share their remedies. */
+export function remediesFor(error, read) {
+  const columns = error.columns ?? [];
+  const messages = columns.length ? columns.map(({ problem }) => problem) : [error.message];
+  const found = [...messages.flatMap((message) => offeredIn(message, read)), ...asMissing(columns, read)];
+  return [...new Map(found)];
+}
+
+/** The read options that it names, which may need more than a button. */
+export const optionsNamedIn = ({ message, pointer = "" }) =>
+  [...message.matchAll(/`(\w+)`/g)].map(([, name]) => name).concat(pointer.slice(1));
+
+export function sheetsIn(error) {
+  const [, listed] = /(?:hold a table: |Set `sheet` to one of )'(.*)'/.exec(error?.message) ?? [];
+  return listed?.split("', '") ?? [];
+}
+
+function offeredIn(message, read) {
+  const after = (pattern) => [...message.matchAll(pattern)].map(([, value]) => value);
+  const missing = (text) => ({ missing_values: [...read.missing_values ?? [], text] });
+  const formats = after(/`date_format` to (%.*?)\.(?: [A-Z]|$)/g).flatMap((list) => list.split(" or "));
+  const [leaving, keeping] = after(/`lines` to (\d+-\d*)/g);
+  const isTotal = message.includes("is an observation, set `lines`");
+  const [names] = after(/`header` to (\d+)/g);
+  const [delimiter] = after(/`delimiter` to (\w+) for several/g);
+  const [code] = after(/`missing_values` to (\S+) if it is one/g);
+  return [
+    ...sheetsIn({ message }).map((sheet) => [`Sheet “${sheet}”`, { sheet }]),
+    ...formats.map((format) => [CLOCKS[format] ?? ORDERS[format[1]] ?? format, { date_format: format }]),
+    message.includes("Set `decimal`") && ["1.5 is a decimal", { decimal: "." }],
+    message.includes("Set `decimal`") && ["1,5 is a decimal", { decimal: "," }],
+    message.includes("`header` to true") && ["It is names", { header: "true" }],
+    /`header` to (true or )?false/.test(message) && ["It is data", { header: "false" }],
+    names && ["It has the names", { header: names }],
+    leaving && (keeping || !isTotal) && [inWords(leaving), { lines: leaving }],
+    isTotal && leaving && ["It is an observation", { lines: keeping ?? leaving }],
+    delimiter && ["Several columns", { delimiter }],
+    delimiter && ["One column", { delimiter: "semicolon" }],
+    code && [`${code} means missing`, missing(code)],
+    code && ["It is a real value", missing("")],
+  ].filter(Boolean);
+}
+
+function inWords(lines) {
+  const [first, last] = lines.split("-");
+  return last ? `Stop after line ${last}` : `Start at line ${first}`;
+}
+
+function asMissing(columns, read) {
+  const cells = columns
+    .filter(({ problem }) => /its text in `missing_values`|if it is missing/.test(problem))
+    .flatMap(({ bad_cells }) => bad_cells.map(({ text }) => text));
+  const texts = [...new Set(cells)].filter((text) => text.length <= LONGEST_MISSING_TEXT);
+  if (!texts.length) return [];
+  const what = texts.length > 2 ? `these ${count(texts.length, "text")}` : texts.map((text) => `“${text}”`).join(" and ");
+  return [[`Treat ${what} as missing`, { missing_values: [...read.missing_values ?? [], ...texts] }]];
+}

@@ -1,0 +1,90 @@
+// Building and updating elements. Text goes in as text, so a column called <b> is only a name.
+
+import { isSame } from "../state/store.js";
+
+const built = new WeakMap(); // what each element was last made from
+
+export const byId = (id) => document.getElementById(id);
+
+/** A child that is false, or the like, is left out. */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+export const button = (label, onclick, properties) =>
+  element("button", { type: "button", onclick, ...properties }, label);
+
+export const hint = (...children) => element("p", { className: "hint" }, ...children);
+
+export const field = (label, control) => element("label", { className: "field" }, label, control);
+
+/** `isWords` says which columns hold words rather than numbers. */
+export function table(headings, rows, isWords) {
+  const line = (tag, cells) =>
+    element("tr", {}, ...cells.map((cell, index) =>
+      element(tag, { className: isWords(index) ? "words" : "" }, ...[cell].flat())));
+  return element("table", {},
+    element("thead", {}, line("th", headings)),
+    element("tbody", {}, ...rows.map((cells) => line("td", cells))));
+}
+
+function isNews(target, inputs) {
+  if (built.has(target) && built.get(target).every((input, at) => input === inputs[at])) return false;
+  built.set(target, inputs);
+  return true;
+}
+
+/** Rebuild the children only if an input is another one, so that focus and selection stay. */
+export function fill(slot, inputs, build) {
+  if (isNews(slot, inputs)) slot.replaceChildren(...[build()].flat().filter(Boolean));
+}
+
+export const write = (slot, text) => fill(slot, [text], () => text);
+
+/** What is half typed stays, until the state has another value for the field. */
+export function showText(input, text) {
+  if ((isNews(input, [text]) || input !== document.activeElement) && input.value !== text) {
+    input.value = text;
+  }
+}
+
+/** `options` is a list of `[value, label]`. */
+export function showOptions(select, options, value) {
+  if (!isSame(options, [...select.options].map((option) => [option.value, option.textContent]))) {
+    select.replaceChildren(...options.map(([key, label]) => new Option(label, key)));
+  }
+  if (select.value !== value) select.value = value;
+}
+
+/** Radio buttons, of which only those `offered` can be seen. */
+export function showTabs(group, value, offered) {
+  for (const radio of group.querySelectorAll("input")) {
+    radio.checked = radio.value === value;
+    radio.parentElement.hidden = Boolean(offered) && !offered.includes(radio.value);
+  }
+}
+
+export function onSubmit(form, handle) {
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    handle();
+  };
+}
+
+/** Its owner must call `revokeUrl`. */
+export const withUrl = (blob) => Object.assign(blob, { url: URL.createObjectURL(blob) });
+
+export const revokeUrl = (blob) => URL.revokeObjectURL(blob.url);
+
+/** If the focused control has gone, the keyboard goes on from its twin or from its section. */
+export function keepingFocus(render) {
+  const focused = document.activeElement;
+  const section = focused.closest("section");
+  render();
+  if (!section || (focused.isConnected && focused.offsetParent && !focused.disabled)) return;
+  const twin = byId(focused.id);
+  const next = [twin, section, document.querySelector("main")].find((it) => it?.offsetParent && !it.disabled);
+  next?.focus({ preventScroll: true });
+}

@@ -1,0 +1,58 @@
+// A fit in plain words: its warnings, metrics and coefficients.
+
+import { meaningOf } from "../text/meanings.js";
+import { digitsFor, number, pValue, percent, share } from "../text/numbers.js";
+import { byId, element, fill, table } from "./dom.js";
+import { groupsReport } from "./groups.js";
+import { markOutdated, warningList } from "./outcome.js";
+
+export function showReport({ shown, model, group }) {
+  byId("report").hidden = !shown;
+  markOutdated(byId("report"), !model);
+  const whole = shown?.fit;
+  const fit = whole && { ...whole, ...group };
+  const isOfAll = whole?.groups && !group;
+  const part = (id, build) => fill(byId(id), [whole, group], () => fit && !isOfAll && build());
+  fill(byId("warnings"), [whole, group], () => fit && warningList(fit.warnings, "Data row"));
+  fill(byId("groups"), [whole, group], () => isOfAll && groupsReport(whole));
+  part("metrics", () => metricsOf(fit).map(([name, value, meaning]) =>
+    element("div", {},
+      element("dt", {}, name),
+      element("dd", {}, element("b", {}, value), element("small", {}, meaning)))));
+  part("coefficients", () => fit.terms && coefficients(fit));
+  part("effects", () => fit.effects?.some(({ df }) => df > 1) && effects(fit));
+  part("equation", () => fit.equation);
+  byId("equation-details").hidden = !fit?.equation;
+}
+
+/** A list of `[name, value as text, meaning]`. */
+export function metricsOf({ metrics: { r_squared, rmse, loo_rmse }, n_used, response }) {
+  return [
+    ["R²", r_squared, share, `share of the variation in ${response ?? "y"} explained`],
+    ["Typical miss", rmse, number, "on the rows fitted (RMSE)"],
+    ["Miss on new rows", loo_rmse, number, "leaving out each in turn"],
+    ["Rows", n_used, number, "used in the fit"],
+  ]
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value, format, meaning]) => [name, format(value), meaning]);
+}
+
+function coefficients(fit) {
+  const meanings = fit.terms.map((term) => meaningOf(term, fit));
+  const hasMeanings = meanings.some(Boolean);
+  const rows = fit.terms.map((term, index) => {
+    const digits = digitsFor(term.estimate, term.std_error);
+    const range = [term.lower, term.upper].map((end) => number(end, digits)).join(" to ");
+    const cells = [term.name, number(term.estimate, digits), (term.lower ?? null) === null ? "–" : range];
+    return [...cells, pValue(term.p_value), ...(hasMeanings ? [meanings[index]] : [])];
+  });
+  const headings = ["Term", "Estimate", `${percent(fit.level)} interval`, "p-value"];
+  return table([...headings, ...(hasMeanings ? ["Meaning"] : [])], rows, (index) => index === 0 || index === 4);
+}
+
+/** Where one column has several terms, only this says whether it matters. */
+const effects = (fit) => table(
+  ["Taken as a whole", "Terms", "F", "p-value"],
+  fit.effects.map(({ name, df, f, p_value }) => [name, number(df), number(f, 3), pValue(p_value)]),
+  (index) => index === 0,
+);
