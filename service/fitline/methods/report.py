@@ -82,6 +82,7 @@ class AnyFit(TypedDict):
     level: NotRequired[float]
     selection: NotRequired[Selection]
     metrics: Metrics
+    response: NotRequired[Annotated[str, Field(description="The name of y.")]]
     columns: list[ColumnSummary]
     diagnostics: NotRequired[Diagnostics]
     warnings: list[Notice]

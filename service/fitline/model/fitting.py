@@ -76,6 +76,7 @@ def fit(plan: Plan) -> Model:
         "weights": training.weighting if training.covariance is None else "covariance",
         **({"level": model.level} if hasattr(plan.method, "level") else {}),
         "metrics": report.metrics,
+        "response": model.response,
         "columns": [factor.describe() for factor in model.design.inputs.factors],
         "warnings": [*training.notices, *report.notices, *_null_notices(report)],
     }

@@ -36,4 +36,7 @@ function products(parts, degree) {
   return found;
 }
 
-const quoted = (name) => (/^[A-Za-z]\w*$/.test(name) ? name : `\`${name.replace(/[\\`]/g, "\\$&")}\``);
+const quoted = (name) => (/^\p{L}[\p{L}0-9_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``);
+
+/** The transform of the response in a fit's formula, such as "log"; or undefined. */
+export const linkOf = ({ formula = "" }) => /^[\s(]*(log\w*|sqrt)\s*\(/.exec(formula)?.[1];

@@ -7,6 +7,7 @@ import { canBeResponse, defaultPredictors, defaultResponse, isEmpty } from "./de
 
 export const SEASONS = { year: "P1Y", week: "P1W", day: "P1D" };
 export const WEIGHT_RULES = ["1/x", "1/x^2"];
+const FEWEST_IN_A_GROUP = 3; // on average
 const MOST_GROUPS = 1000; // of a column of numbers, beyond which it is surely a measurement
 
 export function resolveSetup(table, choices) {
@@ -30,7 +31,7 @@ export function resolveSetup(table, choices) {
     return { column, name: column.name, isUsed, forms, form: forms.includes(form) ? form : forms[0] };
   });
   const x = candidates.filter(({ isUsed }) => isUsed);
-  const takesRule = formula || (x.length === 1 && x[0].column.type === "number" && x[0].form === "plain");
+  const takesRule = formula || (x.length === 1 && x[0].column.type === "number" && x[0].form !== "category");
   const isLogged = Boolean(choices.logY && y);
   const isPlain = !formula && !isLogged && x.every(({ form }) => ["plain", "category"].includes(form));
   const canChooseDegree = isPlain && !robust;
@@ -59,7 +60,7 @@ function formsOf({ type }, kind) {
 }
 
 function canGroup({ type, n_distinct }, table) {
-  if (!(n_distinct > 1 && n_distinct <= table.n_rows / 2)) return false;
+  if (!(n_distinct > 1 && n_distinct <= table.n_rows / FEWEST_IN_A_GROUP)) return false;
   return type === "category" || (type === "number" && n_distinct <= MOST_GROUPS);
 }
 

@@ -7,6 +7,8 @@ export const NEW_WORK = {
   choices: {},
   pinned: null, // the query of an earlier fit
   typed: {}, // by column, the values to predict for
+  measured: { y: "", replicates: "1" },
+  weight: "", // of a new reading
   name: "",
 };
 
@@ -19,8 +21,6 @@ export let state = {
   group: null,
   use: "predict",
   asked: null, // the use whose form was sent, and has not been edited since
-  measured: { y: "", replicates: "1" },
-  weight: "", // of a new reading
   scoring: null, // {source, read, weights}
   search: "",
   listed: 50,

@@ -32,6 +32,10 @@ const PHRASES = [
   [/List a weight for each row/, "Take the weights from a column"],
   [/Send at least (\d+) rows, or ask for fewer terms/, "Lower the degree or use fewer columns, or give at least $1 rows"],
   [/(?:x )?has (\d+) usable row\(s\)/, "the usable rows number $1"],
+  [/Leave those out, or use another transform: a log needs values above 0, and log1p takes 0/, "A log needs values above 0; in the formula, log1p also takes 0"],
+  [/(the range of )?float64/g, "what can be computed"],
+  [/These x lie/, "The answer lies"],
+  [/these (x|y)\b/g, "this $1"],
   [/Send more rows/, "It needs more rows"],
   [/the standard errors are (hc3|ar1|hac)/, "the intervals allow for that"],
   [/, and wider than the classical ones/, ", and are wider"],
@@ -60,15 +64,15 @@ export function plain(message) {
   return kept.join(" ").replace(/\u{E000}(\d+)\u{E000}/gu, (_, at) => quotes[at]);
 }
 
-/** `[headline, text]`. `rowWord` says what its rows are; without one, it is about a typed row. */
-export function warningInWords({ code, message, rows }, rowWord) {
-  const text = (!rowWord && OF_ONE_ROW[code]) || plain(message);
-  const listsRows = rowWord && rows?.length && !NAMES_A_PLACE.test(message);
-  return [HEADLINES[code] ?? "", listsRows ? `${text} ${rowList(rows, rowWord)}` : text];
+/** `[headline, text]`. `list(rows)` names its rows; without that, it is about one typed row. */
+export function warningInWords({ code, message, rows }, list) {
+  const text = (!list && OF_ONE_ROW[code]) || plain(message);
+  const listsRows = list && rows?.length && !NAMES_A_PLACE.test(message);
+  return [HEADLINES[code] ?? "", listsRows ? `${text} ${list(rows)}` : text];
 }
 
-function rowList(rows, word) {
+export function dataRows(rows) {
   const shown = rows.slice(0, 8).map((row) => row + 1).join(", ");
   const rest = rows.length > 8 ? ` and ${(rows.length - 8).toLocaleString("en")} more` : "";
-  return `${word}${rows.length === 1 ? "" : "s"} ${shown}${rest}.`;
+  return `Data row${rows.length === 1 ? "" : "s"} ${shown}${rest}.`;
 }

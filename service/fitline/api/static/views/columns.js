@@ -4,7 +4,7 @@ import { whyUnused } from "../choices/defaults.js";
 import { formulaOf } from "../choices/formula.js";
 import { WEIGHT_RULES } from "../choices/setup.js";
 import { choose, own, state } from "../state/store.js";
-import { byId, element, fill, showOptions, showText } from "./dom.js";
+import { byId, element, fill, showOptions, showText, write } from "./dom.js";
 
 const FORMS = {
   plain: "as it is", log: "its log", category: "as a category",
@@ -27,7 +27,7 @@ byId("formula").onkeydown = (event) => {
 };
 byId("drop-formula").onclick = () => choose({ formula: null });
 
-export function showColumns({ setup, model }) {
+export function showColumns({ setup, model, outcome }) {
   byId("model-section").hidden = !setup;
   if (!setup) return;
   const { formula, responses, y, x, weightColumn, weightRule, groupings, by } = setup;
@@ -54,6 +54,10 @@ export function showColumns({ setup, model }) {
   const degree = setup.degree === "auto" ? model?.fit.degree : setup.degree;
   const isKnown = y && x.length && (degree || setup.kind !== "linear");
   showText(byId("formula"), formula ?? (isKnown ? formulaOf(setup, degree) : ""));
+  // The result, which has the refusal too, may be out of sight from here.
+  const refusal = formula && outcome.error?.pointer === "/formula" ? outcome.error.message : "";
+  write(byId("formula-error"), refusal);
+  byId("formula").setAttribute("aria-invalid", Boolean(refusal));
 }
 
 function showCandidates({ table, candidates }) {

@@ -1,5 +1,6 @@
 // The fit on show beside an earlier one that was pinned.
 
+import { linkOf } from "../choices/formula.js";
 import { change, isSame, state } from "../state/store.js";
 import { KINDS, daysInWords, number } from "../text/numbers.js";
 import { byId, element, fill, hint, table, write } from "./dom.js";
@@ -48,7 +49,7 @@ function inWords({ fit, request: { query } }) {
 function verdict(pinned, current) {
   const differ = (of) => !isSame(of(pinned), of(current));
   const cause = [
-    [({ fit, request }) => request.query.formula?.split("~")[0].trim().replace(/^`(.*)`$/, "$1") ?? fit.response, "predict different things"],
+    [({ fit }) => [fit.response, linkOf(fit)], "are of different quantities"],
     [({ request }) => request.query.weights, "weigh the rows differently"],
     [({ fit }) => fit.n_used, "use different rows"],
   ].find(([of]) => differ(of));

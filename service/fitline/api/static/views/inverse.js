@@ -55,6 +55,6 @@ function describe({ texts, warnings, times, ...found }, { columns: [column], res
   const name = column.type === "number" || times ? column.name : `${column.name}, in days`;
   return [
     table([response, name, `${percent(level)} interval`], rows, () => true),
-    warningList(warnings, texts.length > 1 && "Value"),
+    warningList(warnings, texts.length > 1 && ((at) => `For ${at.map((row) => texts[row]).join("; ")}.`)),
   ];
 }

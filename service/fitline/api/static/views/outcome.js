@@ -24,9 +24,9 @@ export function showOutcome(slot, outcome, label, explain = (error) => [plain(er
 
 export const buttons = (made) => made.length && element("div", { className: "row" }, ...made);
 
-export const warningList = (warnings, rowWord) =>
+export const warningList = (warnings, list) =>
   element("ul", { className: "warnings" }, ...warnings.map((warning) => {
-    const [headline, text] = warningInWords(warning, rowWord);
+    const [headline, text] = warningInWords(warning, list);
     return element("li", {}, headline && element("strong", {}, `${headline} `), text);
   }));
 

@@ -45,9 +45,8 @@ export function showPlot({ shown, model, pinned, group }) {
 
 function kindsOf(fit, group) {
   if (fit.groups && !group) return ["fit"];
-  const { selection, columns, model } = { ...fit, ...group };
-  const hasEffects = model === "linear" && columns?.length > 1;
-  return ["fit", hasEffects && "effects", "residuals", selection && "selection"].filter(Boolean);
+  const { selection, columns } = { ...fit, ...group };
+  return ["fit", columns.length > 1 && "effects", "residuals", selection && "selection"].filter(Boolean);
 }
 
 async function draw({ model, other, ...query }, signal) {

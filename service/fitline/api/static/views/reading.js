@@ -1,6 +1,7 @@
 // The table as it was read.
 
 import { change, state } from "../state/store.js";
+import { dataRows } from "../text/messages.js";
 import { cellText, count } from "../text/numbers.js";
 import { byId, element, fill, table, write } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
@@ -23,7 +24,7 @@ export function showReading({ reading, outcome, isLibrary }) {
   write(byId("reading"), read && describe(read));
   fill(byId("preview"), [read], () => read && firstRows(read));
   fill(byId("data-warnings"), [read], () =>
-    read && warningList(read.warnings.filter(({ code }) => code !== "undetermined")));
+    read && warningList(read.warnings.filter(({ code }) => code !== "undetermined"), dataRows));
 }
 
 const firstRows = ({ columns, rows }) => table(

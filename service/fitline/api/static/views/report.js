@@ -1,6 +1,8 @@
 // A fit in plain words: its warnings, metrics and coefficients.
 
-import { meaningOf } from "../text/meanings.js";
+import { linkOf } from "../choices/formula.js";
+import { meaningsOf } from "../text/meanings.js";
+import { dataRows } from "../text/messages.js";
 import { digitsFor, number, pValue, percent, share } from "../text/numbers.js";
 import { byId, element, fill, table } from "./dom.js";
 import { groupsReport } from "./groups.js";
@@ -13,7 +15,7 @@ export function showReport({ shown, model, group }) {
   const fit = whole && { ...whole, ...group };
   const isOfAll = whole?.groups && !group;
   const part = (id, build) => fill(byId(id), [whole, group], () => fit && !isOfAll && build());
-  fill(byId("warnings"), [whole, group], () => fit && warningList(fit.warnings, "Data row"));
+  fill(byId("warnings"), [whole, group], () => fit && warningList(fit.warnings, dataRows));
   fill(byId("groups"), [whole, group], () => isOfAll && groupsReport(whole));
   part("metrics", () => metricsOf(fit).map(([name, value, meaning]) =>
     element("div", {},
@@ -26,11 +28,15 @@ export function showReport({ shown, model, group }) {
 }
 
 /** A list of `[name, value as text, meaning]`. */
-export function metricsOf({ metrics: { r_squared, rmse, loo_rmse }, n_used, response }) {
+export function metricsOf(fit) {
+  const { metrics: { r_squared, rmse, loo_rmse }, n_used, response = "y" } = fit;
+  const link = linkOf(fit);
+  const fitted = link ? `${link}(${response})` : response;
+  const scale = (link ? `, in ${fitted}` : "") + ((fit.weights ?? "none") === "none" ? "" : ", weighted");
   return [
-    ["R²", r_squared, share, `share of the variation in ${response ?? "y"} explained`],
-    ["Typical miss", rmse, number, "on the rows fitted (RMSE)"],
-    ["Miss on new rows", loo_rmse, number, "leaving out each in turn"],
+    ["R²", r_squared, share, `share of the variation in ${fitted} explained`],
+    ["Typical miss", rmse, number, `on the rows fitted (RMSE)${scale}`],
+    ["Miss on new rows", loo_rmse, number, `leaving out each in turn${scale}`],
     ["Rows", n_used, number, "used in the fit"],
   ]
     .filter(([, value]) => value !== undefined)
@@ -38,7 +44,7 @@ export function metricsOf({ metrics: { r_squared, rmse, loo_rmse }, n_used, resp
 }
 
 function coefficients(fit) {
-  const meanings = fit.terms.map((term) => meaningOf(term, fit));
+  const meanings = meaningsOf(fit);
   const hasMeanings = meanings.some(Boolean);
   const rows = fit.terms.map((term, index) => {
     const digits = digitsFor(term.estimate, term.std_error);

@@ -1,5 +1,6 @@
 // The frame around the model on show: its title, and why there is none.
 
+import { problemOfColumns } from "../choices/setup.js";
 import { choose, state } from "../state/store.js";
 import { plain } from "../text/messages.js";
 import { button, byId, write } from "./dom.js";
@@ -17,7 +18,7 @@ export function showResult({ isLibrary, keptId, setup, outcome, model }) {
     ? "See its plot and report, predict, score a file, or export it as code."
     : "Give a table with one row for each observation, or try an example.");
   write(byId("fit-title"), isLibrary ? model?.fit.name ?? "Kept model" : "Result");
-  showOutcome(byId("fit-outcome"), outcome, isLibrary ? "Opening" : "Fitting", explain);
+  showOutcome(byId("fit-outcome"), outcome, isLibrary ? "Opening" : "Fitting", (error) => explain(error, setup));
   byId("stage").classList.toggle("refused", Boolean(outcome.error));
   if (setup && !outcome.isPending && greeted !== state.source) {
     greeted = state.source;
@@ -30,7 +31,7 @@ function bringIntoView(section) {
   if (section.getBoundingClientRect().top > innerHeight / 2) section.scrollIntoView();
 }
 
-function explain(error) {
+function explain(error, setup) {
   if (error.pointer === "/formula") return [error.message];
   if (error.message.includes("`match_case`")) {
     return [plain(error.message), buttons([
@@ -41,5 +42,7 @@ function explain(error) {
   if (error.message.includes('missing to "drop"')) {
     return [plain(error.message), buttons([button("Leave them out", () => choose({ dropsMissing: true }))])];
   }
-  return error.code === "unreadable_table" ? readOptions.explain(error) : [plain(error.message)];
+  if (error.code !== "unreadable_table") return [plain(error.message)];
+  // Only the service knows which columns an edited formula uses. Its pointer is /row/column.
+  return readOptions.explain(problemOfColumns([setup.table.columns[error.pointer.split("/")[2]]]) ?? error);
 }

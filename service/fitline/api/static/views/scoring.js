@@ -4,6 +4,7 @@ import { problemOfColumns } from "../choices/setup.js";
 import { previewTable } from "../service/source.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
+import { dataRows } from "../text/messages.js";
 import { count, number, share } from "../text/numbers.js";
 import { byId, element, fill, hint, revokeUrl, showOptions, withUrl, write } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
@@ -65,7 +66,7 @@ function ask({ model, source, query, y }, signal) {
 function result({ file, metrics, warnings, y, answered }, source) {
   const download = `${source.name.replace(/(\.\w{1,7})?(\.gz)?$/, "")}-scored.csv`;
   return [
-    warningList(warnings, "Data row"),
+    warningList(warnings, dataRows),
     element("div", { className: "heading" },
       element("div", {}, `${count(answered, "row")} predicted.`,
         metrics && hint(`Against its own ${y}: R² ${share(metrics.r_squared)}, typical miss ${number(metrics.rmse)}.`)),

@@ -13,7 +13,7 @@ function take(source, choices = {}) {
   byId("paste").open = false;
   location.hash = "";
   change({
-    ...work, source, route: "", asked: null, plot: "fit", group: null,
+    ...work, source, route: "", asked: null, plot: "fit", group: null, scoring: null,
     replaced: isMended ? state.replaced : state.source && workOf(state),
   });
 }
@@ -78,6 +78,9 @@ for (const { name, choices, text } of EXAMPLES) {
 byId("go-back").onclick = () => change({ ...state.replaced, replaced: workOf(state), asked: null });
 
 export function showSources() {
+  const { source } = state;
+  byId("drop-zone").classList.toggle("compact", Boolean(source));
+  byId("examples").hidden = Boolean(source) && !EXAMPLES.some(({ name }) => name === source.name);
   byId("go-back").hidden = !state.replaced;
   write(byId("go-back"), `Back to “${state.replaced?.source.name}”`);
 }
