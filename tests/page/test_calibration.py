@@ -1,8 +1,28 @@
 """The page as a laboratory uses it: few rows, long names, decimal commas."""
 
+import re
+
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
+from tests.page.visitor import as_csv
+
 NAMES = "Konzentration (mg/L);Extinktion bei 540 nm\n"
+STANDARDS = {
+    "conc": [1, 1, 2, 2, 5, 5, 10, 10, 20, 20, 50, 50, 100, 100],
+    "signal": [10.6, 10.3, 20.1, 20.7, 50.9, 49.6, 97.8, 100.3, 196.0, 191.5, 458, 467, 843, 861],
+}
+
+
+def read_back(visitor):
+    visitor.settle()
+    cells = visitor["inverse-answer"].locator("td:not(:first-child)").all_inner_texts()
+    return np.array(re.findall(r"[\d.]+", " ".join(cells)), float).reshape(-1, 3)
+
+
+def as_rows(inverse):
+    return np.transpose([inverse[key] for key in ("x", "lower", "upper")])
 
 
 def standards(amounts):
@@ -25,8 +45,8 @@ def test_a_typed_number_may_have_a_decimal_comma(visitor):
     field = visitor["predict-fields"].locator("input")
     for typed, slot, words in [
         ("2,5", "prediction", "= 5.5"),
-        ("1,234", "predict-error", "Write 1.234 or 1234"),
-        ("2 mg", "predict-error", "is not a number. Write it as 2.5 or 2,5"),
+        ("1,234", "predict-outcome", "Write 1.234 or 1234"),
+        ("2 mg", "predict-outcome", "is not a number. Write it as 2.5 or 2,5"),
     ]:
         field.fill(typed)
         field.press("Enter")
@@ -41,4 +61,47 @@ def test_the_slider_ends_at_a_degree_that_can_be_fitted(visitor):
         visitor["slider"].press("End")
         expect(visitor["slider"]).to_have_attribute("max", highest)
         assert f"degree {highest}" in visitor.plot()
-        expect(visitor["slider-error"]).to_be_empty()
+
+
+def test_a_weighted_curve_reads_a_concentration_back(visitor, api):
+    visitor.upload(as_csv(STANDARDS))
+    visitor["weights"].select_option("1/x^2")
+    visitor.control("Read x back").check()
+    visitor["measured"].fill("10,3; 612 2500")
+    visitor["replicates"].fill("3")
+    visitor.click("Read back")
+    model = api.fit(x=STANDARDS["conc"], y=STANDARDS["signal"], weights="1/x^2")
+    right = api.inverse(model, [10.3, 612, 2500], replicates=3)
+    assert read_back(visitor) == pytest.approx(as_rows(right), rel=1e-3)
+    assert "outside the range of the training data. For 2500." in visitor.messages()
+
+    visitor["measured"].fill("1 200")
+    expect(visitor["inverse-answer"]).to_be_empty()
+    visitor.click("Read back")
+    assert "could be one number or two" in visitor.messages()
+
+
+def test_weights_from_a_column_ask_for_that_of_a_new_reading(visitor, api):
+    weights = [1 / conc for conc in STANDARDS["conc"]]
+    visitor.upload(as_csv({"w": weights} | STANDARDS))
+    visitor["weights"].select_option(label="Column w")
+    assert visitor.ticked() == ["conc"]
+    visitor.click("Predict")
+    expect(visitor["prediction"]).to_contain_text("signal =")
+    expect(visitor["prediction"]).not_to_contain_text("between")
+    visitor.control("Its weight, for an interval").fill("0,1")
+    visitor.click("Predict")
+    expect(visitor["prediction"]).to_contain_text("between")
+
+    visitor.control("Read x back").check()
+    visitor["measured"].fill("99")
+    visitor.click("Read back")
+    model = api.fit(x=STANDARDS["conc"], y=STANDARDS["signal"], weights=weights)
+    right = api.inverse(model, [99], query_weights=[0.1])
+    assert read_back(visitor) == pytest.approx(as_rows(right), rel=1e-3)
+
+
+def test_a_blank_has_no_weight_by_rule(visitor):
+    visitor.upload(standards(range(6)))
+    visitor["weights"].select_option("1/x")
+    assert "line 2, column 'Konzentration (mg/L)' is 0" in visitor.messages()

@@ -7,7 +7,7 @@ STATIC = Path(api.__file__).parent / "static"
 
 
 def test_the_page_and_its_files_come_with_a_strict_policy(server):
-    for path in ["/", *(f"/static/{file.name}" for file in STATIC.iterdir())]:
+    for path in ["/", *(f"/static/{file.relative_to(STATIC)}" for file in STATIC.rglob("*.*"))]:
         response = server.client.get(path)
         assert response.status_code == 200
         policy = response.headers["content-security-policy"]

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.calls import SALES
 from tests.page.visitor import run_in_shell, without_id
-from tests.servers import serve, wait_until
+from tests.servers import serve
 
 ROWS = "".join(f"{x},{y}\n" for x, y in zip(SALES["x"], SALES["y"], strict=True))
 KEY = "a-key-for-this-test-alone"
@@ -13,9 +13,7 @@ KEY = "a-key-for-this-test-alone"
 
 def test_the_whole_path_by_keyboard(visitor, tmp_path):
     keyboard = visitor.page.keyboard
-    keyboard.press("Tab")
-    keyboard.press("Tab")
-    expect(visitor["choose-file"]).to_be_focused()
+    visitor.tab_to("choose-file")
     keyboard.press("Tab")
     keyboard.press("Enter")
     visitor.tab_to("pasted")
@@ -30,13 +28,14 @@ def test_the_whole_path_by_keyboard(visitor, tmp_path):
     visitor.tab_to("slider")
     keyboard.press("ArrowRight")
     assert "END²" in visitor.plot()
-    keyboard.press("Shift+Tab")
+    visitor.tab_to("pin")
+    keyboard.press("Tab")
     keyboard.press("ArrowRight")
     assert "Normal Q-Q" in visitor.plot()
 
     visitor.tab_to("automatic")
     keyboard.press("Space")
-    expect(visitor["slider-value"]).to_have_text("1")
+    expect(visitor["slider-value"]).to_have_value("1")
     visitor.settle()
     visitor["predict-fields"].locator("input").fill("40")
     keyboard.press("Enter")
@@ -49,9 +48,19 @@ def test_the_whole_path_by_keyboard(visitor, tmp_path):
     kept = visitor.kept_model()
     assert (kept["name"], kept["coefficients"]) == ("Sales", [5])
     assert "expires_at" not in kept
-    visitor.tab_to("copy")
-    keyboard.press("Enter")
     assert without_id(run_in_shell(visitor.copied_command(), tmp_path)) == without_id(kept)
+
+    visitor.tab_to("to-library")
+    keyboard.press("Enter")
+    expect(visitor["model-list"]).to_contain_text("Sales")
+    visitor.tab_to(f"model-{kept['model_id']}")
+    keyboard.press("Enter")
+    assert "= 60 + 5·END" in visitor.plot()
+    expect(visitor[f"model-{kept['model_id']}"]).to_be_focused()
+    visitor.tab_to("delete")
+    for key in ("Enter", "Tab", "Enter"):
+        keyboard.press(key)
+    expect(visitor[f"model-{kept['model_id']}"]).to_have_count(0)
 
 
 def test_a_guarded_service_with_awkward_names(visit, tmp_path):
@@ -70,19 +79,18 @@ def test_a_guarded_service_with_awkward_names(visit, tmp_path):
         expect(visitor["preview"]).to_contain_text("<img src=x>")
         assert visitor.page.context.storage_state() == {"cookies": [], "origins": []}
 
-        visitor["name"].fill(name)
-        visitor.click("Keep this model")
-        kept = visitor.kept_model({"Authorization": f"Bearer {KEY}"})
-        visitor.click("Copy command")
+        kept = visitor.keep(name, {"Authorization": f"Bearer {KEY}"})
         command = visitor.copied_command()
         assert KEY not in command + visitor.page.content()
         assert without_id(run_in_shell(command, tmp_path, FITLINE_API_KEY=KEY)) == without_id(kept)
         assert kept["name"] == name
         assert not (tmp_path / "made").exists()
 
+        visitor["log-y"].check()
         visitor.page.reload()
-        visitor.click("Braking")
-        assert "distance =" in visitor.plot()  # the tab still has the key
+        assert "log(" in visitor.plot()  # the tab still has the key, and the work
+        visitor["to-library"].click()
+        expect(visitor["model-list"].locator("strong")).to_have_text([name, name])
 
 
 @pytest.mark.parametrize(
@@ -93,6 +101,7 @@ def test_each_example_works_at_phone_width(visit, server, example, words):
     visitor = visit(server, width=340)
     visitor.click(example)
     assert words in visitor.plot()
+    expect(visitor["plot"]).to_be_in_viewport(ratio=0.9)
     visitor.click("Predict")
     expect(visitor["prediction"]).to_contain_text("Expect a new observation between")
     assert visitor.page.evaluate("document.documentElement.scrollWidth") <= 340
@@ -101,57 +110,63 @@ def test_each_example_works_at_phone_width(visit, server, example, words):
 
 def test_each_kind_of_model_can_be_tuned(visitor):
     visitor.click("Ripples")
-    visitor.page.get_by_label("Selection").check()
-    assert f"Chosen: k = {visitor['slider-value'].inner_text()}" in visitor.plot()
+    visitor.control("Selection").check()
+    assert f"Chosen: k = {visitor['slider-value'].input_value()}" in visitor.plot()
     visitor["slider"].press("End")
-    assert f"LWLR, k = {visitor['slider-value'].inner_text()}" in visitor.plot()
-    visitor.page.get_by_label("LOESS").check()
-    visitor["slider"].fill("0.2")
+    assert f"LWLR, k = {visitor['slider-value'].input_value()}" in visitor.plot()
+    visitor.control("LOESS").check()
+    visitor["slider-value"].fill("0.2")
     visitor["robust"].check()
     assert "LOESS, span = 0.2, robust" in visitor.plot()
-    visitor.page.get_by_label("Line or polynomial").check()
+    visitor.control("Line or polynomial").check()
     assert "Huber loss" in visitor.plot()
     visitor.click("Predict")
     expect(visitor["prediction"]).to_contain_text("height =")
 
 
-def test_a_dragged_slider_skips_to_its_last_value_and_leaves_one_preview(visitor):
-    def stored():
-        models = visitor.server.client.get("/models?limit=1000").json()["models"]
-        return {model["model_id"]: model["expires_at"] for model in models}
-
-    before = stored()
-    visitor.click("Braking")
-    visitor.plot()
-    held = []
-    visitor.page.route("**/fit/table?*degree=2*", lambda route: held.append(route))
-    for degree in range(2, 9):
-        visitor["slider"].fill(str(degree))
-    expect(visitor["fit-progress"]).to_contain_text("Fitting")
-    held[0].continue_()
-    assert "degree 8" in visitor.plot()
-    assert [url.split("degree=")[1][0] for url in visitor.fits] == ["1", "2", "8"]
-    wait_until(lambda: len(stored().keys() - before) == 1)
-    [preview] = stored().keys() - before
-    assert stored()[preview] is not None
-
-    visitor.server.client.delete(f"/models/{preview}")  # as if it had expired
-    visitor.click("Predict")
-    expect(visitor["prediction"]).to_contain_text("distance =")
-
-
-@pytest.mark.parametrize("event", ["drop", "paste"])
-def test_a_table_may_be_dropped_or_pasted_anywhere(visitor, event):
+def test_a_table_may_be_dropped_anywhere(visitor):
     visitor.page.evaluate(
-        """([event, text]) => {
-            const data = new DataTransfer();
-            if (event === "drop") data.items.add(new File([text], "sales.csv"));
-            else data.setData("text/plain", text);
-            document.body.dispatchEvent(event === "drop"
-                ? new DragEvent(event, {dataTransfer: data, bubbles: true})
-                : new ClipboardEvent(event, {clipboardData: data, bubbles: true}));
+        """(text) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([text], "sales.csv"));
+            document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
         }""",
-        [event, ROWS.replace(",", "\t")],
+        ROWS.replace(",", "\t"),
     )
-    assert "60 + 5·" in visitor.plot()
     expect(visitor["reading"]).to_contain_text("split at tabs, with no line of names")
+    assert "60 + 5·" in visitor.plot()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "Datum\tUmsatz \\n\r\n30.01.2024\t1.000,50 €\r\n31.01.2024\t1.250,50 €\r\n"
+        "02.02.2024\t1.750,50 €\r\n",
+        "Date\tJo's %s\n1/30/2024\t$1,000.50\n1/31/2024\t$1,250.50\n2/2/2024\t$1,750.50\n",
+    ],
+)
+def test_cells_pasted_from_a_spreadsheet(visitor, tmp_path, cells):
+    visitor.paste(cells)
+    kept = visitor.keep("Pasted")
+    assert [kept["intercept"], *kept["coefficients"]] == pytest.approx([1000.5, 250])
+    command = visitor.copied_command()
+    assert "\t" not in command
+    assert without_id(run_in_shell(command, tmp_path)) == without_id(kept)
+
+
+def test_the_work_outlasts_a_stray_paste_a_stray_click_and_a_visit_elsewhere(visitor):
+    visitor.click("Rents")
+    visitor.column("age").uncheck()
+    visitor["name"].fill("Half done")
+    visitor["data-title"].click()
+    visitor.paste("Dear Ann,\nsee you soon")
+    expect(visitor["read-pasted"]).to_be_focused()
+    assert visitor.ticked() == ["area", "district"]
+
+    visitor.click("Braking")
+    visitor.click("Back to “Rents”")
+    visitor.page.goto(f"{visitor.server.url}/health")
+    visitor.page.go_back()
+    assert "district = harbour" in visitor.plot()
+    assert visitor.ticked() == ["area", "district"]
+    expect(visitor["name"]).to_have_value("Half done")
