@@ -84,7 +84,7 @@ def test_a_table_expires_once_nothing_uses_it():
 def test_a_preview_describes_each_column_in_full(server):
     text = ",day,town,y\n0,2024-02-01,a,1\n1,2024-01-31,b,x\n2,,a,3\n3,2024-02-01,a,4\n4,,b,?!\n"
     numbers, day, town, y = server.client.post("/tables/preview", content=text).json()["columns"]
-    assert (numbers["is_idle"], numbers["min"], numbers["max"]) == (True, 0, 4)
+    assert (numbers["left_out"], numbers["min"], numbers["max"]) == (True, 0, 4)
     assert (day["n_missing"], day["n_distinct"], day["min"]) == (2, 2, "2024-01-31T00:00:00Z")
-    assert (town["n_distinct"], town["is_idle"]) == (2, False)
+    assert town["n_distinct"] == 2
     assert y["bad_cells"] == [{"line": 3, "text": "x"}, {"line": 6, "text": "?!"}]

@@ -55,7 +55,7 @@ def test_a_typed_number_may_have_a_decimal_comma(visitor):
 
 def test_the_slider_ends_at_a_degree_that_can_be_fitted(visitor):
     for amounts, highest in [(range(1, 15), "12"), ([1, 2, 4, 8, 16] * 2, "4")]:
-        visitor.upload(standards(amounts))
+        visitor.upload(standards(amounts), f"{highest}.csv")
         expect(visitor["reading"]).to_contain_text(f"{len(amounts)} rows")
         visitor.plot()
         visitor["slider"].press("End")
@@ -67,11 +67,11 @@ def test_a_weighted_curve_reads_a_concentration_back(visitor, api):
     visitor.upload(as_csv(STANDARDS))
     visitor["weights"].select_option("1/x^2")
     visitor.control("Read x back").check()
-    visitor["measured"].fill("10,3; 612 2500")
+    visitor["measured"].fill("30,2; 612 2500")
     visitor["replicates"].fill("3")
     visitor.click("Read back")
     model = api.fit(x=STANDARDS["conc"], y=STANDARDS["signal"], weights="1/x^2")
-    right = api.inverse(model, [10.3, 612, 2500], replicates=3)
+    right = api.inverse(model, [30.2, 612, 2500], replicates=3)
     assert read_back(visitor) == pytest.approx(as_rows(right), rel=1e-3)
     assert "outside the range of the training data. For 2500." in visitor.messages()
 

@@ -88,7 +88,7 @@ def test_a_guarded_service_with_awkward_names(visit, tmp_path):
 
         visitor["log-y"].check()
         visitor.page.reload()
-        assert "log(" in visitor.plot()  # the tab still has the key, and the work
+        assert "= exp(" in visitor.plot()  # the tab still has the key, and the work
         visitor["to-library"].click()
         expect(visitor["model-list"].locator("strong")).to_have_text([name, name])
 

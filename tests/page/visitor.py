@@ -6,11 +6,22 @@ import re
 import shutil
 import subprocess
 from urllib.parse import parse_qs, urlsplit
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
 API_WORDS = re.compile(r"\b(null|hc3|ar1|GET|POST|undefined|NaN|[a-z]+_[a-z]+)\b|`| /[a-z]")
+# The page's policy lets no script fetch a blob's address.
+NOTE_BLOBS = """{
+    const make = URL.createObjectURL;
+    window.blobs = {};
+    URL.createObjectURL = (blob) => {
+        const url = make(blob);
+        blobs[url] = blob;
+        return url;
+    };
+}"""
 
 
 class Visitor:
@@ -20,6 +31,7 @@ class Visitor:
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", self._note_message)
         page.on("request", self._note_request)
+        page.add_init_script(NOTE_BLOBS)
         page.goto(server.url)
 
     def __getitem__(self, element_id):
@@ -76,12 +88,8 @@ class Visitor:
         """The words of the SVG on show, once the browser has drawn it."""
         self.settle()
         expect(self["plot"]).to_be_visible()
-        self["plot"].evaluate("image => image.decode()")
-        viewer = self.page.context.new_page()
-        viewer.goto(self["plot"].get_attribute("src"))
-        words = viewer.evaluate("document.documentElement.textContent")
-        viewer.close()
-        return words
+        svg = self["plot"].evaluate("image => image.decode().then(() => blobs[image.src].text())")
+        return " ".join("".join(ElementTree.fromstring(svg).itertext()).split())
 
     def messages(self):
         """Every refusal and warning on show. None may speak the API's language."""

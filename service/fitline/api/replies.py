@@ -82,10 +82,12 @@ class PreviewColumn(TypedDict):
         ColumnType, Field(description="A fit needs a category listed in `categorical`.")
     ]
     n_missing: NotRequired[int]
-    n_distinct: NotRequired[int]
+    n_distinct: NotRequired[Annotated[int, Field(description="With AA apart from aa.")]]
     min: NotRequired[float | str | None]
     max: NotRequired[float | str | None]
-    is_idle: NotRequired[Annotated[bool, Field(description="The default x and y pass over it.")]]
+    left_out: NotRequired[
+        Annotated[bool, Field(description="It is empty or numbers the rows: no default x or y.")]
+    ]
     problem: NotRequired[Annotated[str, Field(description="Why a fit would refuse this column.")]]
     bad_cells: NotRequired[Annotated[list[BadCell], Field(description="The first 20 at fault.")]]
 

@@ -24,6 +24,8 @@ def preview_of(table: "FileTable") -> Preview:
     warnings = files.skipped_lines(table)
     for index, name in enumerate(table.names):
         described: PreviewColumn = {"name": name, "type": table.guess_type(index)}
+        if table.is_idle(index):
+            described["left_out"] = True
         try:
             column = table.column(index, described["type"])
         except UnreadableTableError as error:
@@ -33,7 +35,6 @@ def preview_of(table: "FileTable") -> Preview:
             cells.append(list(table.texts(index, _PREVIEW_ROWS)))
         else:
             _add_summary(described, column)
-            described["is_idle"] = table.is_idle(index)
             cells.append(_as_cells(column, _values(column)[:_PREVIEW_ROWS]))
         columns.append(described)
     return {
@@ -46,6 +47,7 @@ def preview_of(table: "FileTable") -> Preview:
 
 
 def _add_summary(described: PreviewColumn, column: Column) -> None:
+    column = column.with_case() if isinstance(column, Categories) else column
     missing = column.missing()
     distinct = np.unique(_values(column)[~missing])
     described["n_missing"] = int(np.count_nonzero(missing))

@@ -72,6 +72,12 @@ class Design:
         return [label for factor in self.factors for label in factor.labels]
 
     @property
+    def names(self) -> list[str]:
+        """All the user's text in it: each column's name, and its levels."""
+        columns = [factor.describe() for factor in self.inputs.factors]
+        return [text for column in columns for text in (column["name"], *column.get("levels", ()))]
+
+    @property
     def inputs(self) -> "Design":
         """The design of the raw columns. Queries, ranges and plots are in its predictors."""
         return self.formula_inputs or self
@@ -109,9 +115,9 @@ class Design:
     @cached_property
     def has_range(self) -> Mask | bool:
         """For each predictor of the inputs, whether going beyond its range is extrapolation."""
-        if not any(factor.is_cyclic for factor in self.factors):
+        if not any(factor.cycle for factor in self.factors):
             return True
-        keys = {key for factor in self.factors if not factor.is_cyclic for key in factor.sources}
+        keys = {key for factor in self.factors if not factor.cycle for key in factor.sources}
         return np.array([factor.key in keys for factor in self.inputs.factor_of_predictor])
 
     @property

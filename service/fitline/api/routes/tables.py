@@ -8,11 +8,12 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import table_tasks
+from fitline.api.answer import Answer, json_response
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, Holding, PredictTableQuery, PreviewQuery
-from fitline.api.service import NO_SNIFFING, Call, json_response
+from fitline.api.service import NO_SNIFFING, Call
 from fitline.api.table_tasks import Upload
 from fitline.errors import InvalidInputError
 from fitline.jobs.work import IN_A_PROCESS
@@ -57,7 +58,7 @@ async def predict_table(request: Request) -> Response:
     if media not in _WRITTEN:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
-    return Response(content, headers=headers, media_type=media)
+    return Answer(content, headers=headers, media_type=media)
 
 
 @router.post("/tables/preview", **operation(Preview, query=PreviewQuery, takes_file=True))
@@ -76,7 +77,7 @@ async def _upload(request: Request, call: Call, query: Holding) -> AsyncIterator
     held_tables = call.service.held_tables
     async with call as body:
         if query.table_id is None:
-            upload = Upload(body, request.headers.get("content-type", ""), call.service.limits)
+            upload = Upload(body, request.headers.get("content-type", ""), call.limits)
             if query.hold and (table_id := await held_tables.hold(upload)):
                 request.scope["answer_headers"].append((b"fitline-table-id", table_id.encode()))
             yield upload

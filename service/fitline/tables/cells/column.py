@@ -56,7 +56,7 @@ class Cells:
         return replace(self, texts=ListTexts(values), values=values)
 
     def text(self, row: int) -> str:
-        return self.texts.take(np.array([row])).tolist()[0]
+        return self.texts.some([row])[0]
 
     @cached_property
     def stored(self) -> Mask:
@@ -98,13 +98,17 @@ class Cells:
         size = min(count, _SAMPLE_SIZE)
         picks = np.arange(size) * (count - 1) // max(size - 1, 1)
         return list(
-            map(to_ascii, self.texts.take(picks if among is None else among[picks]).tolist())
+            map(to_ascii, self.texts.some((picks if among is None else among[picks]).tolist()))
         )
 
 
 def array_cells(array: np.ndarray) -> Cells:
     if array.dtype == bool:
         return Cells(ListTexts(array), array.astype(np.float64), are_flags=True)
+    if array.dtype in ("m8[Y]", "m8[M]"):  # NumPy's average year and month
+        array = array.astype("m8[s]")
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, errors="replace")
     if array.dtype.kind in "iufMm":
         return Cells(ListTexts(array), array)
     return list_cells(array.tolist(), nan_is_missing=True)

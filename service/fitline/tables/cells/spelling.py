@@ -71,13 +71,14 @@ DURATION = re.compile(
     r"(?::(?P<seconds>[0-9]{2}))?(?:[.,](?P<fraction>[0-9]+))?"
 )
 # What stands in an observation for a value that was not measured: -, <LOD, n.d.
-NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥].+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
+NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥][^<>]+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
 
 _DIGITS = f"(?:{'|'.join(NUMBER_WITH.values())})"
 _AMOUNT = f"[+-]?(?:{CURRENCY}) ?{_DIGITS}|{_DIGITS} ?(?:{CURRENCY})"
 QUANTITY = rf"{_DIGITS}(?: ?%)?|{_AMOUNT}|\((?:{_AMOUNT})\)"
 
 _gap = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|{NOT_FINITE}")
+_is_plain = re.compile(PLAIN_WITH["."]).fullmatch
 _quantity = re.compile(QUANTITY)
 
 
@@ -94,7 +95,7 @@ def kind_of(text: str) -> CellKind:
     """What a trimmed cell looks like. A gap stands where a value should be: n/a, #REF!, inf."""
     if not text:
         return "empty"
-    if is_number(text):
+    if _is_plain(text) or is_number(text):
         return "number"
     if _gap.fullmatch(text):
         return "gap"

@@ -18,7 +18,7 @@ export function whyUnused(column, table) {
   const words = wordsOf(column.name);
   const filled = table.n_rows - n_missing;
   const isSerial = n_distinct === filled && type === "number" && countsRows(column, table);
-  if (column.is_idle || ID_WORDS.test(words) || (isSerial && SERIAL_WORDS.test(words))) {
+  if (column.left_out || ID_WORDS.test(words) || (isSerial && SERIAL_WORDS.test(words))) {
     return "an ID";
   }
   if (type === "category" && NOTE_WORDS.test(words)) return "notes";

@@ -19,11 +19,10 @@ byId("match-case").onchange = ({ target }) => choose({ matchCase: target.checked
 byId("by").onchange = ({ target }) => choose({ by: target.value });
 byId("weights").onchange = ({ target: { value } }) =>
   choose({ weights: value.startsWith("=") ? { column: value.slice(1) } : { rule: value || undefined } });
-byId("formula").onchange = ({ target }) => choose({ formula: target.value.trim() || null });
 byId("formula").onkeydown = (event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();
-  event.target.onchange(event);
+  event.target.dispatchEvent(new Event("change"));
 };
 byId("drop-formula").onclick = () => choose({ formula: null });
 
@@ -53,7 +52,10 @@ export function showColumns({ setup, model, outcome }) {
 
   const degree = setup.degree === "auto" ? model?.fit.degree : setup.degree;
   const isKnown = y && x.length && (degree || setup.kind !== "linear");
-  showText(byId("formula"), formula ?? (isKnown ? formulaOf(setup, degree) : ""));
+  const text = formula ?? (isKnown ? formulaOf(setup, degree) : "");
+  showText(byId("formula"), text);
+  byId("formula").onchange = ({ target: { value } }) =>
+    choose(value.trim() === text ? {} : { formula: value.trim() || null });
   // The result, which has the refusal too, may be out of sight from here.
   const refusal = formula && outcome.error?.pointer === "/formula" ? outcome.error.message : "";
   write(byId("formula-error"), refusal);

@@ -30,24 +30,22 @@ export function table(headings, rows, isWords) {
     element("tbody", {}, ...rows.map((cells) => line("td", cells))));
 }
 
-function isNews(target, inputs) {
-  if (built.has(target) && built.get(target).every((input, at) => input === inputs[at])) return false;
-  built.set(target, inputs);
-  return true;
-}
-
 /** Rebuild the children only if an input is another one, so that focus and selection stay. */
 export function fill(slot, inputs, build) {
-  if (isNews(slot, inputs)) slot.replaceChildren(...[build()].flat().filter(Boolean));
+  if (built.get(slot)?.every((input, at) => input === inputs[at])) return;
+  built.set(slot, inputs);
+  slot.replaceChildren(...[build()].flat().filter(Boolean));
 }
 
 export const write = (slot, text) => fill(slot, [text], () => text);
 
-/** What is half typed stays, until the state has another value for the field. */
+// A field with no `oninput` reaches the state only when it is done with. Until then it is left alone.
+let halfTyped = null;
+document.addEventListener("input", ({ target }) => (halfTyped = target.oninput ? null : target), true);
+for (const type of ["change", "focusout"]) document.addEventListener(type, () => (halfTyped = null), true);
+
 export function showText(input, text) {
-  if ((isNews(input, [text]) || input !== document.activeElement) && input.value !== text) {
-    input.value = text;
-  }
+  if (input !== halfTyped && input.value !== text) input.value = text;
 }
 
 /** `options` is a list of `[value, label]`. */

@@ -26,7 +26,7 @@ export function showUses(now) {
   // A use that is out of sight has no model, and so asks for nothing.
   const given = (id) => ({
     ...now, fit, needsWeight, model: id === use ? now.model : undefined,
-    hasInterval: (fit?.loss ?? "squared") === "squared",
+    hasInterval: (fit?.loss ?? "squared") === "squared" && !fit?.penalty,
   });
   showPrediction(given("predict"));
   showInverse(given("inverse"));
