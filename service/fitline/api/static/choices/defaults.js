@@ -21,7 +21,7 @@ export function whyUnused(column, table) {
   if (column.left_out || ID_WORDS.test(words) || (isSerial && SERIAL_WORDS.test(words))) {
     return "an ID";
   }
-  if (type === "category" && NOTE_WORDS.test(words)) return "notes";
+  if (type === "category" && NOTE_WORDS.test(words)) return "free text";
   if (n_missing > MOST_MISSING * table.n_rows) return `${Math.round(100 * n_missing / table.n_rows)}% missing`;
   if (n_distinct === 1) return "one value";
   if (type !== "category") return "";

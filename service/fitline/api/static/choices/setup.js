@@ -43,7 +43,7 @@ export function resolveSetup(table, choices) {
     responses, y, isLogged, candidates, x, isPlain,
     groupings, by, weightings, weightColumn, takesRule,
     weightRule: takesRule ? choices.weights?.rule : undefined,
-    hasGaps: filled.some(({ n_missing }) => n_missing),
+    hasGaps: filled.some(({ n_missing }) => n_missing !== 0),
     dropsMissing: choices.dropsMissing ?? true,
     canChooseDegree,
     degree: choices.degree === "auto" && !canChooseDegree ? 1 : choices.degree ?? 1,

@@ -42,7 +42,7 @@ const PHRASES = [
   [/set leave_out to "blocks", or give a wider bandwidth/, "widen the bandwidth"],
   [/turn robust off/, "stop resisting outliers"],
   [/use a local model/, "choose LWLR or LOESS"],
-  [/(the|automatic|a) bandwidth/g, "$1 k or span"],
+  [/(the )?bandwidth/g, "k or span"],
   [/The interval is null: its formula is not valid for loss "\w+"/, "A fit that resists outliers gives no interval"],
   [/loo_rmse is over the other rows, and hc3 errors[^.]*/, "The miss on new rows is that of the others"],
   [/\bloo_rmse\b/g, "the miss on new rows"],

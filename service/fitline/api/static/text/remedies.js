@@ -3,15 +3,27 @@
 import { count } from "./numbers.js";
 
 const LONGEST_MISSING_TEXT = 100;
+const MAY_BE_MISSING = /its text in `missing_values`|if it is missing/;
 const CLOCKS = { "%H:%M": "Hours and minutes", "%M:%S": "Minutes and seconds" };
 const ORDERS = { d: "Day first", m: "Month first", y: "Year first", Y: "Year first", b: "Month first" };
 
-/** A list of `[label, read options]`. Columns with the same trouble share their remedies. */
-export function remediesFor(error, read) {
-  const columns = error.columns ?? [];
-  const messages = columns.length ? columns.map(({ problem }) => problem) : [error.message];
-  const found = [...messages.flatMap((message) => offeredIn(message, read)), ...asMissing(columns, read)];
-  return [...new Map(found)];
+/**
+ * A list of `{message, columns, remedies}`, in which columns with the same trouble go together.
+ * A remedy is `[label, read options]`.
+ */
+export function troublesIn({ message, columns }, read) {
+  if (!columns) return [{ message, columns: [], remedies: offeredIn(message, read) }];
+  const alike = new Map();
+  for (const column of columns) {
+    const offered = offeredIn(column.problem, read);
+    const kind = MAY_BE_MISSING.test(column.problem) || (offered.length ? JSON.stringify(offered) : column);
+    alike.set(kind, [...alike.get(kind) ?? [], column]);
+  }
+  return [...alike.values()].map((group) => ({
+    message: group[0].problem,
+    columns: group,
+    remedies: [...offeredIn(group[0].problem, read), ...asMissing(group, read)],
+  }));
 }
 
 /** The read options that it names, which may need more than a button. */
@@ -56,7 +68,7 @@ function inWords(lines) {
 
 function asMissing(columns, read) {
   const cells = columns
-    .filter(({ problem }) => /its text in `missing_values`|if it is missing/.test(problem))
+    .filter(({ problem }) => MAY_BE_MISSING.test(problem))
     .flatMap(({ bad_cells }) => bad_cells.map(({ text }) => text));
   const texts = [...new Set(cells)].filter((text) => text.length <= LONGEST_MISSING_TEXT);
   if (!texts.length) return [];

@@ -26,6 +26,11 @@ byId("formula").onkeydown = (event) => {
 };
 byId("drop-formula").onclick = () => choose({ formula: null });
 
+// In one column these controls go just below the plot, so that a tap and its effect show together.
+const narrow = matchMedia("(max-width: 56rem)");
+narrow.onchange = () => byId(narrow.matches ? "stage" : "data").after(byId("model-section"));
+narrow.onchange();
+
 export function showColumns({ setup, model, outcome }) {
   byId("model-section").hidden = !setup;
   if (!setup) return;

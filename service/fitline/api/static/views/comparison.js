@@ -24,11 +24,12 @@ export function showComparison({ request, model, shown, pinned }) {
 function compare(pinned, current) {
   const measures = [pinned, current].map(({ fit }) => new Map(metricsOf(fit)));
   const names = [...new Set(measures.flatMap((each) => [...each.keys()]))];
-  const rows = [[pinned, "Pinned"], [current, "Now"]].map(([model, role], at) => [
-    [element("strong", {}, `${role} `), inWords(model)],
-    ...names.map((name) => measures[at].get(name) ?? "–"),
-  ]);
-  return [table(["Fit", ...names], rows, (index) => index === 0), hint(verdict(pinned, current))];
+  const rows = names.map((name) => [name, ...measures.map((each) => each.get(name) ?? "–")]);
+  const heading = (role, model) => [role, element("small", {}, inWords(model))];
+  return [
+    table(["Measure", heading("Pinned", pinned), heading("Now", current)], rows, () => true),
+    element("p", {}, verdict(pinned, current)),
+  ];
 }
 
 function inWords({ fit, request: { query } }) {

@@ -10,6 +10,7 @@ import { byId, element, field, fill, hint, onSubmit, showOptions, showText } fro
 import { showOutcome, warningList } from "./outcome.js";
 
 const EXAMPLES = { time: "2024-01-31", duration: "1:30:00" };
+const OTHER_WAYS = { time: "2024-01-31 09:30", duration: "a number of days" };
 const predictions = new Latest(ask);
 
 onSubmit(byId("predict-form"), () => change({ asked: "predict" }));
@@ -77,7 +78,7 @@ const cellAtFault = ({ pointer, field: name }, cells) => cells.find((cell) =>
 
 function inWords(error, cells) {
   const cell = cellAtFault(error, cells);
-  if (cell?.type === "time") return `${cell.name}: write it as 2024-01-31, or as 2024-01-31 09:30.`;
+  if (EXAMPLES[cell?.type]) return `${cell.name}: write it as ${EXAMPLES[cell.type]}, or as ${OTHER_WAYS[cell.type]}.`;
   return plain(error.message).replace(/^At x\[0\]\S*, /, () => (cell ? `${cell.name}: ` : ""));
 }
 

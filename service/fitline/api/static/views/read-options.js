@@ -2,11 +2,10 @@
 
 import { plain } from "../text/messages.js";
 import { count } from "../text/numbers.js";
-import { optionsNamedIn, remediesFor, sheetsIn } from "../text/remedies.js";
+import { optionsNamedIn, sheetsIn, troublesIn } from "../text/remedies.js";
 import { button, byId, element, hint, showOptions, showText } from "./dom.js";
 import { buttons } from "./outcome.js";
 
-const SHOWN_COLUMNS = 4;
 const AUTOMATIC = ["", "Automatic"];
 const HEADER_LINES = Array.from({ length: 30 }, (_, at) => [`${at + 1}`, `On line ${at + 1}`]);
 const CHOICES = {
@@ -35,11 +34,11 @@ export class ReadOptions {
   #controls = [...this.#details.querySelectorAll("[name]")];
   #current;
   #onChange;
+  #chooseFile;
 
   /** `current()` gives `{source, read}`. `onChange(read)` takes new options. */
   constructor(slot, current, onChange, chooseFile) {
-    Object.assign(this, { chooseFile });
-    [this.#current, this.#onChange] = [current, onChange];
+    [this.#current, this.#onChange, this.#chooseFile] = [current, onChange, chooseFile];
     this.#details.onchange = ({ target }) => this.#set(this.#optionOf(target));
     slot.append(this.#details);
   }
@@ -52,7 +51,7 @@ export class ReadOptions {
     for (const control of this.#controls) {
       const { name, type } = control;
       const value = read[name] ?? "";
-      if (type === "checkbox") control.checked = value.length > 0 && value.includes("");
+      if (type === "checkbox") control.checked = Boolean(read[name]?.includes(""));
       else if (type === "text") showText(control, [value].flat().filter(Boolean).join("; "));
       else {
         const isListed = !value || choices[name].some(([key]) => key === value);
@@ -60,7 +59,7 @@ export class ReadOptions {
       }
       const applies = name === "sheet" ? sheets.length > 1 : !NOT_FOR[format]?.includes(name);
       control.parentElement.hidden = !applies && !value;
-      control.setAttribute("aria-invalid", named.includes(name));
+      control.setAttribute("aria-invalid", type !== "checkbox" && named.includes(name));
     }
     const changed = Object.keys(read).length;
     this.#details.querySelector("small").textContent = changed ? `(${count(changed, "setting")})` : "";
@@ -69,20 +68,15 @@ export class ReadOptions {
   /** For `showOutcome`. */
   explain = (error) => {
     const { source, read } = this.#current();
-    const named = this.#controls.find(({ name }) => optionsNamedIn(error).includes(name));
-    const isOfFile = error.code === "unreadable_table";
-    const causes = error.columns?.slice(0, SHOWN_COLUMNS).map(describeColumn);
-    const others = error.columns?.slice(SHOWN_COLUMNS).map(({ name }) => name) ?? [];
-    const remedies = remediesFor(error, read).map(([label, options]) => button(label, () => this.#set(options)));
-    return [
-      ...causes ?? [plain(error.message)],
-      others.length && element("p", {}, `These cannot be read either: ${others.join(", ")}.`),
-      buttons([
-        ...remedies,
-        named && !remedies.length && button("Change how it is read", () => this.#open(named)),
-        isOfFile && source.isFile && button("Choose the mended file", this.chooseFile, { className: "quiet" }),
-      ].filter(Boolean)),
-    ];
+    const parts = troublesIn(error, read).map(({ message, columns, remedies }) => {
+      const named = this.#controls.find(({ name }) => optionsNamedIn({ ...error, message }).includes(name));
+      const offered = remedies.map(([label, options]) => button(label, () => this.#set(options)));
+      if (named && !offered.length) offered.push(button("Change how it is read", () => this.#open(named)));
+      return element("div", { className: "stack" },
+        element("div", {}, plain(message), ...columns.map(otherCells)), buttons(offered));
+    });
+    const canBeMended = error.code === "unreadable_table" && source.isFile;
+    return [...parts, canBeMended && button("Choose the mended file", this.#chooseFile, { className: "quiet" })];
   };
 
   #open(control) {
@@ -92,7 +86,7 @@ export class ReadOptions {
 
   /** An empty entry among the missing values says that suspicious numbers are real. */
   #optionOf({ name, value }) {
-    if (name !== "missing_values") return { [name]: value.trim() && (name === "sheet" ? value : value.trim()) };
+    if (name !== "missing_values") return { [name]: name === "sheet" ? value : value.trim() };
     const [texts, areReal] = this.#controls.filter((control) => control.name === name);
     const listed = texts.value.split(";").map((text) => text.trim()).filter(Boolean);
     return { missing_values: areReal.checked ? [...listed, ""] : listed };
@@ -105,8 +99,9 @@ export class ReadOptions {
   }
 }
 
-function describeColumn({ problem, bad_cells }) {
-  const others = problem.includes("two readings") ? [] : bad_cells.slice(1);
-  return element("div", {}, plain(problem),
-    others.length && hint(`Also ${others.map(({ line, text }) => `“${text}” on line ${line}`).join(", ")}.`));
+/** The message has the first cell of the first column. Cells with two readings are not at fault. */
+function otherCells({ name, problem, bad_cells }, at) {
+  if (problem.includes("two readings")) return at > 0 && hint(`The same goes for “${name}”.`);
+  const cells = bad_cells.slice(at ? 0 : 1).map(({ line, text }) => `“${text}” on line ${line}`);
+  return cells.length && hint(`Also${at ? `, in “${name}”:` : ""} ${cells.join(", ")}.`);
 }

@@ -11,7 +11,7 @@ function take(source, choices = {}) {
   const isMended = source.isFile && state.source?.isFile && source.name === state.source.name;
   const work = isMended ? { ...workOf(state), read, pinned: null } : { ...NEW_WORK, choices };
   byId("paste").open = false;
-  location.hash = "";
+  if (location.hash) location.hash = "";
   change({
     ...work, source, route: "", asked: null, plot: "fit", group: null, scoring: null,
     replaced: isMended ? state.replaced : state.source && workOf(state),
