@@ -23,16 +23,20 @@ def test_the_list_has_every_kept_model_and_no_preview(visit, tmp_path):
         visitor["to-library"].click()
         expect(visitor["found"]).to_contain_text("None yet")
         visitor["to-fit"].click()
-        for number in range(1001):
+        visitor.page.route(  # short pages, so that there are several
+            "**/models?*",
+            lambda route: route.continue_(url=route.request.url.replace("=1000", "=25", 1)),
+        )
+        for number in range(60):
             api.fit(**SALES, name=f"Shop {number}")
         api.fit(**SALES, ttl_seconds=600)
         api.fit(**SALES, name="<b>Last</b>", alias="current", ttl_seconds=600)
         visitor["to-library"].click()
-        expect(visitor["found"]).to_contain_text("1,002 models")
+        expect(visitor["found"]).to_contain_text("61 models")
         expect(visitor["model-list"].locator("strong").first).to_have_text("<b>Last</b>")
         visitor.click("Show more")
-        expect(visitor["model-list"].locator("li")).to_have_count(100)
-        for words, name in [("1000 SHOP", "Shop 1000"), ("curr", "<b>Last</b>")]:
+        expect(visitor["model-list"].locator("li")).to_have_count(61)
+        for words, name in [("57 SHOP", "Shop 57"), ("curr", "<b>Last</b>")]:
             visitor["search"].fill(words)
             expect(visitor["model-list"].locator("strong")).to_have_text([name])
 

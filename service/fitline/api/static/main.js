@@ -6,7 +6,7 @@ import { change, onChange, state } from "./state/store.js";
 import { showColumns } from "./views/columns.js";
 import { showComparison } from "./views/comparison.js";
 import { byId, keepingFocus } from "./views/dom.js";
-import { showGroupChoice } from "./views/groups.js";
+import { showGroups } from "./views/groups.js";
 import { showKeeping } from "./views/keeping.js";
 import { showLibrary } from "./views/library.js";
 import { showManaging } from "./views/managing.js";
@@ -19,7 +19,7 @@ import { showTuning } from "./views/tuning.js";
 import { showUses } from "./views/uses.js";
 
 const VIEWS = [
-  showPlace, showSources, showReading, showColumns, showLibrary, showTuning, showGroupChoice,
+  showPlace, showSources, showReading, showColumns, showLibrary, showTuning, showGroups,
   showPlot, showComparison, showReport, showUses, showKeeping, showManaging, showResult,
 ];
 

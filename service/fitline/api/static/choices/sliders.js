@@ -34,8 +34,9 @@ function degreeSlider(setup, fit) {
 }
 
 /** The last that the distinct values can carry, and that leaves a row to spare. */
-function highestDegree({ x, y, table }) {
-  const rows = table.n_rows - Math.max(y?.n_missing ?? 0, ...x.map(({ column }) => column.n_missing ?? 0));
+function highestDegree({ x, y, by, table }) {
+  const gaps = Math.max(y?.n_missing ?? 0, ...x.map(({ column }) => column.n_missing ?? 0));
+  const rows = (table.n_rows - gaps) / (by?.n_distinct ?? 1);
   const powers = x.map(({ form, column }) => (form === "category" ? 1 : (column.n_distinct ?? 2) - 1));
   const ceiling = Math.min(HIGHEST_DEGREE, powers.reduce((sum, power) => sum + power, 0));
   let degree = 1;

@@ -2,6 +2,7 @@
 
 import { resolveSetup } from "../choices/setup.js";
 import { fitQuery } from "../choices/query.js";
+import { listGroups } from "../service/groups.js";
 import { openKept } from "../service/kept.js";
 import { openPreview } from "../service/previews.js";
 import { previewTable } from "../service/source.js";
@@ -11,6 +12,7 @@ import { isSame, state } from "./store.js";
 const readings = new Latest(previewTable);
 const [fits, pinnedFits] = [0, 1].map(() => new Latest(openPreview, (model) => model.release()));
 const keptModels = new Latest(openKept);
+const groupLists = new Latest(listGroups);
 
 export const linkTo = (id) => `#models/${id}`;
 
@@ -27,7 +29,11 @@ export function present() {
 
   const outcome = isLibrary ? kept : (setup?.fault ? { error: setup.fault } : fitting);
   const shown = outcome.value ?? outcome.earlier;
-  const group = shown?.fit.groups?.find(({ key }) => isSame(key, state.group));
+  const model = outcome.value;
+  const hasMore = model?.fit.n_groups > model?.fit.groups?.length;
+  const moreGroups = groupLists.to(hasMore && state.listsMoreGroups && { model });
+  const groups = moreGroups.value ?? shown?.fit.groups;
+  const group = groups?.find(({ key, error }) => !error && isSame(key, state.group));
   return {
     isLibrary: Boolean(isLibrary),
     keptId,
@@ -36,8 +42,11 @@ export function present() {
     request: isLibrary ? null : request,
     pinned: isLibrary ? {} : pinned,
     outcome,
-    model: outcome.value,
+    model,
     shown, // the model, or while that is on its way, the one before, to be marked as outdated
+    groups,
+    moreGroups,
     group,
+    groupLevels: group && shown.fit.by.map((name) => group.key[name]), // as the API takes it
   };
 }

@@ -18,7 +18,9 @@ export let state = {
   route: location.hash,
   plot: "fit",
   plotWidth: 0,
-  group: null,
+  group: null, // the key of the one on show
+  listsMoreGroups: false,
+  tabulated: null, // the model whose groups were asked for as a file
   use: "predict",
   asked: null, // the use whose form was sent, and has not been edited since
   scoring: null, // {source, read, weights}

@@ -1,5 +1,7 @@
 // The API's messages in the page's terms. They speak of options and routes, and it has controls.
 
+import { count } from "./numbers.js";
+
 // A warning whose message is already plain has no headline, which would only repeat it.
 const HEADLINES = {
   constant_y: "Nothing to explain.",
@@ -28,10 +30,11 @@ const PHRASES = [
   [/`date_format`(?=\. Correct)/, "the date format"],
   [/`decimal` asks for/, "was chosen"],
   [/set missing to "drop" to leave out the ([\d,]+) incomplete row\(s\)/, "leave out the rows with missing values ($1)"],
+  [/or set missing to "drop"\./, "or leave out the rows with missing values."],
   [/Leave that row out, or list a weight for each row in \w+/, "Leave that row out, or take the weights from a column"],
   [/List a weight for each row/, "Take the weights from a column"],
-  [/Send at least (\d+) rows, or ask for fewer terms/, "Lower the degree or use fewer columns, or give at least $1 rows"],
-  [/(?:x )?has (\d+) usable row\(s\)/, "the usable rows number $1"],
+  [/Send at least (\d+) rows, [^.]*/, "Lower the degree or use fewer columns, or give at least $1 rows"],
+  [/x has (\d+) usable row\(s\)/, (_, rows) => `the data have ${count(Number(rows), "usable row")}`],
   [/Leave those out, or use another transform: a log needs values above 0, and log1p takes 0/, "A log needs values above 0; in the formula, log1p also takes 0"],
   [/(the range of )?float64/g, "what can be computed"],
   [/These x lie/, "The answer lies"],
@@ -71,8 +74,8 @@ export function warningInWords({ code, message, rows }, list) {
   return [HEADLINES[code] ?? "", listsRows ? `${text} ${list(rows)}` : text];
 }
 
-export function dataRows(rows) {
+export function dataRows(rows, word = "Data row") {
   const shown = rows.slice(0, 8).map((row) => row + 1).join(", ");
   const rest = rows.length > 8 ? ` and ${(rows.length - 8).toLocaleString("en")} more` : "";
-  return `Data row${rows.length === 1 ? "" : "s"} ${shown}${rest}.`;
+  return `${word}${rows.length === 1 ? "" : "s"} ${shown}${rest}.`;
 }

@@ -1,38 +1,54 @@
 // One fit for each group: a table of them, and which one to look at.
 
-import { change } from "../state/store.js";
+import { MOST_LISTED, groupsAsCsv } from "../service/groups.js";
+import { Latest } from "../state/latest.js";
+import { change, state } from "../state/store.js";
 import { plain } from "../text/messages.js";
 import { count, number, share } from "../text/numbers.js";
-import { byId, element, hint, showOptions, table } from "./dom.js";
+import { button, byId, element, fill, revokeUrl, showOptions, table, withUrl, write } from "./dom.js";
+import { showOutcome } from "./outcome.js";
 
-export const groupName = ({ key }) => Object.values(key).join(", ");
+const MOST_TERMS = 3;
+const MOST_FAILURES = 5;
+const files = new Latest(async (question, signal) => withUrl(await groupsAsCsv(question, signal)), revokeUrl);
 
-export const groupOption = (group) => group && Object.values(group.key);
+const groupName = ({ key }) => Object.values(key).join(", ");
 
 byId("group").onchange = ({ target }) => change({ group: JSON.parse(target.value) });
+byId("more-groups").onclick = () => change({ listsMoreGroups: true });
 
-export function showGroupChoice({ shown, group }) {
-  const groups = shown?.fit.groups?.filter(({ error }) => !error);
+export function showGroups({ shown, model, groups, group, moreGroups }) {
+  const isOfAll = Boolean(groups) && !group;
   byId("group").parentElement.hidden = !groups;
+  byId("groups").hidden = !isOfAll;
+  const file = files.to(isOfAll && model && state.tabulated === model && { model });
+  showOutcome(byId("groups-outcome"), moreGroups.isPending || moreGroups.error ? moreGroups : file, "Listing");
   if (!groups) return;
-  const options = groups.map((each) => [JSON.stringify(each.key), groupName(each)]);
+
+  const fitted = groups.filter(({ error }) => !error);
+  const options = fitted.map((each) => [JSON.stringify(each.key), groupName(each)]);
   showOptions(byId("group"), [["null", "All groups"], ...options], JSON.stringify(group?.key ?? null));
+
+  const { n_groups, n_failed, by } = shown.fit;
+  const listed = n_groups > groups.length ? ` The first ${number(groups.length)} are listed.` : "";
+  write(byId("group-count"), `${count(n_groups, "group")}${n_failed ? `, ${number(n_failed)} with no fit` : ""}.${listed}`);
+  byId("more-groups").hidden = groups.length >= Math.min(n_groups, MOST_LISTED);
+  fill(byId("group-failures"), [groups], () => groups.filter(({ error }) => error).slice(0, MOST_FAILURES).map((failed) =>
+    element("li", {}, element("strong", {}, `No fit for ${groupName(failed)}. `), plain(failed.error.detail))));
+  fill(byId("group-table"), [groups], () => groupTable(fitted, by));
+  fill(byId("group-file"), [file.value, model], () => (file.value
+    ? element("a", { id: "groups-csv", className: "button primary", href: file.value.url, download: "groups.csv" }, "Download CSV")
+    : button("All groups as a file", () => change({ tabulated: model }), { id: "groups-csv" })));
 }
 
-export function groupsReport({ groups, n_groups, n_failed }) {
-  const fitted = groups.filter(({ error }) => !error);
-  const rows = fitted.map((group) => [
-    groupName(group), number(group.n_used), share(group.metrics.r_squared), number(group.metrics.rmse),
-    group.warnings.length ? count(group.warnings.length, "warning") : "",
+function groupTable(groups, by) {
+  const names = [...new Set(groups.flatMap(({ terms = [] }) => terms.map(({ name }) => name)))];
+  const shownTerms = names.length <= MOST_TERMS ? names : [];
+  const rows = groups.map((group) => [
+    button(groupName(group), () => change({ group: group.key }), { className: "quiet" }),
+    number(group.n_used),
+    ...shownTerms.map((name) => number(group.terms.find((term) => term.name === name)?.estimate)),
+    share(group.metrics.r_squared), number(group.metrics.rmse), String(group.warnings.length || ""),
   ]);
-  const failed = groups.filter(({ error }) => error).map((group) =>
-    element("li", {}, element("strong", {}, `No fit for ${groupName(group)}. `), plain(group.error.detail)));
-  const listed = n_groups > groups.length ? ` The first ${groups.length} are listed.` : "";
-  return [
-    hint(`${count(n_groups, "group")}${n_failed ? `, ${number(n_failed)} with no fit` : ""}.${listed}`),
-    element("ul", { className: "warnings" }, ...failed),
-    element("div", { className: "scroller", tabIndex: 0, role: "region", ariaLabel: "Groups" },
-      table([Object.keys(groups[0].key).join(", "), "Rows", "R²", "Typical miss", "Notes"], rows,
-        (index) => index === 0 || index === 4)),
-  ];
+  return table([by.join(", "), "Rows", ...shownTerms, "R²", "Typical miss", "Warnings"], rows, (index) => !index);
 }

@@ -6,7 +6,6 @@ import { change, state } from "../state/store.js";
 import { cellText, digitsFor, number, percent } from "../text/numbers.js";
 import { typedNumber } from "../text/typed.js";
 import { byId, element, fill, onSubmit, showText, table, write } from "./dom.js";
-import { groupOption } from "./groups.js";
 import { showOutcome, warningList } from "./outcome.js";
 
 const inverses = new Latest(ask);
@@ -17,15 +16,17 @@ for (const [name, input] of Object.entries(FIELDS)) {
   input.oninput = () => change({ measured: { ...state.measured, [name]: input.value }, asked: null });
 }
 
-/** With groups, `fit` has terms only once one is chosen. */
 export const canInvert = ({ terms, columns }) =>
   Boolean(terms) && columns.length === 1 && columns[0].type !== "category";
 
-export function showInverse({ model, fit, setup, group, needsWeight }) {
+export function showInverse({ model, fit, setup, groups, groupLevels, needsWeight }) {
   write(byId("measured-name"), `Measured ${fit?.response ?? "y"}`);
   for (const [name, input] of Object.entries(FIELDS)) showText(input, state.measured[name]);
-  const outcome = inverses.to(model && state.asked === "inverse" && {
-    model, ...state.measured, group: groupOption(group),
+  const needsGroup = Boolean(groups) && !groupLevels;
+  byId("inverse-hint").hidden = !needsGroup;
+  byId("inverse-form").hidden = needsGroup;
+  const outcome = inverses.to(model && !needsGroup && state.asked === "inverse" && {
+    model, ...state.measured, group: groupLevels,
     weight: needsWeight && state.weight, decimal: setup && state.read.decimal,
   });
   showOutcome(byId("inverse-outcome"), outcome, "Reading back");

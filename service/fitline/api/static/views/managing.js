@@ -19,7 +19,7 @@ byId("language").onchange = ({ target }) => change({ language: target.value });
 export function showManaging(now) {
   const model = now.isLibrary ? now.model : undefined;
   byId("manage").hidden = !model;
-  showExport(model);
+  showExport(model, now);
   if (!model) return;
   const { model_id, name = "this model" } = model.fit;
   const listed = listing(now);
@@ -60,10 +60,13 @@ export function showManaging(now) {
 /** Asked afresh, since the list may be old. If this fails, so will the move, which then says why. */
 const holderOf = (alias) => call("GET", `models/${alias}`).then((answer) => answer.json(), () => null);
 
-function showExport(model) {
-  const offered = Object.keys(model?.fit.terms ? FORMATS : { json: FORMATS.json });
+function showExport(model, { groups, groupLevels }) {
+  const isLinear = model?.fit.model === "linear";
+  const needsGroup = isLinear && Boolean(groups) && !groupLevels;
+  byId("export-hint").hidden = !needsGroup;
+  const offered = isLinear && !needsGroup ? Object.keys(FORMATS) : ["json"];
   const format = offered.includes(state.language) ? state.language : "";
-  const outcome = exports.to(model && format && { model, format });
+  const outcome = exports.to(model && format && { model, format, group: LANGUAGES[format] && groupLevels });
   const file = outcome.value;
   showOptions(byId("language"), [["", "Choose…"], ...offered.map((key) => [key, FORMATS[key][0]])], format);
   showOutcome(byId("export-outcome"), outcome, "Exporting");
@@ -74,10 +77,10 @@ function showExport(model) {
   showCode(byId("code"), file?.code ?? "");
 }
 
-async function fetchExport({ model, format }, signal) {
-  const response = await model.use((id) => call("GET", `models/${id}/export`, { query: { format }, signal }));
+async function fetchExport({ model, ...query }, signal) {
+  const response = await model.use((id) => call("GET", `models/${id}/export`, { query, signal }));
   const file = await response.blob();
-  return Object.assign(withUrl(file), { code: LANGUAGES[format] && await file.text() });
+  return Object.assign(withUrl(file), { code: LANGUAGES[query.format] && await file.text() });
 }
 
 function confirmed(question, verb) {

@@ -4,7 +4,6 @@ import { call } from "../service/api.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
 import { byId, revokeUrl, showTabs, withUrl } from "./dom.js";
-import { groupOption } from "./groups.js";
 import { showOutcome } from "./outcome.js";
 
 const DESCRIPTIONS = {
@@ -25,7 +24,7 @@ new ResizeObserver(([{ contentRect }]) => {
 }).observe(byId("stage"));
 
 /** While the slider moves, each fit that arrives is drawn: that is what makes the curve follow. */
-export function showPlot({ shown, model, pinned, group }) {
+export function showPlot({ shown, model, pinned, group, groupLevels }) {
   const offered = shown ? kindsOf(shown.fit, group) : [];
   const kind = offered.includes(state.plot) ? state.plot : "fit";
   showTabs(byId("plot-kinds"), kind, offered);
@@ -33,7 +32,7 @@ export function showPlot({ shown, model, pinned, group }) {
 
   const other = pinned.value !== shown && kind === "fit" && !shown?.fit.groups && pinned.value;
   const question = shown && state.plotWidth &&
-    { model: shown, other, kind, group: groupOption(group), width: state.plotWidth };
+    { model: shown, other, kind, group: groupLevels, width: state.plotWidth };
   const plot = plots.to(question, (before) => before.model.request?.source === shown.request?.source &&
     Boolean(shown.request || before.model === shown));
   const picture = plot.value ?? plot.earlier;
@@ -45,7 +44,7 @@ export function showPlot({ shown, model, pinned, group }) {
 
 function kindsOf(fit, group) {
   if (fit.groups && !group) return ["fit"];
-  const { selection, columns } = { ...fit, ...group };
+  const { selection, columns } = group ?? fit;
   return ["fit", columns.length > 1 && "effects", "residuals", selection && "selection"].filter(Boolean);
 }
 

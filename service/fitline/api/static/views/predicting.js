@@ -15,9 +15,10 @@ const predictions = new Latest(ask);
 
 onSubmit(byId("predict-form"), () => change({ asked: "predict" }));
 
-export function showPrediction({ model, fit, setup, group, needsWeight, hasInterval }) {
-  const columns = fit ? inputsOf(fit) : [];
-  const cells = columns.map((column) => ({ ...column, text: textFor(column, setup?.table, group) }));
+export function showPrediction(now) {
+  const { model, fit, setup, needsWeight, hasInterval } = now;
+  const columns = now.groups ? inputsOfGroups(now) : fit?.columns ?? [];
+  const cells = columns.map((column) => ({ ...column, text: textFor(column, setup?.table) }));
   const weight = needsWeight ? state.weight.trim() : "";
   const outcome = predictions.to(model && state.asked === "predict" && {
     model, cells, weight, decimal: setup && state.read.decimal,
@@ -28,23 +29,27 @@ export function showPrediction({ model, fit, setup, group, needsWeight, hasInter
   fill(byId("prediction"), [outcome.value], () => outcome.value && describe(outcome.value, fit));
 }
 
-/** A row also says which group it is in. */
-function inputsOf({ columns, groups, n_groups }) {
-  if (!groups) return columns;
-  const fitted = groups.filter(({ error }) => !error);
-  const keys = Object.keys(groups[0].key).map((name) => ({
+/** A row also says which group it is in. Where not all are listed, it is typed. */
+function inputsOfGroups({ shown, groups, group, fit }) {
+  const { by, n_groups } = shown.fit;
+  const fitted = group ? [group] : groups.filter(({ error }) => !error);
+  const category = (name, levelsOf) => ({
     name, type: "category",
-    levels: n_groups > groups.length ? undefined : [...new Set(fitted.map(({ key }) => String(key[name])))],
-  }));
-  return [...keys, ...columns ?? fitted[0]?.columns ?? []];
+    levels: group || n_groups === groups.length ? [...new Set(fitted.flatMap(levelsOf))] : undefined,
+  });
+  return [
+    ...by.map((name) => category(name, ({ key }) => key[name])),
+    ...(fit.columns ?? []).map((column, at) =>
+      (column.levels ? category(column.name, ({ columns }) => columns[at].levels) : column)),
+  ];
 }
 
 /** A field starts with the table's first value, which shows how to write one. */
-function textFor({ name, type, levels }, table, group) {
+function textFor({ name, type, levels }, table) {
   const at = table?.columns.findIndex((column) => column.name === name);
   const first = cellText(table?.rows.map((row) => row[at]).find((cell) => cell !== null), type);
-  const offers = [own(group?.key, name), own(state.typed, name), first, levels?.[0]];
-  return String(offers.find((text) => text !== undefined && (!levels || levels.includes(String(text)))));
+  const offers = [own(state.typed, name), first, levels?.[0]];
+  return offers.find((text) => text !== undefined && (!levels || levels.includes(text)));
 }
 
 function showFields(cells, error) {

@@ -5,18 +5,17 @@ import { meaningsOf } from "../text/meanings.js";
 import { dataRows } from "../text/messages.js";
 import { digitsFor, number, pValue, percent, share } from "../text/numbers.js";
 import { byId, element, fill, table } from "./dom.js";
-import { groupsReport } from "./groups.js";
 import { markOutdated, warningList } from "./outcome.js";
 
 export function showReport({ shown, model, group }) {
   byId("report").hidden = !shown;
   markOutdated(byId("report"), !model);
   const whole = shown?.fit;
-  const fit = whole && { ...whole, ...group };
-  const isOfAll = whole?.groups && !group;
-  const part = (id, build) => fill(byId(id), [whole, group], () => fit && !isOfAll && build());
-  fill(byId("warnings"), [whole, group], () => fit && warningList(fit.warnings, dataRows));
-  fill(byId("groups"), [whole, group], () => isOfAll && groupsReport(whole));
+  const fit = whole?.groups ? group : whole;
+  const part = (id, build) => fill(byId(id), [fit], () => fit && build());
+  fill(byId("warnings"), [whole], () =>
+    whole && warningList(whole.warnings.filter(({ code }) => code !== "groups_failed"), dataRows));
+  part("group-warnings", () => group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row")));
   part("metrics", () => metricsOf(fit).map(([name, value, meaning]) =>
     element("div", {},
       element("dt", {}, name),

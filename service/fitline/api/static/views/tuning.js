@@ -14,13 +14,14 @@ const [range, typed, automatic] = ["slider", "slider-value", "automatic"].map(by
 byId("kinds").onchange = ({ target }) => choose({ kind: target.value });
 byId("robust").onchange = ({ target }) => choose({ robust: target.checked });
 
-export function showTuning({ setup, model }) {
+export function showTuning({ setup, model, group }) {
   byId("tuning").hidden = !setup;
   if (!setup) return;
   showTabs(byId("kinds"), setup.kind);
   write(byId("kind-hint"), KIND_HINTS[setup.kind]);
   byId("robust").checked = setup.robust;
-  const slider = sliderFor(setup, model?.fit);
+  const slider = sliderFor(setup, model && (group ?? model.fit));
+  typed.placeholder = setup.by ? "by group" : "…";
   byId("slider-row").hidden = !slider;
   if (slider) showSlider(slider);
 }

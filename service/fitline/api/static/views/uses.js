@@ -11,7 +11,8 @@ const weightFields = [...document.querySelectorAll(".new-weight")];
 for (const input of weightFields) input.oninput = () => change({ weight: input.value, asked: null });
 
 export function showUses(now) {
-  const fit = now.shown && { ...now.shown.fit, ...now.group };
+  // Groups differ in their numbers, but are all fitted alike.
+  const fit = now.group ?? now.groups?.find(({ error }) => !error) ?? now.shown?.fit;
   byId("uses").hidden = !fit;
   const offered = ["predict", ...(fit && canInvert(fit) ? ["inverse"] : []), "score"];
   const use = offered.includes(state.use) ? state.use : "predict";
