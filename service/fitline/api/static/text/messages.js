@@ -24,8 +24,7 @@ const OF_ONE_ROW = {
 };
 
 const PHRASES = [
-  [/list its text in `missing_values`/, "treat it as missing"],
-  [/make it null or empty if it is missing/, "treat it as missing"],
+  [/list its text in `missing_values`|make it null or empty if it is missing|send null/, "treat it as missing"],
   [/, with a year of four digits, or set `date_format`[^\n]*?\.(?= [A-Z]|$)/, ", with a year of four digits."],
   [/`date_format`(?=\. Correct)/, "the date format"],
   [/`decimal` asks for/, "was chosen"],
@@ -39,6 +38,11 @@ const PHRASES = [
   [/(the range of )?float64/g, "what can be computed"],
   [/These x lie/, "The answer lies"],
   [/these (x|y)\b/g, "this $1"],
+  [/Send delimited text, xlsx, Parquet or Arrow[^.]*/, "Choose a CSV, xlsx or Parquet file"],
+  [/Correct `encoding`, or/, "Choose its encoding, or"],
+  [/, and write a quote inside a quoted cell as ""/, ", and double any quote inside the cell"],
+  [/lower and upper are null/, "it has no interval"],
+  [/(?<=^| )(lwlr|loess)\b/g, (kind) => kind.toUpperCase()],
   [/Send more rows/, "It needs more rows"],
   [/the standard errors are \w+, and not the classical ones/, "the intervals allow for that"],
   [/, and the standard errors are hc3/, ", as do those of the coefficients"],

@@ -9,14 +9,14 @@ import { metricsOf } from "./report.js";
 
 export function showComparison({ request, model, shown, pinned }) {
   const pin = byId("pin");
-  pin.hidden = !state.pinned && (!shown || Boolean(shown.fit.groups)) || !request;
+  pin.hidden = !request || !(state.pinned || (shown && !request.query.by));
   write(pin, state.pinned ? "Unpin" : "Pin to compare");
   pin.onclick = () => change(state.pinned ? { pinned: null } : { pinned: request.query, plot: "fit" });
   showOutcome(byId("pinned-outcome"), pinned, "Fitting the pinned model");
   markOutdated(byId("comparison"), !model);
   fill(byId("comparison"), [shown, pinned.value], () => {
     if (!shown || !pinned.value) return null;
-    if (shown === pinned.value) return hint("Pinned. Change the model, and the two appear together.");
+    if (isSame(shown, pinned.value)) return hint("Pinned. Change the model, and the two appear together.");
     return shown.fit.groups ? hint("A fit for each group is not compared with the pinned one.") : compare(pinned.value, shown);
   });
 }

@@ -50,5 +50,8 @@ function groupTable(groups, by) {
     ...shownTerms.map((name) => number(group.terms.find((term) => term.name === name)?.estimate)),
     share(group.metrics.r_squared), number(group.metrics.rmse), String(group.warnings.length || ""),
   ]);
-  return table([by.join(", "), "Rows", ...shownTerms, "R²", "Typical miss", "Warnings"], rows, (index) => !index);
+  const headings = [by.join(", "), "Rows", ...shownTerms, "R²", "Typical miss", "Warnings"];
+  const made = table(headings, rows, (index) => !index);
+  for (const cell of made.querySelectorAll("td + td")) cell.dataset.heading = headings[cell.cellIndex];
+  return made;
 }

@@ -11,7 +11,7 @@ const WORTH_RETRYING = [
 export function showOutcome(slot, outcome, label, explain = (error) => [plain(error.message)]) {
   const { isPending = false, seconds = null, stop, error, retry } = outcome;
   slot.setAttribute("aria-busy", isPending);
-  fill(slot, [seconds === null, error?.message], () => {
+  fill(slot, [seconds === null, error?.message, stop, retry], () => {
     if (seconds !== null) {
       return element("div", { className: "progress" },
         element("progress", { ariaLabel: label }), element("span", {}), stop && button("Stop", stop));

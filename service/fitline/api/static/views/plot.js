@@ -2,7 +2,7 @@
 
 import { call } from "../service/api.js";
 import { Latest } from "../state/latest.js";
-import { change, state } from "../state/store.js";
+import { change, isSame, state } from "../state/store.js";
 import { byId, revokeUrl, showTabs, withUrl } from "./dom.js";
 import { showOutcome } from "./outcome.js";
 
@@ -30,17 +30,19 @@ export function showPlot({ shown, model, pinned, group, groupLevels }) {
   showTabs(byId("plot-kinds"), kind, offered);
   byId("plot-kinds").hidden = offered.length < 2;
 
-  const other = pinned.value !== shown && kind === "fit" && !shown?.fit.groups && pinned.value;
+  const other = !isSame(pinned.value, shown) && kind === "fit" && !shown?.fit.groups && pinned.value;
   const question = shown && state.plotWidth &&
     { model: shown, other, kind, group: groupLevels, width: state.plotWidth };
-  const plot = plots.to(question, (before) => before.model.request?.source === shown.request?.source &&
-    Boolean(shown.request || before.model === shown));
+  const plot = plots.to(question, (before) => dataOf(before.model) === dataOf(shown));
   const picture = plot.value ?? plot.earlier;
-  showOutcome(byId("plot-outcome"), shown && !question ? { isPending: true } : model ? plot : {}, "Drawing");
+  const outcome = question ? plot : { isPending: true }; // until the stage has been measured
+  showOutcome(byId("plot-outcome"), model ? outcome : {}, "Drawing");
   image.hidden = !picture;
   image.classList.toggle("outdated", !(model && plot.value));
   if (picture && image.src !== picture.url) Object.assign(image, { src: picture.url, alt: picture.alt });
 }
+
+const dataOf = (model) => model.request?.source ?? model;
 
 function kindsOf(fit, group) {
   if (fit.groups && !group) return ["fit"];
