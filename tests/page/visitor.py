@@ -94,8 +94,9 @@ class Visitor:
     def messages(self):
         """Every refusal and warning on show. None may speak the API's language."""
         self.settle()
-        texts = self.page.locator(".error:visible, .warnings li:visible").all_inner_texts()
-        assert not API_WORDS.search(text := "\n".join(texts)), text
+        shown = self.page.locator(".error:visible, .warnings li:visible")
+        text = "\n".join(shown.all_inner_texts())
+        assert not API_WORDS.search(text), text
         return text
 
     def keep(self, name, headers=None):

@@ -19,8 +19,20 @@ import { showTuning } from "./views/tuning.js";
 import { showUses } from "./views/uses.js";
 
 const VIEWS = [
-  showPlace, showSources, showReading, showColumns, showLibrary, showTuning, showGroups,
-  showPlot, showComparison, showReport, showUses, showKeeping, showManaging, showResult,
+  showPlace,
+  showSources,
+  showReading,
+  showColumns,
+  showLibrary,
+  showTuning,
+  showGroups,
+  showPlot,
+  showComparison,
+  showReport,
+  showUses,
+  showKeeping,
+  showManaging,
+  showResult,
 ];
 
 function showPlace({ isLibrary, keptId, model }) {
@@ -29,7 +41,7 @@ function showPlace({ isLibrary, keptId, model }) {
   document.body.dataset.place = keptId ? "model" : isLibrary ? "library" : "fit";
   byId("to-fit").ariaCurrent = isLibrary ? null : "page";
   byId("to-library").ariaCurrent = isLibrary ? "page" : null;
-  const subject = isLibrary ? model?.fit.name ?? "Kept models" : state.source?.name;
+  const subject = isLibrary ? (model?.fit.name ?? "Kept models") : state.source?.name;
   document.title = subject ? `${subject} · fitline` : "fitline";
 }
 

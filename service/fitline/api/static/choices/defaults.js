@@ -22,12 +22,15 @@ export function whyUnused(column, table) {
     return "an ID";
   }
   if (type === "category" && NOTE_WORDS.test(words)) return "free text";
-  if (n_missing > MOST_MISSING * table.n_rows) return `${Math.round(100 * n_missing / table.n_rows)}% missing`;
+  if (n_missing > MOST_MISSING * table.n_rows)
+    return `${Math.round((100 * n_missing) / table.n_rows)}% missing`;
   if (n_distinct === 1) return "one value";
   if (type !== "category") return "";
   if (problem) return "unreadable";
   // Text that hardly repeats would give each row a coefficient of its own.
-  return n_distinct > Math.min(MOST_LEVELS, filled / 2) ? `${n_distinct.toLocaleString("en")} labels` : "";
+  return n_distinct > Math.min(MOST_LEVELS, filled / 2)
+    ? `${n_distinct.toLocaleString("en")} labels`
+    : "";
 }
 
 /** The last column that can be, and if possible one that holds measurements. */
@@ -58,4 +61,8 @@ function countsRows(column, table) {
 }
 
 const wordsOf = (name) =>
-  name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().replace(/[\s_.-]+/g, " ").trim();
+  name
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .replace(/[\s_.-]+/g, " ")
+    .trim();

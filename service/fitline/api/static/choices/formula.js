@@ -9,9 +9,11 @@ export function formulaOf({ y, isLogged, x, kind }, degree) {
   const top = kind === "linear" ? degree : 1;
   const parts = x.map(partOf);
   const alone = parts.map(({ text, most }) =>
-    (Math.min(top, most) > 1 ? `poly(${text}, ${Math.min(top, most)})` : text));
+    Math.min(top, most) > 1 ? `poly(${text}, ${Math.min(top, most)})` : text,
+  );
   const mixed = top > 1 ? products(parts, top).filter((factors) => factors.length > 1) : [];
-  const seasons = x.filter(({ form }) => SEASONS[form])
+  const seasons = x
+    .filter(({ form }) => SEASONS[form])
     .map(({ name, form }) => `season(${quoted(name)}, "${SEASONS[form]}", ${HARMONICS})`);
   const terms = [...alone, ...mixed.map((factors) => factors.join(":")), ...seasons];
   return `${isLogged ? `log(${quoted(y.name)})` : quoted(y.name)} ~ ${terms.join(" + ")}`;
@@ -20,7 +22,8 @@ export function formulaOf({ y, isLogged, x, kind }, degree) {
 /** `most` is the highest power that its distinct values can carry. */
 function partOf({ name, form, column }) {
   const text = quoted(name);
-  if (form === "category") return { text: column.type === "category" ? text : `factor(${text})`, most: 1 };
+  if (form === "category")
+    return { text: column.type === "category" ? text : `factor(${text})`, most: 1 };
   const most = column.n_distinct === 2 ? 1 : Infinity;
   return { text: form === "log" ? `log(${text})` : text, most };
 }
@@ -36,7 +39,8 @@ function products(parts, degree) {
   return found;
 }
 
-const quoted = (name) => (/^\p{L}[\p{L}0-9_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``);
+const quoted = (name) =>
+  /^\p{L}[\p{L}0-9_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``;
 
 /** The transform of the response in a fit's formula, such as "log"; or undefined. */
 export const linkOf = ({ formula = "" }) => /^[\s(]*(log\w*|sqrt)\s*\(/.exec(formula)?.[1];

@@ -17,7 +17,7 @@ export function resolveSetup(table, choices) {
   const without = (...taken) => filled.filter((column) => !taken.includes(column));
 
   const responses = filled.filter(canBeResponse);
-  const y = formula ? null : named(responses, choices.y) ?? defaultResponse(filled, table);
+  const y = formula ? null : (named(responses, choices.y) ?? defaultResponse(filled, table));
   const groupings = without(y).filter((column) => canGroup(column, table));
   const by = named(groupings, choices.by);
   const weightings = without(y, by).filter(({ type }) => type === "number");
@@ -28,25 +28,47 @@ export function resolveSetup(table, choices) {
   const candidates = free.map((column) => {
     const { isUsed = defaults.includes(column), form } = own(choices.columns, column.name) ?? {};
     const forms = formsOf(column, kind);
-    return { column, name: column.name, isUsed, forms, form: forms.includes(form) ? form : forms[0] };
+    return {
+      column,
+      name: column.name,
+      isUsed,
+      forms,
+      form: forms.includes(form) ? form : forms[0],
+    };
   });
   const x = candidates.filter(({ isUsed }) => isUsed);
-  const takesRule = formula || (x.length === 1 && x[0].column.type === "number" && x[0].form !== "category");
+  const takesRule =
+    formula || (x.length === 1 && x[0].column.type === "number" && x[0].form !== "category");
   const isLogged = Boolean(choices.logY && y);
-  const isPlain = !formula && !isLogged && x.every(({ form }) => ["plain", "category"].includes(form));
+  const isPlain =
+    !formula && !isLogged && x.every(({ form }) => ["plain", "category"].includes(form));
   const canChooseDegree = isPlain && !robust;
   // k is in the units of x, so it holds only for the columns that it was set for.
   const scope = formula ?? x.map(({ name, form }) => [name, form]);
 
   const setup = {
-    table, kind, robust, formula, matchCase, scope,
-    responses, y, isLogged, candidates, x, isPlain,
-    groupings, by, weightings, weightColumn, takesRule,
+    table,
+    kind,
+    robust,
+    formula,
+    matchCase,
+    scope,
+    responses,
+    y,
+    isLogged,
+    candidates,
+    x,
+    isPlain,
+    groupings,
+    by,
+    weightings,
+    weightColumn,
+    takesRule,
     weightRule: takesRule ? choices.weights?.rule : undefined,
     hasGaps: filled.some(({ n_missing }) => n_missing !== 0),
     dropsMissing: choices.dropsMissing ?? true,
     canChooseDegree,
-    degree: choices.degree === "auto" && !canChooseDegree ? 1 : choices.degree ?? 1,
+    degree: choices.degree === "auto" && !canChooseDegree ? 1 : (choices.degree ?? 1),
     span: choices.span ?? "auto",
     k: isSame(choices.k?.scope, scope) ? choices.k : "auto",
   };

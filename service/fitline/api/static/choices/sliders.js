@@ -28,8 +28,16 @@ function degreeSlider(setup, fit) {
   const value = isAutomatic ? fit?.degree : setup.degree;
   const of = (degree) => ({ degree: Math.min(Math.max(Math.round(degree), 1), HIGHEST_DEGREE) });
   return {
-    label: "Degree", min: 1, max: highestDegree(setup), position: value, value, at: of, of,
-    isAutomatic, canBeAutomatic: setup.canChooseDegree, automatic: { degree: "auto" },
+    label: "Degree",
+    min: 1,
+    max: highestDegree(setup),
+    position: value,
+    value,
+    at: of,
+    of,
+    isAutomatic,
+    canBeAutomatic: setup.canChooseDegree,
+    automatic: { degree: "auto" },
   };
 }
 
@@ -37,10 +45,16 @@ function degreeSlider(setup, fit) {
 function highestDegree({ x, y, by, table }) {
   const gaps = Math.max(y?.n_missing ?? 0, ...x.map(({ column }) => column.n_missing ?? 0));
   const rows = (table.n_rows - gaps) / (by?.n_distinct ?? 1);
-  const powers = x.map(({ form, column }) => (form === "category" ? 1 : (column.n_distinct ?? 2) - 1));
-  const ceiling = Math.min(HIGHEST_DEGREE, powers.reduce((sum, power) => sum + power, 0));
+  const powers = x.map(({ form, column }) =>
+    form === "category" ? 1 : (column.n_distinct ?? 2) - 1,
+  );
+  const ceiling = Math.min(
+    HIGHEST_DEGREE,
+    powers.reduce((sum, power) => sum + power, 0),
+  );
   let degree = 1;
-  while (degree < ceiling && countTerms(x, powers, degree + 1) < Math.min(rows, MOST_TERMS)) degree += 1;
+  while (degree < ceiling && countTerms(x, powers, degree + 1) < Math.min(rows, MOST_TERMS))
+    degree += 1;
   return degree;
 }
 
@@ -50,7 +64,10 @@ function countTerms(x, powers, degree) {
   x.forEach(({ form, column }, at) => {
     const width = form === "category" ? (column.n_distinct ?? 2) - 1 : 1;
     ofDegree = ofDegree.map((terms, d, before) =>
-      before.slice(Math.max(d - powers[at], 0), d).reduce((sum, lower) => sum + width * lower, terms));
+      before
+        .slice(Math.max(d - powers[at], 0), d)
+        .reduce((sum, lower) => sum + width * lower, terms),
+    );
   });
   return ofDegree.reduce((sum, terms) => sum + terms);
 }
@@ -59,8 +76,13 @@ function spanSlider({ span, table }, fit) {
   const isAutomatic = span === "auto";
   const value = isAutomatic ? fit?.span : span;
   return {
-    label: "Span", min: stepsTo(Math.min(FEWEST_NEIGHBOURS / table.n_rows, 0.5)), max: 0,
-    position: value && stepsTo(value), value, isAutomatic, automatic: { span: "auto" },
+    label: "Span",
+    min: stepsTo(Math.min(FEWEST_NEIGHBOURS / table.n_rows, 0.5)),
+    max: 0,
+    position: value && stepsTo(value),
+    value,
+    isAutomatic,
+    automatic: { span: "auto" },
     at: (position) => ({ span: rounded(ratioAt(position)) }),
     of: (typed) => ({ span: typed }),
   };
@@ -70,20 +92,28 @@ function spanSlider({ span, table }, fit) {
 function widthSlider(setup, fit) {
   const { k, scope, x } = setup;
   const isAutomatic = k === "auto";
-  const base = isAutomatic ? chosenWidths(fit) ?? guessedWidths(x) : k.base;
+  const base = isAutomatic ? (chosenWidths(fit) ?? guessedWidths(x)) : k.base;
   const first = isAutomatic ? fit?.k && base.widths[0] : k.widths[0];
   const isSingle = base.widths.length === 1;
-  const isTime = isSingle && ["time", "duration"].includes((x[0]?.column ?? fit?.columns?.[0])?.type);
+  const isTime =
+    isSingle && ["time", "duration"].includes((x[0]?.column ?? fit?.columns?.[0])?.type);
   const [daysPerUnit, unit] = isTime ? daysInWords(first ?? base.widths[0]) : [1, ""];
   const scale = isSingle ? daysPerUnit : base.widths[0];
-  const times = (ratio, round) =>
-    ({ k: { scope, base, widths: base.widths.map((width) => round(width * ratio)) } });
+  const times = (ratio, round) => ({
+    k: { scope, base, widths: base.widths.map((width) => round(width * ratio)) },
+  });
   return {
-    label: "Width k", unit: isSingle ? unit : "× each column’s own", min: base.min, max: base.max,
-    position: first && stepsTo(first / base.widths[0]), value: first && first / scale,
-    isAutomatic, automatic: { k: undefined },
+    label: "Width k",
+    unit: isSingle ? unit : "× each column’s own",
+    min: base.min,
+    max: base.max,
+    position: first && stepsTo(first / base.widths[0]),
+    value: first && first / scale,
+    isAutomatic,
+    automatic: { k: undefined },
     at: (position) => times(ratioAt(position), position ? rounded : Number),
-    of: (typed) => times(typed * scale / base.widths[0], (width) => Number(width.toPrecision(12))),
+    of: (typed) =>
+      times((typed * scale) / base.widths[0], (width) => Number(width.toPrecision(12))),
   };
 }
 

@@ -4,7 +4,8 @@ import { call } from "./api.js";
 
 export const MOST_LISTED = 1000;
 
-const ask = (model, options) => model.use((id) => call("GET", `models/${id}/groups`, options), options.signal);
+const ask = (model, options) =>
+  model.use((id) => call("GET", `models/${id}/groups`, options), options.signal);
 
 export const listGroups = async ({ model }, signal) =>
   (await (await ask(model, { query: { limit: MOST_LISTED }, signal })).json()).groups;

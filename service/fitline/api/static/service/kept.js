@@ -20,7 +20,8 @@ export async function openKept({ id }, signal) {
 export async function listKept(_, signal) {
   const [models, aliases] = await Promise.all([all("models", signal), all("aliases", signal)]);
   const names = new Map();
-  for (const { name, model_id } of aliases) names.set(model_id, [...names.get(model_id) ?? [], name]);
+  for (const { name, model_id } of aliases)
+    names.set(model_id, [...(names.get(model_id) ?? []), name]);
   return models
     .map((model) => ({ ...model, aliases: names.get(model.model_id) ?? [] }))
     .filter((model) => !model.expires_at || model.aliases.length)

@@ -29,7 +29,10 @@ export class Source {
   async post(path, query, options) {
     if (this.#tableId) {
       try {
-        return await call("POST", path, { ...options, query: { ...query, table_id: this.#tableId } });
+        return await call("POST", path, {
+          ...options,
+          query: { ...query, table_id: this.#tableId },
+        });
       } catch (error) {
         if (error.code !== "table_not_found") throw error;
       }

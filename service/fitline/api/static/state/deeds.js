@@ -10,9 +10,15 @@ export const outcomeOf = (about) => state.deeds[JSON.stringify(about)] ?? {};
 export async function perform(about, call) {
   const { isPending, value, attempt = randomText() } = outcomeOf(about);
   if (isPending || value) return;
-  const having = (outcome) => ({ ...state.deeds, [JSON.stringify(about)]: { ...outcome, attempt } });
+  const having = (outcome) => ({
+    ...state.deeds,
+    [JSON.stringify(about)]: { ...outcome, attempt },
+  });
   change({ deeds: having({ isPending: true, seconds: 0 }) });
-  const outcome = await call(attempt).then((made) => ({ value: made }), (error) => ({ error }));
+  const outcome = await call(attempt).then(
+    (made) => ({ value: made }),
+    (error) => ({ error }),
+  );
   change({ deeds: having(outcome), revision: state.revision + 1 });
 }
 

@@ -27,7 +27,7 @@ export function present() {
   const pinned = pinnedFits.to(state.pinned && { source, query: state.pinned });
   const kept = keptModels.to(keptId && { id: keptId });
 
-  const outcome = isLibrary ? kept : (setup?.fault ? { error: setup.fault } : fitting);
+  const outcome = isLibrary ? kept : setup?.fault ? { error: setup.fault } : fitting;
   const shown = outcome.value ?? outcome.earlier;
   const model = outcome.value;
   const hasMore = model?.fit.n_groups > model?.fit.groups?.length;

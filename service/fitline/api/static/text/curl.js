@@ -17,7 +17,9 @@ export function curlCommand({ source, query }) {
 /** A terminal takes a pasted tab for a key, so printf writes every control character. */
 function printing(bytes) {
   const rows = new TextDecoder().decode(bytes).replace(/\n$/, "").split("\n");
-  const escaped = (row) => row.replace(/[\\\x00-\x1f\x7f]/g, (character) =>
-    (character === "\t" ? "\\t" : `\\0${character.charCodeAt(0).toString(8).padStart(3, "0")}`));
+  const escaped = (row) =>
+    row.replace(/[\\\x00-\x1f\x7f]/g, (character) =>
+      character === "\t" ? "\\t" : `\\0${character.charCodeAt(0).toString(8).padStart(3, "0")}`,
+    );
   return ["printf '%b\\n'", ...rows.map((row) => quoted(escaped(row)))].join(" \\\n  ");
 }

@@ -24,17 +24,38 @@ const OF_ONE_ROW = {
 };
 
 const PHRASES = [
-  [/list its text in `missing_values`|make it null or empty if it is missing|send null/, "treat it as missing"],
-  [/, with a year of four digits, or set `date_format`[^\n]*?\.(?= [A-Z]|$)/, ", with a year of four digits."],
+  [
+    /list its text in `missing_values`|make it null or empty if it is missing|send null/,
+    "treat it as missing",
+  ],
+  [
+    /, with a year of four digits, or set `date_format`[^\n]*?\.(?= [A-Z]|$)/,
+    ", with a year of four digits.",
+  ],
   [/`date_format`(?=\. Correct)/, "the date format"],
   [/`decimal` asks for/, "was chosen"],
-  [/set missing to "drop" to leave out the ([\d,]+) incomplete row\(s\)/, "leave out the rows with missing values ($1)"],
+  [
+    /set missing to "drop" to leave out the ([\d,]+) incomplete row\(s\)/,
+    "leave out the rows with missing values ($1)",
+  ],
   [/or set missing to "drop"\./, "or leave out the rows with missing values."],
-  [/Leave that row out, or list a weight for each row in \w+/, "Leave that row out, or take the weights from a column"],
+  [
+    /Leave that row out, or list a weight for each row in \w+/,
+    "Leave that row out, or take the weights from a column",
+  ],
   [/List a weight for each row/, "Take the weights from a column"],
-  [/Send at least (\d+) rows, [^.]*/, "Lower the degree or use fewer columns, or give at least $1 rows"],
-  [/x has (\d+) usable row\(s\)/, (_, rows) => `the data have ${count(Number(rows), "usable row")}`],
-  [/Leave those out, or use another transform: a log needs values above 0, and log1p takes 0/, "A log needs values above 0; in the formula, log1p also takes 0"],
+  [
+    /Send at least (\d+) rows, [^.]*/,
+    "Lower the degree or use fewer columns, or give at least $1 rows",
+  ],
+  [
+    /x has (\d+) usable row\(s\)/,
+    (_, rows) => `the data have ${count(Number(rows), "usable row")}`,
+  ],
+  [
+    /Leave those out, or use another transform: a log needs values above 0, and log1p takes 0/,
+    "A log needs values above 0; in the formula, log1p also takes 0",
+  ],
   [/(the range of )?float64/g, "what can be computed"],
   [/These x lie/, "The answer lies"],
   [/these (x|y)\b/g, "this $1"],
@@ -43,6 +64,7 @@ const PHRASES = [
   [/, and write a quote inside a quoted cell as ""/, ", and double any quote inside the cell"],
   [/lower and upper are null/, "it has no interval"],
   [/(?<=^| )(lwlr|loess)\b/g, (kind) => kind.toUpperCase()],
+  [/where it is monotone/, "over which the curve only rises or only falls"],
   [/Send more rows/, "It needs more rows"],
   [/the standard errors are \w+, and not the classical ones/, "the intervals allow for that"],
   [/, and the standard errors are hc3/, ", as do those of the coefficients"],
@@ -50,8 +72,14 @@ const PHRASES = [
   [/turn robust off/, "stop resisting outliers"],
   [/use a local model/, "choose LWLR or LOESS"],
   [/(the )?bandwidth/g, "k or span"],
-  [/The interval is null: its formula is not valid for loss "\w+"/, "A fit that resists outliers gives no interval"],
-  [/loo_rmse is over the other rows, and hc3 errors[^.]*/, "The miss on new rows is that of the others"],
+  [
+    /The interval is null: its formula is not valid for loss "\w+"/,
+    "A fit that resists outliers gives no interval",
+  ],
+  [
+    /loo_rmse is over the other rows, and hc3 errors[^.]*/,
+    "The miss on new rows is that of the others",
+  ],
   [/\bloo_rmse\b/g, "the miss on new rows"],
   [/\br_squared\b/g, "R²"],
   [/\bresidual_std\b/g, "the size of the noise"],
@@ -79,7 +107,10 @@ export function warningInWords({ code, message, rows }, list) {
 }
 
 export function dataRows(rows, word = "Data row") {
-  const shown = rows.slice(0, 8).map((row) => row + 1).join(", ");
+  const shown = rows
+    .slice(0, 8)
+    .map((row) => row + 1)
+    .join(", ");
   const rest = rows.length > 8 ? ` and ${(rows.length - 8).toLocaleString("en")} more` : "";
   return `${word}${rows.length === 1 ? "" : "s"} ${shown}${rest}.`;
 }

@@ -1,6 +1,11 @@
 // Numbers, times and models, as a person would like to read them.
 
-const UNITS_OF_TIME = [[1, "days"], [1 / 24, "hours"], [1 / 1440, "minutes"], [1 / 86_400, "seconds"]];
+const UNITS_OF_TIME = [
+  [1, "days"],
+  [1 / 24, "hours"],
+  [1 / 1440, "minutes"],
+  [1 / 86_400, "seconds"],
+];
 export const KINDS = { linear: "Linear", lwlr: "LWLR", loess: "LOESS" };
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
@@ -8,12 +13,13 @@ export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? 
 export function number(value, digits = 4) {
   if (value === null || value === undefined) return "–";
   const size = Math.abs(value);
-  const text = size !== 0 && (size < 1e-4 || size >= 1e15)
-    ? Number(value.toPrecision(digits)).toExponential().replace("+", "")
-    : value.toLocaleString("en", {
-      maximumSignificantDigits: Math.max(digits, Math.ceil(Math.log10(size || 1))),
-      useGrouping: "min2",
-    });
+  const text =
+    size !== 0 && (size < 1e-4 || size >= 1e15)
+      ? Number(value.toPrecision(digits)).toExponential().replace("+", "")
+      : value.toLocaleString("en", {
+          maximumSignificantDigits: Math.max(digits, Math.ceil(Math.log10(size || 1))),
+          useGrouping: "min2",
+        });
   return text.replaceAll("-", "−");
 }
 

@@ -5,7 +5,13 @@ import { count } from "./numbers.js";
 const LONGEST_MISSING_TEXT = 100;
 const MAY_BE_MISSING = /its text in `missing_values`|if it is missing/;
 const CLOCKS = { "%H:%M": "Hours and minutes", "%M:%S": "Minutes and seconds" };
-const ORDERS = { d: "Day first", m: "Month first", y: "Year first", Y: "Year first", b: "Month first" };
+const ORDERS = {
+  d: "Day first",
+  m: "Month first",
+  y: "Year first",
+  Y: "Year first",
+  b: "Month first",
+};
 
 /**
  * A list of `{message, columns, remedies}`, in which columns with the same trouble go together.
@@ -16,8 +22,9 @@ export function troublesIn({ message, columns }, read) {
   const alike = new Map();
   for (const column of columns) {
     const offered = offeredIn(column.problem, read);
-    const kind = MAY_BE_MISSING.test(column.problem) || (offered.length ? JSON.stringify(offered) : column);
-    alike.set(kind, [...alike.get(kind) ?? [], column]);
+    const kind =
+      MAY_BE_MISSING.test(column.problem) || (offered.length ? JSON.stringify(offered) : column);
+    alike.set(kind, [...(alike.get(kind) ?? []), column]);
   }
   return [...alike.values()].map((group) => ({
     message: group[0].problem,
@@ -37,21 +44,26 @@ export function sheetsIn(error) {
 
 function offeredIn(message, read) {
   const after = (pattern) => [...message.matchAll(pattern)].map(([, value]) => value);
-  const missing = (text) => ({ missing_values: [...read.missing_values ?? [], text] });
-  const formats = after(/`date_format` to (%.*?)\.(?: [A-Z]|$)/g).flatMap((list) => list.split(" or "));
+  const missing = (text) => ({ missing_values: [...(read.missing_values ?? []), text] });
+  const formats = after(/`date_format` to (%.*?)\.(?: [A-Z]|$)/g).flatMap((list) =>
+    list.split(" or "),
+  );
   const [leaving, keeping] = after(/`lines` to (\d+-\d*)/g);
   const isTotal = message.includes("is an observation, set `lines`");
-  const [names] = after(/`header` to (\d+)/g);
+  const [names] = after(/`header` to (?:false or to )?(\d+)/g);
   const [delimiter] = after(/`delimiter` to (\w+) for several/g);
   const [code] = after(/`missing_values` to (\S+) if it is one/g);
   return [
     ...sheetsIn({ message }).map((sheet) => [`Sheet “${sheet}”`, { sheet }]),
-    ...formats.map((format) => [CLOCKS[format] ?? ORDERS[format[1]] ?? format, { date_format: format }]),
+    ...formats.map((format) => [
+      CLOCKS[format] ?? ORDERS[format[1]] ?? format,
+      { date_format: format },
+    ]),
     message.includes("Set `decimal`") && ["1.5 is a decimal", { decimal: "." }],
     message.includes("Set `decimal`") && ["1,5 is a decimal", { decimal: "," }],
     message.includes("`header` to true") && ["It is names", { header: "true" }],
-    /`header` to (true or )?false/.test(message) && ["It is data", { header: "false" }],
-    names && ["It has the names", { header: names }],
+    /`header` to (true or )?false/.test(message) && ["It is not names", { header: "false" }],
+    names && ["It is names", { header: names }],
     leaving && (keeping || !isTotal) && [inWords(leaving), { lines: leaving }],
     isTotal && leaving && ["It is an observation", { lines: keeping ?? leaving }],
     delimiter && ["Several columns", { delimiter }],
@@ -72,6 +84,11 @@ function asMissing(columns, read) {
     .flatMap(({ bad_cells }) => bad_cells.map(({ text }) => text));
   const texts = [...new Set(cells)].filter((text) => text.length <= LONGEST_MISSING_TEXT);
   if (!texts.length) return [];
-  const what = texts.length > 2 ? `these ${count(texts.length, "text")}` : texts.map((text) => `“${text}”`).join(" and ");
-  return [[`Treat ${what} as missing`, { missing_values: [...read.missing_values ?? [], ...texts] }]];
+  const what =
+    texts.length > 2
+      ? `these ${count(texts.length, "text")}`
+      : texts.map((text) => `“${text}”`).join(" and ");
+  return [
+    [`Treat ${what} as missing`, { missing_values: [...(read.missing_values ?? []), ...texts] }],
+  ];
 }

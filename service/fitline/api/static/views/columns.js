@@ -7,8 +7,12 @@ import { choose, own, state } from "../state/store.js";
 import { byId, element, fill, showOptions, showText, write } from "./dom.js";
 
 const FORMS = {
-  plain: "as it is", log: "its log", category: "as a category",
-  year: "yearly season", week: "weekly season", day: "daily season",
+  plain: "as it is",
+  log: "its log",
+  category: "as a category",
+  year: "yearly season",
+  week: "weekly season",
+  day: "daily season",
 };
 const asOptions = (columns) => columns.map(({ name }) => [name, name]);
 
@@ -18,7 +22,9 @@ byId("drop-missing").onchange = ({ target }) => choose({ dropsMissing: target.ch
 byId("match-case").onchange = ({ target }) => choose({ matchCase: target.checked });
 byId("by").onchange = ({ target }) => choose({ by: target.value });
 byId("weights").onchange = ({ target: { value } }) =>
-  choose({ weights: value.startsWith("=") ? { column: value.slice(1) } : { rule: value || undefined } });
+  choose({
+    weights: value.startsWith("=") ? { column: value.slice(1) } : { rule: value || undefined },
+  });
 byId("formula").onkeydown = (event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();
@@ -43,8 +49,11 @@ export function showColumns({ setup, model, outcome }) {
 
   const rules = setup.takesRule ? WEIGHT_RULES.map((rule) => [rule, rule.replace("^2", "²")]) : [];
   const columns = setup.weightings.map(({ name }) => [`=${name}`, `Column ${name}`]);
-  showOptions(byId("weights"), [["", "Equal"], ...rules, ...columns],
-    weightColumn ? `=${weightColumn.name}` : weightRule ?? "");
+  showOptions(
+    byId("weights"),
+    [["", "Equal"], ...rules, ...columns],
+    weightColumn ? `=${weightColumn.name}` : (weightRule ?? ""),
+  );
   byId("weights-hint").hidden = !weightColumn;
   showOptions(byId("by"), [["", "No groups"], ...asOptions(groupings)], by?.name ?? "");
   byId("by").parentElement.hidden = !groupings.length;
@@ -52,7 +61,8 @@ export function showColumns({ setup, model, outcome }) {
   byId("drop-missing").checked = setup.dropsMissing;
   byId("drop-missing").parentElement.hidden = !setup.hasGaps;
   byId("match-case").checked = Boolean(setup.matchCase);
-  byId("match-case").parentElement.hidden = setup.matchCase === undefined &&
+  byId("match-case").parentElement.hidden =
+    setup.matchCase === undefined &&
     !model?.fit.warnings.some(({ code }) => code === "levels_merged");
 
   const degree = setup.degree === "auto" ? model?.fit.degree : setup.degree;
@@ -74,7 +84,11 @@ function showCandidates({ table, candidates }) {
     const [box, note, select] = byId("x").children[at].querySelectorAll("input, small, select");
     box.checked = isUsed;
     select.hidden = !isUsed || forms.length < 2;
-    showOptions(select, forms.map((key) => [key, FORMS[key]]), form);
+    showOptions(
+      select,
+      forms.map((key) => [key, FORMS[key]]),
+      form,
+    );
     const type = column.type === "number" || !select.hidden ? "" : column.type;
     note.textContent = (!isUsed && whyUnused(column, table)) || type;
   });
@@ -85,12 +99,21 @@ function candidateRow({ name }) {
     const { columns } = state.choices;
     choose({ columns: { ...columns, [name]: { ...own(columns, name), ...patch } } });
   };
-  return element("div", {},
-    element("label", { className: "choice" },
-      element("input", { type: "checkbox", onchange: ({ target }) => set({ isUsed: target.checked }) }),
-      element("span", {}, name, " ", element("small", {}))),
+  return element(
+    "div",
+    {},
+    element(
+      "label",
+      { className: "choice" },
+      element("input", {
+        type: "checkbox",
+        onchange: ({ target }) => set({ isUsed: target.checked }),
+      }),
+      element("span", {}, name, " ", element("small", {})),
+    ),
     element("select", {
       ariaLabel: `Form of ${name}`,
       onchange: ({ target }) => set({ isUsed: true, form: target.value }),
-    }));
+    }),
+  );
 }

@@ -11,13 +11,17 @@ export function showComparison({ request, model, shown, pinned }) {
   const pin = byId("pin");
   pin.hidden = !request || !(state.pinned || (shown && !request.query.by));
   write(pin, state.pinned ? "Unpin" : "Pin to compare");
-  pin.onclick = () => change(state.pinned ? { pinned: null } : { pinned: request.query, plot: "fit" });
+  pin.onclick = () =>
+    change(state.pinned ? { pinned: null } : { pinned: request.query, plot: "fit" });
   showOutcome(byId("pinned-outcome"), pinned, "Fitting the pinned model");
   markOutdated(byId("comparison"), !model);
   fill(byId("comparison"), [shown, pinned.value], () => {
     if (!shown || !pinned.value) return null;
-    if (isSame(shown, pinned.value)) return hint("Pinned. Change the model, and the two appear together.");
-    return shown.fit.groups ? hint("A fit for each group is not compared with the pinned one.") : compare(pinned.value, shown);
+    if (isSame(shown, pinned.value))
+      return hint("Pinned. Change the model, and the two appear together.");
+    return shown.fit.groups
+      ? hint("A fit for each group is not compared with the pinned one.")
+      : compare(pinned.value, shown);
   });
 }
 
@@ -36,15 +40,21 @@ function inWords({ fit, request: { query } }) {
   const [days, unit] = fit.columns[0].type === "time" && fit.k > 0 ? daysInWords(fit.k) : [1, ""];
   const tuning = {
     linear: query.degree && `degree ${fit.degree}`,
-    lwlr: `k ${[fit.k].flat().map((k) => number(k / days, 3)).join(", ")} ${unit}`.trim(),
+    lwlr: `k ${[fit.k]
+      .flat()
+      .map((k) => number(k / days, 3))
+      .join(", ")} ${unit}`.trim(),
     loess: `span ${number(fit.span, 3)}`,
   };
   return [
     query.formula ?? `${query.y} from ${query.x.join(", ")}`,
-    KINDS[fit.model], tuning[fit.model],
+    KINDS[fit.model],
+    tuning[fit.model],
     query.weights && `weights ${query.weights}`,
     (query.loss || query.robust) && "resists outliers",
-  ].filter(Boolean).join(" · ");
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function verdict(pinned, current) {

@@ -23,11 +23,19 @@ export const field = (label, control) => element("label", { className: "field" }
 /** `isWords` says which columns hold words rather than numbers. */
 export function table(headings, rows, isWords) {
   const line = (tag, cells) =>
-    element("tr", {}, ...cells.map((cell, index) =>
-      element(tag, { className: isWords(index) ? "words" : "" }, ...[cell].flat())));
-  return element("table", {},
+    element(
+      "tr",
+      {},
+      ...cells.map((cell, index) =>
+        element(tag, { className: isWords(index) ? "words" : "" }, ...[cell].flat()),
+      ),
+    );
+  return element(
+    "table",
+    {},
     element("thead", {}, line("th", headings)),
-    element("tbody", {}, ...rows.map((cells) => line("td", cells))));
+    element("tbody", {}, ...rows.map((cells) => line("td", cells))),
+  );
 }
 
 /** Rebuild the children only if an input is another one, so that focus and selection stay. */
@@ -41,8 +49,13 @@ export const write = (slot, text) => fill(slot, [text], () => text);
 
 // A field with no `oninput` reaches the state only when it is done with. Until then it is left alone.
 let halfTyped = null;
-document.addEventListener("input", ({ target }) => (halfTyped = target.oninput ? null : target), true);
-for (const type of ["change", "focusout"]) document.addEventListener(type, () => (halfTyped = null), true);
+document.addEventListener(
+  "input",
+  ({ target }) => (halfTyped = target.oninput ? null : target),
+  true,
+);
+for (const type of ["change", "focusout"])
+  document.addEventListener(type, () => (halfTyped = null), true);
 
 export function showText(input, text) {
   if (input !== halfTyped && input.value !== text) input.value = text;
@@ -50,7 +63,12 @@ export function showText(input, text) {
 
 /** `options` is a list of `[value, label]`. */
 export function showOptions(select, options, value) {
-  if (!isSame(options, [...select.options].map((option) => [option.value, option.textContent]))) {
+  if (
+    !isSame(
+      options,
+      [...select.options].map((option) => [option.value, option.textContent]),
+    )
+  ) {
     select.replaceChildren(...options.map(([key, label]) => new Option(label, key)));
   }
   if (select.value !== value) select.value = value;
@@ -83,6 +101,8 @@ export function keepingFocus(render) {
   render();
   if (!section || (focused.isConnected && focused.offsetParent && !focused.disabled)) return;
   const twin = byId(focused.id);
-  const next = [twin, section, document.querySelector("main")].find((it) => it?.offsetParent && !it.disabled);
+  const next = [twin, section, document.querySelector("main")].find(
+    (it) => it?.offsetParent && !it.disabled,
+  );
   next?.focus({ preventScroll: true });
 }

@@ -5,12 +5,25 @@ import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
 import { plain } from "../text/messages.js";
 import { count, number, share } from "../text/numbers.js";
-import { button, byId, element, fill, revokeUrl, showOptions, table, withUrl, write } from "./dom.js";
+import {
+  button,
+  byId,
+  element,
+  fill,
+  revokeUrl,
+  showOptions,
+  table,
+  withUrl,
+  write,
+} from "./dom.js";
 import { showOutcome } from "./outcome.js";
 
 const MOST_TERMS = 3;
 const MOST_FAILURES = 5;
-const files = new Latest(async (question, signal) => withUrl(await groupsAsCsv(question, signal)), revokeUrl);
+const files = new Latest(
+  async (question, signal) => withUrl(await groupsAsCsv(question, signal)),
+  revokeUrl,
+);
 
 const groupName = ({ key }) => Object.values(key).join(", ");
 
@@ -22,23 +35,56 @@ export function showGroups({ shown, model, groups, group, moreGroups }) {
   byId("group").parentElement.hidden = !groups;
   byId("groups").hidden = !isOfAll;
   const file = files.to(isOfAll && model && state.tabulated === model && { model });
-  showOutcome(byId("groups-outcome"), moreGroups.isPending || moreGroups.error ? moreGroups : file, "Listing");
+  showOutcome(
+    byId("groups-outcome"),
+    moreGroups.isPending || moreGroups.error ? moreGroups : file,
+    "Listing",
+  );
   if (!groups) return;
 
   const fitted = groups.filter(({ error }) => !error);
   const options = fitted.map((each) => [JSON.stringify(each.key), groupName(each)]);
-  showOptions(byId("group"), [["null", "All groups"], ...options], JSON.stringify(group?.key ?? null));
+  showOptions(
+    byId("group"),
+    [["null", "All groups"], ...options],
+    JSON.stringify(group?.key ?? null),
+  );
 
   const { n_groups, n_failed, by } = shown.fit;
   const listed = n_groups > groups.length ? ` The first ${number(groups.length)} are listed.` : "";
-  write(byId("group-count"), `${count(n_groups, "group")}${n_failed ? `, ${number(n_failed)} with no fit` : ""}.${listed}`);
+  write(
+    byId("group-count"),
+    `${count(n_groups, "group")}${n_failed ? `, ${number(n_failed)} with no fit` : ""}.${listed}`,
+  );
   byId("more-groups").hidden = groups.length >= Math.min(n_groups, MOST_LISTED);
-  fill(byId("group-failures"), [groups], () => groups.filter(({ error }) => error).slice(0, MOST_FAILURES).map((failed) =>
-    element("li", {}, element("strong", {}, `No fit for ${groupName(failed)}. `), plain(failed.error.detail))));
+  fill(byId("group-failures"), [groups], () =>
+    groups
+      .filter(({ error }) => error)
+      .slice(0, MOST_FAILURES)
+      .map((failed) =>
+        element(
+          "li",
+          {},
+          element("strong", {}, `No fit for ${groupName(failed)}. `),
+          plain(failed.error.detail),
+        ),
+      ),
+  );
   fill(byId("group-table"), [groups], () => groupTable(fitted, by));
-  fill(byId("group-file"), [file.value, model], () => (file.value
-    ? element("a", { id: "groups-csv", className: "button primary", href: file.value.url, download: "groups.csv" }, "Download CSV")
-    : button("All groups as a file", () => change({ tabulated: model }), { id: "groups-csv" })));
+  fill(byId("group-file"), [file.value, model], () =>
+    file.value
+      ? element(
+          "a",
+          {
+            id: "groups-csv",
+            className: "button primary",
+            href: file.value.url,
+            download: "groups.csv",
+          },
+          "Download CSV",
+        )
+      : button("All groups as a file", () => change({ tabulated: model }), { id: "groups-csv" }),
+  );
 }
 
 function groupTable(groups, by) {
@@ -48,10 +94,13 @@ function groupTable(groups, by) {
     button(groupName(group), () => change({ group: group.key }), { className: "quiet" }),
     number(group.n_used),
     ...shownTerms.map((name) => number(group.terms.find((term) => term.name === name)?.estimate)),
-    share(group.metrics.r_squared), number(group.metrics.rmse), String(group.warnings.length || ""),
+    share(group.metrics.r_squared),
+    number(group.metrics.rmse),
+    String(group.warnings.length || ""),
   ]);
   const headings = [by.join(", "), "Rows", ...shownTerms, "R²", "Typical miss", "Warnings"];
   const made = table(headings, rows, (index) => !index);
-  for (const cell of made.querySelectorAll("td + td")) cell.dataset.heading = headings[cell.cellIndex];
+  for (const cell of made.querySelectorAll("td + td"))
+    cell.dataset.heading = headings[cell.cellIndex];
   return made;
 }

@@ -21,9 +21,16 @@ export function showKeeping({ request, shown }) {
   onSubmit(byId("keep-form"), () => perform(["keep", named], (attempt) => keep(named, attempt)));
   showOutcome(byId("keep-outcome"), outcome, "Keeping");
   const { name, model_id } = outcome.value ?? {};
-  fill(byId("kept"), [model_id], () => model_id && [
-    "Kept as ", element("a", { href: linkTo(model_id) }, name ?? "a model with no name"),
-    ". Its ID is ", element("code", {}, model_id),
-  ]);
+  fill(
+    byId("kept"),
+    [model_id],
+    () =>
+      model_id && [
+        "Kept as ",
+        element("a", { href: linkTo(model_id) }, name ?? "a model with no name"),
+        ". Its ID is ",
+        element("code", {}, model_id),
+      ],
+  );
   showCode(byId("command"), byId("command").open ? curlCommand(named) : "");
 }

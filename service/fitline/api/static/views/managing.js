@@ -6,11 +6,25 @@ import { outcomeOf, perform, unfinishedDeeds } from "../state/deeds.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
 import { showCode } from "./code.js";
-import { button, byId, element, fill, onSubmit, revokeUrl, showOptions, withUrl, write } from "./dom.js";
+import {
+  button,
+  byId,
+  element,
+  fill,
+  onSubmit,
+  revokeUrl,
+  showOptions,
+  withUrl,
+  write,
+} from "./dom.js";
 import { listing } from "./library.js";
 import { showOutcome } from "./outcome.js";
 
-const LANGUAGES = { python: ["Python", "py"], javascript: ["JavaScript", "js"], sql: ["SQL", "sql"] };
+const LANGUAGES = {
+  python: ["Python", "py"],
+  javascript: ["JavaScript", "js"],
+  sql: ["SQL", "sql"],
+};
 const FORMATS = { ...LANGUAGES, json: ["A file for fitline (JSON)", "json"] };
 const exports = new Latest(fetchExport, revokeUrl);
 
@@ -32,11 +46,23 @@ export function showManaging(now) {
   };
 
   write(byId("model-id"), model_id);
-  fill(byId("aliases"), [model_id, aliases.join()], () => aliases.map((alias) =>
-    element("li", {}, element("code", { className: "tag" }, alias), button("Remove", async () => {
-      const question = `Remove the alias “${alias}”? Programs that call it will get an error.`;
-      if (await confirmed(question, "Remove")) act("alias", () => deleteAlias(alias));
-    }, { className: "quiet", ariaLabel: `Remove the alias ${alias}` }))));
+  fill(byId("aliases"), [model_id, aliases.join()], () =>
+    aliases.map((alias) =>
+      element(
+        "li",
+        {},
+        element("code", { className: "tag" }, alias),
+        button(
+          "Remove",
+          async () => {
+            const question = `Remove the alias “${alias}”? Programs that call it will get an error.`;
+            if (await confirmed(question, "Remove")) act("alias", () => deleteAlias(alias));
+          },
+          { className: "quiet", ariaLabel: `Remove the alias ${alias}` },
+        ),
+      ),
+    ),
+  );
   onSubmit(byId("alias-form"), async () => {
     const alias = byId("alias").value;
     const holder = await holderOf(alias);
@@ -50,7 +76,13 @@ export function showManaging(now) {
   byId("delete").disabled = aliases.length > 0;
   byId("delete-hint").hidden = !aliases.length;
   byId("delete").onclick = async () => {
-    if (!(await confirmed(`Delete “${name}”, with the data that it keeps? This cannot be undone.`, "Delete"))) return;
+    if (
+      !(await confirmed(
+        `Delete “${name}”, with the data that it keeps? This cannot be undone.`,
+        "Delete",
+      ))
+    )
+      return;
     await act("delete", () => deleteModel(model_id));
     if (outcomeOf(["delete", model_id]).value) location.replace("#models");
   };
@@ -58,7 +90,11 @@ export function showManaging(now) {
 }
 
 /** Asked afresh, since the list may be old. If this fails, so will the move, which then says why. */
-const holderOf = (alias) => call("GET", `models/${alias}`).then((answer) => answer.json(), () => null);
+const holderOf = (alias) =>
+  call("GET", `models/${alias}`).then(
+    (answer) => answer.json(),
+    () => null,
+  );
 
 function showExport(model, { groups, groupLevels }) {
   const isLinear = model?.fit.model === "linear";
@@ -66,13 +102,31 @@ function showExport(model, { groups, groupLevels }) {
   byId("export-hint").hidden = !needsGroup;
   const offered = isLinear && !needsGroup ? Object.keys(FORMATS) : ["json"];
   const format = offered.includes(state.language) ? state.language : "";
-  const outcome = exports.to(model && format && { model, format, group: LANGUAGES[format] && groupLevels });
+  const outcome = exports.to(
+    model && format && { model, format, group: LANGUAGES[format] && groupLevels },
+  );
   const file = outcome.value;
-  showOptions(byId("language"), [["", "Choose…"], ...offered.map((key) => [key, FORMATS[key][0]])], format);
+  showOptions(
+    byId("language"),
+    [["", "Choose…"], ...offered.map((key) => [key, FORMATS[key][0]])],
+    format,
+  );
   showOutcome(byId("export-outcome"), outcome, "Exporting");
-  fill(byId("export-link"), [file], () => file && element("a", {
-    className: "button", href: file.url, download: `${model.fit.name ?? "model"}.${FORMATS[format][1]}`,
-  }, "Download"));
+  fill(
+    byId("export-link"),
+    [file],
+    () =>
+      file &&
+      element(
+        "a",
+        {
+          className: "button",
+          href: file.url,
+          download: `${model.fit.name ?? "model"}.${FORMATS[format][1]}`,
+        },
+        "Download",
+      ),
+  );
   byId("code").hidden = !file?.code;
   showCode(byId("code"), file?.code ?? "");
 }
@@ -80,7 +134,7 @@ function showExport(model, { groups, groupLevels }) {
 async function fetchExport({ model, ...query }, signal) {
   const response = await model.use((id) => call("GET", `models/${id}/export`, { query, signal }));
   const file = await response.blob();
-  return Object.assign(withUrl(file), { code: LANGUAGES[query.format] && await file.text() });
+  return Object.assign(withUrl(file), { code: LANGUAGES[query.format] && (await file.text()) });
 }
 
 function confirmed(question, verb) {
@@ -88,7 +142,8 @@ function confirmed(question, verb) {
   write(byId("confirm-question"), question);
   write(byId("confirm-yes"), verb);
   dialog.returnValue = "";
-  for (const choice of dialog.querySelectorAll("button")) choice.onclick = () => dialog.close(choice.value);
+  for (const choice of dialog.querySelectorAll("button"))
+    choice.onclick = () => dialog.close(choice.value);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => resolve(dialog.returnValue === "yes");

@@ -4,7 +4,12 @@ import { plain, warningInWords } from "../text/messages.js";
 import { button, element, fill } from "./dom.js";
 
 const WORTH_RETRYING = [
-  "busy", "job_failed", "stopped", "store_unavailable", "unauthorized", "unreachable",
+  "busy",
+  "job_failed",
+  "stopped",
+  "store_unavailable",
+  "unauthorized",
+  "unreachable",
 ];
 
 /** `explain(error)` gives what to show of a refusal, where its message is not enough. */
@@ -13,22 +18,39 @@ export function showOutcome(slot, outcome, label, explain = (error) => [plain(er
   slot.setAttribute("aria-busy", isPending);
   fill(slot, [seconds === null, error?.message, stop, retry], () => {
     if (seconds !== null) {
-      return element("div", { className: "progress" },
-        element("progress", { ariaLabel: label }), element("span", {}), stop && button("Stop", stop));
+      return element(
+        "div",
+        { className: "progress" },
+        element("progress", { ariaLabel: label }),
+        element("span", {}),
+        stop && button("Stop", stop),
+      );
     }
-    return error && element("div", { className: "error", role: "alert" }, ...explain(error),
-      retry && WORTH_RETRYING.includes(error.code) && buttons([button("Try again", retry)]));
+    return (
+      error &&
+      element(
+        "div",
+        { className: "error", role: "alert" },
+        ...explain(error),
+        retry && WORTH_RETRYING.includes(error.code) && buttons([button("Try again", retry)]),
+      )
+    );
   });
-  if (seconds !== null) slot.querySelector("span").textContent = `${label}… ${seconds < 2 ? "" : `${seconds} s`}`;
+  if (seconds !== null)
+    slot.querySelector("span").textContent = `${label}… ${seconds < 2 ? "" : `${seconds} s`}`;
 }
 
 export const buttons = (made) => made.length && element("div", { className: "row" }, ...made);
 
 export const warningList = (warnings, list) =>
-  element("ul", { className: "warnings" }, ...warnings.map((warning) => {
-    const [headline, text] = warningInWords(warning, list);
-    return element("li", {}, headline && element("strong", {}, `${headline} `), text);
-  }));
+  element(
+    "ul",
+    { className: "warnings" },
+    ...warnings.map((warning) => {
+      const [headline, text] = warningInWords(warning, list);
+      return element("li", {}, headline && element("strong", {}, `${headline} `), text);
+    }),
+  );
 
 /** Numbers from an earlier choice must not pass for those of the present one. */
 export function markOutdated(part, isOutdated) {

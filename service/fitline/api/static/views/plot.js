@@ -30,16 +30,18 @@ export function showPlot({ shown, model, pinned, group, groupLevels }) {
   showTabs(byId("plot-kinds"), kind, offered);
   byId("plot-kinds").hidden = offered.length < 2;
 
-  const other = !isSame(pinned.value, shown) && kind === "fit" && !shown?.fit.groups && pinned.value;
-  const question = shown && state.plotWidth &&
-    { model: shown, other, kind, group: groupLevels, width: state.plotWidth };
+  const other =
+    !isSame(pinned.value, shown) && kind === "fit" && !shown?.fit.groups && pinned.value;
+  const question = shown &&
+    state.plotWidth && { model: shown, other, kind, group: groupLevels, width: state.plotWidth };
   const plot = plots.to(question, (before) => dataOf(before.model) === dataOf(shown));
   const picture = plot.value ?? plot.earlier;
   const outcome = question ? plot : { isPending: true }; // until the stage has been measured
   showOutcome(byId("plot-outcome"), model ? outcome : {}, "Drawing");
   image.hidden = !picture;
   image.classList.toggle("outdated", !(model && plot.value));
-  if (picture && image.src !== picture.url) Object.assign(image, { src: picture.url, alt: picture.alt });
+  if (picture && image.src !== picture.url)
+    Object.assign(image, { src: picture.url, alt: picture.alt });
 }
 
 const dataOf = (model) => model.request?.source ?? model;
@@ -47,13 +49,19 @@ const dataOf = (model) => model.request?.source ?? model;
 function kindsOf(fit, group) {
   if (fit.groups && !group) return ["fit"];
   const { selection, columns } = group ?? fit;
-  return ["fit", columns.length > 1 && "effects", "residuals", selection && "selection"].filter(Boolean);
+  return ["fit", columns.length > 1 && "effects", "residuals", selection && "selection"].filter(
+    Boolean,
+  );
 }
 
 async function draw({ model, other, ...query }, signal) {
-  const response = await model.use((id) => (other
-    ? other.use((otherId) => compare([otherId, id], query.width, signal), signal)
-    : call("GET", `models/${id}/plot`, { query, signal })), signal);
+  const response = await model.use(
+    (id) =>
+      other
+        ? other.use((otherId) => compare([otherId, id], query.width, signal), signal)
+        : call("GET", `models/${id}/plot`, { query, signal }),
+    signal,
+  );
   const alt = other ? "The pinned fit and this one" : DESCRIPTIONS[query.kind];
   return Object.assign(withUrl(await response.blob()), { alt });
 }

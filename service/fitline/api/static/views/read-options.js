@@ -11,19 +11,40 @@ const HEADER_LINES = Array.from({ length: 30 }, (_, at) => [`${at + 1}`, `On lin
 const CHOICES = {
   header: [["true", "Above the data"], ["false", "None"], ...HEADER_LINES],
   delimiter: ["comma", "semicolon", "tab", "pipe", "space"].map((name) => [name, name]),
-  decimal: [[".", "Point: 1.5"], [",", "Comma: 1,5"]],
+  decimal: [
+    [".", "Point: 1.5"],
+    [",", "Comma: 1,5"],
+  ],
   date_format: [
-    ["%d/%m/%Y", "31/01/2024"], ["%m/%d/%Y", "01/31/2024"], ["%d/%m/%y", "31/01/24"],
-    ["%m/%d/%y", "01/31/24"], ["%d.%m.%y", "31.01.24"], ["%d-%m-%Y", "31-01-2024"],
-    ["%m-%d-%Y", "01-31-2024"], ["%d-%b-%y", "31-Jan-24"], ["%Y%m%d", "20240131"],
-    ["%Y-%m-%d", "2024-01-31"], ["%H:%M", "Hours:minutes"], ["%M:%S", "Minutes:seconds"],
+    ["%d/%m/%Y", "31/01/2024"],
+    ["%m/%d/%Y", "01/31/2024"],
+    ["%d/%m/%y", "31/01/24"],
+    ["%m/%d/%y", "01/31/24"],
+    ["%d.%m.%y", "31.01.24"],
+    ["%d-%m-%Y", "31-01-2024"],
+    ["%m-%d-%Y", "01-31-2024"],
+    ["%d-%b-%y", "31-Jan-24"],
+    ["%Y%m%d", "20240131"],
+    ["%Y-%m-%d", "2024-01-31"],
+    ["%H:%M", "Hours:minutes"],
+    ["%M:%S", "Minutes:seconds"],
   ],
   encoding: [
-    ["utf-8", "UTF-8"], ["utf-16-le", "UTF-16 LE"], ["utf-16-be", "UTF-16 BE"],
-    ["cp1252", "Western"], ["mac-roman", "Western (Mac)"], ["cp1250", "Central European"],
-    ["cp1251", "Cyrillic"], ["cp1253", "Greek"], ["cp1254", "Turkish"], ["cp1255", "Hebrew"],
-    ["cp1256", "Arabic"], ["gb18030", "Chinese (GB)"], ["big5", "Chinese (Big5)"],
-    ["cp932", "Japanese"], ["cp949", "Korean"],
+    ["utf-8", "UTF-8"],
+    ["utf-16-le", "UTF-16 LE"],
+    ["utf-16-be", "UTF-16 BE"],
+    ["cp1252", "Western"],
+    ["mac-roman", "Western (Mac)"],
+    ["cp1250", "Central European"],
+    ["cp1251", "Cyrillic"],
+    ["cp1253", "Greek"],
+    ["cp1254", "Turkish"],
+    ["cp1255", "Hebrew"],
+    ["cp1256", "Arabic"],
+    ["gb18030", "Chinese (GB)"],
+    ["big5", "Chinese (Big5)"],
+    ["cp932", "Japanese"],
+    ["cp949", "Korean"],
   ],
 };
 const TYPED = ["header", "lines", "delimiter", "encoding"];
@@ -45,7 +66,8 @@ export class ReadOptions {
 
   show(reading, error) {
     const { read } = this.#current();
-    const { format, sheets = sheetsIn(reading.error) } = (reading.value ?? reading.earlier)?.reading ?? {};
+    const { format, sheets = sheetsIn(reading.error) } =
+      (reading.value ?? reading.earlier)?.reading ?? {};
     const choices = { ...CHOICES, sheet: sheets.map((name) => [name, name]) };
     const named = error ? optionsNamedIn(error) : [];
     for (const control of this.#controls) {
@@ -55,28 +77,44 @@ export class ReadOptions {
       else if (type === "text") showText(control, [value].flat().filter(Boolean).join("; "));
       else {
         const isListed = !value || choices[name].some(([key]) => key === value);
-        showOptions(control, [AUTOMATIC, ...choices[name], ...(isListed ? [] : [[value, value]])], value);
+        showOptions(
+          control,
+          [AUTOMATIC, ...choices[name], ...(isListed ? [] : [[value, value]])],
+          value,
+        );
       }
       const applies = name === "sheet" ? sheets.length > 1 : !NOT_FOR[format]?.includes(name);
       control.parentElement.hidden = !applies && !value;
       control.setAttribute("aria-invalid", type !== "checkbox" && named.includes(name));
     }
     const changed = Object.keys(read).length;
-    this.#details.querySelector("small").textContent = changed ? `(${count(changed, "setting")})` : "";
+    this.#details.querySelector("small").textContent = changed
+      ? `(${count(changed, "setting")})`
+      : "";
   }
 
   /** For `showOutcome`. */
   explain = (error) => {
     const { source, read } = this.#current();
     const parts = troublesIn(error, read).map(({ message, columns, remedies }) => {
-      const named = this.#controls.find(({ name }) => optionsNamedIn({ ...error, message }).includes(name));
+      const named = this.#controls.find(({ name }) =>
+        optionsNamedIn({ ...error, message }).includes(name),
+      );
       const offered = remedies.map(([label, options]) => button(label, () => this.#set(options)));
-      if (named && !offered.length) offered.push(button("Change how it is read", () => this.#open(named)));
-      return element("div", { className: "stack" },
-        element("div", {}, plain(message), ...columns.map(otherCells)), buttons(offered));
+      if (named && !offered.length)
+        offered.push(button("Change how it is read", () => this.#open(named)));
+      return element(
+        "div",
+        { className: "stack" },
+        element("div", {}, plain(message), ...columns.map(otherCells)),
+        buttons(offered),
+      );
     });
     const canBeMended = error.code === "unreadable_table" && source.isFile;
-    return [...parts, canBeMended && button("Choose the mended file", this.#chooseFile, { className: "quiet" })];
+    return [
+      ...parts,
+      canBeMended && button("Choose the mended file", this.#chooseFile, { className: "quiet" }),
+    ];
   };
 
   #open(control) {
@@ -88,7 +126,10 @@ export class ReadOptions {
   #optionOf({ name, value }) {
     if (name !== "missing_values") return { [name]: name === "sheet" ? value : value.trim() };
     const [texts, areReal] = this.#controls.filter((control) => control.name === name);
-    const listed = texts.value.split(";").map((text) => text.trim()).filter(Boolean);
+    const listed = texts.value
+      .split(";")
+      .map((text) => text.trim())
+      .filter(Boolean);
     return { missing_values: areReal.checked ? [...listed, ""] : listed };
   }
 

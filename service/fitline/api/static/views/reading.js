@@ -12,8 +12,12 @@ const SHOWN_ROWS = 3;
 const DELIMITERS = { ",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces" };
 
 // A pinned fit read the table in the earlier way, so its rows would not be these.
-export const readOptions =
-  new ReadOptions(byId("source"), () => state, (read) => change({ read, pinned: null }), chooseFile);
+export const readOptions = new ReadOptions(
+  byId("source"),
+  () => state,
+  (read) => change({ read, pinned: null }),
+  chooseFile,
+);
 
 export function showReading({ reading, outcome, isLibrary }) {
   byId("source").hidden = !state.source;
@@ -23,18 +27,27 @@ export function showReading({ reading, outcome, isLibrary }) {
   const read = reading.value;
   write(byId("reading"), read && describe(read));
   fill(byId("preview"), [read], () => read && firstRows(read));
-  fill(byId("data-warnings"), [read], () =>
-    read && warningList(read.warnings.filter(({ code }) => code !== "undetermined"), dataRows));
+  fill(
+    byId("data-warnings"),
+    [read],
+    () =>
+      read &&
+      warningList(
+        read.warnings.filter(({ code }) => code !== "undetermined"),
+        dataRows,
+      ),
+  );
 }
 
-const firstRows = ({ columns, rows }) => table(
-  columns.map(({ name, type, n_missing, problem }) => {
-    const kind = problem ? "unreadable" : type + (n_missing ? `, ${n_missing} missing` : "");
-    return [name, element("small", {}, kind)];
-  }),
-  rows.slice(0, SHOWN_ROWS).map((row) => row.map((cell, i) => cellText(cell, columns[i].type))),
-  (index) => columns[index].type !== "number",
-);
+const firstRows = ({ columns, rows }) =>
+  table(
+    columns.map(({ name, type, n_missing, problem }) => {
+      const kind = problem ? "unreadable" : type + (n_missing ? `, ${n_missing} missing` : "");
+      return [name, element("small", {}, kind)];
+    }),
+    rows.slice(0, SHOWN_ROWS).map((row) => row.map((cell, i) => cellText(cell, columns[i].type))),
+    (index) => columns[index].type !== "number",
+  );
 
 export const describe = ({ n_rows, columns, reading }) =>
   `${count(n_rows, "row")} and ${count(columns.length, "column")}. ${describeFormat(reading)}`;

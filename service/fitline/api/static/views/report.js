@@ -13,13 +13,30 @@ export function showReport({ shown, model, group }) {
   const whole = shown?.fit;
   const fit = whole?.groups ? group : whole;
   const part = (id, build) => fill(byId(id), [fit], () => fit && build());
-  fill(byId("warnings"), [whole], () =>
-    whole && warningList(whole.warnings.filter(({ code }) => code !== "groups_failed"), dataRows));
-  part("group-warnings", () => group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row")));
-  part("metrics", () => metricsOf(fit).map(([name, value, meaning]) =>
-    element("div", {},
-      element("dt", {}, name),
-      element("dd", {}, element("b", {}, value), element("small", {}, meaning)))));
+  fill(
+    byId("warnings"),
+    [whole],
+    () =>
+      whole &&
+      warningList(
+        whole.warnings.filter(({ code }) => code !== "groups_failed"),
+        dataRows,
+      ),
+  );
+  part(
+    "group-warnings",
+    () => group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row")),
+  );
+  part("metrics", () =>
+    metricsOf(fit).map(([name, value, meaning]) =>
+      element(
+        "div",
+        {},
+        element("dt", {}, name),
+        element("dd", {}, element("b", {}, value), element("small", {}, meaning)),
+      ),
+    ),
+  );
   part("coefficients", () => fit.terms && coefficients(fit));
   part("effects", () => fit.effects?.some(({ df }) => df > 1) && effects(fit));
   part("equation", () => fit.equation);
@@ -28,10 +45,15 @@ export function showReport({ shown, model, group }) {
 
 /** A list of `[name, value as text, meaning]`. */
 export function metricsOf(fit) {
-  const { metrics: { r_squared, rmse, loo_rmse }, n_used, response = "y" } = fit;
+  const {
+    metrics: { r_squared, rmse, loo_rmse },
+    n_used,
+    response = "y",
+  } = fit;
   const link = linkOf(fit);
   const fitted = link ? `${link}(${response})` : response;
-  const scale = (link ? `, in ${fitted}` : "") + ((fit.weights ?? "none") === "none" ? "" : ", weighted");
+  const scale =
+    (link ? `, in ${fitted}` : "") + ((fit.weights ?? "none") === "none" ? "" : ", weighted");
   return [
     ["R²", r_squared, share, `share of the variation in ${fitted} explained`],
     ["Typical miss", rmse, number, `on the rows fitted (RMSE)${scale}`],
@@ -48,16 +70,30 @@ function coefficients(fit) {
   const rows = fit.terms.map((term, index) => {
     const digits = digitsFor(term.estimate, term.std_error);
     const range = [term.lower, term.upper].map((end) => number(end, digits)).join(" to ");
-    const cells = [term.name, number(term.estimate, digits), (term.lower ?? null) === null ? "–" : range];
+    const cells = [
+      term.name,
+      number(term.estimate, digits),
+      (term.lower ?? null) === null ? "–" : range,
+    ];
     return [...cells, pValue(term.p_value), ...(hasMeanings ? [meanings[index]] : [])];
   });
   const headings = ["Term", "Estimate", `${percent(fit.level)} interval`, "p-value"];
-  return table([...headings, ...(hasMeanings ? ["Meaning"] : [])], rows, (index) => index === 0 || index === 4);
+  return table(
+    [...headings, ...(hasMeanings ? ["Meaning"] : [])],
+    rows,
+    (index) => index === 0 || index === 4,
+  );
 }
 
 /** Where one column has several terms, only this says whether it matters. */
-const effects = (fit) => table(
-  ["Taken as a whole", "Terms", "F", "p-value"],
-  fit.effects.map(({ name, df, f, p_value }) => [name, number(df), number(f, 3), pValue(p_value)]),
-  (index) => index === 0,
-);
+const effects = (fit) =>
+  table(
+    ["Taken as a whole", "Terms", "F", "p-value"],
+    fit.effects.map(({ name, df, f, p_value }) => [
+      name,
+      number(df),
+      number(f, 3),
+      pValue(p_value),
+    ]),
+    (index) => index === 0,
+  );

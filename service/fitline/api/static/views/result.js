@@ -14,11 +14,16 @@ export function showResult({ isLibrary, keptId, setup, outcome, model }) {
   byId("fit-section").hidden = !hasResult;
   byId("empty").hidden = hasResult;
   write(byId("empty-title"), isLibrary ? "Open a model to use it" : "The fit appears here");
-  write(byId("empty-hint"), isLibrary
-    ? "See its plot and report, predict, score a file, or export it as code."
-    : "Give a table with one row for each observation, or try an example.");
-  write(byId("fit-title"), isLibrary ? model?.fit.name ?? "Kept model" : "Result");
-  showOutcome(byId("fit-outcome"), outcome, isLibrary ? "Opening" : "Fitting", (error) => explain(error, setup));
+  write(
+    byId("empty-hint"),
+    isLibrary
+      ? "See its plot and report, predict, score a file, or export it as code."
+      : "Give a table with one row for each observation, or try an example.",
+  );
+  write(byId("fit-title"), isLibrary ? (model?.fit.name ?? "Kept model") : "Result");
+  showOutcome(byId("fit-outcome"), outcome, isLibrary ? "Opening" : "Fitting", (error) =>
+    explain(error, setup),
+  );
   byId("stage").classList.toggle("refused", Boolean(outcome.error));
   if (setup && !outcome.isPending && greeted !== state.source) {
     greeted = state.source;
@@ -34,15 +39,23 @@ function bringIntoView(section) {
 function explain(error, setup) {
   if (error.pointer === "/formula") return [error.message];
   if (error.message.includes("`match_case`")) {
-    return [plain(error.message), buttons([
-      button("Keep them apart", () => choose({ matchCase: true })),
-      button("Merge them", () => choose({ matchCase: false })),
-    ])];
+    return [
+      plain(error.message),
+      buttons([
+        button("Keep them apart", () => choose({ matchCase: true })),
+        button("Merge them", () => choose({ matchCase: false })),
+      ]),
+    ];
   }
   if (error.message.includes('missing to "drop"')) {
-    return [plain(error.message), buttons([button("Leave them out", () => choose({ dropsMissing: true }))])];
+    return [
+      plain(error.message),
+      buttons([button("Leave them out", () => choose({ dropsMissing: true }))]),
+    ];
   }
   if (error.code !== "unreadable_table") return [plain(error.message)];
   // Only the service knows which columns an edited formula uses. Its pointer is /row/column.
-  return readOptions.explain(problemOfColumns([setup.table.columns[error.pointer.split("/")[2]]]) ?? error);
+  return readOptions.explain(
+    problemOfColumns([setup.table.columns[error.pointer.split("/")[2]]]) ?? error,
+  );
 }

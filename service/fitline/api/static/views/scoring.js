@@ -16,7 +16,12 @@ const readings = new Latest(previewTable);
 const scores = new Latest(ask, ({ file }) => revokeUrl(file));
 const set = (patch) => change({ scoring: { ...state.scoring, ...patch } });
 const chooseFile = filePicker(byId("score-file"), score);
-const readOptions = new ReadOptions(byId("score-source"), () => state.scoring, (read) => set({ read }), chooseFile);
+const readOptions = new ReadOptions(
+  byId("score-source"),
+  () => state.scoring,
+  (read) => set({ read }),
+  chooseFile,
+);
 
 byId("choose-scored").onclick = chooseFile;
 byId("score-weights").onchange = ({ target }) => set({ weights: target.value });
@@ -30,14 +35,21 @@ export function showScoring({ model, fit, needsWeight, hasInterval }) {
   const truth = named(fit?.response);
   const quantities = fit?.columns?.filter(({ type }) => type !== "category") ?? [];
   const fault = problemOfColumns([...quantities.map(({ name }) => named(name)), weights]);
-  const scored = scores.to(model && reading.value && !fault && {
-    model, source,
-    query: {
-      ...read, unknown: "null", query_weights: weights?.name,
-      interval: hasInterval && (weights || !needsWeight) ? "prediction" : undefined,
-    },
-    y: truth?.n_distinct && truth.type !== "category" ? truth.name : undefined,
-  });
+  const scored = scores.to(
+    model &&
+      reading.value &&
+      !fault && {
+        model,
+        source,
+        query: {
+          ...read,
+          unknown: "null",
+          query_weights: weights?.name,
+          interval: hasInterval && (weights || !needsWeight) ? "prediction" : undefined,
+        },
+        y: truth?.n_distinct && truth.type !== "category" ? truth.name : undefined,
+      },
+  );
   const outcome = reading.value ? (fault ? { error: fault } : scored) : reading;
 
   byId("score-source").hidden = !source;
@@ -48,7 +60,11 @@ export function showScoring({ model, fit, needsWeight, hasInterval }) {
   write(byId("score-reading"), reading.value && describe(reading.value));
   readOptions.show(reading, outcome.error);
   const numeric = columns.filter(({ type }) => type === "number").map(({ name }) => [name, name]);
-  showOptions(byId("score-weights"), [["", "None, and no intervals"], ...numeric], weights?.name ?? "");
+  showOptions(
+    byId("score-weights"),
+    [["", "None, and no intervals"], ...numeric],
+    weights?.name ?? "",
+  );
   byId("score-weights").parentElement.hidden = !(needsWeight && hasInterval);
 }
 
@@ -59,7 +75,13 @@ function ask({ model, source, query, y }, signal) {
       source.post("predict/table", { ...query, ...more, model_id }, { headers, signal });
     const { predictions, metrics, warnings } = await (await post({ y })).json();
     const file = withUrl(await (await post({}, { Accept: "text/csv" })).blob());
-    return { file, metrics, warnings, y, answered: predictions.filter((value) => value !== null).length };
+    return {
+      file,
+      metrics,
+      warnings,
+      y,
+      answered: predictions.filter((value) => value !== null).length,
+    };
   }, signal);
 }
 
@@ -67,9 +89,19 @@ function result({ file, metrics, warnings, y, answered }, source) {
   const download = `${source.name.replace(/(\.\w{1,7})?(\.gz)?$/, "")}-scored.csv`;
   return [
     warningList(warnings, dataRows),
-    element("div", { className: "heading" },
-      element("div", {}, `${count(answered, "row")} predicted.`,
-        metrics && hint(`Against its own ${y}: R² ${share(metrics.r_squared)}, typical miss ${number(metrics.rmse)}.`)),
-      element("a", { className: "button primary", href: file.url, download }, "Download CSV")),
+    element(
+      "div",
+      { className: "heading" },
+      element(
+        "div",
+        {},
+        `${count(answered, "row")} predicted.`,
+        metrics &&
+          hint(
+            `Against its own ${y}: R² ${share(metrics.r_squared)}, typical miss ${number(metrics.rmse)}.`,
+          ),
+      ),
+      element("a", { className: "button primary", href: file.url, download }, "Download CSV"),
+    ),
   ];
 }

@@ -13,7 +13,13 @@ function take(source, choices = {}) {
   byId("paste").open = false;
   if (location.hash) location.hash = "";
   change({
-    ...work, source, route: "", asked: null, plot: "fit", group: null, scoring: null,
+    ...work,
+    source,
+    route: "",
+    asked: null,
+    plot: "fit",
+    group: null,
+    scoring: null,
     replaced: isMended ? state.replaced : state.source && workOf(state),
   });
 }
@@ -44,7 +50,8 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     event.preventDefault();
     byId("drop-zone").classList.toggle("ready", type === "dragover");
     if (type !== "drop") return;
-    const isToScore = !byId("uses").hidden && !byId("score").hidden && byId("uses").contains(event.target);
+    const isToScore =
+      !byId("uses").hidden && !byId("score").hidden && byId("uses").contains(event.target);
     readFile(event.dataTransfer.files[0], isToScore ? score : take);
   });
 }
@@ -56,7 +63,12 @@ onSubmit(byId("paste-form"), () => takePasted(byId("pasted").value));
 
 document.addEventListener("paste", (event) => {
   const { target, clipboardData } = event;
-  if (target.matches?.("textarea, input:is([type=text], [type=search], [type=number], [type=password])")) return;
+  if (
+    target.matches?.(
+      "textarea, input:is([type=text], [type=search], [type=number], [type=password])",
+    )
+  )
+    return;
   if (byId("data").hidden) return;
   // A spreadsheet copies its cells both as text and as a picture.
   const text = clipboardData.getData("text/plain");

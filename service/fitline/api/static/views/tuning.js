@@ -46,5 +46,6 @@ function showSlider({ label, unit, min, max, position, value, at, of, ...slider 
     typed.value = text;
     if (wanted > 0) choose(of(wanted));
   };
-  automatic.onchange = () => choose(automatic.checked ? slider.automatic : value ? of(value) : here());
+  automatic.onchange = () =>
+    choose(automatic.checked ? slider.automatic : value ? of(value) : here());
 }

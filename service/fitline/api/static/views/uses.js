@@ -8,7 +8,8 @@ import { showScoring } from "./scoring.js";
 
 byId("use-kinds").onchange = ({ target }) => change({ use: target.value });
 const weightFields = [...document.querySelectorAll(".new-weight")];
-for (const input of weightFields) input.oninput = () => change({ weight: input.value, asked: null });
+for (const input of weightFields)
+  input.oninput = () => change({ weight: input.value, asked: null });
 
 export function showUses(now) {
   // Groups differ in their numbers, but are all fitted alike.
@@ -26,7 +27,10 @@ export function showUses(now) {
   }
   // A use that is out of sight has no model, and so asks for nothing.
   const given = (id) => ({
-    ...now, fit, needsWeight, model: id === use ? now.model : undefined,
+    ...now,
+    fit,
+    needsWeight,
+    model: id === use ? now.model : undefined,
     hasInterval: (fit?.loss ?? "squared") === "squared" && !fit?.penalty,
   });
   showPrediction(given("predict"));
