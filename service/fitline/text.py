@@ -5,6 +5,7 @@ import unicodedata
 
 # XML forbids most of these, and the rest would break or reverse a line.
 _UNDRAWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNITS_OF_TIME = (1, "days"), (24, "hours"), (1440, "minutes"), (86_400, "seconds")
 
 
 def plain(text: str, width: int = 60) -> str:
@@ -28,6 +29,14 @@ def number(value: float, digits: int = 3) -> str:
     rounded = float(f"{value:.{digits}g}") + 0.0
     text = f"{rounded:.{max(digits, 6)}g}"
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
+
+
+def amount(value: float, unit: str) -> str:
+    """Days are given in the largest unit of which there are at least two."""
+    if unit == "days":
+        per_day, unit = next((u for u in _UNITS_OF_TIME if value * u[0] >= 2), _UNITS_OF_TIME[-1])
+        value *= per_day
+    return f"{number(value)} {unit}".rstrip()
 
 
 def columns_of(text: str) -> int:

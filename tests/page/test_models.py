@@ -134,3 +134,4 @@ def test_long_levels_are_whole_and_a_short_k_is_in_seconds(visitor):
     expect(visitor["slider-unit"]).to_have_text("seconds")
     visitor["slider-value"].fill("54")
     assert visitor.keep("Fast")["k"] == pytest.approx(54 / 86_400)
+    assert "k = 54 seconds" in visitor.plot()

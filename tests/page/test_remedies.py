@@ -17,7 +17,7 @@ LINE = "x,y\n1,3\n2,5\n3,7\n4,9\n"
     [
         (
             "day;cost\n01/02/2024;1,000\n02/02/2024;3,000\n03/02/2024;5,000\n",
-            ["Day first", "1,5 is a decimal"],
+            ["Day first", "Decimal comma: 1,5"],
             "cost = 1 + 2·day",
         ),
         (
@@ -27,7 +27,9 @@ LINE = "x,y\n1,3\n2,5\n3,7\n4,9\n"
         ),
         ("t,y\n00:00,1\n06:00,2\n12:00,3\n", ["Hours and minutes"], "y = 1 + 4·t"),
         (LINE + "5,-999\n", ["-999 means missing"], "y = 1 + 2·x"),
-        ("x,y\n1,1\n2,2\n3,3\n4,4\n999,999\n", ["It is a real value"], "x"),
+        ("x,y\n1,1\n2,2\n3,3\n4,4\n999,999\n", ["It is a real value"], "1000"),
+        (LINE.replace("y", "2020"), ["It is names"], "= 1 + 2·x"),
+        (LINE.replace("y\n", "y\nsecs,big units\n"), ["Start at line 3"], "y = 1 + 2·x"),
         (LINE + "Total,24\n", ["Stop after line 5"], "y = 1 + 2·x"),
         (LINE + "5,<LOD\n6,#DIV/0!\n?x,15\n", ["Treat these 3 texts as missing"], "y = 1 + 2·x"),
     ],

@@ -14,7 +14,7 @@ from fitline.methods.local import LocalMethod
 from fitline.methods.report import AnyFit
 from fitline.solver.local import Gaussian, Search
 from fitline.stored import require
-from fitline.text import number
+from fitline.text import amount
 
 _DURATION = r"^P(?:([\d.]+)W)?(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$"
 _WIDTHS_IN_CAPTION = 4
@@ -88,7 +88,7 @@ class Lwlr(LocalMethod):
 
     def kernel_in_words(self, kernel: Gaussian, design: Design) -> str:
         pairs = zip(kernel.k, design.factor_of_predictor, strict=True)
-        widths = [f"{number(k)} {factor.unit}".rstrip() for k, factor in pairs]
+        widths = [amount(k, factor.unit) for k, factor in pairs]
         shown = widths[:1] if len(set(widths)) == 1 else widths
         rest = ["…"] * (len(shown) > _WIDTHS_IN_CAPTION)
         return "LWLR, k = " + ", ".join(shown[:_WIDTHS_IN_CAPTION] + rest)

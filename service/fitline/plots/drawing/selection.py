@@ -12,7 +12,7 @@ from fitline.plots.drawing.rulers import Ruler, number_ruler
 from fitline.plots.drawing.sheet import new_sheet
 from fitline.plots.views import SelectionView
 from fitline.solver.arrays import Floats
-from fitline.text import number
+from fitline.text import amount, number
 
 _ERROR = "Mean squared error"
 _WIDE_RATIO = 8
@@ -40,7 +40,7 @@ def draw_selection(view: SelectionView, width: int) -> Figure:
         look = {"marker": "o", "markersize": 12, "mfc": "none", "mew": 2, "linestyle": "none"}
         ring = panel.plot("chosen", x.place(chosen), height, color=style.COLOURS[1], **look)
         ring.set_clip_on(False)
-        choice = f"Chosen: {view.parameter} = {number(view.chosen)} {view.unit}".rstrip()
+        choice = f"Chosen: {view.parameter} = {amount(view.chosen, view.unit)}"
         panel.keys += [(line, "Error on rows left out"), (ring, choice)]
         panel.mark(x, y)
         if view.parameter == "degree":

@@ -80,6 +80,7 @@ const PHRASES = [
     /loo_rmse is over the other rows, and hc3 errors[^.]*/,
     "The miss on new rows is that of the others",
   ],
+  [/Undefined, and so null: [^.]*/, "Some figures cannot be worked out"],
   [/\bloo_rmse\b/g, "the miss on new rows"],
   [/\br_squared\b/g, "R²"],
   [/\bresidual_std\b/g, "the size of the noise"],
