@@ -50,7 +50,7 @@ def test_a_kept_model_of_many_groups(visitor, api):
     visitor.page.goto(f"{visitor.server.url}/#models/{model['model_id']}")
     visitor.click("All groups as a file")
     rows = list(csv.DictReader(io.StringIO(visitor.download("Download CSV")[1])))
-    assert [float(row["day"]) for row in rows] == pytest.approx(range(1, 121))
+    assert [float(row["day.estimate"]) for row in rows] == pytest.approx(range(1, 121))
 
     visitor.click("List more")
     visitor["group"].select_option(label="<i>h119")

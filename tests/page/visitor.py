@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from tests.servers import wait_until
+
 API_WORDS = re.compile(r"\b(null|hc3|ar1|GET|POST|undefined|NaN|[a-z]+_[a-z]+)\b|`| /[a-z]")
 # The page's policy lets no script fetch a blob's address.
 NOTE_BLOBS = """{
@@ -71,8 +73,7 @@ class Visitor:
         return held
 
     def resume(self, held):
-        while not held:
-            self.page.wait_for_timeout(10)
+        wait_until(lambda: self.page.wait_for_timeout(0) or held)  # a call lets events arrive
         for route in held:
             route.continue_()
         self.page.unroute_all()

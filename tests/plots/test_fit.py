@@ -188,6 +188,12 @@ def test_a_category_beside_one_column_gives_a_curve_for_each_level(api):
         assert_allclose(stroke[:, 1], api.predict(model, rows)["predictions"], atol=1e-3)
 
 
+def test_a_level_seen_at_one_x_is_plotted_with_the_others(api):
+    x = {"area": [1, 2, 3, 4, 2], "town": ["east"] * 4 + ["west"]}
+    picture = plot(api, api.fit(x=x, y=[1, 3, 2, 5, 9], categorical=["town"]))
+    assert {"town = east", "town = west"} <= set(picture.texts)
+
+
 def test_effects_hold_the_other_columns_at_their_means_and_commonest_levels(api):
     data = {"area": X, "age": np.sin(X), "town": ["a"] * 20 + ["b"] * 100, "y": Y}
     model = api.fit(data=data, formula="y ~ spline(area, 3) + age * town")

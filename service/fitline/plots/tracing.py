@@ -62,6 +62,8 @@ def trace_curve(model: Model, section: Section, also_at: Floats) -> Trace:
     tolerance = PIXEL * heights.max() - PIXEL * heights.min() + 1e-12 * np.abs(heights).max()
     doubtful, is_resolved = np.arange(len(x) - 1), True
     for _ in range(_HALVINGS):
+        if not len(doubtful):
+            break
         if points.shape[1] + len(doubtful) > _MOST_POINTS:
             is_resolved = False
             break
@@ -70,8 +72,6 @@ def trace_curve(model: Model, section: Section, also_at: Floats) -> Trace:
         points = np.insert(points, doubtful + 1, middle, axis=1)
         first_halves = (doubtful + np.arange(len(doubtful)))[_bends(left, middle, right, tolerance)]
         doubtful = np.sort(np.concatenate([first_halves, first_halves + 1]))
-        if not len(doubtful):
-            break
     x, y, thin = points[:3]
     lower, upper = np.where(thin > 0, np.nan, points[3:])
     return Trace(x, y, lower, upper, (thin > 0) | (x < low) | (x > high), is_resolved)
