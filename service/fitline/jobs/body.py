@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from fitline.errors import BusyError, StoreFullError, TimedOutError
-from fitline.jobs.allowance import Allowance
+from fitline.jobs.allowance import FREE_BYTES, Allowance
 from fitline.jobs.census import NEGLIGIBLE, Census, take_census
 from fitline.jobs.runner import ClientLeftError
-from fitline.jobs.work import IN_A_PROCESS
+from fitline.jobs.work import IN_A_PROCESS, LOOP_SECONDS, THREAD_SECONDS
 from fitline.limits import Limits
 from fitline.tables.packed import gunzip
 
 _TINY_BODY, _SMALL_BODY, _IN_MEMORY = 2**9, 2**19, 2**20
-_LOOP_SECONDS = 0.012  # the most that reading a body may hold the event loop for
+_LONGEST_PARSE = 0.012  # seconds on the event loop, at worst
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 
 
@@ -35,19 +35,17 @@ class Body:
     @property
     def parse_seconds(self) -> float:
         """A guess; 0 for JSON that the event loop may parse."""
-        return self._unless_brief(self.census.parsing)
-
-    @property
-    def read_seconds(self) -> float:
-        """The same, for reading its cells too."""
-        return self._unless_brief(self.census.parsing + self.census.cells)
-
-    def _unless_brief(self, worst_seconds: float) -> float:
         if self.gzip_limits:
             return IN_A_PROCESS + self.size * 2e-7
         if self.size > _SMALL_BODY:
             return IN_A_PROCESS + self.size * 3e-8
-        return 0.0 if worst_seconds <= _LOOP_SECONDS else _LOOP_SECONDS
+        return 0.0 if self.census.parsing <= _LONGEST_PARSE else THREAD_SECONDS
+
+    @property
+    def read_seconds(self) -> float:
+        """For its cells too. Never 0, since the shortest formula may expand to a long one."""
+        is_brief = self.census.cells <= THREAD_SECONDS
+        return self.parse_seconds or (LOOP_SECONDS if is_brief else THREAD_SECONDS)
 
 
 class Spool:
@@ -63,7 +61,11 @@ class Spool:
     async def receive(self, receive: Receive, announced: int, limits: Limits) -> Body:
         """The caller must `release` the body."""
         limits.check("max_body_bytes", announced, "The size of the body in bytes")
-        head, has_more = bytearray(), True
+        chunk, has_more = _unpack(await receive(), 0, limits)
+        if not has_more and len(chunk) <= _TINY_BODY:
+            return Body(chunk, len(chunk))
+        self._memory.resize(0, len(chunk))
+        head = bytearray(chunk)
         try:
             while has_more and len(head) <= _IN_MEMORY:
                 chunk, has_more = _unpack(await receive(), len(head), limits)
@@ -83,7 +85,7 @@ class Spool:
             self._room += 1
             # Freeing a large file's pages takes long enough to be felt on the event loop.
             asyncio.get_running_loop().run_in_executor(None, body.content.unlink, True)
-        else:
+        elif body.size > FREE_BYTES:
             self._memory.resize(body.size, 0)
 
     async def _to_file(self, head: bytearray, receive: Receive | None, limits: Limits) -> Body:
