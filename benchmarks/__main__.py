@@ -7,7 +7,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-GROUPS = ["linear", "local", "load", "requests", "tables", "pieces"]
+GROUPS = ["linear", "local", "load", "requests", "tables", "groups", "pieces"]
 PACKAGES = [
     "numpy",
     "scipy",
@@ -17,6 +17,8 @@ PACKAGES = [
     "fastlowess",
     "pandas",
     "polars",
+    "polars-ols",
+    "duckdb",
     "fastapi",
     "uvicorn",
 ]

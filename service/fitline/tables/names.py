@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -23,6 +23,8 @@ def name_key(name: str, match_case: bool = False) -> str:
 
 def level_key(level: str, match_case: bool = False) -> str:
     """A full stop after a word makes no new level, and nor does the .0 of a whole number."""
+    if level.isascii() and level.isalnum():
+        return level if match_case else level.lower()
     key = name_key(level, match_case)
     if whole := _WHOLE_WITH_POINT.fullmatch(key):
         return whole[1]
@@ -33,20 +35,27 @@ class LevelIndex:
     """Finds a level by its own spelling, then by its key, then by its value: 2.5 is "2.50"."""
 
     def __init__(self, levels: Sequence[str], match_case: bool = False):
-        self._match_case = match_case
-        self._positions: dict[tuple[int, object], int] = {}
-        for position, level in enumerate(levels):
-            for form in self._forms(level):
-                self._positions[form] = -1 if form in self._positions else position
+        self._levels, self._match_case = levels, match_case
+        self._spelt = {level: position for position, level in enumerate(levels)}
 
     def position(self, level: str) -> int:
         """-1 if no level matches, or several do."""
+        if (position := self._spelt.get(level)) is not None:
+            return position
         found = (self._positions[form] for form in self._forms(level) if form in self._positions)
         return next(found, -1)
 
+    @cached_property
+    def _positions(self) -> dict[tuple[int, object], int]:
+        positions: dict[tuple[int, object], int] = {}
+        for position, level in enumerate(self._levels):
+            for form in self._forms(level):
+                positions[form] = -1 if form in positions else position
+        return positions
+
     def _forms(self, level: str) -> list[tuple[int, object]]:
         value = [_value(level)] if _PLAIN_NUMBER.fullmatch(level) else []
-        return list(enumerate([level, level_key(level, self._match_case), *value]))
+        return list(enumerate([level_key(level, self._match_case), *value]))
 
 
 def _value(number: str) -> float:

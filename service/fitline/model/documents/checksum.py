@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+_NUMBERS = {float, int, type(None)}
+_pack_number = struct.Struct("<d").pack
+
 
 def checksum(fields: dict[str, Any]) -> str:
     """Of the values and not their text, so that it survives any JSON library's rewriting."""
@@ -13,16 +16,18 @@ def checksum(fields: dict[str, Any]) -> str:
 
 
 def _crc(value: Any, crc: int) -> int:
+    if isinstance(value, float):
+        return zlib.crc32(_pack_number(value + 0.0), crc)
+    if isinstance(value, str):
+        return zlib.crc32(value.encode(errors="replace"), crc)
     if isinstance(value, dict):
         for key in sorted(value):
-            crc = _crc(value[key], _crc(key, crc))
+            crc = _crc(value[key], zlib.crc32(key.encode(errors="replace"), crc))
         return crc
-    if isinstance(value, list | tuple):
-        if set(map(type, value)) <= {float, int, type(None)}:
+    if isinstance(value, (list, tuple)):
+        if _NUMBERS.issuperset(map(type, value)):
             return zlib.crc32((np.array(value, "<f8") + 0.0).data, crc)
         for item in value:
             crc = _crc(item, crc)
         return crc
-    if isinstance(value, int | float):
-        return zlib.crc32(struct.pack("<d", value + 0.0), crc)
-    return zlib.crc32(str(value).encode(errors="replace"), crc)
+    return _crc(value + 0.0 if isinstance(value, int) else str(value), crc)
