@@ -280,3 +280,12 @@ def test_a_band_across_a_gap_does_not_claim_to_know_the_curve():
     y = np.sin(x) + 0.3 * rng.normal(size=100)
     found = fitline.lwlr(x, y, [5], interval="confidence")
     assert found.lower[0] <= y.min() < y.max() <= found.upper[0]
+
+
+@pytest.mark.parametrize("n_rows", [12, 40, 3000])
+def test_a_curve_that_was_sent_in_order_is_not_taken_for_drift(n_rows):
+    x = np.linspace(10, 120, n_rows)
+    y = 0.006 * x**2 + np.random.default_rng(0).normal(size=n_rows)
+    model = fitline.fit(x, y)
+    assert of_terms(model, "std_error") == pytest.approx(sm.OLS(y, sm.add_constant(x)).fit().bse)
+    assert codes(model.to_dict()) == ["lack_of_fit"]

@@ -96,7 +96,8 @@ class LeastSquares(LinearMethod):
         if self.follows_order:
             orders = pieces.orders if pieces else row_orders(training)
         raw, r_inverse = RawTerms(solution.problem.basis, design.merges), solution.factor.r_inverse
-        found = assess_uncertainty(solution, self.standard_errors, orders, raw)
+        may_bend = design.axis is not None and design.axis.day_zero is None
+        found = assess_uncertainty(solution, self.standard_errors, orders, raw, may_bend)
         about_zero = design.has_intercept and not design.reports_intercept
         covariance_root, metrics = infer(solution, found, about_zero)
         curve = solution.curve(solution.coefficients)
@@ -119,7 +120,7 @@ class LeastSquares(LinearMethod):
             report.fields["selection"] = selection
         report.notices += exactness_notice(training, solution) or [
             *self._noise_notices(found, design),
-            *_shape_notices(training, solution, replicates, report.metrics),
+            *_shape_notices(training, solution, replicates, report.metrics, found.is_bent),
             *untested,
         ]
         if needs.diagnostics:
@@ -216,7 +217,11 @@ def _replicates(
 
 
 def _shape_notices(
-    training: Training, solution: Solution, replicates: Replicates | None, metrics: dict[str, float]
+    training: Training,
+    solution: Solution,
+    replicates: Replicates | None,
+    metrics: dict[str, float],
+    is_bent: bool,
 ) -> list[Notice]:
     notices: list[Notice] = []
     # A few ties among many rows are more likely rows entered twice than replicates.
@@ -227,6 +232,12 @@ def _shape_notices(
             "lack_of_fit",
             "Replicates agree with each other far better than with the model (F = "
             f"{metrics['lack_of_fit_f']:.4g}), so it misses something in the data. {CURVE_REMEDY}",
+        )
+    elif is_bent:
+        notices += notice(
+            "lack_of_fit",
+            "The residuals follow a curve along x, which the model misses, and its intervals do "
+            "not allow for. Raise the degree, or use a local model.",
         )
     elif training.pieces and training.design.axis:
         some = training.pieces.take(np.r_[runs_of_rows(training.n_rows)])

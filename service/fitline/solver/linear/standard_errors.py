@@ -36,6 +36,7 @@ class Uncertainty:
     noise: Noise
     term_df: Floats | None = None  # where the terms in the user's units each have their own
     correlation: float | None = None  # of neighbouring rows, under "ar1"
+    is_bent: bool = False  # what looked like drift is a curve that the model misses
 
     def of(self, rows: Floats) -> Floats:
         """A root of the covariance of some combinations of the orthonormal basis."""
@@ -43,9 +44,16 @@ class Uncertainty:
 
 
 def assess_uncertainty(
-    solution: Solution, kind: StandardErrors, orders: Sequence[RowOrder], raw: RawTerms
+    solution: Solution,
+    kind: StandardErrors,
+    orders: Sequence[RowOrder],
+    raw: RawTerms,
+    may_bend: bool = False,
 ) -> Uncertainty:
-    """`orders` are those that the rows may have been measured in."""
+    """`orders` are those that the rows may have been measured in.
+
+    With `may_bend`, they may only have been sorted along a curve.
+    """
     df = solution.df_residual
     sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
     classical = Uncertainty(
@@ -59,7 +67,7 @@ def assess_uncertainty(
         return replace(classical, kind=kind, spread=_newey_west(solution, (*orders, RowOrder())[0]))
     if solution.is_exact or solution.ss_residual < _NOISELESS**2 * solution.ss_total:
         return classical
-    return _from_residuals(solution, classical, orders, raw, is_assumed=kind == "ar1")
+    return _from_residuals(solution, classical, orders, raw, kind == "ar1", may_bend)
 
 
 def _from_residuals(
@@ -68,6 +76,7 @@ def _from_residuals(
     orders: Sequence[RowOrder],
     raw: RawTerms,
     is_assumed: bool,
+    may_bend: bool,
 ) -> Uncertainty:
     problem, sigma = solution.problem, classical.noise.sigma
 
@@ -77,6 +86,8 @@ def _from_residuals(
 
     traces = [_trace(solution, order) for order in orders or [RowOrder()] * is_assumed]
     drifting = find_drift(traces, problem.n_terms, terms_at, is_assumed=is_assumed)
+    if drifting and drifting[0].is_bend and may_bend and not is_assumed:
+        return replace(classical, is_bent=True)
     drift, rows, standardised = None, sample_rows(problem.n_rows), None
     if drifting:
         drift, trace = drifting

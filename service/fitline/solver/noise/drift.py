@@ -10,6 +10,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy.linalg import lapack
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
@@ -26,6 +27,8 @@ _MOST_TERMS = 24
 _SHORTEST = 0.25  # memory, in steps
 _LEAST_GAP = 1e-3
 _ZOOMS = 4
+_MOST_POWERS = 6
+_PLAIN_BEND = 30.0  # an F statistic
 
 
 class Pace(NamedTuple):
@@ -51,6 +54,7 @@ class Drift:
     gain: float  # in log likelihood, over independent noise
     n_judged: int  # rows that it was estimated from
     correlation: float  # of typical neighbours
+    is_bend: bool  # a simple curve along the clock, with independent noise, explains it too
 
     def links(self, stretch: Stretch) -> Floats:
         """The correlation of each row's drifting part with that of the row before."""
@@ -112,7 +116,9 @@ def find_drift(
     if pace.typical:
         link = sum(trace.map(partial(_total_link, pace, rho))) / (n_rows - 1)
     share, variance = share * kept, variance / kept
-    return Drift(trace.order, pace, rho, share, variance, gain, len(sample), link * share), trace
+    is_bend = trace.order.clock is not None and _is_bend(columns, clocks[-1][1])
+    found_from = gain, len(sample), link * share, is_bend
+    return Drift(trace.order, pace, rho, share, variance, *found_from), trace
 
 
 def may_drift(ordered: Floats, n_terms: int) -> Mask:
@@ -223,6 +229,18 @@ def _columns(terms: Floats, residuals: Floats) -> Floats:
     smoothest = terms[roughness.argsort()[:_MOST_TERMS]]
     _, sizes, basis = np.linalg.svd(smoothest, full_matrices=False)
     return np.vstack([basis[sizes > 1e-9 * sizes[0]], residuals])
+
+
+def _is_bend(columns: Floats, clock: Floats) -> bool:
+    """Whether two more powers of the clock plainly help, and leave residuals that do not drift."""
+    n_terms, residuals = len(columns) + 1, columns[-1]
+    if n_terms > _MOST_POWERS:
+        return False
+    powers = chebyshev.chebvander(2 * (clock - clock[0]) / np.ptp(clock) - 1, n_terms - 1)
+    left = residuals - powers @ np.linalg.lstsq(powers, residuals)[0]
+    f = (residuals @ residuals / (left @ left) - 1) * (len(left) - n_terms) / 2
+    correlation = left[1:] @ left[:-1] / (left @ left) + n_terms / len(left)
+    return bool(f > _PLAIN_BEND and correlation < _SUSPECT / math.sqrt(len(left)))
 
 
 def _uneven_clock(trace: Trace, sample: Indices) -> list[tuple[Pace, Floats]]:
