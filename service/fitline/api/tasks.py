@@ -134,7 +134,7 @@ def export_model(stored: AnyModel | Unopened) -> Work[bytes]:
 
 def export_code(model: AnyModel, language: Language, group: GroupName | None) -> Work[bytes]:
     require_exportable(costliest(model))
-    seconds = len(costliest(model).design.terms) * 1e-3 + _opening_seconds(model)
+    seconds = LOOP_SECONDS + len(costliest(model).design.terms) * 1e-3 + _opening_seconds(model)
     return Work(partial(_code, model.for_prediction, language, group), seconds)
 
 

@@ -162,7 +162,13 @@ class LeastSquares(LinearMethod):
 
         def solve(terms: tuple[Term, ...]) -> Solution:
             return least_squares(
-                training.coded, training.y, terms, errors, training.x_ranges, training.pieces
+                training.coded,
+                training.y,
+                terms,
+                errors,
+                training.x_ranges,
+                training.pieces,
+                with_leverage=True,
             )
 
         with naming_dependent_terms(designs[0]):

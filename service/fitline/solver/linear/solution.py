@@ -18,7 +18,7 @@ from fitline.solver.linear.factorisation import EPSILON, Factorisation
 from fitline.solver.linear.pieces import Piece, Result
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.row_sums import RowSums
-from fitline.solver.linear.sweeps import Sweep, Terms, sweeper
+from fitline.solver.linear.sweeps import Asked, Sweep, Terms, sweeper
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Solution:
     @cached_property
     def _sweep(self) -> Sweep:
         rows = Terms(self.problem) if self.factor.is_wide else sweeper(self.problem)
-        return rows.sweep(self.factor.r_inverse.hi, self.coefficients, False, self.needs_split)
+        return rows.sweep(self.factor.r_inverse.hi, self.coefficients, Asked(self.needs_split))
 
     def _on(self, problem: LinearProblem) -> "Solution":
         return replace(self, problem=problem, known_residuals=None, known_leverage=None)

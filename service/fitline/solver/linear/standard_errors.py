@@ -7,15 +7,17 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import t_multiplier
+from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import ALL_ROWS, Independent
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.sweeps import Levels, sweeper
 from fitline.solver.noise import MATTERS, Noise
 from fitline.solver.noise.drift import Drift, carry, find_drift
 from fitline.solver.noise.profile import Profile, find_profile, sample_rows
@@ -100,11 +102,32 @@ def _from_residuals(
             margins.max() > MATTERS * sigma * t_multiplier(_JUDGED_AT, solution.df_residual)
         )
 
+    if drift and not (profile or is_assumed or _may_matter(solution, drift)):
+        return classical
     if drift and (matters(found := _drifting(solution, drift, profile, directions)) or is_assumed):
         return found
     if profile and matters(found := _unequal(solution, classical.noise, profile, directions)):
         return found
     return classical
+
+
+def _may_matter(solution: Solution, drift: Drift) -> bool:
+    """By a bound on how much a drift can inflate any variance, which needs no pass."""
+    n_rows, df, link = solution.problem.n_rows, solution.df_residual, abs(drift.rho)
+    most = 1 - drift.share + drift.share * (1 + link) / (1 - link)
+    if drift.pace.typical or (left := n_rows - solution.problem.n_terms * most) <= 0:
+        return True
+    most *= df / left
+    least_df = min(df / most, drift.n_judged / 6)
+    widening = t_multiplier(_JUDGED_AT, least_df) / t_multiplier(_JUDGED_AT, df)
+    return not math.sqrt(most) * widening < MATTERS
+
+
+def _levels(solution: Solution) -> Levels | None:
+    """If the design is mostly indicators. Sums are then made over its terms, which are sparse."""
+    if not isinstance(solution.problem.x, Coded) or solution.factor.is_wide:
+        return None
+    return rows if isinstance(rows := sweeper(solution.problem), Levels) else None
 
 
 @dataclass(frozen=True)
@@ -153,21 +176,28 @@ class _Drifted(NamedTuple):
 def _drifted(drift: Drift, profile: Profile | None, solution: Solution) -> _Drifted:
     problem, links = solution.problem, drift.links(_stretch(solution, drift.order))
     meat, (carried, pull) = np.zeros((problem.n_terms,) * 2), np.zeros((2, problem.n_terms))
-    total, decay = 0.0, 1.0
+    total, decay, levels = 0.0, 1.0, _levels(solution)
     for positions in problem.blocks():
         rows = drift.order.take(positions)
-        block = problem.errors.whiten(solution.orthonormal(rows), rows)
-        ratios = np.ones(block.shape[1])
+        ratios = np.ones(positions.stop - positions.start)
         if profile:
             ratios = profile.at(problem.x[rows], solution.fitted(rows))[0]
-        block *= ratios
-        sums = carry(block, links[positions], carried)
-        meat += block @ (drift.share * sums + (0.5 - drift.share) * block).T
+        block: Any
+        if levels:
+            block = levels.sparse(rows).multiply(ratios[:, None]).T.tocsr()
+            dense = block.toarray()
+        else:
+            block = dense = problem.errors.whiten(solution.orthonormal(rows), rows) * ratios
+        sums = carry(dense, links[positions], carried)
+        meat += block @ (drift.share * sums + (0.5 - drift.share) * dense).T
         carried, total = sums[:, -1], total + float(ratios @ ratios)
         if decay:
             left = links[positions].cumprod() * decay
             left[np.abs(left) < _FORGOTTEN] = 0
             pull, decay = pull + block @ left, float(left[-1])
+    if levels:
+        turn = solution.factor.r_inverse.hi
+        meat, carried, pull = turn.T @ meat @ turn, carried @ turn, pull @ turn
     return _Drifted(meat, total, carried.copy(), pull, decay)
 
 
@@ -204,9 +234,14 @@ def _unequal(solution: Solution, noise: Noise, profile: Profile, directions: Flo
 def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -> Floats:
     """(2, terms): the rows' parts in each term's variance, summed, and their squares summed."""
     problem = solution.problem
-    sums = np.zeros((2, problem.n_terms))
+    sums, levels = np.zeros((2, problem.n_terms)), _levels(solution)
+    of_terms = solution.factor.r_inverse.hi @ directions.T if levels else directions
     for rows in problem.blocks():
-        shares = np.square(directions @ problem.errors.whiten(solution.orthonormal(rows), rows))
+        if levels:
+            shares = (levels.sparse(rows) @ of_terms).T
+        else:
+            shares = directions @ problem.errors.whiten(solution.orthonormal(rows), rows)
+        np.square(shares, out=shares)
         shares *= profile.at(problem.x[rows], solution.fitted(rows))[0] ** 2
         sums[0] += shares.sum(axis=1)
         sums[1] += np.einsum("ij,ij->i", shares, shares)
@@ -223,6 +258,9 @@ def _hc3_meat(solution: Solution) -> Floats:
     inflated = problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
     inflated[np.isnan(inflated)] = math.sqrt(solution.ss_residual / solution.df_residual)
     inflated = problem.errors.whiten(inflated)
+    if levels := _levels(solution):
+        turn = solution.factor.r_inverse.hi
+        return turn.T @ levels.weighted_gram(inflated**2) @ turn
     meat = np.zeros((problem.n_terms,) * 2)
     for rows in problem.blocks():
         scores = solution.orthonormal(rows) * inflated[rows]
