@@ -280,3 +280,11 @@ def test_a_band_across_a_gap_does_not_claim_to_know_the_curve():
     y = np.sin(x) + 0.3 * rng.normal(size=100)
     found = fitline.lwlr(x, y, [5], interval="confidence")
     assert found.lower[0] <= y.min() < y.max() <= found.upper[0]
+
+
+def test_a_large_category_alone_gives_the_mean_of_each_level():
+    rng = np.random.default_rng(0)
+    level, y = rng.integers(0, 40, 20_000), rng.normal(size=20_000)
+    model = fitline.fit(data={"level": level, "y": y}, categorical="level")
+    means = np.bincount(level, y) / np.bincount(level)
+    assert model.intercept + np.append(0, model.coefficients) == pytest.approx(means, abs=1e-14)

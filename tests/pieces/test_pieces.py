@@ -22,6 +22,7 @@ FITS = {
     "no intercept": ({"x": ["a", "b"], "y": "sharp", "fit_intercept": False}, "classical"),
     "a late level": ({"formula": "y ~ t + a + town"}, "classical"),
     "many levels": ({"formula": "y ~ a + factor(shop) + town"}, None),
+    "levels alone": ({"formula": "y ~ factor(shop)"}, None),
     "replicates": ({"x": "dose", "y": "y", "degree": 2}, None),
     "few values": ({"x": ["a", "flag"], "y": "y", "degree": 3}, None),
     "degree 14": ({"x": "t", "y": "y", "degree": 14}, None),

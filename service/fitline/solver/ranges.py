@@ -11,7 +11,7 @@ def column_ranges(x: Floats) -> tuple[Floats, Floats]:
     """For x (n, d). A column with a NaN has NaN for both."""
     n_rows, n_columns = x.shape
     fold = 64
-    if not x.flags.c_contiguous or n_rows < fold * 16:
+    if not x.flags.c_contiguous or n_rows < fold * 16 or not n_columns:
         return x.min(axis=0), x.max(axis=0)
     # NumPy reduces long rows ten times faster than short ones, so lay rows side by side.
     folded = x[: n_rows - n_rows % fold].reshape(-1, fold * n_columns)
