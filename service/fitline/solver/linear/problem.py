@@ -102,7 +102,7 @@ class LinearProblem:
             self.centred_y(rows, out=block[-1])
             yield rows, block
 
-    def centred_y(self, rows: slice, out: Floats | None = None) -> Floats:
+    def centred_y(self, rows: slice | Indices, out: Floats | None = None) -> Floats:
         y = np.multiply(self.y[rows], 2.0**-self.y_exponent, out=out)
         y -= self.y_shift
         return y

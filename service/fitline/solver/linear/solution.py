@@ -20,6 +20,8 @@ from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.row_sums import RowSums
 from fitline.solver.linear.sweeps import Asked, Sweep, Terms, sweeper
 
+_ROUNDER = 1.5 * 2.0**12
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -123,8 +125,11 @@ class Solution:
         return replace(self, problem=problem, known_residuals=None, known_leverage=None)
 
     def fitted(self, rows: slice | Indices) -> Floats:
-        """In the user's units."""
-        return self.problem.y[rows] - np.ldexp(self.residuals[rows], self.problem.y_exponent)
+        """In the user's units. They are put on a fine grid, so that equal x give equal values."""
+        centred = self.problem.centred_y(rows) - self.residuals[rows]
+        return np.ldexp(
+            (centred + _ROUNDER) - _ROUNDER + self.problem.y_shift, self.problem.y_exponent
+        )
 
     def orthonormal(self, rows: slice | Indices) -> Floats:
         """The transposed design of some rows, in the basis that whitening makes orthonormal."""
