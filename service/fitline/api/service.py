@@ -12,6 +12,7 @@ from fastapi import Request, Response
 
 from fitline.api import tasks
 from fitline.api.answer import json_response
+from fitline.api.held_tables import HeldTables
 from fitline.api.metrics import RequestMeter
 from fitline.errors import InvalidInputError, excerpt
 from fitline.jobs.allowance import Allowance
@@ -47,6 +48,7 @@ class Service:
         self._opener = Pool(1, queue, seconds, arguments)
         self.store = open_store(settings.store, settings.memory_bytes, self._opener.run)
         self.runner = Runner(self._pool, seconds)
+        self.held_tables = HeldTables(settings.held_table_bytes, settings.held_table_seconds)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -1,5 +1,7 @@
 """Routes whose body is a file: delimited text, xlsx, Parquet or Arrow."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -10,13 +12,12 @@ from fitline.api.answer import Answer, json_response
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, Preview
-from fitline.api.schemas import FitTableQuery, PredictTableQuery
+from fitline.api.schemas import FitTableQuery, Holding, PredictTableQuery, PreviewQuery
 from fitline.api.service import NO_SNIFFING, Call
 from fitline.api.table_tasks import Upload
-from fitline.jobs.body import Body
+from fitline.errors import InvalidInputError
 from fitline.jobs.work import IN_A_PROCESS
 from fitline.model.answers import Prediction
-from fitline.tables.files.options import ReadOptions
 
 router = APIRouter(tags=["tables"])
 
@@ -26,10 +27,9 @@ async def fit_table(request: Request) -> Response:
     """As /fit, on the columns of a file. The options go in the query string."""
     call = Call(request)
     query = call.query(FitTableQuery)
-    async with call as body:
-        return await create(
-            call, body, partial(table_tasks.fit, _upload(request, body), query), _seconds(body)
-        )
+    async with _upload(request, call, query) as upload:
+        task = partial(table_tasks.fit, upload, query)
+        return await create(call, upload.body, task, _seconds(upload))
 
 
 @router.post(
@@ -47,29 +47,44 @@ async def predict_table(request: Request) -> Response:
     call = Call(request)
     query = call.query(PredictTableQuery)
     media = preferred_type(request.headers.get("accept", ""))
-    async with call as body:
-        task = partial(table_tasks.predict, _upload(request, body), query, TABLE_TYPES.get(media))
-        content, codes = await call.answer(task, _seconds(body))
+    async with _upload(request, call, query) as upload:
+        task = partial(table_tasks.predict, upload, query, TABLE_TYPES.get(media))
+        content, codes = await call.answer(task, _seconds(upload))
     if media not in TABLE_TYPES:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
     return Answer(content, headers=headers, media_type=media)
 
 
-@router.post("/tables/preview", **operation(Preview, query=ReadOptions, takes_file=True))
+@router.post("/tables/preview", **operation(Preview, query=PreviewQuery, takes_file=True))
 async def preview_table(request: Request) -> Response:
     """Show how a file is read: its columns, their types and its first rows."""
     call = Call(request)
-    options = call.query(ReadOptions)
+    query = call.query(PreviewQuery)
+    async with _upload(request, call, query) as upload:
+        task = partial(table_tasks.preview, upload, query)
+        return json_response(await call.answer(task, _seconds(upload)))
+
+
+@asynccontextmanager
+async def _upload(request: Request, call: Call, query: Holding) -> AsyncIterator[Upload]:
+    """The file in the body, or the held one that the query names."""
+    held_tables = call.service.held_tables
     async with call as body:
-        task = partial(table_tasks.preview, _upload(request, body), options)
-        return json_response(await call.answer(task, _seconds(body)))
+        if query.table_id is None:
+            upload = Upload(body, request.headers.get("content-type", ""), call.limits)
+            if query.hold and (table_id := await held_tables.hold(upload)):
+                request.scope["answer_headers"].append((b"fitline-table-id", table_id.encode()))
+            yield upload
+        elif body.size:
+            raise InvalidInputError(
+                "table_id stands in for the body. Send one or the other.", "/table_id"
+            )
+        else:
+            with held_tables.using(query.table_id) as upload:
+                yield upload
 
 
-def _upload(request: Request, body: Body) -> Upload:
-    return Upload(body, request.headers.get("content-type", ""), Call(request).limits)
-
-
-def _seconds(body: Body) -> float:
+def _seconds(upload: Upload) -> float:
     """A compressed file holds more than its size suggests."""
-    return IN_A_PROCESS + body.size * 2e-7
+    return IN_A_PROCESS + upload.body.size * 2e-7
