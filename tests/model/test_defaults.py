@@ -289,3 +289,11 @@ def test_a_curve_that_was_sent_in_order_is_not_taken_for_drift(n_rows):
     model = fitline.fit(x, y)
     assert of_terms(model, "std_error") == pytest.approx(sm.OLS(y, sm.add_constant(x)).fit().bse)
     assert codes(model.to_dict()) == ["lack_of_fit"]
+
+
+def test_a_large_category_alone_gives_the_mean_of_each_level():
+    rng = np.random.default_rng(0)
+    level, y = rng.integers(0, 40, 20_000), rng.normal(size=20_000)
+    model = fitline.fit(data={"level": level, "y": y}, categorical="level")
+    means = np.bincount(level, y) / np.bincount(level)
+    assert model.intercept + np.append(0, model.coefficients) == pytest.approx(means, abs=1e-14)

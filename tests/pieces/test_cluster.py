@@ -17,9 +17,9 @@ FORMULA = "drifting ~ t + log(a) + town"
 
 
 def local_cluster(n_workers):
-    return LocalCluster(
-        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
+    place = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    quiet = {"dashboard": False}
+    return LocalCluster(n_workers=n_workers, threads_per_worker=1, scheduler_kwargs=quiet, **place)
 
 
 @pytest.fixture(scope="module")
