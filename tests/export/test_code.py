@@ -161,12 +161,32 @@ def test_text_is_a_number_only_if_it_reads_as_one(engine):
 
 
 @pytest.mark.parametrize(
-    "text", ["2024-02-29", "2024-03-01 07:05", "2024-01-31T23:59:59Z", "2024-01-05T01:02+0530"]
+    "text",
+    [
+        *("2024-02-29", "2000-02-29", "2024-12-31", "2024-06", "2024-03-01 07:05"),
+        *("2024-01-31T23:59:59Z", "2024-01-05T01:02+0530"),
+    ],
 )
 def test_each_usual_form_of_a_time_is_read(run, text):
     model = fitline.fit({"t": _TIMES}, _U * 1000)
     expected = model.predict({"t": [text]}).predictions
     assert run(model, [{"t": text}]) == pytest.approx(expected, rel=1e-13)
+
+
+def test_other_text_for_a_time_gives_its_number_or_null(run):
+    model = fitline.fit({"t": _TIMES}, _U * 1000)
+    known = ["10:00 PM", "9:30", "103000Z", "1030", "10:00:00,5+02:00", "10:00:00 UTC", "24:00:00"]
+    for text in known:
+        row = {"t": f"2024-06-01{'T' if text[-1] in 'Z0' and text != '9:30' else ' '}{text}"}
+        assert run(model, [row])[0] in (None, pytest.approx(model.predict([row]).predictions[0]))
+    bad = ["0000-00-00", "2024-06-31", "1900-02-29", "2024-13-01", "2024-06-01 10:00:00 EST"]
+    bad += ["2024-06-01 25:00", "2024-06-01 10:00:00.1.2", "abcd-ef-gh"]
+    assert run(model, [{"t": text} for text in bad]) == [None] * len(bad)
+
+
+def test_a_power_may_vanish_or_overflow(run):
+    model = fitline.fit(data={"a": [1, 2, 3, 4], "y": [5, 3, 2, 1.5]}, formula="y ~ I(2^-a)")
+    assert run(model, [{"a": 2000}, {"a": -2000}]) == [pytest.approx(1), None]
 
 
 def test_a_duration_may_be_a_number_of_days(run):
@@ -204,5 +224,7 @@ def test_what_cannot_be_written_is_refused_by_name():
         fitline.fit(_U, _Y, model="loess").export("python")
     with pytest.raises(fitline.FitlineError, match="NUL"):
         fitline.fit({"a\0b": _U}, _Y).export("sql")
+    with pytest.raises(fitline.FitlineError, match="only in case"):
+        fitline.fit({"T": _U, "t": _V}, _Y).export("sql")
     with pytest.raises(fitline.FitlineError, match="format"):
         fitline.fit(_U, _Y).export("r")

@@ -1,11 +1,11 @@
 """SQL: one expression over the columns, the same for SQLite and PostgreSQL."""
 
-from collections import defaultdict
-from functools import partial
+from collections import Counter, defaultdict
+from functools import partial, reduce
 
 from fitline.design.expression import Expression
-from fitline.errors import InvalidInputError, excerpt
-from fitline.export.steps import Spellings, Step, suits_inline, to_steps
+from fitline.errors import InvalidInputError, excerpt, listing
+from fitline.export.steps import Spellings, Step, column_names, suits_inline, to_steps
 
 _MOST_COLUMNS = 1600  # in one SELECT of PostgreSQL
 _AS_WRITTEN = "LIMIT 1 OFFSET 0"  # or the planner would put each step's code in place of its name
@@ -18,21 +18,39 @@ def _digits(text: str, start: int, length: int = 2) -> str:
     return f"CAST('0' || substr({text}, {start}, {length}) AS INTEGER)"
 
 
+def _shape(text: str) -> str:
+    """With 0 for each digit, since the two share no patterns either."""
+    return reduce("replace({}, '{}', '0')".format, range(1, 10), text)
+
+
+def _leap_days(year: str) -> str:
+    return f"({year} / 4 - {year} / 100 + {year} / 400)"
+
+
 # The two share no function of time, and SQLite's stop at milliseconds. Both give ISO 8601 text.
+# Here a year y starts in March, whose m is 0.
 _MICROSECONDS = (
-    f"(SELECT ({_REAL.format('365 * y + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5 + d')}"
-    " * 86400 - 62162121600 - {1} + clock - CASE substr(zone, 1, 1) WHEN '-' THEN -1 ELSE 1 END"
+    f"(SELECT ({_REAL.format('365 * y + ' + _leap_days('y') + ' + (153 * m + 2) / 5 + d')}"
+    " * 86400 - 62162121600 - {1} + h * 3600 + i * 60 + s"
+    " - CASE substr(zone, 1, 1) WHEN '-' THEN -1 ELSE 1 END"
     f" * ({_digits('zone', 2)} * 3600 + {_digits('zone', 4)} * 60 + {_digits('zone', 6)}))"
     " * 1000000 + fraction FROM (SELECT"
-    f" {_digits('t', 1, 4)} - (14 - {_digits('t', 6)}) / 12 AS y,"
+    f" {_digits('t', 1, 4)} - (14 - {_digits('t', 6)}) / 12 AS y, {_digits('t', 6)} AS n,"
     f" ({_digits('t', 6)} + 9) - ({_digits('t', 6)} + 9) / 12 * 12 AS m, {_digits('t', 9)} AS d,"
-    f" {_digits('t', 12)} * 3600 + {_digits('t', 15)} * 60 + {_digits('t', 18)} AS clock,"
-    " CAST(substr(substr(t, 21) || '000000', 1, 6) AS INTEGER) AS fraction,"
-    " replace(trim(zone), ':', '') AS zone"
-    " FROM (SELECT substr(t, 1, length(t) - length(zone)) AS t, zone"
+    f" {_digits('t', 12)} AS h, {_digits('t', 15)} AS i, {_digits('t', 18)} AS s,"
+    " CAST(substr(substr(t, 21) || '000000', 1, 6) AS INTEGER) AS fraction, zone"
+    " FROM (SELECT t, zone FROM (SELECT replace(substr(t, 1, length(t) - length(zone)), 'T', ' ')"
+    " AS t, replace(replace(trim(zone), ':', ''), 'UTC', 'Z') AS zone"
     " FROM (SELECT t, ltrim(substr(t, 12), '0123456789:.') AS zone"
-    " FROM (SELECT trim(CAST({0} AS TEXT)) AS t) AS a"
-    f" WHERE t LIKE '____-__-__%' {_AS_WRITTEN}) AS b) AS c) AS e)"
+    " FROM (SELECT t || CASE length(t) WHEN 7 THEN '-01' ELSE '' END AS t"
+    " FROM (SELECT upper(trim(CAST({0} AS TEXT))) AS t) AS a) AS b"
+    f" {_AS_WRITTEN}) AS c) AS f WHERE {_shape('substr(t, 1, 20)')} IN ('0000-00-00',"
+    " '0000-00-00 00:00', '0000-00-00 00:00:00', '0000-00-00 00:00:00.')"
+    " AND ltrim(substr(t, 21), '0123456789') = ''"
+    f" AND replace({_shape('zone')}, '-', '+') IN ('', 'Z', '+00', '+0000', '+000000')"
+    f" {_AS_WRITTEN}) AS g) AS e WHERE n BETWEEN 1 AND 12 AND h < 24 AND i < 60 AND s < 60"
+    f" AND d BETWEEN 1 AND CASE n WHEN 2 THEN 28 + {_leap_days('(y + 1)')} - {_leap_days('y')}"
+    " ELSE (153 * m + 155) / 5 - (153 * m + 2) / 5 END)"
 )
 # Of an interval, text such as "2 days 01:30:00", or a number of days.
 _DAYS = (
@@ -75,8 +93,9 @@ _SQL = Spellings(
         "position": _REAL.format("CASE trim(CAST({0} AS TEXT)) {1} END"),
         # Outside a function's domain, PostgreSQL would fail the whole query.
         "divide": "(({0}) / NULLIF({1}, 0))",
-        "power": "CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = floor({1}))"
-        " THEN power({0}, {1}) END",
+        "power": "CASE WHEN {0} = 0 THEN CASE WHEN {1} > 0 THEN 0.0 WHEN {1} = 0 THEN 1.0 END"
+        " WHEN {0} < 0 AND {1} <> floor({1}) THEN NULL WHEN ({1}) * ln(abs({0})) < -700 THEN 0.0"
+        " WHEN ({1}) * ln(abs({0})) < 709.78 THEN power({0}, {1}) END",
         "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
         "exp": "CASE WHEN {0} < -700 THEN 0.0 WHEN {0} < 709.78 THEN exp({0}) END",
         "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
@@ -97,6 +116,14 @@ _SQL = Spellings(
 
 
 def write_sql(prediction: Expression) -> str:
+    names = column_names(prediction)
+    counts = Counter(name.encode().lower() for name in names)
+    if twins := [name for name in names if counts[name.encode().lower()] > 1]:
+        raise InvalidInputError(
+            f"SQLite cannot tell apart the columns {listing(twins)}, which differ only in case. "
+            "Rename one, or export to another language.",
+            "/format",
+        )
     is_inline = suits_inline(prediction, _SQL)
     *steps, result = to_steps(prediction, _SQL, is_inline=is_inline).steps
     if not steps:

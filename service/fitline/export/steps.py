@@ -97,6 +97,11 @@ def to_steps(root: Expression, language: Spellings, *, is_inline: bool = False) 
     return Program(steps, list(dict.fromkeys(helpers)))
 
 
+def column_names(root: Expression) -> list[str]:
+    arguments = (argument for node in _operands_first(root) for argument in node.arguments)
+    return list(dict.fromkeys(argument for argument in arguments if isinstance(argument, str)))
+
+
 def suits_inline(root: Expression, language: Spellings) -> bool:
     """Whether, with nothing named, the code is neither much longer nor too deep."""
     sizes: dict[Expression, int] = {}
