@@ -93,6 +93,7 @@ def test_a_405_lists_every_method_of_its_path(server, path, allowed):
 def test_under_a_prefix_every_link_has_it_whether_or_not_the_proxy_strips_it(tmp_path):
     with serve(tmp_path, root_path="/lab/fit/", api_key="k") as server:
         client, key = server.client, {"authorization": "Bearer k"}
+        assert client.get("/lab/fit").headers["location"] == "/lab/fit/"
         for prefix in ("", "/lab/fit"):
             assert client.post(f"{prefix}/fit", content=BODY).status_code == 401
             made = client.post(f"{prefix}/fit", content=BODY, headers=key)

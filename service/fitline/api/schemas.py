@@ -245,7 +245,7 @@ class GroupsQuery(Strict):
 
 class ExportQuery(Strict):
     group: GroupName | None = None
-    format: Literal["json"] | Language = Field(
+    format: Literal["json", Language] = Field(
         default="json", description="json, the document, by default; or a linear model as code."
     )
 

@@ -68,7 +68,9 @@ class Model:
                 "slopes does not apply to a formula with transforms.", "/slopes"
             )
         x = design.derive(inputs)
-        undefined = any_in_row(~np.isfinite(x))
+        if np.count_nonzero(is_finite := np.isfinite(x)) == x.size:
+            return self.fitted.evaluate(x, band, slopes)
+        undefined = any_in_row(~is_finite)
         x[undefined] = 0  # any valid row
         found = self.fitted.evaluate(x, band, slopes)
         for values in (found.values, *(found.bounds or ())):

@@ -62,8 +62,9 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
     unknown = np.zeros(table.n_rows, bool) if options.unknown == "null" else None
     x = model.fitted.design.inputs.predictors(table, f"/{query.field}", unknown)
     notices = _extrapolation_notices(model.reach, x, model.design.has_range)
-    missing = None if x is table.matrix else any_in_row(np.isnan(x))
-    if missing is not None:
+    missing = None
+    if x is not table.matrix and (unknown is not None or np.count_nonzero(np.isnan(x))):
+        missing = any_in_row(np.isnan(x))
         notices += notice_for_rows(
             "missing_input", "These rows have a missing value, so their answers are null.", missing
         )

@@ -12,4 +12,5 @@ PerFit = Any  # a number, or for a stack of fits, an array with one for each
 
 
 def any_in_row(mask: Mask) -> Mask:
-    return np.asarray(mask.any(axis=1))
+    """Most masks are empty, and counting is many times quicker than reducing."""
+    return np.asarray(mask.any(axis=1)) if np.count_nonzero(mask) else np.zeros(len(mask), bool)

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
+
+from fitline.solver.caching import cached_property
 
 _LONGEST_NORMALISED = 1000  # sorting a run of combining marks takes quadratic time
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats
+from fitline.solver.caching import cached_property
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.columns import Column, ColumnType
 from fitline.tables.names import name_key

@@ -52,7 +52,7 @@ class Category(Factor):
 
     def check(self, column: Column, values: Floats, place: PlaceOfRow) -> None:
         assert isinstance(column, Categories)
-        if (values < 0).any():
+        if np.count_nonzero(values < 0):
             row = int((values < 0).argmax())
             (pointer, words), written = place(row), column.written or column
             raise InvalidInputError(
@@ -63,8 +63,9 @@ class Category(Factor):
             )
 
     def expand(self, values: Floats, out: Floats) -> None:
-        np.equal(values[:, None], np.arange(1, len(self.levels)), out=out)
-        out[np.isnan(values)] = np.nan
+        out[:] = values[:, None] == self._positions
+        if np.count_nonzero(missing := np.isnan(values)):
+            out[missing] = np.nan
 
     def value_expression(self) -> Expression:
         """Each level as it is written, and as a number or a truth value would be in code."""
@@ -81,7 +82,7 @@ class Category(Factor):
         return [call("equals", value, position) for position in range(1, len(self.levels))]
 
     def collapse(self, predictors: Floats) -> Floats:
-        return predictors @ np.arange(1.0, len(self.levels))
+        return predictors @ self._positions
 
     def with_baseline(self, level: str) -> Self | None:
         """None if it has no such level."""
@@ -92,6 +93,11 @@ class Category(Factor):
 
     def describe(self) -> ColumnSummary:
         return super().describe() | {"levels": self.levels}
+
+    @property
+    def _positions(self) -> Floats:
+        """Of the levels that have an indicator."""
+        return np.arange(1.0, len(self.levels))
 
     @cached_property
     def _index(self) -> LevelIndex:

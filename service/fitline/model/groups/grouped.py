@@ -49,6 +49,9 @@ class GroupedModel:
         parts = self.keys, self.stack, self.packed, self.ends, self.pattern, self.failed
         return type(self), (*parts, self.largest, self.longest, self.limits, self.report)
 
+    def has_model(self, index: int) -> bool:
+        return index >= 0 and index not in self.failed
+
     def predictor(self, index: int) -> Model:
         """It may lack its report and its sample."""
         if (model := self._open.get(index)) is None:

@@ -14,7 +14,7 @@ from fitline.model.groups.keys import Runs
 from fitline.model.groups.subsets import Subset, Subsets
 from fitline.model.prediction import Query
 from fitline.notices import Notice, notice_for_rows
-from fitline.solver.arrays import Indices
+from fitline.solver.arrays import Floats, Indices, any_in_row
 from fitline.tables.roles import require_length
 from fitline.tables.table import Table
 
@@ -32,7 +32,10 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
     table, options = query.table.using(query.options), query.options
     for series in filter(None, (query.y, query.weights)):
         require_length(series, table.n_rows, query.field)
-    parts, notices = _rows_by_group(grouped, table, query)
+    indices, positions = _read_keys(grouped, table, query)
+    if table.n_rows == 1 and grouped.has_model(index := grouped.keys.find(positions[0].tolist())):
+        return prediction.predict(grouped.predictor(index), query)
+    parts, notices = _rows_by_group(grouped, table, query, indices[0], positions)
     fields = ["predictions", *["lower", "upper", "std_error"] * bool(options.interval)]
     answer: dict[str, Any] = {name: np.full(table.n_rows, np.nan) for name in fields}
     slopes: dict[str, Any] = defaultdict(lambda: np.full(table.n_rows, np.nan))
@@ -62,34 +65,35 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
     return answer | {"warnings": notices}
 
 
+def _read_keys(grouped: GroupedModel, table: Table, query: Query) -> tuple[list[int], Floats]:
+    """The index of each `by` column, and each row's positions among their levels."""
+    factors, pointer = grouped.keys.factors, f"/{query.field}"
+    if not table.named:
+        names = listing([factor.name for factor in factors])
+        raise InvalidInputError(f"Send records or named columns, with {names} among them.", pointer)
+    indices = [table.find(f.name, pointer, " It says which group a row is in.") for f in factors]
+    pairs = zip(factors, indices, strict=True)
+    return indices, np.array([f.values(table.column(at, "category")) for f, at in pairs]).T
+
+
 def _rows_by_group(
-    grouped: GroupedModel, table: Table, query: Query
+    grouped: GroupedModel, table: Table, query: Query, first_key: int, positions: Floats
 ) -> tuple[list[tuple[int, Indices]], list[Notice]]:
     """For each group that has a model. The notices are about the other rows."""
-    keys, pointer = grouped.keys, f"/{query.field}"
-    if not table.named:
-        names = listing([factor.name for factor in keys.factors])
-        raise InvalidInputError(f"Send records or named columns, with {names} among them.", pointer)
-    indices = [
-        table.find(factor.name, pointer, " It says which group a row is in.")
-        for factor in keys.factors
-    ]
-    pairs = zip(keys.factors, indices, strict=True)
-    positions = [factor.values(table.column(index, "category")) for factor, index in pairs]
-    missing, unknown = np.isnan(sum(positions[1:], positions[0])), np.zeros(table.n_rows, bool)
+    keys, missing = grouped.keys, any_in_row(np.isnan(positions))
+    unknown = np.zeros(table.n_rows, bool)
     parts = []
-    runs = Runs.of(positions, np.flatnonzero(~missing))
+    runs = Runs.of(list(positions.T), np.flatnonzero(~missing))
     for rows in map(runs.run, range(len(runs.starts))):
-        index = keys.find([column[rows[0]] for column in positions])
-        if index >= 0 and index not in grouped.failed:
+        if grouped.has_model(index := keys.find(positions[rows[0]].tolist())):
             parts.append((index, rows))
         else:
             unknown[rows] = True
     if query.options.unknown != "null" and unknown.any():
         row = int(unknown.argmax())
         index, place = (
-            keys.find([column[row] for column in positions]),
-            table.place(row, indices[0]),
+            keys.find(positions[row].tolist()),
+            table.place(row, first_key),
         )
         cause = grouped.failure_of(index) if index >= 0 else "The model has not seen that group."
         raise InvalidInputError(

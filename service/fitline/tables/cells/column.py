@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import JSON_NAN, MISSING, NOT_PLAIN, TO_ASCII, to_ascii
 from fitline.tables.cells.texts import ListTexts, Texts
 

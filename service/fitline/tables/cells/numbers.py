@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.caching import cached_property
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.spelling import CURRENCY, NUMBER_WITH, QUANTITY, Mark, is_number
 
@@ -100,7 +100,7 @@ def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
     else:
         unit = _unit(cells)
         numbers = _read_grouped(_without_unit(cells, unit), marks) / (100 if unit == "%" else 1)
-    if np.isinf(numbers).any():
+    if np.count_nonzero(np.isinf(numbers)):
         raise BadCellsError(
             np.isinf(numbers), "is too large a number, and so not finite", "Rescale the column."
         )

@@ -3,12 +3,12 @@
 import re
 from abc import abstractmethod
 from copy import copy
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from fitline.errors import MAX_FAULTS, Fault, FitlineError, InvalidInputError, excerpt
+from fitline.solver.caching import cached_property
 from fitline.tables.cells import spelling
 from fitline.tables.cells.categories import read_categories
 from fitline.tables.cells.column import BadCellsError, Cells

@@ -6,11 +6,11 @@ Python serves JSON and lists, which so never wait for polars to load. `series.py
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import PLAIN_WITH, Mark
 
 
