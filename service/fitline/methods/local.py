@@ -142,7 +142,7 @@ class LocalMethod(Method):
         report.fields |= self.kernel_fields(kernel, design)
         robustness = local.robustness_weights(problem, kernel) if self.robust else None
         smoother = local.Smoother(problem, kernel, robustness)
-        report.notices += rejection_notice(training, robustness)
+        report.notices += rejection_notice(training, smoother)
         fitted = FittedSmoother(self, design, Noise.even(math.nan, math.nan), smoother)
         if needs.metrics:
             is_auto = self.standard_errors == "auto"
@@ -182,12 +182,12 @@ class LocalMethod(Method):
     def _choose_kernel(
         self, problem: local.LocalProblem, training: Training, report: Report
     ) -> local.Kernel:
-        order = neighbour_order(training) if self.leave_out == "blocks" else None
+        order = neighbour_order(training, problem) if self.leave_out == "blocks" else None
         search = replace(self.search(training.design), robust=self.robust, block_order=order)
         choice = local.choose_bandwidth(problem, search)
         report.fields["selection"] = {"candidates": choice.candidates, "loo_mse": choice.loo_mse}
         if order is None:
-            report.notices += undersmoothing_notice(training, choice)
+            report.notices += undersmoothing_notice(training, problem, choice)
         return choice.kernel
 
 

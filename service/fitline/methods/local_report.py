@@ -55,7 +55,7 @@ def assess(
         report.notices += exact
         return noise, variances, drift
     if follows_noise and math.isfinite(found.sigma):
-        orders = [RowOrder(neighbour_order(training))] if training.design.axis else []
+        orders = [RowOrder(neighbour_order(training, smoother.problem))] if training.design.axis else []
         noise, variances, drift = assess_noise(smoother.problem, found, orders)
         report.notices += unequal_noise_notice(
             noise.profile, training.design, "Intervals follow it."
@@ -70,11 +70,13 @@ def assess(
     return noise, variances, drift
 
 
-def neighbour_order(training: Training) -> Indices:
+def neighbour_order(training: Training, problem: local.LocalProblem) -> Indices:
     """Along the one predictor, with ties in no order; or else as the rows were measured."""
     rows = np.arange(len(training.y))
     if not training.design.axis:
         return np.asarray((*row_orders(training), RowOrder())[0].take(rows))
+    if problem.is_line and not (problem.sorting.has_ties or training.design.formula_inputs):
+        return problem.sorting.order
     x = training.along
     if not (x[1:] > x[:-1]).all():
         rows = np.random.default_rng(0).permutation(rows)
@@ -82,9 +84,9 @@ def neighbour_order(training: Training) -> Indices:
     return rows
 
 
-def undersmoothing_notice(training: Training, choice: local.Choice) -> list[Notice]:
+def undersmoothing_notice(training: Training, problem: local.LocalProblem, choice: local.Choice) -> list[Notice]:
     if not choice.undersmoothed:
-        y = training.y[neighbour_order(training)] if training.design.axis else np.empty(0)
+        y = training.y[neighbour_order(training, problem)] if training.design.axis else np.empty(0)
         if not short_range_correlation(y)[1]:
             return []
     if training.design.n_predictors > 1:
@@ -102,12 +104,11 @@ def undersmoothing_notice(training: Training, choice: local.Choice) -> list[Noti
     )
 
 
-def rejection_notice(training: Training, robustness: Floats | None) -> list[Notice]:
-    if robustness is None or robustness.all():
+def rejection_notice(training: Training, smoother: local.Smoother) -> list[Notice]:
+    if (robustness := smoother.robustness) is None or robustness.all():
         return []
-    edges = np.flatnonzero(
-        np.diff(robustness[neighbour_order(training)] == 0, prepend=False, append=False)
-    )
+    is_rejected = robustness[neighbour_order(training, smoother.problem)] == 0
+    edges = np.flatnonzero(np.diff(is_rejected, prepend=False, append=False))
     longest = int((edges[1::2] - edges[::2]).max())
     message = "The robust fit gave these training rows no weight."
     if longest >= _LONG_RUN:

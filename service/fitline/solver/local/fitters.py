@@ -10,10 +10,12 @@ from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fitter
 from fitline.solver.local.space.fitter import SpaceFitter
 
+FitterMaker = Callable[[Kernel], Fitter]
 
-def fitters_for(merged: MergedRows) -> Callable[[Kernel], Fitter]:
+
+def fitters_for(merged: MergedRows) -> FitterMaker:
     """A maker of fitters, which share whatever does not depend on the kernel."""
     problem = merged.problem
-    if problem.x.shape[1] == 1 and problem.intercept:
+    if problem.is_line:
         return partial(LineFitter, merged, BlockTree(merged.live, problem.degree))
     return partial(SpaceFitter, merged)

@@ -1,13 +1,14 @@
 """What a local regression is asked to do: the data, the degree and the kernel."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats
+from fitline.solver.local.sorting import Sorting
 
 # A query this far from every row has thin support.
 THIN_BEYOND = 3.0  # in units of k
@@ -71,6 +72,21 @@ class LocalProblem:
     weights: Floats | None = None  # inverse variances, all positive
     intercept: bool = True  # False: the local polynomial in raw x has no constant term
     variances: Floats | None = None  # of each row, beyond its weight; for standard errors alone
+    # Shared by the copies that `replace` makes, so that their rows are sorted once.
+    _sortings: list[Sorting] = field(default_factory=list, repr=False, compare=False)
+
+    @property
+    def sorting(self) -> Sorting:
+        for sorting in self._sortings:
+            if sorting.x is self.x:
+                return sorting
+        self._sortings.append(sorting := Sorting.of(self.x))
+        return sorting
+
+    @property
+    def is_line(self) -> bool:
+        """Whether it has one predictor and an intercept, so that fits take linear time."""
+        return self.x.shape[1] == 1 and self.intercept
 
     @property
     def n_terms(self) -> int:

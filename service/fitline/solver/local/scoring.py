@@ -18,6 +18,7 @@ from fitline.solver.noise.drift import short_range_correlation
 FEWEST_SITES = 16
 _FOLDS, _SPACING = 8, 4  # each fold leaves out one run in so many
 _LEAST_CORRELATION = 0.4
+_STANDARD_ERRORS = 3.0
 _FENCE = 1.5  # interquartile ranges
 _ROUNDING = 1e-12  # of the spread of y: a smaller error counts as 0
 
@@ -30,6 +31,8 @@ class Score(NamedTuple):
 class Scorer:
     """Leaves tied rows out together, and scores only the rows inside the fences."""
 
+    leaves_out_blocks = False
+
     def __init__(self, merged: MergedRows, widest: Kernel):
         self._merged = merged
         self._fitter_for = fitters_for(merged)
@@ -39,12 +42,18 @@ class Scorer:
         deviations = merged.y - sites.y[merged.site_of_row]
         scatter = np.bincount(merged.site_of_row, merged.weight * deviations**2)
         self._scatter = scatter / sites.weight
+        self.is_linear = merged.problem.is_line  # in time
+        self._scores: dict[Kernel, Score] = {}
 
         # A row with no fit even at the widest bandwidth says nothing about any.
-        errors, df_model = self._errors(widest)
-        self._weight[~np.isfinite(errors)] = 0
+        is_sure = self.is_linear and not (self._singly or self.leaves_out_blocks)
+        at_widest = None if is_sure else self._errors(widest)
+        self._weight[~np.isfinite(at_widest[0] if at_widest else self._scatter)] = 0
         self.scored: Indices = np.flatnonzero(self._weight)
-        self._scores = {widest: self._summarise(errors, df_model)}
+        self._total_weight = self._weight.sum()
+        self._total_scatter = float(self._weight[self.scored] @ self._scatter[self.scored])
+        if at_widest:
+            self._scores[widest] = self._summarise(*at_widest)
 
     def score(self, kernel: Kernel) -> Score:
         if kernel not in self._scores:
@@ -55,8 +64,14 @@ class Scorer:
         """The weighted squared errors of a few scored sites: a cheap glimpse of the score."""
         fitter = self._fitter_for(kernel)
         fits = fitter.fit(self._merged.sites.x[sites], Wanted())
-        residuals = site_residuals(self._merged, fitter, sites, fits)
+        return self.losses_of(sites, site_residuals(self._merged, fitter, sites, fits))
+
+    def losses_of(self, sites: Indices, residuals: Floats) -> Floats:
         return self._weight[sites] * (residuals**2 + self._scatter[sites])
+
+    def mse(self, squares: float) -> float:
+        """From the sum of weight × residual² over the scored sites."""
+        return self._settled((squares + self._total_scatter) / self._total_weight)
 
     def _errors(self, kernel: Kernel) -> tuple[Floats, float]:
         """Each site's mean squared leave-one-out residual, and tr S."""
@@ -71,16 +86,26 @@ class Scorer:
         return residuals**2 + self._scatter, df_model
 
     def _summarise(self, errors: Floats, df_model: float) -> Score:
-        weight = self._weight[self.scored]
-        mse = float((weight * errors[self.scored]).sum() / weight.sum())
+        total = (self._weight * errors)[self.scored].sum()
+        return Score(self._settled(total / self._total_weight), df_model)
+
+    def _settled(self, mse: float) -> float:
         if math.isnan(mse):
-            return Score(math.inf, df_model)
-        return Score(mse if mse > (_ROUNDING * self._merged.y_spread) ** 2 else 0.0, df_model)
+            return math.inf
+        return float(mse) if mse > (_ROUNDING * self._merged.y_spread) ** 2 else 0.0
+
+
+def least_excess(losses: Floats, others: Floats) -> float:
+    """The least share by which one error exceeds another, given their losses on the same sample."""
+    excess = losses - others
+    doubt = _STANDARD_ERRORS * excess.std() / math.sqrt(len(excess))
+    return float((excess.mean() - doubt) / others.mean())
 
 
 def _inside_fences(merged: MergedRows) -> Mask:
     x = merged.sites.x
-    lower, upper = np.quantile(merged.problem.x, [0.25, 0.75], axis=0)
+    rows = merged.problem.x if merged.problem.sorting.has_ties else x  # in order, which is quicker
+    lower, upper = np.quantile(rows, [0.25, 0.75], axis=0)
     margin = _FENCE * (upper - lower)
     if x.shape[1] > 1:
         margin[margin == 0] = np.inf  # the rarer level of an indicator is no outlier
@@ -90,6 +115,8 @@ def _inside_fences(merged: MergedRows) -> Mask:
 
 class BlockScorer(Scorer):
     """Leaves out runs of rows, and scores the middle of each, where drift no longer helps a fit."""
+
+    leaves_out_blocks = True
 
     def __init__(self, merged: MergedRows, widest: Kernel, order: Indices):
         correlation = max(short_range_correlation(merged.y[order])[0], _LEAST_CORRELATION)

@@ -1,7 +1,8 @@
 """The training rows with tied x merged, in units that cannot overflow."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,9 @@ class Sites(NamedTuple):
     weight: Floats  # Σ prior weight × robustness
     variance_weight: Floats  # Σ prior weight × robustness²: the variance of weight × y
 
+    def take(self, some: Indices) -> "Sites":
+        return Sites(*(part[some] for part in self))
+
 
 @dataclass(frozen=True)
 class MergedRows:
@@ -37,8 +41,8 @@ class MergedRows:
     weight: Floats  # prior × robustness
     site_of_row: Indices
     rows_at_site: Indices
+    live_rows_at_site: Indices  # those of positive weight
     sites: Sites
-    live: Sites  # the sites of positive weight
     y_centre: float
     y_unit: float
     y_mean: float
@@ -59,10 +63,9 @@ class MergedRows:
         else:
             weight_unit = float(problem.weights.max())
             prior = np.maximum(problem.weights / weight_unit, _LEAST_WEIGHT)
-        order, distinct, starts = _sort_rows(problem.x)
-        rows_at_site = np.diff(starts, append=len(y))
-        site_of_row = np.empty(len(y), np.intp)
-        site_of_row[order] = starts if len(starts) == len(y) else _number(rows_at_site)
+        _, order, distinct, rows_at_site, site_of_row = problem.sorting
+        has_ties = problem.sorting.has_ties
+        starts = rows_at_site.cumsum() - rows_at_site
 
         weight = variance_weight = prior
         y_spread = float(y.std())
@@ -77,15 +80,13 @@ class MergedRows:
             variance_weight = variance_weight * (variances / variances.max())
 
         def total(values: Floats) -> Floats:
-            return (
-                values[order] if len(starts) == len(y) else np.add.reduceat(values[order], starts)
-            )
+            return np.add.reduceat(values[order], starts) if has_ties else values[order]
 
         unweighted = problem.weights is None and robustness is None
         site_weight = rows_at_site.astype(np.float64) if unweighted else total(weight)
-        first_y = raw_y[order[starts]]
+        first_y = raw_y[order[starts] if has_ties else order]
         site_y = exact_sum(first_y, -centre)
-        if len(starts) < len(y):
+        if has_ties:
             # The mean is taken about the heaviest row's y, so that equal rows keep theirs exactly.
             heaviest = weight == np.maximum.reduceat(weight[order], starts)[site_of_row]
             first_y[site_of_row[heaviest]] = raw_y[heaviest]
@@ -94,7 +95,9 @@ class MergedRows:
             site_y = exact_sum(rounded, error + excess / np.where(site_weight > 0, site_weight, 1))
         site_variance = site_weight if variance_weight is prior else total(variance_weight)
         sites = Sites(distinct, *site_y, site_weight, site_variance)
-        live = sites if site_weight.all() else Sites(*(part[site_weight > 0] for part in sites))
+        live_rows_at_site = rows_at_site
+        if not weight.all():
+            live_rows_at_site = np.bincount(site_of_row[weight > 0], minlength=len(distinct))
         return cls(
             problem=problem,
             y=y,
@@ -102,8 +105,8 @@ class MergedRows:
             weight=weight,
             site_of_row=site_of_row,
             rows_at_site=rows_at_site,
+            live_rows_at_site=live_rows_at_site,
             sites=sites,
-            live=live,
             y_centre=centre * y_unit,
             y_mean=float(y.mean()),
             y_unit=y_unit,
@@ -111,12 +114,29 @@ class MergedRows:
             weight_unit=weight_unit,
         )
 
+    @cached_property
+    def live(self) -> Sites:
+        """The sites of positive weight."""
+        weight = self.sites.weight
+        return self.sites if weight.all() else self.sites.take(np.flatnonzero(weight))
+
+    @cached_property
+    def rows_are_sites(self) -> bool:
+        return bool((self.rows_at_site == 1).all() and self.live is self.sites)
+
     def live_rows(self, by_site: Floats) -> Floats:
         """Something of each live site, repeated for each of its rows of positive weight."""
-        if len(by_site) == len(self.y):
+        if self.rows_are_sites:
             return by_site
-        counts = np.bincount(self.site_of_row[self.weight > 0])
-        return by_site.repeat(counts[counts > 0], axis=0)
+        return by_site.repeat(self.live_rows_at_site[self.sites.weight > 0], axis=0)
+
+    def standing_in(self, sites: Sites, rows: Indices, live_rows: Indices) -> "MergedRows":
+        """Other sites in the same units, for a fitter in one predictor, which reads no row."""
+        return replace(self, sites=sites, rows_at_site=rows, live_rows_at_site=live_rows)
+
+    def only_at(self, some: Indices) -> "MergedRows":
+        counts = self.rows_at_site[some], self.live_rows_at_site[some]
+        return self.standing_in(self.sites.take(some), *counts)
 
     def allowed_error(self, values: Floats) -> Floats:
         # Without an intercept the values keep any offset of y, and so does their rounding.
@@ -125,7 +145,7 @@ class MergedRows:
 
     @property
     def nbytes(self) -> int:
-        rows = (self.y, self.prior, self.weight, self.site_of_row, self.rows_at_site)
+        rows = (self.y, self.prior, self.weight, self.live_rows_at_site, *self.problem.sorting[1:])
         return sum({id(part): part.nbytes for part in (*rows, *self.sites, *self.live)}.values())
 
 
@@ -141,18 +161,3 @@ def column_spreads(x: Floats) -> Floats:
     units = np.array([power_of_two_near(size) for size in np.abs(x).max(axis=0)])
     spreads: Floats = (x / units - x[0] / units).std(axis=0, ddof=1) * units
     return spreads
-
-
-def _sort_rows(x: Floats) -> tuple[Indices, Floats, Indices]:
-    """The order of the rows, the distinct rows, and where each starts in that order."""
-    order = np.arange(len(x)) if (x[1:, 0] >= x[:-1, 0]).all() else np.argsort(x[:, 0])
-    ordered = x.take(order, axis=0)
-    if x.shape[1] > 1 and (ordered[1:, 0] == ordered[:-1, 0]).any():
-        order = np.lexsort(x.T[::-1])
-        ordered = x.take(order, axis=0)
-    starts = np.flatnonzero(np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1)))
-    return order, ordered if len(starts) == len(x) else ordered[starts], starts
-
-
-def _number(counts: Indices) -> Indices:
-    return np.repeat(np.arange(len(counts)), counts)

@@ -51,18 +51,25 @@ class GaussianWindows:
 
 
 class _Gaps:
-    """The places farther than `reach` from every site."""
+    """The places that have fewer than `count` rows within `reach`."""
 
-    def __init__(self, x: Floats, reach: float):
-        wide = np.flatnonzero(np.diff(x) > reach)
-        self._left = np.concatenate([[-np.inf], x[wide], x[-1:]])
-        self._right = np.concatenate([x[:1], x[wide + 1], [np.inf]])
+    def __init__(self, rows: Floats, reach: float, count: int = 1):
+        wide = np.flatnonzero(rows[count:] - rows[:-count] > reach)
+        self._left = np.concatenate([[-np.inf], rows[wide], rows[-count, None]])
+        self._right = np.concatenate([rows[count - 1, None], rows[wide + count], [np.inf]])
         self._reach, self.nbytes = reach, 2 * self._left.nbytes
 
     def holds(self, query: Floats) -> Mask:
+        """For a count of 1."""
         gap = self._left.searchsorted(query) - 1
         thin: Mask = np.minimum(query - self._left[gap], self._right[gap] - query) > self._reach
         return thin
+
+    def may_hold(self, query: Floats) -> Mask:
+        """It errs only towards True, and only by rounding."""
+        gap = self._left.searchsorted(query - self._reach, side="right") - 1
+        sparse: Mask = self._right[gap] - query >= self._reach
+        return sparse
 
 
 class GaussianLine:
@@ -72,25 +79,23 @@ class GaussianLine:
         self._log_total = math.log(self._weight.sum())
         self._transform = GaussTransform(x, merged.live, k, merged.problem.degree)
         self._gaps = _Gaps(merged.sites.x[:, 0] / x_unit, THIN_BEYOND * k)
-        self._nearest = None
+        self._nearest = self._sparse = None
         if kernel.neighbours:
-            self._nearest = NearestRows(merged.live_rows(x), kernel.neighbours)
+            self._nearest = nearest = NearestRows(merged.live_rows(x), kernel.neighbours)
+            self._sparse = _Gaps(nearest.rows, 2 * k, nearest.count)
 
     @property
     def nbytes(self) -> int:
-        return (
-            self._transform.nbytes
-            + self._gaps.nbytes
-            + (self._nearest.nbytes if self._nearest else 0)
-        )
+        parts = self._transform, self._gaps, self._nearest, self._sparse
+        return sum(part.nbytes for part in parts if part)
 
     def is_thin(self, query: Floats) -> Mask:
         return self._gaps.holds(query)
 
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
-        is_stretched = self._widths(query) > self._k if self._nearest else None
-        if is_stretched is None or not is_stretched.any():
+        if not (self._sparse and (is_stretched := self._sparse.may_hold(query)).any()):
             return self._transform.sums(query, wanted)
+        is_stretched[is_stretched] = self._widths(query[is_stretched]) > self._k
         plain = np.flatnonzero(~is_stretched)
         return ((plain[part], sums) for part, sums in self._transform.sums(query[plain], wanted))
 

@@ -52,14 +52,14 @@ class TricubeLine:
     def __init__(self, merged: MergedRows, x: Floats, x_unit: float, kernel: Tricube):
         self._x, self._live, self._degree = x, merged.live, merged.problem.degree
         self._stretch = kernel.stretch
-        count = kernel.rank(len(merged.y))
-        self._rows_are_sites = len(x) == len(merged.y)
+        self._rows_are_sites = merged.rows_are_sites
         rows = (
             x if self._rows_are_sites else merged.sites.x[:, 0].repeat(merged.rows_at_site) / x_unit
         )
+        count = kernel.rank(len(rows))
         self._nearest = NearestRows(rows, count)
         self._nearest_live = None
-        if not merged.weight.all():
+        if merged.live_rows_at_site.sum() < len(rows):
             self._nearest_live = NearestRows(merged.live_rows(x), count)
 
     @property
