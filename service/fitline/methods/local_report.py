@@ -55,7 +55,9 @@ def assess(
         report.notices += exact
         return noise, variances, drift
     if follows_noise and math.isfinite(found.sigma):
-        orders = [RowOrder(neighbour_order(training, smoother.problem))] if training.design.axis else []
+        orders = (
+            [RowOrder(neighbour_order(training, smoother.problem))] if training.design.axis else []
+        )
         noise, variances, drift = assess_noise(smoother.problem, found, orders)
         report.notices += unequal_noise_notice(
             noise.profile, training.design, "Intervals follow it."
@@ -84,7 +86,9 @@ def neighbour_order(training: Training, problem: local.LocalProblem) -> Indices:
     return rows
 
 
-def undersmoothing_notice(training: Training, problem: local.LocalProblem, choice: local.Choice) -> list[Notice]:
+def undersmoothing_notice(
+    training: Training, problem: local.LocalProblem, choice: local.Choice
+) -> list[Notice]:
     if not choice.undersmoothed:
         y = training.y[neighbour_order(training, problem)] if training.design.axis else np.empty(0)
         if not short_range_correlation(y)[1]:

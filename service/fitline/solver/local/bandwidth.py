@@ -24,7 +24,7 @@ _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES = 256
 _FEWEST_SKETCHED = 3000  # sites: with fewer, exact passes are as quick
 _NEGLIGIBLE, _AGREEMENT = 1e-4, 3e-4  # of the error
-_GRID_STEP, _CLOSE_STEP = 2.0, 1.25
+_WIDE_STEP, _CLOSE_STEP = 1.5, 1.25
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,13 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     trials, estimates = Trials(scale, lambda kernel: scorer.score(kernel).mse), {}
-    if scorer.is_linear and len(scorer.scored) >= _FEWEST_SKETCHED and not scorer.leaves_out_blocks:
+    fewest = _FEWEST_SKETCHED if scorer.is_linear else 4 * _GLIMPSE_SITES
+    if scorer.leaves_out_blocks or len(scorer.scored) <= fewest:
+        _search_grid(trials, scale, scorer)
+    elif scorer.is_linear:
         estimates = _search_sketch(trials, scale, Sketch(merged, scorer, scale.kernel(scale.upper)))
     else:
-        _search_grid(trials, scale, scorer)
+        _search_glimpses(trials, scale, scorer)
 
     best, errors = trials.best, estimates | trials.errors
     kernel = scale.kernel(best)
@@ -133,18 +136,19 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
 
 
 def _search_grid(trials: Trials, scale: Scale, scorer: Scorer) -> None:
-    trials.add(scale.upper)
-    if not scorer.is_linear and len(scorer.scored) > 4 * _GLIMPSE_SITES:
-        trials.add(*_contenders(scorer, scale))
-        trials.bracket(_GRID_STEP)
-        trials.refine(_NEGLIGIBLE)
-        return
     for bandwidth in scale.grid():
         trials.add(bandwidth)
-        if not scorer.is_linear and trials.errors[bandwidth] > _HOPELESS * trials.errors[trials.best]:
+        is_hopeless = trials.errors[bandwidth] > _HOPELESS * trials.errors[trials.best]
+        if is_hopeless and not scorer.is_linear:
             break  # narrower still is no better, and each pass grows dearer
     trials.halve()
     trials.refine()
+
+
+def _search_glimpses(trials: Trials, scale: Scale, scorer: Scorer) -> None:
+    trials.add(scale.upper, *_contenders(scorer, scale))
+    trials.bracket(_WIDE_STEP)
+    trials.refine(_NEGLIGIBLE)
 
 
 def _search_sketch(trials: Trials, scale: Scale, sketch: Sketch) -> dict[float, float]:
@@ -167,18 +171,31 @@ def _search_sketch(trials: Trials, scale: Scale, sketch: Sketch) -> dict[float, 
 
 
 def _contenders(scorer: Scorer, scale: Scale) -> list[float]:
-    """The grid, less the points that a glimpse of many rows shows to be plainly worse."""
-    sites = np.sort(np.random.default_rng(0).choice(scorer.scored, _GLIMPSE_SITES, replace=False))
+    """The best point of the grid in a glimpse of many rows, and its rivals in other valleys.
+
+    Each glimpse is longer than the last, and passes over the points that it showed to be worse.
+    """
+    grid, size = scale.grid(), _GLIMPSE_SITES
+    left, valleys, shuffled = grid, grid, np.random.default_rng(0).permutation(scorer.scored)
+    while len(left) > 1 and 4 * size < len(shuffled):
+        losses = _glimpse(scorer, scale, left, np.sort(shuffled[:size]))
+        means = [float(losses[each].mean()) if each in losses else math.inf for each in grid]
+        best = grid[int(np.argmin(means))]
+        beside = zip(grid, [math.inf, *means], means, [*means[1:], math.inf], strict=False)
+        valleys = [each for each, wider, own, narrower in beside if wider > own <= narrower]
+        left = [each for each in losses if not least_excess(losses[each], losses[best]) > 0]
+        size *= 4
+    return [each for each in valleys if each in left]
+
+
+def _glimpse(
+    scorer: Scorer, scale: Scale, bandwidths: list[float], sites: Indices
+) -> dict[float, Floats]:
     losses: dict[float, Floats] = {}
-    for bandwidth in scale.grid():
+    for bandwidth in bandwidths:
         loss = scorer.losses(scale.kernel(bandwidth), sites)
         least = min((other.mean() for other in losses.values()), default=math.inf)
         if not loss.mean() <= _HOPELESS * least:
             break
         losses[bandwidth] = loss
-    best = min(losses.values(), key=lambda loss: float(loss.mean()), default=np.zeros(len(sites)))
-    return [
-        bandwidth
-        for bandwidth, loss in losses.items()
-        if loss.mean() <= _HOPELESS * best.mean() and not least_excess(loss, best) > 0
-    ]
+    return losses

@@ -33,9 +33,7 @@ class _Runs(NamedTuple):
 class Bins:
     """Each has at most about 1/count of the rows, and of the x between the `scored` two."""
 
-    def __init__(
-        self, merged: MergedRows, scored: Floats, count: int, finer: "Bins | None" = None
-    ):
+    def __init__(self, merged: MergedRows, scored: Floats, count: int, finer: "Bins | None" = None):
         self._merged, self._ends, self.count = merged, scored, count
         self.extent = float(scored[1] - scored[0])
         parts = finer._runs if finer else _single_sites(merged)

@@ -1,5 +1,6 @@
 """Numbers held as a float and its rounding error."""
 
+import math
 from typing import NamedTuple
 
 from fitline.solver.arrays import Floats, Indices
@@ -19,6 +20,12 @@ class Exact(NamedTuple):
         steps = x - self.rounded[which]
         steps -= self.error[which]
         return steps
+
+
+def few_bits(size: float) -> float:
+    """Rounded down to 7 bits, so that its whole multiples are exact."""
+    fraction, exponent = math.frexp(size)
+    return math.ldexp(math.floor(fraction * 128) / 128, exponent)
 
 
 def exact_sum(left: Floats, right: Floats | float) -> Exact:

@@ -20,9 +20,9 @@ class LineFitter:
     def __init__(self, merged: MergedRows, tree: BlockTree, kernel: Kernel):
         self._merged, self._tree = merged, tree
         self._kernel: LineKernel = (
-            GaussianLine(merged, tree.x, tree.x_unit, kernel)
+            GaussianLine(merged, tree, kernel)
             if isinstance(kernel, Gaussian)
-            else TricubeLine(merged, tree.x, tree.x_unit, kernel)
+            else TricubeLine(merged, tree, kernel)
         )
 
     @property
@@ -37,7 +37,10 @@ class LineFitter:
         fits = Fits.unknown(len(query), 1, wanted)
         for queries, sums in self._kernel.quick_sums(query, wanted):
             fits.put(queries, fits_from_sums(sums, self._merged))
-        self._fill_carefully(fits, query, wanted, leave_out=False)
+        if len(missing := fits.missing()):
+            for queries, sums in self._kernel.direct_sums(query[missing], wanted):
+                fits.fill(missing[queries], fits_from_sums(sums, self._merged))
+            self._fill_carefully(fits, query, wanted, leave_out=False)
         if fits.slopes is not None:
             fits.slopes[:] /= self._tree.x_unit
         return fits
@@ -48,6 +51,8 @@ class LineFitter:
         return fits
 
     def fit_anywhere(self, query: Floats, wanted: Wanted) -> tuple[Fits, Mask]:
+        if len(query) == 1:
+            return self.fit(query, wanted), self._kernel.is_thin(query[0] / self._tree.x_unit)
         order = query[:, 0].argsort()
         ordered = query.take(order, axis=0)
         places = np.empty_like(order)

@@ -4,7 +4,6 @@ The axis is cut into boxes about k wide. Each box keeps the Chebyshev moments of
 small matrix for each distance between boxes turns them into polynomials in the query.
 """
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -14,15 +13,15 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.line.chebyshev import NODES, ORDER, TO_COEFFICIENTS, polynomials
-from fitline.solver.local.line.windows import power_gradient, power_gram, powers
-from fitline.solver.local.rounding import EPSILON
+from fitline.solver.local.line.windows import centred_sums, powers
+from fitline.solver.local.rounding import EPSILON, few_bits
 from fitline.solver.local.sites import Sites
 from fitline.solver.local.solve import Sums, Wanted
 
-_REACH = 11  # boxes on each side
-_DISTANCES = np.arange(-_REACH, _REACH + 1)
-_BEYOND_REACH = 1e-20  # bounds d⁴ exp(-d²/2) there
-_CROWD = 64  # sites within reach: with fewer, the careful path is as quick
+REACH = 11  # boxes on each side
+_DISTANCES = np.arange(-REACH, REACH + 1)
+BEYOND_REACH = 1e-20  # bounds d⁴ exp(-d²/2) there
+_CROWD = 64  # sites within reach: with fewer, direct sums are as quick
 _LAST_BOX = 2.0**45  # up to here, a box's number times its 7-bit width is exact
 _ROUNDING = 16 * EPSILON
 _CHUNK = 4096
@@ -38,8 +37,7 @@ class _Translation(NamedTuple):
 class GaussTransform:
     def __init__(self, x: Floats, live: Sites, k: float, degree: int):
         self._k, self._n_terms = k, degree + 1
-        fraction, exponent = math.frexp(k)
-        self._width = math.ldexp(math.floor(fraction * 128) / 128, exponent)
+        self._width = few_bits(k)
         self._boxes, self._sites_before, members = self._crowded_boxes(x)
         if not len(self._boxes):
             return
@@ -47,7 +45,7 @@ class GaussTransform:
         self._moments = np.zeros((3, len(self._boxes) + 1, ORDER))
         self._masses = np.zeros((2, len(self._boxes) + 1))
         self._accumulate(x[members], Sites(*(part[members] for part in live)))
-        self._floor = _BEYOND_REACH * np.array([live.weight.sum(), (live.weight * live.y**2).sum()])
+        self._floor = BEYOND_REACH * np.array([live.weight.sum(), (live.weight * live.y**2).sum()])
         self._plain = self._translation(0.5)
 
     @cached_property
@@ -68,8 +66,8 @@ class GaussTransform:
         numbers = np.floor(query / self._width)
         starts = _run_starts(numbers)
         boxes, counts = numbers[starts], np.diff(starts, append=len(query))
-        crowded = _sites_near(boxes, self._boxes, self._sites_before, _REACH) >= _CROWD
-        crowded &= np.abs(boxes) < _LAST_BOX - 2 * _REACH
+        crowded = _sites_near(boxes, self._boxes, self._sites_before, REACH) >= _CROWD
+        crowded &= np.abs(boxes) < _LAST_BOX - 2 * REACH
         served = None if crowded.all() else np.flatnonzero(crowded.repeat(counts))
         if served is not None:
             query, numbers = query[served], numbers[served]
@@ -86,7 +84,7 @@ class GaussTransform:
         numbers = np.floor(x / self._width)
         starts = _run_starts(numbers)
         boxes, before = numbers[starts], np.append(starts, len(x))
-        kept = (_sites_near(boxes, boxes, before, 2 * _REACH) >= _CROWD) & (
+        kept = (_sites_near(boxes, boxes, before, 2 * REACH) >= _CROWD) & (
             np.abs(boxes) < _LAST_BOX
         )
         if kept.all():
@@ -125,7 +123,7 @@ class GaussTransform:
         return _Translation(matrix, ((errors / size).max(axis=0) * size[::2]).T)
 
     def _chunk_sums(self, query: Floats, numbers: Floats, wanted: Wanted) -> Sums:
-        n_terms, n_powers = self._n_terms, 2 * self._n_terms - 1
+        n_terms = self._n_terms
         starts = _run_starts(numbers)
         counts = np.diff(starts, append=len(query))
         sought = numbers[starts, None] + _DISTANCES
@@ -148,18 +146,9 @@ class GaussTransform:
         coefficients = np.hstack(series).reshape(len(starts), -1, ORDER)
         totals = _evaluate(coefficients, counts, self._places(query, numbers))
         noise = np.sqrt(np.hstack(noises).T).repeat(counts, axis=1)
-
-        at = np.zeros((n_terms, len(query)))
-        at[0] = 1
-        squared = totals[n_powers + n_terms :]
-        return Sums(
-            gram=power_gram(totals, noise[:n_terms]),
-            moments=totals[n_powers : n_powers + n_terms],
-            y_noise=noise[n_terms],
-            at=at,
-            gradient=power_gradient(at, self._k) if wanted.slopes else None,
-            squared=power_gram(squared, noise[n_terms + 1 :]) if wanted.variance else None,
-        )
+        squared_noise = noise[n_terms + 1 :] if wanted.variance else None
+        unit = self._k if wanted.slopes else None
+        return centred_sums(totals, noise[:n_terms], noise[n_terms], squared_noise, unit)
 
 
 def _moments(measures: Floats, starts: Indices, places: Floats) -> Floats:

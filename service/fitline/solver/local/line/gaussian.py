@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.solver.local.line.gauss_transform import GaussTransform
+from fitline.solver.local.line.direct import DirectSums
+from fitline.solver.local.line.gauss_transform import BEYOND_REACH, REACH, GaussTransform
+from fitline.solver.local.line.tree import BlockTree
 from fitline.solver.local.line.windows import NearestRows, mirror
 from fitline.solver.local.problem import THIN_BEYOND, Gaussian
 from fitline.solver.local.rounding import Exact
@@ -16,6 +18,7 @@ from fitline.solver.local.solve import Sums, Wanted
 
 _MOST_LOG_WEIGHT = 250.0  # the fit passes through a site this heavy, so more would change nothing
 _NEGLIGIBLE = 28.0  # a share of the fit below exp(-28) is dropped
+_FARTHEST_STEP = 20.0  # in units of k: subnormal weights would be slow
 
 
 @dataclass(frozen=True)
@@ -72,12 +75,22 @@ class _Gaps:
         return sparse
 
 
+def _profile(steps: Floats) -> Floats:
+    steps.clip(-_FARTHEST_STEP, _FARTHEST_STEP, out=steps)
+    exponents = steps * steps
+    exponents *= -0.5
+    weights: Floats = np.exp(exponents, out=exponents)
+    return weights
+
+
 class GaussianLine:
-    def __init__(self, merged: MergedRows, x: Floats, x_unit: float, kernel: Gaussian):
+    def __init__(self, merged: MergedRows, tree: BlockTree, kernel: Gaussian):
+        x, x_unit = tree.x, tree.x_unit
         k = kernel.k[0] / x_unit
         self._x, self._weight, self._k = x, merged.live.weight, k
         self._log_total = math.log(self._weight.sum())
         self._transform = GaussTransform(x, merged.live, k, merged.problem.degree)
+        self._direct = DirectSums(merged, x, _profile, BEYOND_REACH)
         self._gaps = _Gaps(merged.sites.x[:, 0] / x_unit, THIN_BEYOND * k)
         self._nearest = self._sparse = None
         if kernel.neighbours:
@@ -98,6 +111,12 @@ class GaussianLine:
         is_stretched[is_stretched] = self._widths(query[is_stretched]) > self._k
         plain = np.flatnonzero(~is_stretched)
         return ((plain[part], sums) for part, sums in self._transform.sums(query[plain], wanted))
+
+    def direct_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices, Sums]]:
+        x, k = self._x, self._widths(query)
+        reach = REACH * k
+        first, stop = x.searchsorted(query - reach), x.searchsorted(query + reach, side="right")
+        return self._direct.over_sites(query, k, first, stop, wanted)
 
     def _widths(self, query: Floats) -> Floats:
         if self._nearest is None:

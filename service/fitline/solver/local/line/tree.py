@@ -6,6 +6,7 @@ degree 15 the sum that the sites give it. So they serve any kernel that is smoot
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -115,6 +116,28 @@ class BlockTree:
             places = np.where(ranks < counts[queries, None], starts[queries, None] + ranks, -1)
             table = self.blocks.table.take(blocks[places], axis=1)
             yield queries, Points(*table.reshape(len(table), len(queries), -1))
+
+    def between(self, edges: tuple[int, ...], largest: int) -> Points:
+        """Points (1, width) for the sites from each edge to the next, in blocks up to `largest`."""
+        starts, blocks = self._starts.tolist(), list[int]()
+        ragged = []  # the blocks of sites that hold an edge come last, with the part to keep
+        for first, stop in pairwise(edges):
+            low, high, level = -(-first // ORDER), stop // ORDER, 0
+            ragged += [(first // ORDER, first, min(low * ORDER, stop))]
+            ragged += [(high, max(high, low) * ORDER, stop)]
+            while level + 2 < len(starts) and ORDER * _BRANCHES ** (level + 1) <= largest:
+                above_low, above_high = -(-low // _BRANCHES), high // _BRANCHES
+                if above_low >= above_high:
+                    break
+                blocks += range(starts[level] + low, starts[level] + _BRANCHES * above_low)
+                blocks += range(starts[level] + _BRANCHES * above_high, starts[level] + high)
+                low, high, level = above_low, above_high, level + 1
+            blocks += range(starts[level] + low, starts[level] + high)
+        table = self.blocks.table.take(blocks + [block for block, _, _ in ragged], axis=1)
+        for place, (block, first, stop) in enumerate(ragged, len(blocks)):
+            table[1:5, place, : first - block * ORDER] = 0
+            table[1:5, place, stop - block * ORDER :] = 0
+        return Points(*table.reshape(len(table), 1, -1))
 
     def _cover(
         self, windows: Windows, queries: Indices, omitted: Floats | None

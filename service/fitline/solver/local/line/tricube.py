@@ -6,15 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.local.line.chebyshev import ORDER
+from fitline.solver.local.line.direct import WIDEST, DirectSums, Terms
 from fitline.solver.local.line.running_sums import Neighbourhoods, running_sums
+from fitline.solver.local.line.tree import BlockTree
 from fitline.solver.local.line.windows import NearestRows, mirror
 from fitline.solver.local.problem import THIN_SHARE, Tricube
-from fitline.solver.local.rounding import Exact
+from fitline.solver.local.rounding import EPSILON, Exact
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Sums, Wanted
 
 _INFINITELY_HEAVIER = 1e100
-_CROWD = 128  # rows in a neighbourhood, and also queries: with fewer, the careful path is as quick
+_CROWD = 100  # rows in a neighbourhood, and also queries: with fewer, direct sums are as quick
+_EDGE_DOUBT = 1e-22  # rounding shifts a weight by this, or by a share of it too small to matter
+_FEW_QUERIES = 6  # for more, the careful path's one walk down the tree is quicker
+_FEWEST_BLOCKS = 8
+_STAND_IN_ROUNDING = 32 * EPSILON
+_TRUNCATION = 4e-5  # of the kernel's square by stand-ins, on a block as wide as the radius
 
 
 @dataclass(frozen=True)
@@ -48,8 +56,19 @@ class TricubeWindows:
         return ((low >= query) | (high <= query)) & (2 * depth > high - low)
 
 
+def _profile(steps: Floats) -> Floats:
+    inner = np.abs(steps)
+    inner *= steps * steps
+    np.subtract(1, inner, out=inner)
+    np.maximum(inner, 0, out=inner)
+    inner *= inner * inner
+    return inner
+
+
 class TricubeLine:
-    def __init__(self, merged: MergedRows, x: Floats, x_unit: float, kernel: Tricube):
+    def __init__(self, merged: MergedRows, tree: BlockTree, kernel: Tricube):
+        x, x_unit = tree.x, tree.x_unit
+        self._tree, self._direct = tree, DirectSums(merged, x, _profile, _EDGE_DOUBT)
         self._x, self._live, self._degree = x, merged.live, merged.problem.degree
         self._stretch = kernel.stretch
         self._rows_are_sites = merged.rows_are_sites
@@ -69,24 +88,50 @@ class TricubeLine:
     def is_thin(self, query: Floats) -> Mask:
         rows = self._nearest.rows
         after = rows.searchsorted(query)
-        beside = np.abs(rows.take([after - 1, after], mode="clip") - query).min(axis=0)
-        radius = np.abs(self._nearest.farthest(query) - query) * self._stretch
-        thin: Mask = beside > THIN_SHARE * radius
+        left, right = rows.take(after - 1, mode="clip"), rows.take(after, mode="clip")
+        beside = np.minimum(np.abs(query - left), np.abs(right - query))
+        thin: Mask = beside > THIN_SHARE * self._stretch * self._nearest.distances(query)
         return thin
 
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
-        x, nearest = self._x, self._nearest
-        if min(nearest.count, len(x), len(query)) < _CROWD:
+        if min(self._nearest.count, len(self._x), len(query)) < _CROWD:
             return iter(())
+        return running_sums(self._x, self._live, self._neighbourhoods(query), self._degree, wanted)
+
+    def direct_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices, Sums]]:
+        near = self._neighbourhoods(query)
+        yield from self._direct.over_sites(query, near.radius, near.first, near.stop, wanted)
+        if len(query) <= _FEW_QUERIES:
+            for lone in np.flatnonzero(near.stop - near.first > WIDEST):
+                yield lone[None], self._sums_over_blocks(near, int(lone), wanted)
+
+    def _sums_over_blocks(self, near: Neighbourhoods, lone: int, wanted: Wanted) -> Sums:
+        """Stand-ins serve exactly on each side of the query, where the kernel is a polynomial."""
+        query, radius = near.query[lone], near.radius[lone]
+        first, middle, stop = int(near.first[lone]), int(near.middle[lone]), int(near.stop[lone])
+        points = self._tree.between((first, middle, stop), (stop - first) // _FEWEST_BLOCKS)
+        assert points.offset is not None
+        steps = (points.base - query + points.offset) / radius
+        weighted_y = points.weight * points.level + points.excess
+        error = squared_error = _STAND_IN_ROUNDING * float(np.abs(points.weight).sum())
+        if wanted.variance:
+            widths = points.offset.reshape(-1, ORDER)[:, 0] / radius
+            masses = points.weight.reshape(-1, ORDER).sum(axis=1)
+            squared_error += _TRUNCATION * float(masses @ widths**ORDER)
+        variance_weight = points.variance_weight if wanted.variance else None
+        terms = Terms(steps, points.weight, weighted_y, variance_weight)
+        return self._direct.over_points(terms, radius[None], wanted, error, squared_error)
+
+    def _neighbourhoods(self, query: Floats) -> Neighbourhoods:
+        x, nearest = self._x, self._nearest
         first = nearest.starts(query)
         stop = first + nearest.count
         left, right = nearest.rows[first], nearest.rows[stop - 1]
         if not self._rows_are_sites:
             first, stop = x.searchsorted(left), x.searchsorted(right, side="right")
         radius = np.maximum(query - left, right - query) * self._stretch
-        middle = x.searchsorted(query).clip(first, stop)
-        neighbourhoods = Neighbourhoods(query, radius, first, middle, stop)
-        return running_sums(x, self._live, neighbourhoods, self._degree, wanted)
+        middle = np.minimum(np.maximum(x.searchsorted(query), first), stop)
+        return Neighbourhoods(query, radius, first, middle, stop)
 
     def windows(self, query: Floats, nearest: Indices) -> TricubeWindows:
         """A neighbourhood with too few sites of positive weight is widened.

@@ -9,6 +9,8 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.rounding import Exact, exact_sum
 from fitline.solver.local.solve import Gram, Sums, Wanted
 
+_POWER_OF_PAIR = {size: np.add.outer(np.arange(size), np.arange(size)) for size in (1, 2, 3)}
+
 
 class Windows(Protocol):
     """The sites first:stop that matter to each query, and the kernel on them.
@@ -39,7 +41,10 @@ class LineKernel(Protocol):
         """Whether even the nearest row is far from the query, by this kernel's measure."""
 
     def quick_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices | slice, Sums]]:
-        """Sums with an absolute error, for the queries that they save time on."""
+        """Sums with an absolute error, for the queries that save time by sharing work."""
+
+    def direct_sums(self, query: Floats, wanted: Wanted) -> Iterator[tuple[Indices, Sums]]:
+        """The same, one query at a time, for those on which few points bear."""
 
     def windows(self, query: Floats, nearest: Indices) -> Windows:
         """`nearest`, (degree + 1, m), holds each query's nearest sites, the farthest last."""
@@ -96,20 +101,40 @@ def nearest_sites(x: Floats, query: Floats, count: int, leave_out: bool) -> Indi
 
 def power_gram(power_sums: Floats, noise: Floats) -> Gram:
     """The Gram matrix of 1, u, u², ... from the weighted sums of the powers of u."""
-    terms = np.arange(len(noise))
-    return Gram(power_sums[terms[:, None] + terms], noise)
+    return Gram(power_sums.take(_POWER_OF_PAIR[len(noise)], axis=0), noise)
 
 
-def powers(points: Floats, count: int) -> Floats:
-    """1, u, u², ... along a new first axis."""
+def centred_sums(
+    totals: Floats,
+    noise: Floats,
+    y_noise: Floats,
+    squared_noise: Floats | None,
+    slope_unit: Floats | float | None,
+) -> Sums:
+    """From the sums of powers of the step from each query: plain, times y, and for the variance."""
+    n_terms, n_powers = len(noise), 2 * len(noise) - 1
+    at = np.zeros(noise.shape)
+    at[0] = 1
+    return Sums(
+        gram=power_gram(totals, noise),
+        moments=totals[n_powers : n_powers + n_terms],
+        y_noise=y_noise,
+        at=at,
+        gradient=None if slope_unit is None else power_gradient(at, slope_unit),
+        squared=None if squared_noise is None else power_gram(totals[-n_powers:], squared_noise),
+    )
+
+
+def powers(points: Floats, count: int, factor: Floats | float = 1.0) -> Floats:
+    """1, u, u², ... times the factor, along a new first axis."""
     values = np.empty((count, *points.shape))
-    values[0] = 1
+    values[0] = factor
     for power in range(1, count):
         np.multiply(values[power - 1], points, out=values[power])
     return values
 
 
-def power_gradient(at: Floats, unit: float) -> Floats:
+def power_gradient(at: Floats, unit: Floats | float) -> Floats:
     """The derivatives, (1, t, m), of the powers `at` of u = x / unit."""
     gradient = np.zeros((1, *at.shape))
     gradient[0, 1:] = at[:-1] * np.arange(1, len(at))[:, None] / unit

@@ -1,6 +1,8 @@
-"""Local fits in several predictors: by tiles, then carefully wherever their bound fails."""
+"""Local fits in several predictors: from quick sums, then carefully wherever their bound fails."""
 
 import sys
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,22 +15,31 @@ from fitline.solver.local.space.kernels import (
     LogWeights,
     SpaceKernel,
     TricubeSpace,
-    squared_distances,
 )
+from fitline.solver.local.space.lattice import lattice_sums
 from fitline.solver.local.space.monomials import Monomials
 from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
-from fitline.solver.local.space.tiles import group_queries, tile_sums
+from fitline.solver.local.space.points import squared_distances
+from fitline.solver.local.space.tiles import Extent, group_queries, tile_sums
 
-_CELLS = 2**18
+_CELLS, _FIRST_CELLS = 2**18, 2**11
 # Between log weights in order. Any wider gap gives all but the same fit, and the bound checks it.
 _NARROWEST_GAP, _WIDEST_GAP = 32.0, 100.0
 _LEAST_LOG_WEIGHT = -600.0  # its inverse must not overflow
 
 
+class _Queries(NamedTuple):
+    x: Floats  # (d, m)
+    widths: Floats  # of the kernel at each, in its units
+
+    def take(self, some: Indices) -> "_Queries":
+        return _Queries(self.x.take(some, axis=1), self.widths.take(some))
+
+
 class SpaceFitter:
     def __init__(self, merged: MergedRows, kernel: Kernel):
         problem = merged.problem
-        self._merged = merged
+        self._merged, self._extent = merged, Extent(merged.live)
         self._basis = Monomials(problem.x.shape[1], problem.degree, problem.intercept)
         self._kernel: SpaceKernel = (
             GaussianSpace(merged, kernel)
@@ -38,86 +49,122 @@ class SpaceFitter:
 
     @property
     def nbytes(self) -> int:
-        return self._kernel.x.nbytes
+        return self._kernel.nbytes
 
     def prepare(self) -> None:
-        """Nothing here is built on first use."""
+        self._kernel.prepare()
 
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
-        query, merged = np.ascontiguousarray(sites.T), self._merged
-        fits = Fits.unknown(len(sites), len(query), wanted)
-        for tile in group_queries(query, self._kernel, self._basis):
-            sums = tile_sums(merged.live, self._kernel, self._basis, query[:, tile], wanted)
-            fits.put(tile, fits_from_sums(sums, merged))
-        self._fill_carefully(fits, query, leave_out=False)
-        return fits
+        return self._fit(self._queries(sites), wanted)
 
     def fit_without(self, sites: Floats) -> Fits:
         fits = Fits.unknown(len(sites), sites.shape[1], Wanted())
-        self._fill_carefully(fits, sites.T, leave_out=True)
+        self._fill_carefully(fits, self._queries(sites), leave_out=True)
         return fits
 
     def fit_anywhere(self, query: Floats, wanted: Wanted) -> tuple[Fits, Mask]:
-        fits = self.fit(query, wanted)
+        queries = self._queries(query)
         x, units = self._merged.sites.x.T, self._kernel.units
-        reach, thin = self._kernel.thin_beyond(query.T), np.ones(len(query), np.bool_)
+        reach, thin = self._kernel.thin_beyond(queries.widths), np.ones(len(query), np.bool_)
         # Most queries are settled by a few sites; only the rest need meet them all.
-        for count in (8, 64, 1024, x.shape[1]):
+        count = max(8, _FIRST_CELLS // max(len(query), 1))
+        while len(unsettled := np.flatnonzero(thin)):
             some = x[:, :: max(x.shape[1] // count, 1)]
-            for part in _batches(np.flatnonzero(thin), some.shape[1]):
-                distances = squared_distances(some, query[part].T, units)
+            for part in _batches(unsettled, some.shape[1]):
+                distances = squared_distances(some, queries.x[:, part], units)
                 thin[part] = distances.min(axis=1) > reach[part] ** 2
-        return fits, thin
+            if some.shape == x.shape:
+                break
+            count *= 12
+        return self._fit(queries, wanted), thin
 
-    def _fill_carefully(self, fits: Fits, query: Floats, leave_out: bool) -> None:
+    def _queries(self, points: Floats) -> _Queries:
+        x = np.ascontiguousarray(points.T)
+        return _Queries(x, self._kernel.widths(x))
+
+    def _fit(self, queries: _Queries, wanted: Wanted) -> Fits:
+        merged, kernel, basis = self._merged, self._kernel, self._basis
+        fits = Fits.unknown(len(queries.widths), len(queries.x), wanted)
+        if isinstance(kernel, GaussianSpace) and len(kernel.x) == 2 and basis.intercept:
+            plain = np.flatnonzero(queries.widths == 1)
+            x = queries.x.take(plain, axis=1)
+            for part, sums in lattice_sums(kernel.x, merged.live, kernel.units, basis, x, wanted):
+                fits.put(plain[part], fits_from_sums(sums, merged))
+        missing = fits.missing()
+        for tile in group_queries(*queries.take(missing), kernel, basis):
+            sums = tile_sums(self._extent, kernel, basis, *queries.take(missing[tile]), wanted)
+            fits.fill(missing[tile], fits_from_sums(sums, merged))
+        self._fill_carefully(fits, queries, leave_out=False)
+        return fits
+
+    def _fill_carefully(self, fits: Fits, query: _Queries, leave_out: bool) -> None:
         """Try the heaviest sites first, and more of them while the bound is not met."""
-        x, n_terms = self._kernel.x, len(self._basis)
-        for batch in _batches(fits.missing(), x.shape[1]):
-            logs = self._kernel.log_weights(query[:, batch])
-            if leave_out:
-                logs.sites[(x[:, None] == query[:, batch, None]).all(axis=0)] = -np.inf
-            pending, kept = np.arange(len(batch)), 8 * n_terms + 16
-            while len(pending):
-                kept = min(kept, x.shape[1])
-                failed = []
-                for part in _batches(pending, kept * n_terms):
+        n_sites, n_terms = self._kernel.x.shape[1], len(self._basis)
+        pending, kept = fits.missing(), 8 * n_terms + 16
+        while len(pending):
+            kept, failed = min(kept, n_sites), []
+            for queries, logs in self._candidates(query, pending, kept, leave_out):
+                for part in _batches(np.arange(len(queries)), kept * n_terms):
                     some = LogWeights(*(array[part] for array in logs))
-                    found = self._fit_heaviest(query[:, batch[part]], some, kept)
-                    fits.fill(batch[part], found)
-                    failed.append(part[found.missing()])
-                if kept == x.shape[1]:
-                    break
-                pending, kept = np.concatenate(failed), 6 * kept
+                    found = self._fit_heaviest(query.x[:, queries[part]], some, kept)
+                    fits.fill(queries[part], found)
+                    failed.append(queries[part][found.missing()])
+            if kept == n_sites:
+                break
+            pending, kept = np.concatenate(failed), 6 * kept
+
+    def _candidates(
+        self, query: _Queries, pending: Indices, kept: int, leave_out: bool
+    ) -> Iterator[tuple[Indices, LogWeights]]:
+        """Log weights, with the sites' own, that surely include the heaviest `kept` and one."""
+        kernel, unsure = self._kernel, [pending[:0]]
+
+        def weigh(queries: Indices, count: int | None) -> LogWeights:
+            found = kernel.log_weights(*query.take(queries), count)
+            if leave_out:
+                is_own = (kernel.x[:, found.sites] == query.x[:, queries, None]).all(axis=0)
+                found.logs[is_own] = -np.inf
+            return found._replace(logs=found.logs + np.log(self._merged.live.weight[found.sites]))
+
+        count = 2 * kept
+        if kernel.finds_nearest and count < kernel.x.shape[1]:
+            for batch in _batches(pending, count):
+                found = weigh(batch, count)
+                is_sure = (found.logs >= found.others[:, None]).sum(axis=1) > kept
+                yield batch[is_sure], LogWeights(*(part[is_sure] for part in found))
+                unsure.append(batch[~is_sure])
+            pending = np.concatenate(unsure)
+        for batch in _batches(pending, kernel.x.shape[1]):
+            yield batch, weigh(batch, None)
 
     def _fit_heaviest(self, query: Floats, logs: LogWeights, kept: int) -> Fits:
         live, basis, x = self._merged.live, self._basis, self._kernel.x
-        totals = logs.sites + np.log(live.weight)
         n_omitted = x.shape[1] - kept
-        sites = np.argpartition(-totals, min(kept, x.shape[1] - 1), axis=1)[:, : kept + 1]
-        order = np.argsort(-np.take_along_axis(totals, sites, axis=1), axis=1)
-        sites = np.take_along_axis(sites, order, axis=1)
-        ordered = np.take_along_axis(totals, sites, axis=1)
+        places = np.argpartition(-logs.logs, min(kept, x.shape[1] - 1), axis=1)[:, : kept + 1]
+        order = np.argsort(-np.take_along_axis(logs.logs, places, axis=1), axis=1)
+        places = np.take_along_axis(places, order, axis=1)
+        ordered = np.take_along_axis(logs.logs, places, axis=1)
         root_weight, narrowed = _root_weights(ordered, len(basis))
         omitted = root_weight[:, -1] * np.sqrt(n_omitted)
-        sites, root_weight = sites[:, :kept], root_weight[:, :kept]
+        places, root_weight = places[:, :kept], root_weight[:, :kept]
+        sites = np.take_along_axis(logs.sites, places, axis=1)
 
         origin = basis.origin(x[:, sites[:, 0]])
         offsets = x[:, sites] - origin[:, :, None]
         units = np.abs(offsets).max(axis=2)
         units[units == 0] = 1
-        corner = np.maximum(origin - x.min(axis=1)[:, None], x.max(axis=1)[:, None] - origin)
         level = live.y[sites[:, 0]] * basis.intercept
         near = Neighbours(
             terms=basis.terms(offsets / units[:, :, None]).swapaxes(0, 1),
             level=level,
             y=live.y[sites] - level[:, None] + live.y_error[sites],
             root_weight=root_weight,
-            weight_doubt=np.minimum(np.take_along_axis(logs.doubt, sites, axis=1), 1.0),
+            weight_doubt=np.minimum(np.take_along_axis(logs.doubt, places, axis=1), 1.0),
             narrowed=narrowed[:, :kept],
             variance_ratio=live.variance_weight[sites] / live.weight[sites] / live.weight[sites],
             omitted_root_weight=omitted,
-            largest_terms=basis.terms(corner / units).T,
-            largest_y=2 * float(np.abs(live.y).max()),
+            largest_terms=basis.terms(self._extent.corner(origin) / units).T,
+            largest_y=2 * self._extent.largest_y,
             # A neighbourhood on a grid is often singular, and the limit then needs its rank.
             degenerate_to_rounding=basis.intercept and isinstance(self._kernel, TricubeSpace),
         )

@@ -4,14 +4,14 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 
 
 class Monomials:
     """All products of the columns up to a degree. Points have their columns on the first axis."""
 
     def __init__(self, n_columns: int, degree: int, intercept: bool):
-        self.degree, self.intercept = degree, intercept
+        self._n_columns, self.degree, self.intercept = n_columns, degree, intercept
         self._factors = [
             factors
             for order in range(0 if intercept else 1, degree + 1)
@@ -20,6 +20,11 @@ class Monomials:
 
     def __len__(self) -> int:
         return len(self._factors)
+
+    def exponents(self) -> Indices:
+        """(d, t): the power of each column in each term."""
+        columns = range(self._n_columns)
+        return np.array([[factors.count(each) for factors in self._factors] for each in columns])
 
     def origin(self, centre: Floats) -> Floats:
         """Where to expand about: only a polynomial with a constant term can be moved."""

@@ -1,6 +1,7 @@
 """The fast path in several predictors: sums by matrix products, for a tile of queries at a time."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fitline.solver.local.sites import Sites
 from fitline.solver.local.solve import Gram, Sums, Wanted
 from fitline.solver.local.space.kernels import SpaceKernel
 from fitline.solver.local.space.monomials import Monomials
+from fitline.solver.local.space.points import halves, middle
+from fitline.solver.ranges import column_ranges
 
 _MOST_QUERIES, _FEWEST_QUERIES = 2048, 16  # in a tile
 _WIDEST_TILE = 16.0  # in bandwidths, over the degree: a term's cancellation grows with its power
@@ -19,31 +22,47 @@ _VECTOR_WIDTH = 8
 _ROUNDING = 8 * EPSILON
 
 
-def group_queries(query: Floats, kernel: SpaceKernel, basis: Monomials) -> Iterator[Indices]:
+class Extent:
+    """The live sites, with what bounds their terms. Queries would each pass over them for it."""
+
+    def __init__(self, live: Sites):
+        self.live, self.weight = live, float(live.weight.sum())
+        self.largest_y = float(np.abs(live.y).max())
+        self._lows, self._highs = np.array(column_ranges(live.x))[:, :, None]
+
+    def corner(self, origin: Floats) -> Floats:
+        """The longest step along each column from each origin, (d, m), to any site."""
+        return np.maximum(origin - self._lows, self._highs - origin)
+
+
+def group_queries(
+    query: Floats, widths: Floats, kernel: SpaceKernel, basis: Monomials
+) -> Iterator[Indices]:
     """Split (d, m) queries into tiles that are compact, so that one centre serves each."""
     most = max(1, min(_MOST_QUERIES, _MOST_CELLS // len(basis) ** 2))
-    widest = _WIDEST_TILE / max(basis.degree, 1)
-    pending = [np.arange(query.shape[1])] if query.size else []
-    while pending:
-        members = pending.pop()
-        extents = np.ptp(query[:, members], axis=1) / kernel.units
-        members = members[query[extents.argmax(), members].argsort()]
-        central = query[:, members[len(members) // 2], None]
-        if len(members) <= most and (
-            len(members) <= _FEWEST_QUERIES or extents.max() <= widest * kernel.bandwidth(central)
-        ):
-            yield members
-        else:
-            pending += np.array_split(members, 2)
+    widest = _WIDEST_TILE * kernel.deviation / max(basis.degree, 1)
+
+    def is_compact(members: Indices, extent: float) -> bool:
+        if len(members) <= _FEWEST_QUERIES or len(members) > most:
+            return len(members) <= most
+        allowed = widest if len(members) <= _BLOCK_QUERIES else min(widest, kernel.reach)
+        return bool(extent <= allowed * np.sort(widths[members])[len(members) // 4])
+
+    return halves(query, kernel.units, is_compact)
 
 
 def tile_sums(
-    live: Sites, kernel: SpaceKernel, basis: Monomials, query: Floats, wanted: Wanted
+    extent: Extent,
+    kernel: SpaceKernel,
+    basis: Monomials,
+    query: Floats,
+    widths: Floats,
+    wanted: Wanted,
 ) -> Sums:
-    n_terms, n_queries = len(basis), query.shape[1]
-    centre = query.min(axis=1, keepdims=True) / 2 + query.max(axis=1, keepdims=True) / 2
+    live = extent.live
+    n_terms, n_queries, centre = len(basis), query.shape[1], middle(query)
     origin, units = basis.origin(centre), kernel.units[:, None]
-    tile = kernel.tile(query, centre)
+    tile = kernel.tile(query, widths, centre)
     upper = _pairs(n_terms + 1)  # of the terms and y
     plain = np.zeros((n_queries, len(upper[0])))
     squared = np.zeros_like(plain)
@@ -65,9 +84,8 @@ def tile_sums(
                 weights *= live.variance_weight[sites] / live.weight[sites]
                 squared[queries] += weights @ products
 
-    corner = np.maximum(origin[:, 0] - kernel.x.min(axis=1), kernel.x.max(axis=1) - origin[:, 0])
-    largest = np.append(basis.terms(corner[:, None] / units), np.abs(live.y).max())
-    absolute_noise = np.square(largest)[:, None] * (tile.doubt * live.weight.sum())
+    largest = np.append(basis.terms(extent.corner(origin) / units), extent.largest_y)
+    absolute_noise = np.square(largest)[:, None] * (tile.doubt * extent.weight)
 
     def unpack(packed: Floats) -> tuple[Floats, Floats]:
         matrix = np.empty((n_terms + 1, n_terms + 1, n_queries))
@@ -90,6 +108,7 @@ def tile_sums(
     )
 
 
+@lru_cache(8)
 def _pairs(count: int) -> tuple[Indices, Indices]:
     """Each unordered pair, and a few again: matrix products are quickest in whole vector widths."""
     first, second = np.triu_indices(count)
