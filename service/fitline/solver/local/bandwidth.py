@@ -21,7 +21,7 @@ SEARCH_EVALUATIONS = 20
 
 _MODEST_DF = 8
 _HOPELESS = 3.0  # times the best error so far
-_GLIMPSE_SITES = 256
+_GLIMPSE_SITES, _FEW_LEFT = 256, 3
 _FEWEST_SKETCHED = 3000  # sites: with fewer, exact passes are as quick
 _NEGLIGIBLE, _AGREEMENT = 1e-4, 3e-4  # of the error
 _WIDE_STEP, _CLOSE_STEP = 1.5, 1.25
@@ -114,7 +114,7 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     trials, estimates = Trials(scale, lambda kernel: scorer.score(kernel).mse), {}
-    fewest = _FEWEST_SKETCHED if scorer.is_linear else 4 * _GLIMPSE_SITES
+    fewest = _FEWEST_SKETCHED if scorer.is_linear else 2 * _GLIMPSE_SITES
     if scorer.leaves_out_blocks or len(scorer.scored) <= fewest:
         _search_grid(trials, scale, scorer)
     elif scorer.is_linear:
@@ -176,16 +176,17 @@ def _contenders(scorer: Scorer, scale: Scale) -> list[float]:
     Each glimpse is longer than the last, and passes over the points that it showed to be worse.
     """
     grid, size = scale.grid(), _GLIMPSE_SITES
-    left, valleys, shuffled = grid, grid, np.random.default_rng(0).permutation(scorer.scored)
-    while len(left) > 1 and 4 * size < len(shuffled):
+    left, shuffled = grid, np.random.default_rng(0).permutation(scorer.scored)
+    while True:
         losses = _glimpse(scorer, scale, left, np.sort(shuffled[:size]))
         means = [float(losses[each].mean()) if each in losses else math.inf for each in grid]
         best = grid[int(np.argmin(means))]
-        beside = zip(grid, [math.inf, *means], means, [*means[1:], math.inf], strict=False)
-        valleys = [each for each, wider, own, narrower in beside if wider > own <= narrower]
         left = [each for each in losses if not least_excess(losses[each], losses[best]) > 0]
-        size *= 4
-    return [each for each in valleys if each in left]
+        beside = zip(grid, [math.inf, *means], means, [*means[1:], math.inf], strict=False)
+        valleys = [at for at, wider, own, narrower in beside if wider > own <= narrower]
+        valleys, size = [each for each in valleys if each in left], 4 * size
+        if 4 * size > len(shuffled) or (len(valleys) <= 1 and len(left) <= _FEW_LEFT):
+            return valleys
 
 
 def _glimpse(
