@@ -8,8 +8,10 @@ import sys
 import tempfile
 import threading
 import time
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import orjson
 
 from benchmarks.linear import linear_data
@@ -19,6 +21,7 @@ from tests.calls import Api, encode
 from tests.shapes import send_odd_requests
 
 _ROUNDS = 3
+CONSTANT_ROUTE = "a FastAPI route that validates and returns a constant"
 
 
 def wrk(server, path, body, connections, seconds):
@@ -62,6 +65,32 @@ def rates(routes, bodies):
 
 def throughput(work, other, ours, theirs, target):
     return Row(work, other, f"{ours:,.0f}/s against {theirs:,.0f}/s", ours / theirs, target)
+
+
+def curve_questions(server):
+    """One row each, for stored models of one column. A calibration has few rows."""
+    rng = np.random.default_rng(0)
+
+    def stored(n_rows, curve, **options):
+        x = rng.uniform(0, 10, n_rows)
+        fit = {"x": x, "y": curve(x) + 0.3 * rng.normal(size=n_rows), **options}
+        return {"model_id": orjson.loads(post(server, "/fit", encode(fit)))["model_id"]}
+
+    for model, (n_rows, count) in product(("lwlr", "loess"), ((1000, "1,000"), (10**5, "1e5"))):
+        body = stored(n_rows, np.sin, model=model) | {"x": [4.3]}
+        yield f"/predict, one row, {model.upper()} of {count} rows", "/predict", encode(body)
+    for degree, shape in ((1, "a line"), (2, "a parabola")):
+        curve = np.polynomial.Polynomial([60, 5, -0.1][: degree + 1])
+        body = stored(30, curve, degree=degree) | {"y": [81.7]}
+        yield f"/predict/inverse, one row, {shape}", "/predict/inverse", encode(body)
+
+
+def curve_rows(server, other):
+    works, paths, bodies = zip(*curve_questions(server), strict=True)
+    routes = [(other, "/constant"), *((server, path) for path in paths)]
+    constant, *ours = rates(routes, [question(other, 1), *bodies])
+    for work, rate in zip(works, ours, strict=True):
+        yield throughput(work, CONSTANT_ROUTE, rate, constant, 0.25)
 
 
 def latency_during_fits(server):
@@ -113,15 +142,15 @@ def rows():
         sys.exit("The load benchmarks need wrk on PATH.")
     with peer("peer_app") as other, warm(fitline()) as server:
         routes = [(server, "/predict"), (other, "/constant"), (other, "/predict")]
-        constant_route = "a FastAPI route that validates and returns a constant"
         bodies = [*(question(each, 1) for each, _ in routes), question(server, 1, "price")]
         ours, constant, by_hand, by_alias = rates([*routes, routes[0]], bodies)
         work = "/predict, one row of 10, 32 connections"
-        yield throughput(work, constant_route, ours, constant, 0.8)
+        yield throughput(work, CONSTANT_ROUTE, ours, constant, 0.8)
         yield throughput(work, "FastAPI + scikit-learn by hand", ours, by_hand, 2.5)
         yield throughput("/predict, one row, by alias", "by ID", by_alias, ours, 0.9)
         bodies = [question(each, 1000) for each in (server, other)]
-        yield throughput("/predict, 1,000 rows", constant_route, *rates(routes[:2], bodies), 2)
+        yield throughput("/predict, 1,000 rows", CONSTANT_ROUTE, *rates(routes[:2], bodies), 2)
+        yield from curve_rows(server, other)
         yield latency_during_fits(server)
     with warm(fitline(job_seconds=2)) as server:
         yield longest_hold(server)

@@ -26,7 +26,7 @@ from fitline.api.prefix import Prefix
 from fitline.api.problems import handle_error
 from fitline.api.routes import aliases, models, operations, page, plots, predict, tables
 from fitline.api.service import Service
-from fitline.api.shortcut import Shortcut
+from fitline.api.shortcut import Direct, Shortcut
 from fitline.errors import FitlineError
 from fitline.settings import METRICS_FOLDER_VARIABLE, Settings
 
@@ -34,7 +34,11 @@ from fitline.settings import METRICS_FOLDER_VARIABLE, Settings
 def create_app(settings: Settings | None = None) -> ASGIApp:
     settings = settings or Settings()
     service = Service(settings)
-    app: ASGIApp = Shortcut(create_api(service), "/predict", predict.predict)
+    direct = (
+        Direct("/predict", predict.predict),
+        Direct("/predict/inverse", predict.predict_inverse),
+    )
+    app: ASGIApp = Shortcut(create_api(service), *direct)
     app = Guard(app, settings.api_key, settings.origins)
     if settings.origins:
         app = Cors(app, settings.origins)

@@ -15,6 +15,7 @@ from fitline.errors import InvalidInputError, SingularError, excerpt
 from fitline.fields import DEFAULT_LEVEL, Level, Positive, WholeNumber, expecting
 from fitline.limits import Limits
 from fitline.methods.base import Band, Bounds, Evaluation, Fitted, Legend, Method, Needs, Tuning
+from fitline.methods.local_cost import LocalCost
 from fitline.methods.local_report import (
     assess,
     neighbour_order,
@@ -26,8 +27,7 @@ from fitline.methods.report import Report
 from fitline.solver import local
 from fitline.solver.arrays import Floats
 from fitline.solver.local.noise import LocalDrift
-from fitline.solver.local.proportions import search_passes
-from fitline.solver.local.sharper import has_parabola, share_covered, sharper_than
+from fitline.solver.local.sharper import share_covered, sharper_than
 from fitline.solver.noise import Noise
 from fitline.solver.ranges import column_ranges
 from fitline.stored import (
@@ -42,6 +42,7 @@ from fitline.stored import (
 
 _LARGEST_VALUE = 1e300  # beyond it, the difference of two values may overflow
 _ROBUST_PASSES, _ASSESSMENT_PASSES = 4, 2
+_FIRST_BAND_SECONDS = 0.01
 
 
 class _State(StoredNoise):
@@ -115,20 +116,21 @@ class LocalMethod(Method):
                 f"{max(n_terms, 2)}.",
                 "/x",
             )
+        search = self.search(design)
         passes = _ROBUST_PASSES * self.robust + _ASSESSMENT_PASSES * needs.metrics
         if self.given_kernel(design) is None:
-            groups = set(self.search(design).groups)
-            passes += local.SEARCH_EVALUATIONS + math.ceil(search_passes(n_rows, len(groups)))
+            is_line = design.n_predictors == 1 and design.has_intercept
+            each = local.search_passes(n_rows, search, is_line, self.leave_out == "blocks")
+            passes += each * (1 + self.robust)
         elif self.leave_out == "blocks":
             raise InvalidInputError(
                 'leave_out applies to a bandwidth that is "auto". Leave one of them out.',
                 "/leave_out",
             )
-        seconds = _cost(
-            design, self.degree, n_rows, needs.n_queries + passes * n_rows, training.limits
-        )
+        cost = LocalCost(design, search.family, self.degree, n_rows, training.limits)
+        seconds = cost.set_up() + cost.queries(needs.n_queries, passes)
         if needs.metrics and needs.n_queries:
-            seconds += _band_cost(design, self.degree, n_rows, needs.n_queries, training.limits)
+            seconds += cost.set_up() + cost.band(needs.n_queries)
         return seconds
 
     def fit(self, training: Training, needs: Needs) -> tuple["FittedSmoother", Report]:
@@ -203,8 +205,13 @@ class FittedSmoother(Fitted):
         return self.smoother.nbytes * (1 + self.allows_for_bias)
 
     def cost(self, n_rows: int, has_band: bool, limits: Limits) -> float:
-        shape = self.design, self.smoother.problem.degree, len(self.smoother.problem.y), n_rows
-        return _cost(*shape, limits) + (_band_cost(*shape, limits) if has_band else 0.0)
+        problem, family = self.smoother.problem, self.smoother.kernel.family
+        cost = LocalCost(self.design, family, problem.degree, len(problem.y), limits)
+        if not has_band:
+            return cost.queries(n_rows)
+        # The first band builds the sharper smoother: off the event loop, but where it is kept.
+        is_first = self.allows_for_bias and "_sharper" not in vars(self)
+        return cost.queries(n_rows) + cost.band(n_rows) + _FIRST_BAND_SECONDS * is_first
 
     def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation:
         found = self.smoother.evaluate(x, slopes=slopes, variance=band is not None)
@@ -227,7 +234,10 @@ class FittedSmoother(Fitted):
 
     @cached_property
     def _sharper(self) -> tuple[local.Smoother, float]:
-        return sharper_than(self.smoother, self.design.has_indicators), share_covered(self.smoother)
+        sharper = sharper_than(self.smoother, self.design.has_indicators)
+        if self.smoother.is_prepared:
+            sharper.prepare()
+        return sharper, share_covered(self.smoother)
 
     def state(self) -> State:
         smoother, problem = self.smoother, self.smoother.problem
@@ -267,19 +277,6 @@ def _count_terms(design: Design, degree: int, limits: Limits) -> int:
     n_terms = local.count_terms(design.n_predictors, degree, design.has_intercept)
     limits.check("max_terms", n_terms, f"The number of local terms at degree {degree}")
     return n_terms
-
-
-def _cost(design: Design, degree: int, n_rows: int, n_queries: int, limits: Limits) -> float:
-    """Count every pass over the training rows among the queries."""
-    work = local.work(n_rows, n_queries, design.n_predictors, degree, design.has_intercept)
-    limits.check("max_local_work", work, "The work of this local fit (each query’s sums and solve)")
-    return 0.01 + n_queries * (degree + 1) * 3e-7 + work * 3e-10
-
-
-def _band_cost(design: Design, degree: int, n_rows: int, n_queries: int, limits: Limits) -> float:
-    """With the sharper smoother, which is built on first use."""
-    degree = 2 if has_parabola(design.n_predictors, degree, design.has_indicators) else degree
-    return _cost(design, degree, n_rows, 2 * n_queries, limits)
 
 
 def _require_usable(training: Training) -> None:

@@ -12,7 +12,7 @@ from fitline.model.model import Model
 from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
 from fitline.notices import notice_for_rows
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats
 from fitline.solver.inverse import Roots, find_bounds, find_roots
 from fitline.tables.columns import iso_text
 from fitline.tables.roles import RULE_POWERS, Series
@@ -25,7 +25,8 @@ def inverse_cost(model: Model, measured: Series) -> float:
     """Rough seconds."""
     is_cyclic = any(factor.cycle for factor in model.design.factors)
     n_places = (250 + 10_000 * is_cyclic) * measured.table.n_rows + 10**5 * is_cyclic
-    return 0.006 + model.fitted.cost(n_places, True, NO_LIMITS) * 5
+    overhead = 0.006 if model.design.formula_inputs else 0.002
+    return overhead + model.fitted.cost(n_places + 1000, True, NO_LIMITS) * 5
 
 
 @np.errstate(all="ignore")
@@ -44,34 +45,29 @@ def predict_inverse(
 
     chunk = max(_CELLS // (len(landmarks) + 64), 1)
     pieces = [
-        find_roots(lambda x: model.on_fitted_scale(x[:, None]).values, landmarks, part, low, high)
-        for part in np.split(y, range(chunk, len(y), chunk))
+        find_roots(partial(_curve, model), landmarks, y[start : start + chunk], low, high)
+        for start in range(0, max(len(y), 1), chunk)
     ]
-    roots = Roots(*map(np.concatenate, zip(*pieces, strict=True)))
+    roots = Roots(*map(np.concatenate, zip(*pieces, strict=True))) if pieces[1:] else pieces[0]
     if not cycle:
         roots.x[roots.ambiguous] = np.nan
     found = ~np.isnan(roots.x)
     weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
     power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
 
-    def sides(rows: Indices, at: Floats) -> Floats:
-        band = Band(
-            model.level_for(options),
-            (weights[rows, None] / np.abs(at) ** power).ravel(),
-        )
-        held = model.on_fitted_scale(at.reshape(-1, 1), band).bounds
-        assert held
-        wanted = y[rows, None]
-        return 1.0 * (held.lower.reshape(at.shape) > wanted) - (
-            held.upper.reshape(at.shape) < wanted
-        )
+    level = model.level_for(options)
 
-    bounds, bounded = np.full((2, len(y)), np.nan), np.flatnonzero(found & has_interval)
+    def interval(weights: Floats, at: Floats) -> tuple[Floats, Floats]:
+        each = (weights / np.abs(at) ** power).ravel() if power else weights.repeat(at.shape[1])
+        held = model.on_fitted_scale(at.reshape(-1, 1), Band(level, each)).bounds
+        assert held
+        return held.lower.reshape(at.shape), held.upper.reshape(at.shape)
+
+    bounds, bounded = np.full((2, len(y)), np.nan), (found & has_interval).nonzero()[0]
     for start in range(0, len(bounded), chunk):
         rows = bounded[start : start + chunk]
-        bounds[:, rows] = find_bounds(
-            partial(sides, rows), landmarks, roots.x[rows], high / 2 - low / 2, cycle
-        )
+        of_rows, half_range = partial(interval, weights[rows, None]), high / 2 - low / 2
+        bounds[:, rows] = find_bounds(of_rows, landmarks, roots.x[rows], y[rows], half_range, cycle)
 
     no_interval = (
         f"its formula is {fitted.why_no_interval}"
@@ -126,6 +122,10 @@ def predict_inverse(
             (~dated & ~np.isnan([roots.x, *bounds])).any(axis=0),
         )
     return answer
+
+
+def _curve(model: Model, x: Floats) -> Floats:
+    return model.on_fitted_scale(x[:, None]).values
 
 
 def _times(day_zero: int, days: Floats) -> list[str | None]:

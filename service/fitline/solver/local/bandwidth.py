@@ -1,24 +1,22 @@
-"""The one bandwidth search: a geometric grid, then refinement around its best point."""
+"""The one bandwidth search: a geometric grid, tried exactly or roughly, then refinement."""
 
 import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.local.problem import Gaussian, Kernel, LocalProblem, check_solvable
-from fitline.solver.local.proportions import choose_proportions
+from fitline.solver.local.problem import Family, Gaussian, Kernel, LocalProblem, check_solvable
+from fitline.solver.local.proportions import choose_proportions, proportion_passes
 from fitline.solver.local.robust import pilot_weights, robustness_weights
 from fitline.solver.local.scoring import FEWEST_SITES, BlockScorer, Scorer, least_excess
 from fitline.solver.local.sites import MergedRows, column_spreads
 from fitline.solver.local.sketch import Sketch
 from fitline.solver.local.trials import Scale, Trials
 
-SEARCH_EVALUATIONS = 20
-
+_GRID_PASSES, _FEW_PASSES = 20, 7
 _MODEST_DF = 8
 _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES, _FEW_LEFT = 256, 3
@@ -39,11 +37,23 @@ class Choice:
 class Search:
     """What to look for."""
 
-    family: Literal["gaussian", "tricube"]
+    family: Family
     robust: bool = False
     neighbours: int = 0
     groups: Sequence[int] = ()  # for each predictor; those of different groups get their own k
     block_order: Indices | None = None  # leave out runs of rows in this order, and not single x
+
+
+def search_passes(n_rows: int, search: Search, is_line: bool, in_blocks: bool) -> int:
+    """About how much work a search is, in fits at every row."""
+    passes = _GRID_PASSES if _tries_whole_grid(n_rows, is_line, in_blocks) else _FEW_PASSES
+    return math.ceil(
+        passes * (1 + 2 * in_blocks) + proportion_passes(n_rows, len(set(search.groups)))
+    )
+
+
+def _tries_whole_grid(n_sites: int, is_line: bool, in_blocks: bool) -> bool:
+    return in_blocks or n_sites <= (_FEWEST_SKETCHED if is_line else 2 * _GLIMPSE_SITES)
 
 
 @np.errstate(all="ignore")
@@ -114,8 +124,7 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     trials, estimates = Trials(scale, lambda kernel: scorer.score(kernel).mse), {}
-    fewest = _FEWEST_SKETCHED if scorer.is_linear else 2 * _GLIMPSE_SITES
-    if scorer.leaves_out_blocks or len(scorer.scored) <= fewest:
+    if _tries_whole_grid(len(scorer.scored), scorer.is_linear, scorer.leaves_out_blocks):
         _search_grid(trials, scale, scorer)
     elif scorer.is_linear:
         estimates = _search_sketch(trials, scale, Sketch(merged, scorer, scale.kernel(scale.upper)))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats
 from fitline.solver.local.sorting import Sorting
 
+Family = Literal["gaussian", "tricube"]
+
 # A query this far from every row has thin support.
 THIN_BEYOND = 3.0  # in units of k
 THIN_SHARE = 0.5  # of a tricube's radius: the fit is then carried farther than its rows extend
+_PAIRS_FOR_POINT = 1000  # pairs of a row and a query that cost as much as a point on the lattice
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Gaussian:
 
     k: tuple[float, ...]
     neighbours: int = 0
+    family: ClassVar[Family] = "gaussian"
 
     @property
     def bandwidth(self) -> tuple[float, ...]:
@@ -39,6 +43,7 @@ class Tricube:
 
     span: float
     neighbours: ClassVar[int] = 0  # its span does that job
+    family: ClassVar[Family] = "tricube"
 
     @property
     def bandwidth(self) -> tuple[float, ...]:
@@ -124,10 +129,25 @@ def check_solvable(problem: LocalProblem, kernel: Kernel) -> None:
     )
 
 
-def work(n_rows: int, n_queries: int, n_columns: int, degree: int, intercept: bool = True) -> float:
-    """Queries × sums × (rows + solve); 0 for one predictor with an intercept, which is linear."""
+def pairs_saved(n_rows: int, n_queries: int) -> int:
+    """By the lattice, which serves a Gaussian kernel in two predictors with an intercept."""
+    return max(n_rows * n_queries - _PAIRS_FOR_POINT * (n_rows + n_queries), 0)
+
+
+def work(
+    n_rows: int,
+    n_queries: int,
+    n_columns: int,
+    degree: int,
+    intercept: bool = True,
+    is_separable: bool = False,
+) -> float:
+    """Sums × (pairs + solves); 0 for one predictor with an intercept, which is linear."""
     if n_columns <= 1 and intercept:
         return 0.0
     n_terms = count_terms(n_columns, degree, intercept=True)
     solve = 64 * min(n_rows, 8 * n_terms + 16)  # the pivoted one, which any query may need
-    return float((n_rows + solve) * n_queries * (n_terms * (n_terms + 3) // 2))
+    pairs = (n_rows + solve) * n_queries
+    if is_separable and intercept and n_columns == 2:
+        pairs -= pairs_saved(n_rows, n_queries)
+    return float(pairs * (n_terms * (n_terms + 3) // 2))

@@ -18,7 +18,7 @@ _CONVINCING = 0.7  # standard errors
 EVALUATIONS_PER_COLUMN = 12
 
 
-def search_passes(n_rows: int, n_groups: int) -> float:
+def proportion_passes(n_rows: int, n_groups: int) -> float:
     """The work of the search, in fits at every row."""
     return (n_groups > 1) * (n_groups + 1) * EVALUATIONS_PER_COLUMN * min(_SITES / n_rows, 1)
 

@@ -27,6 +27,7 @@ class Smoother:
         self.problem = problem
         self.kernel = kernel
         self.robustness = robustness
+        self.is_prepared = False
         largest = 1.0 if problem.variances is None else float(problem.variances.max())
         # Here and at the other entry points: overflow and 0/0 are met on purpose, and end as NaN.
         with np.errstate(all="ignore"):
@@ -45,12 +46,13 @@ class Smoother:
     def prepare(self) -> None:
         """For a model that is kept: even its first lone query will not pass over the rows."""
         self.fitter.prepare()
+        self.is_prepared = True
 
     @np.errstate(all="ignore")
     def evaluate(self, query: Floats, *, slopes: bool = False, variance: bool = False) -> Estimates:
         """The local fit at each row of `query`, of shape (m, d)."""
         merged, wanted = self.merged, Wanted(slopes, variance)
-        if np.array_equal(query, self.problem.x):  # already sorted and merged
+        if len(query) == len(merged.y) and np.array_equal(query, self.problem.x):  # already sorted
             fits = self.fitter.fit(merged.sites.x, wanted).take(merged.site_of_row)
             thin = np.zeros(len(query), np.bool_)
         else:

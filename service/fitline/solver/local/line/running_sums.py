@@ -23,7 +23,7 @@ _CHUNK = 2048
 _ROUNDING = 8 * EPSILON
 _BATCH_SITES = 4096  # of small groups, whose running sums are made side by side
 _FEWEST_QUERIES = 16  # in a group: fewer are quicker one at a time
-_MOST_SITES_EACH = 400  # for each query of a group, beyond which a tree of blocks is quicker
+_MOST_SITES_EACH = 150  # for each query of a group, beyond which a tree of blocks is quicker
 
 
 class Neighbourhoods(NamedTuple):

@@ -216,7 +216,7 @@ class TricubeSpace:
         return np.sqrt(radii) * self._stretch
 
     def _near_edge(self, points: Floats) -> tuple[Floats, int]:
-        """The ring of rows that holds the edge for each of some close points, and its rank there."""
+        """The ring of rows that holds the edge for some close points, and its rank there."""
         centre = middle(points)
         distances = np.sqrt(squared_distances(self._rows, centre, self.units))[0]
         radius = np.partition(distances, self._rank)[self._rank]

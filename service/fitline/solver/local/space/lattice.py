@@ -14,6 +14,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.line.windows import powers
+from fitline.solver.local.problem import pairs_saved
 from fitline.solver.local.rounding import EPSILON, few_bits
 from fitline.solver.local.sites import Sites
 from fitline.solver.local.solve import Gram, Sums, Wanted
@@ -30,7 +31,6 @@ _NARROWEST = 1e-9
 _ROUNDING = 16 * EPSILON
 _FEWEST_IN_CELL = 12  # queries
 _BLOCK, _CHUNK = 256, 8192
-_BREAK_EVEN = 1000  # pairs of a site and a query that cost as much as one point on the lattice
 
 _Key = tuple[int, int]
 
@@ -135,9 +135,9 @@ def lattice_sums(
     x: Floats, live: Sites, k: Floats, basis: Monomials, query: Floats, wanted: Wanted
 ) -> Iterator[tuple[Indices, Sums]]:
     """The sums at those of the queries, (2, m), that have company in their cell."""
-    n_sites, n_queries = x.shape[1], query.shape[1]
-    pays = n_sites * n_queries > _BREAK_EVEN * (n_sites + n_queries)
-    if not (pays and _K_RANGE[0] < k.min() and k.max() < _K_RANGE[1]):
+    if not (
+        pairs_saved(x.shape[1], query.shape[1]) and _K_RANGE[0] < k.min() <= k.max() < _K_RANGE[1]
+    ):
         return
     axes = [_Axis(column, float(each)) for column, each in zip(x, k, strict=True)]
     crowds = [
