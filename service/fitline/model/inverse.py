@@ -1,5 +1,6 @@
 """Inverse prediction: the x behind each measured y."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,9 @@ from fitline.model.answers import InversePrediction
 from fitline.model.model import Model
 from fitline.model.options import InverseOptions
 from fitline.model.prediction import listed_weights
-from fitline.notices import notice_for_rows
-from fitline.solver.arrays import Floats
+from fitline.notices import Notice, notice_for_rows
+from fitline.solver.arrays import Floats, Mask
+from fitline.solver.brackets import FEW_BRACKETS
 from fitline.solver.inverse import Roots, find_bounds, find_roots
 from fitline.tables.columns import iso_text
 from fitline.tables.roles import RULE_POWERS, Series
@@ -25,8 +27,9 @@ def inverse_cost(model: Model, measured: Series) -> float:
     """Rough seconds."""
     is_cyclic = any(factor.cycle for factor in model.design.factors)
     n_places = (250 + 10_000 * is_cyclic) * measured.table.n_rows + 10**5 * is_cyclic
-    overhead = 0.006 if model.design.formula_inputs else 0.002
-    return overhead + model.fitted.cost(n_places + 1000, True, NO_LIMITS) * 5
+    # A formula's landmarks take a search, and many brackets take a bisection.
+    is_quick = 2 * measured.table.n_rows <= FEW_BRACKETS and not model.design.formula_inputs
+    return (0.003 if is_quick else 0.006) + model.fitted.cost(n_places, True, NO_LIMITS) * 5
 
 
 @np.errstate(all="ignore")
@@ -34,24 +37,22 @@ def predict_inverse(
     model: Model, measured: Series, query_weights: Series | None, options: InverseOptions
 ) -> InversePrediction:
     fitted = model.fitted
-    landmarks, y, design = model.landmarks, measured.numbers(), model.design
+    outline, y, design = model.outline, measured.numbers(), model.design
     missing = np.isnan(y)
     y = TRANSFORMS[design.link](y) if design.link else y
     y = np.where(np.isinf(y), np.nan, y)
     cycle = max(factor.cycle for factor in design.factors)
-    has_interval = not fitted.why_no_interval and not np.isnan(fitted.noise.sigma)
+    has_interval = not fitted.why_no_interval and not math.isnan(fitted.noise.sigma)
     listed = listed_weights(model, query_weights, len(y), "y") if has_interval else None
-    low, high = float(model.reach.lows[0]), float(model.reach.highs[0])
 
-    chunk = max(_CELLS // (len(landmarks) + 64), 1)
+    chunk = max(_CELLS // (len(outline.landmarks) + 64), 1)
     pieces = [
-        find_roots(partial(_curve, model), landmarks, y[start : start + chunk], low, high)
+        find_roots(model.curve, outline, y[start : start + chunk])
         for start in range(0, max(len(y), 1), chunk)
     ]
     roots = Roots(*map(np.concatenate, zip(*pieces, strict=True))) if pieces[1:] else pieces[0]
     if not cycle:
         roots.x[roots.ambiguous] = np.nan
-    found = ~np.isnan(roots.x)
     weights = options.replicates * (np.ones(len(y)) if listed is None else listed)
     power = RULE_POWERS.get(model.weighting, 0) if listed is None else 0
 
@@ -63,18 +64,42 @@ def predict_inverse(
         assert held
         return held.lower.reshape(at.shape), held.upper.reshape(at.shape)
 
-    bounds, bounded = np.full((2, len(y)), np.nan), (found & has_interval).nonzero()[0]
+    bounds, bounded = np.full((2, len(y)), np.nan), (~np.isnan(roots.x) & has_interval).nonzero()[0]
     for start in range(0, len(bounded), chunk):
         rows = bounded[start : start + chunk]
-        of_rows, half_range = partial(interval, weights[rows, None]), high / 2 - low / 2
-        bounds[:, rows] = find_bounds(of_rows, landmarks, roots.x[rows], y[rows], half_range, cycle)
+        of_rows = partial(interval, weights[rows, None])
+        bounds[:, rows] = find_bounds(of_rows, outline, roots.x[rows], y[rows], cycle)
 
+    is_plain = not np.count_nonzero(np.isnan(bounds[0]) | roots.outside | roots.ambiguous)
+    notices = [] if is_plain else _notices(model, roots, missing, bounds, has_interval)
+    answer: InversePrediction = {
+        "x": roots.x,
+        "lower": bounds[0],
+        "upper": bounds[1],
+        "warnings": notices,
+    }
+    if design.axis and (day_zero := design.axis.day_zero) is not None:
+        x, lower, upper = (_times(day_zero, days) for days in (roots.x, *bounds))
+        answer["times"] = {"x": x, "lower": lower, "upper": upper}
+        dated = np.not_equal([x, lower, upper], None)  # type: ignore[call-overload]
+        notices += notice_for_rows(
+            "overflow",
+            "A time in these rows is beyond the years 1 to 9999, so `times` has null for it.",
+            (~dated & ~np.isnan([roots.x, *bounds])).any(axis=0),
+        )
+    return answer
+
+
+def _notices(
+    model: Model, roots: Roots, missing: Mask, bounds: Floats, has_interval: bool
+) -> list[Notice]:
+    found, cycle = ~np.isnan(roots.x), any(factor.cycle for factor in model.design.factors)
     no_interval = (
-        f"its formula is {fitted.why_no_interval}"
-        if fitted.why_no_interval
+        f"its formula is {model.fitted.why_no_interval}"
+        if model.fitted.why_no_interval
         else "the model has no residual degrees of freedom, or no standard errors"
     )
-    notices = [
+    return [
         *notice_for_rows(
             "missing_input", "These rows have no y, so their answers are null.", missing
         ),
@@ -106,26 +131,6 @@ def predict_inverse(
             "undetermined", f"The interval is null: {no_interval}.", found & (not has_interval)
         ),
     ]
-    answer: InversePrediction = {
-        "x": roots.x,
-        "lower": bounds[0],
-        "upper": bounds[1],
-        "warnings": notices,
-    }
-    if design.axis and (day_zero := design.axis.day_zero) is not None:
-        x, lower, upper = (_times(day_zero, days) for days in (roots.x, *bounds))
-        answer["times"] = {"x": x, "lower": lower, "upper": upper}
-        dated = np.not_equal([x, lower, upper], None)  # type: ignore[call-overload]
-        notices += notice_for_rows(
-            "overflow",
-            "A time in these rows is beyond the years 1 to 9999, so `times` has null for it.",
-            (~dated & ~np.isnan([roots.x, *bounds])).any(axis=0),
-        )
-    return answer
-
-
-def _curve(model: Model, x: Floats) -> Floats:
-    return model.on_fitted_scale(x[:, None]).values
 
 
 def _times(day_zero: int, days: Floats) -> list[str | None]:

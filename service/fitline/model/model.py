@@ -15,7 +15,7 @@ from fitline.methods.base import Band, Bounds, Evaluation, Fitted, Legend
 from fitline.model.options import InverseOptions, PredictOptions
 from fitline.model.sample import NO_SAMPLE, SAMPLE_SIZE, Sample
 from fitline.solver.arrays import Floats, any_in_row
-from fitline.solver.inverse import find_landmarks
+from fitline.solver.inverse import Outline, find_landmarks
 from fitline.text import plain
 
 PIXEL = 0.002  # of the range of y, roughly
@@ -99,13 +99,18 @@ class Model:
         return self.reach.lows * (1 - shares) + self.reach.highs * shares
 
     @cached_property
-    def landmarks(self) -> Floats:
-        """For the inverse: x between which its one curve only rises or only falls."""
-        if (known := self.fitted.landmarks()) is not None:
-            return known
-        detail = min(factor.finest_detail for factor in self.design.factors)
+    def outline(self) -> Outline:
+        """Of its one curve, for the inverse."""
+        landmarks = self.fitted.landmarks()
         low, high = float(self.reach.lows[0]), float(self.reach.highs[0])
-        return find_landmarks(lambda x: self.on_fitted_scale(x[:, None]).values, low, high, detail)
+        if landmarks is None:
+            detail = min(factor.finest_detail for factor in self.design.factors)
+            landmarks = find_landmarks(self.curve, low, high, detail)
+        return Outline.of(self.curve, landmarks, low, high)
+
+    def curve(self, x: Floats) -> Floats:
+        """At some values of its one column, on the fitted scale."""
+        return self.on_fitted_scale(x[:, None]).values
 
     @property
     def brief(self) -> "Model":

@@ -10,19 +10,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.brackets import bisect, settle
 
 FAR = 1e12  # half-ranges of the training data; an interval that reaches this far is unbounded
 _PER_WIGGLE, _MOST_POINTS, _ZOOMS = 8, 2**16, 8
 _OUTWARD = np.append(2.0 ** np.arange(-6, 6.1, 0.5), [1e3, 1e6, FAR])
 _STEPS = np.concatenate([-_OUTWARD, [0], _OUTWARD])
-_RUNGS = np.append(3.0 ** np.arange(-33, -1), [0.2, 0.35, 0.55, 0.75, 1])
-_LADDER = np.concatenate([-_RUNGS[::-1], [0], _RUNGS])  # in widths of a bracket
-_FEW_BRACKETS, _SECANT_ROUNDS = 100, 8
-_PAIR = np.arange(2)
+_PAIR, _INWARD = np.arange(2), np.array([[1, 0], [-1, 0]])
 _LEAST, _LARGEST = math.ulp(0.0), sys.float_info.max
 
 
@@ -30,6 +27,23 @@ class Roots(NamedTuple):
     x: Floats  # NaN where there is none; the first, of several inside the range
     ambiguous: Mask
     outside: Mask
+
+
+class Outline(NamedTuple):
+    """What every search on one curve starts from."""
+
+    landmarks: Floats  # between which the curve only rises or only falls
+    low: float  # of the training range
+    high: float
+    ends: Floats  # all those in order
+    heights: Floats  # the curve there
+
+    @classmethod
+    def of(
+        cls, curve: Callable[[Floats], Floats], landmarks: Floats, low: float, high: float
+    ) -> "Outline":
+        ends = np.unique([*landmarks, low, high])
+        return cls(landmarks, low, high, ends, curve(ends))
 
 
 def find_landmarks(
@@ -52,7 +66,7 @@ def find_landmarks(
     is_known = np.isfinite(y)
     changes = np.flatnonzero(is_known[1:] != is_known[:-1])
     outside, inside = x[changes + is_known[changes]], x[changes + ~is_known[changes]]
-    edges = _bisect(lambda at: np.isfinite(curve(at)), outside, inside)
+    edges = bisect(lambda at: np.isfinite(curve(at)), outside, inside)
     moving = np.flatnonzero(np.diff(y) != 0)
     rises = np.diff(y)[moving]
     turning = np.flatnonzero(rises[1:] * rises[:-1] < 0)
@@ -64,27 +78,25 @@ def find_landmarks(
     return np.unique([x[0], x[-1], *edges, *outside, *(left / 2 + right / 2)])
 
 
-def find_roots(
-    curve: Callable[[Floats], Floats], landmarks: Floats, y: Floats, low: float, high: float
-) -> Roots:
-    """The root inside [low, high], or else the nearest. The curve turns only at `landmarks`."""
-    ends = np.array(sorted({*landmarks.tolist(), low, high}))
-    misses, grain = curve(ends) - y[:, None], np.spacing(np.abs(y))
+def find_roots(curve: Callable[[Floats], Floats], outline: Outline, y: Floats) -> Roots:
+    """The root inside the training range, or else the nearest."""
+    _, low, high, ends, heights = outline
+    misses, grains = heights - y[:, None], 2 * np.spacing(np.abs(y))
     # A y that is an end's own value, to rounding, has its root there and not beside it.
-    misses[np.abs(misses) <= 4 * grain[:, None]] = 0
+    is_hit = np.abs(misses) <= 2 * grains[:, None]
     signs = np.sign(misses)
+    signs[is_hit] = 0
     rows, pieces = (signs[:, :-1] * signs[:, 1:] < 0).nonzero()
-    rows, pairs = rows[:, None], pieces[:, None] + _PAIR
-    side, wanted = signs[rows, pairs[:, 1:]], y[rows]
+    column, pairs = rows[:, None], pieces[:, None] + _PAIR
+    side, wanted = signs[column, pairs[:, 1:]], y[column]
 
     def excess(at: Floats) -> Floats:
-        return side * (curve(at.ravel()).reshape(at.shape) - wanted) + _LEAST  # a hit is past
+        beyond: Floats = side * (curve(at.ravel()).reshape(at.shape) - wanted)
+        return beyond + _LEAST  # a hit is past
 
-    roots = np.where(misses == 0, ends, np.inf)
     # No end of a piece that is crossed is a root, so its place is free.
-    roots[rows[:, 0], pieces] = _settle(
-        excess, ends[pairs], side * misses[rows, pairs], grain[rows]
-    )
+    roots, at_ends = np.where(is_hit, ends, np.inf), side * misses[column, pairs]
+    roots[rows, pieces] = settle(excess, ends[pairs], at_ends, grains[rows], high - low)
     distance = np.maximum(np.maximum(low - roots, roots - high), 0)
     x = roots[np.arange(len(y)), distance.argmin(axis=1)]
     x[x == np.inf] = np.nan
@@ -93,10 +105,9 @@ def find_roots(
 
 def find_bounds(
     interval: Callable[[Floats], tuple[Floats, Floats]],
-    landmarks: Floats,
+    outline: Outline,
     x: Floats,
     y: Floats,
-    half_range: float,
     cycle: float,
 ) -> Floats:
     """(2, m): the ends of the piece around each x where the prediction interval holds y, or NaN.
@@ -105,36 +116,40 @@ def find_bounds(
     reach y in any of several. Its piece runs from the first place where the interval touches y to
     the first where it has passed y.
     """
-    x, y, rows = x[:, None], y[:, None], np.arange(len(x))[:, None, None]
+    landmarks, half_range = outline.landmarks, outline.high / 2 - outline.low / 2
+    x, y = x[:, None], y[:, None]
     probes = np.empty((len(x), len(_STEPS) + len(landmarks)))
     probes[:, : len(_STEPS)], probes[:, len(_STEPS) :] = x + _STEPS * half_range, landmarks
     probes = np.minimum(np.maximum(probes, -_LARGEST), _LARGEST)
     probes.sort(axis=1)
     lower, upper = interval(probes)
     over, under = lower - y, y - upper
-    is_before = is_after = (over > 0) | (under > 0)
+    is_before = is_after = np.maximum(over, under) > 0
     earliest = x
     if cycle:
         sides = np.where(over > 0, 1.0, -1.0) * is_before
         is_before, is_after, earliest = _first_passage(sides, probes, landmarks, x, cycle)
     is_before, is_after = is_before & (probes < earliest), is_after & (probes > x)
 
-    # The probes on each side of each end, the inner one first: (m, 2, 2).
-    places = np.empty((len(x), 2, 2), np.intp)
-    places[:, 0] = probes.shape[1] - is_before[:, ::-1].argmax(axis=1)[:, None] - _PAIR
-    places[:, 1] = is_after.argmax(axis=1)[:, None] + (_PAIR - 1)
-    bounded = is_before.any(axis=1) & is_after.any(axis=1)
-    places[~bounded] = 0
-    at_ends = over[rows, places]
-    is_over = at_ends[:, :, 1:] > 0
+    # Each row has two brackets, each from the probe before an end to the first one beyond it.
+    outer = np.empty((len(x), 2), np.intp)
+    outer[:, 0], outer[:, 1] = ~is_before[:, ::-1].argmax(axis=1), is_after.argmax(axis=1)
+    outer += np.arange(0, probes.size, probes.shape[1])[:, None] + (probes.shape[1], 0)
+    bounded = is_before.take(outer[:, 0]) & is_after.take(outer[:, 1])
+    places = (outer[:, :, None] + _INWARD * bounded[:, None, None]).reshape(-1, 2)
+    at_ends, wanted = over.take(places), y.repeat(2, axis=0)
+    is_over = at_ends[:, 1:] > 0
 
     def excess(at: Floats) -> Floats:
-        lower, upper = (end.reshape(at.shape) for end in interval(at.reshape(len(x), -1)))
-        return np.where(is_over, lower - y[:, :, None], y[:, :, None] - upper)
+        lower, upper = interval(at.reshape(len(x), -1))
+        return np.where(is_over, lower.reshape(at.shape) - wanted, wanted - upper.reshape(at.shape))
 
-    at_ends = np.where(is_over, at_ends, under[rows, places])
-    bounds = _settle(excess, probes[rows, places], at_ends, np.spacing(np.abs(y))[:, :, None])
-    return np.where(bounded, bounds.T, np.nan)
+    at_ends, grains = (
+        np.where(is_over, at_ends, under.take(places)),
+        2 * np.spacing(abs(wanted[:, 0])),
+    )
+    bounds = settle(excess, probes.take(places), at_ends, grains, half_range)
+    return np.where(bounded, bounds.reshape(-1, 2).T, np.nan)
 
 
 def _first_passage(
@@ -151,47 +166,3 @@ def _first_passage(
     back = np.sort(np.where(is_before | (probes < landmarks[0]), 0, x - probes).clip(0), axis=1)
     is_cut_off = (np.diff(back, axis=1, prepend=0) > 1.1 * cycle).cumsum(axis=1) > 0
     return is_before, is_after, x - np.where(is_cut_off, 0, back).max(axis=1, keepdims=True)
-
-
-def _settle(
-    excess: Callable[[Floats], Floats], ends: Floats, at_ends: Floats, grain: Floats
-) -> Floats:
-    """Where `excess` passes 0 in each bracket (..., 2): to the last digit of x, or within `grain`.
-
-    A call costs more than its points where brackets are few, so each call then probes a ladder
-    around the secant's root, which doubles the digits.
-    """
-    is_few = 0 < ends.size <= 2 * _FEW_BRACKETS
-    rows = np.arange(0, ends.size // 2 * len(_LADDER), len(_LADDER)).reshape(*ends.shape[:-1], 1)
-    for _ in range(_SECANT_ROUNDS if is_few and np.abs(ends).max() < _LARGEST / 2 else 0):
-        before, past, at_before = ends[..., :1], ends[..., 1:], at_ends[..., :1]
-        shares = np.fmin(np.fmax(at_before / (at_before - at_ends[..., 1:]), 0), 1) + _LADDER
-        probes = before + np.minimum(np.maximum(shares, 0), 1) * (past - before)
-        probes[..., -1:] = past
-        found = excess(probes)
-        is_past = found[..., 1:] > 0
-        is_past[..., -1] = True
-        places = is_past.argmax(axis=-1, keepdims=True) + rows + _PAIR
-        ends, at_ends = probes.take(places), found.take(places)
-        before, past = ends[..., :1], ends[..., 1:]
-        misses = np.abs(at_ends)
-        is_hit = np.minimum(misses[..., :1], misses[..., 1:]) <= grain
-        if (is_hit | (np.nextafter(before, past) == past)).all():
-            return np.where(misses[..., 0] < misses[..., 1], ends[..., 0], ends[..., 1])
-    return _bisect(lambda at: excess(at[..., None])[..., 0] > 0, ends[..., 0], ends[..., 1])
-
-
-def _bisect(is_past: Callable[[Floats], Mask], before: Floats, past: Floats) -> Floats:
-    """Close each bracket to neighbouring floats, in up to 64 halvings of the floats between."""
-    start, end = _flip_negatives(before.view(np.int64)), _flip_negatives(past.view(np.int64))
-    while True:
-        middle = (start >> 1) + (end >> 1) + (start & end & 1)
-        if ((middle == start) | (middle == end)).all():
-            return _flip_negatives(end).view(np.float64)
-        passed = is_past(_flip_negatives(middle).view(np.float64))
-        start, end = np.where(passed, start, middle), np.where(passed, middle, end)
-
-
-def _flip_negatives(bits: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Between a float's bits and an integer that sorts as the float does, either way."""
-    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)

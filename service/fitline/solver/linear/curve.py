@@ -32,10 +32,10 @@ class Curve:
         mixer = covariance_root.transposed()
 
         def of_block(block: Floats) -> Floats:
-            spread = np.linalg.norm(combine(self.basis, mixer, block, self.needs_wide_sums), axis=0)
-            return np.asarray(np.ldexp(spread, self.y_exponent))
+            parts = combine(self.basis, mixer, block, self.needs_wide_sums)
+            return np.asarray(np.ldexp(np.sqrt((parts * parts).sum(axis=0)), self.y_exponent))
 
-        return self._by_block(of_block, x)
+        return self._by_block(of_block, x) if len(x) > _ONE_BLOCK else of_block(x)
 
     def landmarks(self) -> Floats:
         """For one predictor: where the curve turns, and a far place on each side."""

@@ -12,6 +12,7 @@ from fitline.solver.local.sites import MergedRows
 
 _GRAM_TOLERANCE = 1e-9  # on the Gram matrix against its inverse, which guards slopes and leverage
 _VARIANCE_TOLERANCE = 1e-8
+_FEW_QUERIES = 8
 
 
 class Wanted(NamedTuple):
@@ -29,18 +30,15 @@ class Fits(NamedTuple):
 
     @classmethod
     def unknown(cls, n_queries: int, n_columns: int, wanted: Wanted) -> "Fits":
-        return cls(
-            np.full(n_queries, np.nan),
-            np.full(n_queries, np.nan),
-            np.full((n_columns, n_queries), np.nan) if wanted.slopes else None,
-            np.full(n_queries, np.nan) if wanted.variance else None,
-        )
+        table = np.full((2 + wanted.variance + n_columns * wanted.slopes, n_queries), np.nan)
+        slopes = table[-n_columns:] if wanted.slopes else None
+        return cls(table[0], table[1], slopes, table[2] if wanted.variance else None)
 
     def missing(self) -> Indices:
         lacking = np.isnan(self.values)
         if self.variance is not None:
             lacking |= np.isnan(self.variance)
-        return np.flatnonzero(lacking)
+        return lacking.nonzero()[0]
 
     def take(self, queries: Indices) -> "Fits":
         return Fits(
@@ -63,7 +61,7 @@ class Fits(NamedTuple):
                 ours[..., queries] = np.where(np.isnan(known), theirs, known)
 
     def only(self, trusted: Mask) -> "Fits":
-        if not trusted.all():
+        if np.count_nonzero(trusted) < len(trusted):
             for part in self:
                 if part is not None:
                     part[..., ~trusted] = np.nan
@@ -115,7 +113,11 @@ class NormalSolution(NamedTuple):
 
 def dot(left: Floats, right: Floats) -> Floats:
     """Inner products over the axis of terms: (..., t, m) and (t, m) give (..., m)."""
-    products: Floats = np.einsum("...tm,tm->...m", left, right)
+    products: Floats
+    if right.shape[1] <= _FEW_QUERIES:  # the call is then all the cost
+        products = np.vecdot(left, right, axis=-2)
+    else:
+        products = np.einsum("...tm,tm->...m", left, right)
     return products
 
 

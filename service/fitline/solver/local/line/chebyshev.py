@@ -11,6 +11,11 @@ NODES: Floats = np.cos(_ANGLES)
 
 def polynomials(points: Floats) -> Floats:
     """T₀ to T₁₅ at the points, along a new first axis."""
+    if points.shape == (1,):  # on floats, the same steps take a tenth of the time
+        series = [1.0, point := points.item()]
+        for _ in range(2, ORDER):
+            series.append(2 * point * series[-1] - series[-2])
+        return np.array(series)[:, None]
     values = np.empty((ORDER, *points.shape))
     values[0], values[1] = 1, points
     twice = 2 * points

@@ -42,7 +42,7 @@ class DirectSums:
     ) -> Iterator[tuple[Indices, Sums]]:
         """For those of the queries whose sites first:stop are few."""
         sizes = stop - first
-        served = np.flatnonzero(sizes <= WIDEST)
+        served = (sizes <= WIDEST).nonzero()[0]
         for start in range(0, len(served), _CHUNK):
             chunk = served[start : start + _CHUNK]
             parts = []

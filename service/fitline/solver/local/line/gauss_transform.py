@@ -64,11 +64,14 @@ class GaussTransform:
         if not len(self._boxes):
             return
         numbers = np.floor(query / self._width)
-        starts = _run_starts(numbers)
-        boxes, counts = numbers[starts], np.diff(starts, append=len(query))
+        starts, counts = _runs(numbers)
+        boxes = numbers[starts]
         crowded = _sites_near(boxes, self._boxes, self._sites_before, REACH) >= _CROWD
         crowded &= np.abs(boxes) < _LAST_BOX - 2 * REACH
         served = None if crowded.all() else np.flatnonzero(crowded.repeat(counts))
+        if served is None and 0 < len(query) <= _MOST_BOXES:
+            yield slice(None), self._chunk_sums(query, numbers, wanted)
+            return
         if served is not None:
             query, numbers = query[served], numbers[served]
         box_starts, start = np.append(0, counts[crowded].cumsum()), 0
@@ -82,21 +85,20 @@ class GaussTransform:
     def _crowded_boxes(self, x: Floats) -> tuple[Floats, Indices, Indices | slice]:
         """The boxes that a crowded query can reach, the count of sites before each, the sites."""
         numbers = np.floor(x / self._width)
-        starts = _run_starts(numbers)
+        starts, counts = _runs(numbers)
         boxes, before = numbers[starts], np.append(starts, len(x))
         kept = (_sites_near(boxes, boxes, before, 2 * REACH) >= _CROWD) & (
             np.abs(boxes) < _LAST_BOX
         )
         if kept.all():
             return boxes, before, slice(None)
-        counts = np.diff(before)
         return boxes[kept], np.append(0, counts[kept].cumsum()), np.flatnonzero(kept.repeat(counts))
 
     def _accumulate(self, x: Floats, sites: Sites) -> None:
         for start in range(0, len(x), _CHUNK):
             part = slice(start, start + _CHUNK)
             numbers = np.floor(x[part] / self._width)
-            starts = _run_starts(numbers)
+            starts = _runs(numbers)[0]
             first = int(self._boxes.searchsorted(numbers[0]))
             boxes = slice(first, first + len(starts))
             weight, y = sites.weight[part], sites.y[part]
@@ -124,8 +126,7 @@ class GaussTransform:
 
     def _chunk_sums(self, query: Floats, numbers: Floats, wanted: Wanted) -> Sums:
         n_terms = self._n_terms
-        starts = _run_starts(numbers)
-        counts = np.diff(starts, append=len(query))
+        starts, counts = _runs(numbers)
         sought = numbers[starts, None] + _DISTANCES
         near = self._boxes.searchsorted(sought)
         near[self._boxes.take(near, mode="clip") != sought] = -1
@@ -143,9 +144,9 @@ class GaussTransform:
             moments.take(near, axis=0).reshape(len(starts), -1) @ matrix
             for moments, matrix in zip(self._moments, matrices, strict=False)
         ]
-        coefficients = np.hstack(series).reshape(len(starts), -1, ORDER)
+        coefficients = np.concatenate(series, axis=1).reshape(len(starts), -1, ORDER)
         totals = _evaluate(coefficients, counts, self._places(query, numbers))
-        noise = np.sqrt(np.hstack(noises).T).repeat(counts, axis=1)
+        noise = np.sqrt(np.concatenate(noises, axis=1).T).repeat(counts, axis=1)
         squared_noise = noise[n_terms + 1 :] if wanted.variance else None
         unit = self._k if wanted.slopes else None
         return centred_sums(totals, noise[:n_terms], noise[n_terms], squared_noise, unit)
@@ -178,10 +179,13 @@ def _evaluate(coefficients: Floats, counts: Indices, places: Floats) -> Floats:
     return totals
 
 
-def _run_starts(numbers: Floats) -> Indices:
-    changes = np.ones(len(numbers), np.bool_)
-    np.not_equal(numbers[1:], numbers[:-1], out=changes[1:])
-    return changes.nonzero()[0]
+def _runs(numbers: Floats) -> tuple[Indices, Indices]:
+    """Where each run of equal numbers starts, and its length."""
+    changes = np.empty(len(numbers) + 1, np.bool_)
+    changes[0] = changes[-1] = True
+    np.not_equal(numbers[1:], numbers[:-1], out=changes[1:-1])
+    edges = changes.nonzero()[0]
+    return edges[:-1], edges[1:] - edges[:-1]
 
 
 def _sites_near(targets: Floats, boxes: Floats, sites_before: Indices, reach: int) -> Indices:

@@ -102,8 +102,8 @@ class TricubeLine:
         near = self._neighbourhoods(query)
         yield from self._direct.over_sites(query, near.radius, near.first, near.stop, wanted)
         if len(query) <= _FEW_QUERIES:
-            for lone in np.flatnonzero(near.stop - near.first > WIDEST):
-                yield lone[None], self._sums_over_blocks(near, int(lone), wanted)
+            for lone in (near.stop - near.first > WIDEST).nonzero()[0].tolist():
+                yield np.array([lone]), self._sums_over_blocks(near, lone, wanted)
 
     def _sums_over_blocks(self, near: Neighbourhoods, lone: int, wanted: Wanted) -> Sums:
         """Stand-ins serve exactly on each side of the query, where the kernel is a polynomial."""

@@ -105,8 +105,7 @@ class SpaceFitter:
             kept, failed = min(kept, n_sites), []
             for queries, logs in self._candidates(query, pending, kept, leave_out):
                 for part in _batches(np.arange(len(queries)), kept * n_terms):
-                    some = LogWeights(*(array[part] for array in logs))
-                    found = self._fit_heaviest(query.x[:, queries[part]], some, kept)
+                    found = self._fit_heaviest(query.x[:, queries[part]], logs.take(part), kept)
                     fits.fill(queries[part], found)
                     failed.append(queries[part][found.missing()])
             if kept == n_sites:
@@ -131,7 +130,7 @@ class SpaceFitter:
             for batch in _batches(pending, count):
                 found = weigh(batch, count)
                 is_sure = (found.logs >= found.others[:, None]).sum(axis=1) > kept
-                yield batch[is_sure], LogWeights(*(part[is_sure] for part in found))
+                yield batch[is_sure], found.take(is_sure)
                 unsure.append(batch[~is_sure])
             pending = np.concatenate(unsure)
         for batch in _batches(pending, kernel.x.shape[1]):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.problem import THIN_BEYOND, THIN_SHARE, Gaussian, Tricube
 from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import MergedRows, column_spreads
@@ -44,6 +44,9 @@ class LogWeights(NamedTuple):
     doubt: Floats  # (m, s) a bound on the error of each
     others: Floats  # (m,) a bound for any site not listed, with its own weight
 
+    def take(self, some: Indices | Mask) -> "LogWeights":
+        return LogWeights._make(part[some] for part in self)
+
 
 class GaussianSpace:
     deviation, reach = 1.0, 2 * _REACH  # in widths: of the kernel, and of a tile that is full
@@ -68,7 +71,7 @@ class GaussianSpace:
     @property
     def finds_nearest(self) -> bool:
         """Whether a tree finds the sites near a query sooner than a pass over them all."""
-        return len(self._rows) >= _FEWEST_IN_TREE * 2 ** len(self.x)
+        return len(self._rows) >= _FEWEST_IN_TREE << len(self.x)
 
     @cached_property
     def _tree(self) -> "KDTree":

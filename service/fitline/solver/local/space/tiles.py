@@ -32,7 +32,8 @@ class Extent:
 
     def corner(self, origin: Floats) -> Floats:
         """The longest step along each column from each origin, (d, m), to any site."""
-        return np.maximum(origin - self._lows, self._highs - origin)
+        steps: Floats = np.maximum(origin - self._lows, self._highs - origin)
+        return steps
 
 
 def group_queries(
