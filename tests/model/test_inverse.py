@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fitline.model.model import Model
 from tests.calls import SALES, codes, warning
 from tests.model.direct import fit, inverse, predict
 
@@ -70,3 +71,31 @@ def test_a_blank_below_zero_still_gets_an_interval_under_a_weight_rule():
     found = inverse(fit(x=[1, 2, 4, 8, 16], y=[11, 19, 42, 77, 168], weights="1/x"), [-1])
     assert found["lower"][0] < found["x"][0] < min(0, found["upper"][0])
     assert codes(found) == ["extrapolation"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_row_gets_the_answer_that_it_gets_among_many(seed):
+    """Few brackets are closed by parabolas, and many by bisection."""
+    rng = np.random.default_rng(seed)
+    u, unit = np.linspace(1, 30, 60), 10.0 ** rng.choice([-200, 0, 0, 200])
+    y = (10 * u - 0.05 * u**2 + rng.normal(size=60) * u ** (seed % 2)) * unit
+    model = fit(x=u + 1.76e9 * (seed % 4 == 0), y=y, degree=1 + seed % 3)
+    measured = rng.uniform(-300, 900, 200) * unit
+    together = inverse(model, measured)
+    for row in range(12):
+        alone = inverse(model, measured[row, None])
+        for name in ("x", "lower", "upper"):
+            expected = together[name][row]
+            assert alone[name][0] == (expected and pytest.approx(expected, rel=1e-13, abs=1e-12))
+
+
+def test_one_row_takes_few_evaluations(monkeypatch):
+    x = np.linspace(0, 10, 30)
+    model = fit(x=x, y=60 + 5 * x - 0.1 * x**2 + 0.3 * np.sin(40 * x), degree=2)
+    calls, evaluate = [], Model.on_fitted_scale
+    monkeypatch.setattr(
+        Model, "on_fitted_scale", lambda *given: calls.append(1) or evaluate(*given)
+    )
+    for y in np.linspace(62, 98, 20):
+        inverse(model, [y])
+    assert len(calls) < 20 * 9

@@ -16,6 +16,7 @@ from fitline.solver.local import (
     choose_bandwidth,
 )
 from tests.solver.local.exact import exact_fit
+from tests.solver.local.hard_data import LAYOUTS
 
 both_families = pytest.mark.parametrize("family", ["gaussian", "tricube"])
 
@@ -109,12 +110,70 @@ def test_spikes_do_not_steer_a_robust_choice(family, n_columns):
     assert size(choose(spiked, family, robust=True)) == pytest.approx(expected, rel=0.25)
 
 
+def searched_whole(problem, search, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(bandwidth, "_tries_whole_grid", lambda *_: True)
+        return choose_bandwidth(problem, search)
+
+
 @both_families
-@pytest.mark.parametrize(("n", "n_columns", "glimpse"), [(4000, 1, 500), (700, 2, 100)])
-def test_a_glimpse_saves_passes_and_keeps_the_choice(family, n, n_columns, glimpse, monkeypatch):
-    problem = wave(n, n_columns)
-    whole = choose(problem, family)
-    monkeypatch.setitem(bandwidth._GLIMPSE_SITES, n_columns == 1, glimpse)
-    screened = choose(problem, family)
-    assert screened.kernel == whole.kernel
+def test_a_glimpse_saves_passes_and_keeps_the_choice(family, monkeypatch):
+    problem = wave(700, 2)
+    whole, screened = searched_whole(problem, Search(family), monkeypatch), choose(problem, family)
+    assert screened.loo_mse.min() <= whole.loo_mse.min() * (1 + 1e-3)
     assert len(screened.candidates) < len(whole.candidates)
+
+
+def large_problem(kind, n=8000):
+    rng = np.random.default_rng(1)
+    x = LAYOUTS.get(kind, LAYOUTS["even"])(rng, n)
+    noise, weights = rng.normal(size=n), rng.lognormal(size=n) if kind == "weights" else None
+    y = {
+        "quiet": np.sin(9 * x) + 1e-4 * noise,
+        "ripple": np.sin(9 * x) + 0.2 * np.sin(n / 10 * x) + 0.3 * noise,
+        "step": (x > 0.4) + 0.02 * noise,
+        "line": x + noise,
+        "weights": np.sin(9 * x) + noise / np.sqrt(1 if weights is None else weights),
+    }.get(kind, np.sin(9 * x) + 0.3 * noise)
+    return LocalProblem(x[:, None], y, 1, weights)
+
+
+@both_families
+@pytest.mark.parametrize(
+    "kind", ["even", "gaps", "clusters", "heavy_tail", "quiet", "ripple", "step", "line", "weights"]
+)
+def test_a_sketch_keeps_the_error_of_the_whole_search(family, kind, monkeypatch):
+    problem, search = large_problem(kind), Search(family, neighbours=5)
+    whole, sketched = (
+        searched_whole(problem, search, monkeypatch),
+        choose_bandwidth(problem, search),
+    )
+    # At a step, a few rows make the error jagged in the span, and either search may find the dip.
+    slack = 5e-3 if (kind, family) == ("step", "tricube") else 1e-3
+    assert sketched.loo_mse.min() <= whole.loo_mse.min() * (1 + slack)
+    assert sketched.candidates[sketched.loo_mse.argmin()] == size(sketched)
+    assert sketched.undersmoothed == whole.undersmoothed
+
+
+@both_families
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_a_sketch_reports_the_choice_exactly_and_the_rest_closely(family, degree):
+    problem = replace(wave(40_000, noise=0.5), degree=degree)
+    choice = choose(problem, family)
+
+    def loo_mse(value):
+        kernel = Gaussian((value,)) if family == "gaussian" else replace(choice.kernel, span=value)
+        return np.mean(assess(Smoother(problem, kernel)).loo_residuals ** 2)
+
+    assert choice.loo_mse.min() == pytest.approx(loo_mse(size(choice)), rel=1e-9)
+    assert len(choice.candidates) > 6
+    assert_allclose(choice.loo_mse[::3], list(map(loo_mse, choice.candidates[::3])), rtol=3e-3)
+
+
+@both_families
+def test_a_sketch_passes_over_rejected_and_tied_rows(family, monkeypatch):
+    clean = wave(12_000)
+    spiked = LocalProblem(clean.x.round(4), clean.y + 20 * (np.arange(12_000) % 50 == 0))
+    search = Search(family, robust=True)
+    whole, sketched = searched_whole(spiked, search, monkeypatch), choose_bandwidth(spiked, search)
+    assert sketched.loo_mse.min() == pytest.approx(whole.loo_mse.min(), rel=1e-3)

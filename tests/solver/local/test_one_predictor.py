@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube, assess
 from fitline.solver.local.line import fitter
+from fitline.solver.local.solve import fits_from_sums
 from tests.solver.local.exact import allowed_error, assert_exact, plain_fits
 from tests.solver.local.hard_data import KINDS, LAYOUTS, awkward_queries, hard_problem
 
@@ -158,3 +159,47 @@ def test_a_parabola_through_two_x_is_undetermined():
     smoother = Smoother(LocalProblem(column(0, 0, 1, 1, 1), SQUARES, 2), Gaussian((1.0,)))
     assert np.isnan(smoother.evaluate(column(0.5)).values).all()
     assert np.isnan(assess(smoother).sigma)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_rows", [90, 5003])
+@pytest.mark.parametrize("kernel", [Gaussian((0.02,), 5), Tricube(0.45), Tricube(1.5)], ids=str)
+def test_a_lone_query_matches_the_careful_path(kernel, n_rows, kind, monkeypatch):
+    for degree in range(3):
+        smoother = Smoother(hard_problem(kind, n_rows, degree), kernel)
+        query = awkward_queries(smoother.problem)
+        alone = [smoother.evaluate(point[None], variance=True) for point in query]
+        with monkeypatch.context() as patch:
+            patch.setattr(fitter, "fits_from_sums", refuse_sums)
+            careful = smoother.evaluate(query, variance=True)
+        errors = np.abs(np.concatenate([found.values for found in alone]) - careful.values)
+        assert (errors <= allowed_error(smoother.problem, careful.values)).all()
+        assert_allclose([found.variance[0] for found in alone], careful.variance, rtol=1e-8)
+
+
+def refuse_sums(sums, merged):
+    fits = fits_from_sums(sums, merged)
+    return fits.only(np.zeros(len(fits.values), bool))
+
+
+@pytest.mark.parametrize("n_rows", [40, 900, 3001, 70_000])
+@pytest.mark.parametrize("kernel", [Gaussian((0.05,)), Tricube(0.3)], ids=["gaussian", "tricube"])
+def test_lone_queries_on_even_data_are_quick_and_match_a_plain_pass(kernel, n_rows, careful_shapes):
+    problem, query = hard_problem("even", n_rows, 1), np.linspace(0.05, 0.95, 9)[:, None]
+    smoother = Smoother(problem, kernel)
+    alone = [smoother.evaluate(point[None], variance=True) for point in query]
+    values, variances = plain_fits(problem, kernel, query)
+    assert_allclose([found.values[0] for found in alone], values, rtol=0, atol=1e-13)
+    assert_allclose([found.variance[0] for found in alone], variances, rtol=1e-9)
+    assert not careful_shapes
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2])
+@pytest.mark.parametrize("kind", ["even", "gaps", "ties", "heavy_tail"])
+@pytest.mark.parametrize("span", [0.004, 0.03, 0.3])
+def test_neighbourhoods_of_every_size_match_a_plain_pass(span, kind, degree):
+    problem = hard_problem(kind, 5000, degree)
+    values, variances = plain_fits(problem, Tricube(span), problem.x[:40])
+    found = Smoother(problem, Tricube(span)).evaluate(problem.x, variance=True)
+    assert (np.abs(found.values[:40] - values) <= allowed_error(problem, values)).all()
+    assert_allclose(found.variance[:40], variances, rtol=1e-8)

@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube
+from fitline.solver.local.sites import MergedRows
+from fitline.solver.local.space.kernels import TricubeSpace
 from tests.solver.local.exact import allowed_error, assert_exact, exact_fit
 
 
@@ -147,3 +149,22 @@ def test_thin_means_beyond_three_k_from_every_row():
     distances = np.linalg.norm((query[:, None] - problem.x) / k, axis=2).min(axis=1)
     thin = Smoother(problem, Gaussian(tuple(k))).evaluate(query).thin
     assert thin.tolist() == (distances > 3).tolist()
+
+
+@pytest.mark.parametrize("kind", ["even", "ties", "heavy_tail", "weights"])
+def test_a_narrow_kernel_among_many_rows_matches_the_definition(kind):
+    smoother = Smoother(cloud(kind, 400, 2, 1), Gaussian((0.006, 0.004)))
+    query = queries_near(smoother.problem)[:3]
+    estimates = smoother.evaluate(query, slopes=True, variance=True)
+    for point, value in zip(query, estimates.values, strict=True):
+        if fit := exact_fit(smoother.problem, smoother.kernel, point, digits=900):
+            assert abs(value - fit.value) <= allowed_error(smoother.problem, fit.value)
+
+
+@pytest.mark.parametrize("span", [0.02, 0.4, 1])
+@pytest.mark.parametrize("kind", ["even", "ties", "heavy_tail", "offsets"])
+def test_radii_found_together_are_those_found_alone(kind, span):
+    problem = cloud(kind, 1500, 2, 1)
+    kernel, x = TricubeSpace(MergedRows.of(problem), Tricube(span)), problem.x.T
+    distances = np.linalg.norm((problem.x[:, None] - problem.x) / kernel.units, axis=2)
+    assert_allclose(kernel.widths(x), np.sort(distances)[:, int(1500 * span) - 1], rtol=1e-14)

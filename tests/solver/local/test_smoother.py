@@ -152,4 +152,14 @@ def test_a_polynomial_with_no_terms_is_refused():
 
 def test_work_counts_the_sums():
     assert work(1000, 10, 1, 2) == 0
-    assert work(1000, 10, 2, 1) == 1000 * 10 * (6 + 3)
+    assert work(1001, 10, 2, 1) - work(1000, 10, 2, 1) == 10 * (6 + 3)
+    small, large = (work(n, n, 2, 1, is_separable=True) for n in (10**4, 10**5))
+    assert large == 10 * small
+
+
+@everywhere
+def test_copies_of_a_problem_share_its_order_only_while_they_share_x(family, n_columns):
+    problem = example(family, n_columns)[0]
+    assert replace(problem, degree=2).sorting is problem.sorting
+    flipped = replace(problem, x=-problem.x).sorting
+    assert_array_equal(flipped.distinct[flipped.site_of_row], -problem.x)

@@ -165,7 +165,7 @@ def _search_sketch(trials: Trials, scale: Scale, sketch: Sketch) -> dict[float, 
     rough = Trials(scale, sketch.error)
     rough.add(*scale.grid())
     rough.halve()
-    rough.refine()
+    rough.refine(_NEGLIGIBLE**2)
     best, kernel = rough.best, scale.kernel(rough.best)
     rivals = [other for other in scale.grid() if sketch.may_beat(scale.kernel(other), kernel)]
     trials.add(best, *(other for other in rivals if not 0.5 < other / best < 2))

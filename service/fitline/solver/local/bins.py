@@ -38,20 +38,21 @@ class Bins:
         self.extent = float(scored[1] - scored[0])
         parts = finer._runs if finer else _single_sites(merged)
         self._runs: _Runs = _merge(parts, self._starts(parts), self.extent)
-        self._is_scored = (self._runs.x >= scored[0]) & (self._runs.x <= scored[1])
-        widths = (self._runs.high - self._runs.low)[self._is_scored]
-        rows = np.diff(self._runs.rows_before)[self._is_scored]
+        x = self._runs.x
+        self._scored = slice(x.searchsorted(scored[0]), x.searchsorted(scored[1], side="right"))
+        widths = (self._runs.high - self._runs.low)[self._scored]
+        rows = np.diff(self._runs.rows_before)[self._scored]
         self.width = float(np.quantile(widths, 0.99, weights=rows, method="inverted_cdf"))
 
     def squares(self, kernel: Kernel) -> float:
         """Σ weight × (leave-one-out residual)² over the scored sites."""
-        runs = self._runs
+        runs = _Runs._make(np.asarray(part)[self._scored] for part in self._runs)
         fits = self._fitter_for(kernel).fit(runs.x[:, None], Wanted())
         slopes = np.gradient(fits.values, (runs.x - self._ends[0]) / self.extent)
         squares = runs.within + runs.weight * np.square(runs.y - fits.values)
         squares += np.nan_to_num(runs.spread * np.square(runs.slope - slopes))
         squares /= np.square(1 - runs.site_weight * fits.self_weight)
-        return float(squares[self._is_scored].sum())
+        return float(squares.sum())
 
     @cached_property
     def _fitter_for(self) -> FitterMaker:

@@ -16,6 +16,7 @@ from fitline.solver.noise.drift import short_range_correlation
 # With fewer, rows are left out singly: without a whole site, a fit is judged on a gap that it
 # will never have.
 FEWEST_SITES = 16
+_MANY_SITES = 3000
 _FOLDS, _SPACING = 8, 4  # each fold leaves out one run in so many
 _LEAST_CORRELATION = 0.4
 _STANDARD_ERRORS = 3.0
@@ -43,6 +44,11 @@ class Scorer:
         scatter = np.bincount(merged.site_of_row, merged.weight * deviations**2)
         self._scatter = scatter / sites.weight
         self.is_linear = merged.problem.is_line  # in time
+        # Among many sites, those beyond the fences would cost the most, and add only to tr S.
+        self._fitted, self._df_factor = np.arange(len(sites.y)), 1.0
+        if np.count_nonzero(self._weight) > _MANY_SITES:
+            self._fitted = np.flatnonzero(self._weight)
+            self._df_factor = len(merged.live.y) / len(self._fitted)
         self._scores: dict[Kernel, Score] = {}
 
         # A row with no fit even at the widest bandwidth says nothing about any.
@@ -76,14 +82,16 @@ class Scorer:
     def _errors(self, kernel: Kernel) -> tuple[Floats, float]:
         """Each site's mean squared leave-one-out residual, and tr S."""
         merged, sites, fitter = self._merged, self._merged.sites, self._fitter_for(kernel)
-        fits = fitter.fit(sites.x, Wanted())
-        df_model = float(np.nansum(sites.weight * fits.self_weight))
+        some = self._fitted
+        fits = fitter.fit(sites.x[some], Wanted())
+        df_model = float(np.nansum(sites.weight[some] * fits.self_weight)) * self._df_factor
         if self._singly:
             residuals = row_residuals(merged, fitter, fits.take(merged.site_of_row))
             squares = np.bincount(merged.site_of_row, merged.weight * residuals**2)
             return squares / sites.weight, df_model
-        residuals = site_residuals(merged, fitter, np.arange(len(sites.y)), fits)
-        return residuals**2 + self._scatter, df_model
+        errors = self._scatter.copy()
+        errors[some] += site_residuals(merged, fitter, some, fits) ** 2
+        return errors, df_model
 
     def _summarise(self, errors: Floats, df_model: float) -> Score:
         total = (self._weight * errors)[self.scored].sum()

@@ -19,11 +19,11 @@ from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
 
 _SITES_IN_BIN, _BIN_COUNTS, _LEVEL_RATIO = 16, (128, 16384), 4
-_LEAST_BINS, _AMPLE_BINS = 3.0, 16.0  # to a k
+_LEAST_BINS, _AMPLE_BINS = 3.0, 7.0  # to a k
 _KS_IN_NEIGHBOURHOOD, _KS_IN_REACH = 8, 5
 _RUNS, _RUN_SIZES = 128, (16, 128)
 _FIRST_LOOK = 4  # one run in so many
-_WORTH_A_PASS = 3e-4  # of the error
+_WORTH_A_PASS, _BEYOND_DOUBT = 3e-4, 2.0  # of the error
 
 
 class Sketch:
@@ -65,7 +65,7 @@ class Sketch:
 
     def may_beat(self, kernel: Kernel, best: Kernel) -> bool:
         """Whether a kernel might be the better one, for all that the runs can show."""
-        if self.is_binned(kernel):
+        if self.is_binned(kernel) or self.error(kernel) > _BEYOND_DOUBT * self.error(best):
             return False
         other, stride = self._anchor if self.is_binned(best) else best, self._stride(kernel)
         excess = least_excess(self._losses(kernel, stride), self._losses(other, stride))

@@ -83,8 +83,15 @@ class Trials:
         """By parabolas, while they promise to save that share of the error."""
         for _ in range(_PARABOLIC_STEPS):
             best, errors = self.best, self.errors
-            step, gain = _vertex({math.log(at / best): errors[at] for at in self._around_best()})
-            if abs(step) < _RESOLUTION or gain < least_gain * errors[best]:
+            around = {math.log(at / best): errors[at] for at in self._around_best()}
+            step, gain = _vertex(around)
+            # Where `neighbours` sets every width, the error is flat, and no parabola fits its edge.
+            is_flat = sum(error <= errors[best] * (1 + _EQUAL) for error in around.values()) > 1
+            if (
+                abs(step) < _RESOLUTION
+                or gain < least_gain * errors[best]
+                or (least_gain and is_flat)
+            ):
                 break
             self.add(best * math.exp(step))
 
