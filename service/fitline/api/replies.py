@@ -117,16 +117,25 @@ class AliasPage(TypedDict):
     warnings: list[Notice]
 
 
+class BadCell(TypedDict):
+    line: Annotated[int, Field(description="As an editor or a spreadsheet counts.")]
+    text: str
+
+
 class PreviewColumn(TypedDict):
     name: str
     type: Annotated[
         ColumnType, Field(description="A fit needs a category listed in `categorical`.")
     ]
     n_missing: NotRequired[int]
+    n_distinct: NotRequired[Annotated[int, Field(description="With AA apart from aa.")]]
+    min: NotRequired[float | str | None]
+    max: NotRequired[float | str | None]
     left_out: NotRequired[
         Annotated[bool, Field(description="It is empty or numbers the rows: no default x or y.")]
     ]
     problem: NotRequired[Annotated[str, Field(description="Why a fit would refuse this column.")]]
+    bad_cells: NotRequired[Annotated[list[BadCell], Field(description="The first 20 at fault.")]]
 
 
 class Reading(TypedDict):
@@ -136,6 +145,7 @@ class Reading(TypedDict):
     header_line: int | None
     sheet: str | None
     skipped_lines: Annotated[list[int], Field(description="Titles and comments.")]
+    sheets: Annotated[list[str], Field(description="All those of a workbook.")]
 
 
 class Preview(TypedDict):
