@@ -1,5 +1,6 @@
 """The local solver against statsmodels and fastlowess, with no HTTP. Ours includes its set-up."""
 
+from dataclasses import replace
 from functools import partial
 
 import fastlowess
@@ -7,6 +8,7 @@ import numpy as np
 from statsmodels.nonparametric.kernel_regression import KernelReg
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
+import fitline
 from benchmarks.measure import best_beside, best_seconds, cost, in_turn, on_one_thread, speedup
 from fitline.solver.local import (
     Gaussian,
@@ -70,6 +72,35 @@ def automatic_k_row():
     return speedup("automatic k, n = 2,000", '`KernelReg(bw="cv_ls")`', ours, theirs, 100)
 
 
+@on_one_thread
+def fit(problem, **options):
+    return fitline.fit(problem.x, problem.y, **options)
+
+
+def automatic_rows(model, option):
+    """Against the same fit with the choice given, on even and on skewed x."""
+    even = curve(1_000_000)
+    x = np.random.default_rng(1).lognormal(size=even.x.shape)
+    skewed = LocalProblem(x, even.y + (np.sin(x) - np.sin(even.x))[:, 0])
+    for problem, kind in ((even, ""), (skewed, ", lognormal x")):
+        automatic = partial(fit, problem, model=model)
+        chosen = automatic()
+        given = {name: getattr(chosen, name) for name in option}
+        seconds = in_turn(automatic, partial(automatic, **given), rounds=2)
+        work = f"`fitline.fit`, automatic {option[0]}, n = 1e6{kind}"
+        yield cost(work, f"the same with that {option[0]}", *seconds, 4)
+
+
+def two_predictor_rows():
+    for kind, shape in (("", lambda x: x), (", skewed", lambda x: -np.log(x / 10))):
+        problems = [
+            replace(each, x=shape(each.x)) for each in (curve(n, 2) for n in (10**5, 10**4))
+        ]
+        seconds = in_turn(*(partial(fit, each, model="lwlr", k=K) for each in problems), rounds=3)
+        work = f"`fitline.fit`, LWLR, 2 predictors, n = 1e5{kind}"
+        yield cost(work, "the same at 1e4", *seconds, 15)
+
+
 def loess_rows():
     kernel, small, large = Tricube(SPAN), curve(10_000), curve(100_000)
     yield race(
@@ -111,6 +142,9 @@ def rows():
     yield lwlr_row("LWLR, one predictor, n = m = 1e4", 1, 10_000, K, 300)
     yield lwlr_row("LWLR, 2 predictors, n = 1e4, m = 2,000", 2, 2_000, 1.0, 25)
     yield lwlr_row("LWLR, 8 predictors, n = 1e4, m = 2,000", 8, 2_000, 3.0, 25)
+    yield from two_predictor_rows()
     yield automatic_k_row()
+    yield from automatic_rows("lwlr", ("k", "neighbours"))
+    yield from automatic_rows("loess", ("span",))
     yield from loess_rows()
     yield from scaling_rows("LOESS", Tricube(SPAN))

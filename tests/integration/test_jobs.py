@@ -136,7 +136,9 @@ def test_past_each_default_limit_the_refusal_holds_under_a_2_gb_cap(tmp_path):
         too_large("/fit", {"x": rows, "y": rows, "categorical": ["x"]}, "MAX_TERMS")
         too_large("/fit", {"x": rows % 900, "y": rows, "categorical": ["x"]}, "MAX_DESIGN_CELLS")
         too_large(
-            "/lwlr/predict", {"x": np.column_stack([rows, rows % 7]), "y": rows}, "MAX_LOCAL_WORK"
+            "/lwlr/predict",
+            {"x": np.column_stack([rows, rows % 7, rows % 11]), "y": rows},
+            "MAX_LOCAL_WORK",
         )
         square = {"x": rows[:3001], "y": rows[:3001], "covariance": np.eye(3001, dtype=int)}
         too_large("/fit", square, "MAX_COVARIANCE_ROWS")
