@@ -45,7 +45,7 @@ def test_a_typed_number_may_have_a_decimal_comma(visitor):
     field = visitor["predict-fields"].locator("input")
     for typed, slot, words in [
         ("2,5", "prediction", "= 5.5"),
-        ("1,234", "predict-outcome", "Write 1.234 or 1234"),
+        ("1,234", "prediction", "= 2.968"),
         ("2 mg", "predict-outcome", "is not a number. Write it as 2.5 or 2,5"),
     ]:
         field.fill(typed)

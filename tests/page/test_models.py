@@ -103,7 +103,7 @@ def test_a_season_beside_a_pinned_fit(visitor):
     expect(visitor["prediction"]).to_contain_text("temperature = 20.")
     visitor["predict-fields"].locator("input").fill("01/02/2025")
     visitor.click("Predict")
-    assert "write it as 2024-01-31" in visitor.messages()
+    assert "Write it as 2024-01-31" in visitor.messages()
     visitor.click("Unpin")
     assert "LWLR" not in visitor.plot()
 

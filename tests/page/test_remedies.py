@@ -17,7 +17,7 @@ LINE = "x,y\n1,3\n2,5\n3,7\n4,9\n"
     [
         (
             "day;cost\n01/02/2024;1,000\n02/02/2024;3,000\n03/02/2024;5,000\n",
-            ["Day first", "Decimal comma: 1,5"],
+            ["Day first", "Decimal comma: 1,000 is 1"],
             "cost = 1 + 2·day",
         ),
         (

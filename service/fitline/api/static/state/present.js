@@ -39,6 +39,7 @@ export function present() {
     keptId,
     reading,
     setup: isLibrary ? null : setup,
+    fitted: isLibrary || !source ? null : { source, read }, // the table behind the model on show
     request: isLibrary ? null : request,
     pinned: isLibrary ? {} : pinned,
     outcome,

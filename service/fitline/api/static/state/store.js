@@ -23,6 +23,7 @@ export let state = {
   tabulated: null, // the model whose groups were asked for as a file
   use: "predict",
   asked: null, // the use whose form was sent, and has not been edited since
+  answers: {}, // read options for its values that have two readings
   scoring: null, // {source, read, weights}
   search: "",
   listed: 50,

@@ -7,6 +7,7 @@ const UNITS_OF_TIME = [
   [1 / 86_400, "seconds"],
 ];
 export const KINDS = { linear: "Linear", lwlr: "LWLR", loess: "LOESS" };
+export const MARK_NAMES = { ".": "point", ",": "comma" };
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -23,6 +24,9 @@ export function number(value, digits = 4) {
   return text.replaceAll("-", "−");
 }
 
+/** With every digit, and never in a form such as 1.234, which some read as thousands. */
+export const unmistakable = (value) => String(value).replace(/^-?[1-9]\d{0,2}\.\d{3}$/, "$&0");
+
 /** Enough digits to tell values apart that differ by `gap`. */
 export function digitsFor(value, gap) {
   const needed = Math.ceil(Math.log10(Math.abs(value / gap))) + 2;
@@ -31,6 +35,10 @@ export function digitsFor(value, gap) {
 
 export const cellText = (cell, type) =>
   type === "time" ? String(cell ?? "").replace("T00:00:00Z", "") : String(cell ?? "");
+
+/** An ISO time in UTC. Midnight is a plain date. */
+export const timeInWords = (time) =>
+  cellText(time, "time").replace(/T(\d+:\d+)(?::00|(:[\d.]+))Z$/, " $1$2 UTC");
 
 /** `[days in the unit, its name]`, for the largest unit of which there are at least two. */
 export const daysInWords = (days) =>

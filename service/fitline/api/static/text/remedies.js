@@ -1,6 +1,6 @@
 // From a refusal of a file to the read options that would settle it.
 
-import { count } from "./numbers.js";
+import { MARK_NAMES, count, unmistakable } from "./numbers.js";
 
 const LONGEST_MISSING_TEXT = 100;
 const MAY_BE_MISSING = /its text in `missing_values`|if it is missing/;
@@ -17,13 +17,13 @@ const ORDERS = {
  * A list of `{message, columns, remedies}`, in which columns with the same trouble go together.
  * A remedy is `[label, read options]`.
  */
-export function troublesIn({ message, columns }, read) {
-  if (!columns) return [{ message, columns: [], remedies: offeredIn(message, read) }];
+export function troublesIn({ message, columns, remedies }, read) {
+  if (!columns) return [{ message, columns: [], remedies: remedies ?? offeredIn(message, read) }];
   const alike = new Map();
   for (const column of columns) {
     const offered = offeredIn(column.problem, read);
-    const kind =
-      MAY_BE_MISSING.test(column.problem) || (offered.length ? JSON.stringify(offered) : column);
+    const options = JSON.stringify(offered.map(([, each]) => each));
+    const kind = MAY_BE_MISSING.test(column.problem) || (offered.length ? options : column);
     alike.set(kind, [...(alike.get(kind) ?? []), column]);
   }
   return [...alike.values()].map((group) => ({
@@ -42,12 +42,25 @@ export function sheetsIn(error) {
   return listed?.split("', '") ?? [];
 }
 
-function offeredIn(message, read) {
-  const after = (pattern) => [...message.matchAll(pattern)].map(([, value]) => value);
-  const missing = (text) => ({ missing_values: [...(read.missing_values ?? []), text] });
-  const formats = after(/`date_format` to (%.*?)\.(?: [A-Z]|$)/g).flatMap((list) =>
+export const formatsIn = (message) =>
+  [...message.matchAll(/`date_format` to (%.*?)\.(?: [A-Z]|$)/g)].flatMap(([, list]) =>
     list.split(" or "),
   );
+
+/** Each says what a cell such as 1.000 becomes. */
+export function decimalRemedies(cell = "") {
+  const [written, whole, sign, rest] = /(-?\d+)([.,])(\d{3})/.exec(cell.replace("−", "-")) ?? [];
+  return Object.entries(MARK_NAMES).map(([decimal, name]) => {
+    const value = Number(`${whole}${sign === decimal ? "." : ""}${rest}`);
+    const example = written ? `${written} is ${unmistakable(value)}` : `1${decimal}5`;
+    return [`Decimal ${name}: ${example}`, { decimal }];
+  });
+}
+
+export function offeredIn(message, read) {
+  const after = (pattern) => [...message.matchAll(pattern)].map(([, value]) => value);
+  const missing = (text) => ({ missing_values: [...(read.missing_values ?? []), text] });
+  const [doubtful] = after(/'([^']*)' has two readings/g);
   const [leaving, keeping] = after(/`lines` to (\d+-\d*)/g);
   const isTotal = message.includes("is an observation, set `lines`");
   const [names] = after(/`header` to (?:false or to )?(\d+)/g);
@@ -55,12 +68,11 @@ function offeredIn(message, read) {
   const [code] = after(/`missing_values` to (\S+) if it is one/g);
   return [
     ...sheetsIn({ message }).map((sheet) => [`Sheet “${sheet}”`, { sheet }]),
-    ...formats.map((format) => [
+    ...formatsIn(message).map((format) => [
       CLOCKS[format] ?? ORDERS[format[1]] ?? format,
       { date_format: format },
     ]),
-    message.includes("Set `decimal`") && ["Decimal point: 1.5", { decimal: "." }],
-    message.includes("Set `decimal`") && ["Decimal comma: 1,5", { decimal: "," }],
+    ...(message.includes("Set `decimal`") ? decimalRemedies(doubtful) : []),
     message.includes("`header` to true") && ["It is names", { header: "true" }],
     /`header` to (true or )?false/.test(message) && ["It is not names", { header: "false" }],
     names && ["It is names", { header: names }],

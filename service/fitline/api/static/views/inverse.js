@@ -1,17 +1,19 @@
 // Reading x back from measured y, as from a calibration curve.
 
 import { Problem, callForJson } from "../service/api.js";
+import { readTyped } from "../service/typed.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
-import { cellText, digitsFor, number, percent } from "../text/numbers.js";
-import { typedNumber } from "../text/typed.js";
-import { byId, element, fill, onSubmit, showText, table, write } from "./dom.js";
+import { digitsFor, number, percent, timeInWords, unmistakable } from "../text/numbers.js";
+import { byId, element, fill, showText, table, write } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
+import { asksFor, explainTyped } from "./typing.js";
 
+const DAYS_THAT_HIDE_THE_HOUR = 2; // as the width of an interval
 const inverses = new Latest(ask);
 const FIELDS = { y: byId("measured"), replicates: byId("replicates") };
 
-onSubmit(byId("inverse-form"), () => change({ asked: "inverse" }));
+asksFor("inverse", byId("inverse-form"));
 for (const [name, input] of Object.entries(FIELDS)) {
   input.oninput = () =>
     change({ measured: { ...state.measured, [name]: input.value }, asked: null });
@@ -20,7 +22,7 @@ for (const [name, input] of Object.entries(FIELDS)) {
 export const canInvert = ({ terms, columns }) =>
   Boolean(terms) && columns.length === 1 && columns[0].type !== "category";
 
-export function showInverse({ model, fit, setup, groups, groupLevels, needsWeight }) {
+export function showInverse({ model, fit, setup, fitted, groups, groupLevels, needsWeight }) {
   write(byId("measured-name"), `Measured ${fit?.response ?? "y"}`);
   for (const [name, input] of Object.entries(FIELDS)) showText(input, state.measured[name]);
   const needsGroup = Boolean(groups) && !groupLevels;
@@ -34,45 +36,68 @@ export function showInverse({ model, fit, setup, groups, groupLevels, needsWeigh
         ...state.measured,
         group: groupLevels,
         weight: needsWeight && state.weight,
-        decimal: setup && state.read.decimal,
+        fitted,
+        answers: state.answers,
       },
   );
-  showOutcome(byId("inverse-outcome"), outcome, "Reading back");
+  showOutcome(byId("inverse-outcome"), outcome, "Reading back", explainTyped);
   fill(
     byId("inverse-answer"),
     [outcome.value],
-    () => outcome.value && describe(outcome.value, fit),
+    () => outcome.value && describe(outcome.value, fit, setup?.table),
   );
 }
 
-async function ask({ model, y: typed, replicates, group, weight, decimal }, signal) {
-  const texts = typed.split(/,?\s+|;/).filter(Boolean);
-  if (/(^|\s)\d{1,3} \d{3}\b/.test(typed) && texts.length === 2) {
+/** Semicolons part the values, and so do spaces, but not that in 3,50 €. */
+function valuesIn(typed) {
+  return typed.split(";").flatMap((part) => {
+    const texts = part.split(/,?\s+(?=[-−+$£€]?[.,]?\d)/).filter((text) => text.trim());
+    if (texts.length !== 2 || !/(^|\s)[-−+]?\d{1,3}\s\d{3}\b/.test(part)) return texts;
     throw new Problem({
-      detail: `“${typed}” could be one number or two. Put a semicolon between two.`,
+      detail: `“${part.trim()}” could be one number or two. Put a semicolon between two.`,
     });
-  }
-  const y = texts.map((text) => typedNumber(text, "Measured value", decimal));
-  const query_weights = weight ? y.map(() => typedNumber(weight, "Weight", decimal)) : undefined;
+  });
+}
+
+async function ask({ model, y: typed, replicates, group, weight, ...how }, signal) {
+  const read = (name, texts) =>
+    readTyped(
+      texts.map((text) => ({ name, type: "number", text })),
+      how,
+      signal,
+    );
+  const y = await read("Measured value", valuesIn(typed));
+  const [ofOne] = await read("Weight", weight ? [weight] : []);
+  const query_weights = weight ? y.map(() => ofOne) : undefined;
   const request = { y, replicates: Number(replicates), query_weights, group };
   const answer = await model.use(
     (model_id) =>
       callForJson("POST", "predict/inverse", { json: { model_id, ...request }, signal }),
     signal,
   );
-  return { ...answer, texts };
+  return { ...answer, texts: y.map(unmistakable) };
+}
+
+/** As far as a preview shows. A kept model has none. */
+function hasDatesOnly(preview, { name }) {
+  const at = preview?.columns.findIndex((column) => column.name === name) ?? -1;
+  if (at < 0) return false;
+  const { min, max } = preview.columns[at];
+  const times = [min, max, ...preview.rows.map((row) => row[at])];
+  return times.every((time) => !time || time.endsWith("T00:00:00Z"));
 }
 
 function describe(
   { texts, warnings, times, ...found },
   { columns: [column], response = "y", level },
+  preview,
 ) {
   const rows = texts.map((text, at) => {
-    const digits = digitsFor(found.x[at], found.upper[at] - found.lower[at]);
+    const width = found.upper[at] - found.lower[at];
+    const isDate = times && (width >= DAYS_THAT_HIDE_THE_HOUR || hasDatesOnly(preview, column));
+    const time = (iso) => (iso ? timeInWords(iso.replace(isDate ? /T.*/ : /\.\d+/, "")) : "–");
     const [x, lower, upper] = ["x", "lower", "upper"].map((key) =>
-      times
-        ? cellText(times[key][at]?.replace(/\.\d+/, "") ?? "–", "time")
-        : number(found[key][at], digits),
+      times ? time(times[key][at]) : number(found[key][at], digitsFor(found.x[at], width)),
     );
     return [text, element("b", {}, x), found.lower[at] === null ? "–" : `${lower} to ${upper}`];
   });

@@ -1,22 +1,21 @@
 // A prediction for typed values. Once asked for, it follows the model as that changes.
 
 import { callForJson } from "../service/api.js";
+import { readTyped } from "../service/typed.js";
 import { Latest } from "../state/latest.js";
 import { change, own, state } from "../state/store.js";
-import { plain } from "../text/messages.js";
-import { cellText, digitsFor, number, percent } from "../text/numbers.js";
-import { typedNumber } from "../text/typed.js";
-import { byId, element, field, fill, hint, onSubmit, showOptions, showText } from "./dom.js";
+import { cellText, digitsFor, number, percent, timeInWords, unmistakable } from "../text/numbers.js";
+import { byId, element, field, fill, hint, showOptions, showText } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
+import { asksFor, explainTyped } from "./typing.js";
 
 const EXAMPLES = { time: "2024-01-31", duration: "1:30:00" };
-const OTHER_WAYS = { time: "2024-01-31 09:30", duration: "a number of days" };
 const predictions = new Latest(ask);
 
-onSubmit(byId("predict-form"), () => change({ asked: "predict" }));
+asksFor("predict", byId("predict-form"));
 
 export function showPrediction(now) {
-  const { model, fit, setup, needsWeight, hasInterval } = now;
+  const { model, fit, setup, fitted, needsWeight, hasInterval } = now;
   const columns = now.groups ? inputsOfGroups(now) : (fit?.columns ?? []);
   const cells = columns.map((column) => ({ ...column, text: textFor(column, setup?.table) }));
   const weight = needsWeight ? state.weight.trim() : "";
@@ -26,12 +25,13 @@ export function showPrediction(now) {
         model,
         cells,
         weight,
-        decimal: setup && state.read.decimal,
+        fitted,
+        answers: state.answers,
         interval: hasInterval && (!needsWeight || weight) ? "prediction" : undefined,
       },
   );
   if (fit) showFields(cells, outcome.error);
-  showOutcome(byId("predict-outcome"), outcome, "Predicting", (error) => [inWords(error, cells)]);
+  showOutcome(byId("predict-outcome"), outcome, "Predicting", (error) => explain(error, cells));
   fill(byId("prediction"), [outcome.value], () => outcome.value && describe(outcome.value, fit));
 }
 
@@ -56,10 +56,8 @@ function inputsOfGroups({ shown, groups, group, fit }) {
 /** A field starts with the table's first value, which shows how to write one. */
 function textFor({ name, type, levels }, table) {
   const at = table?.columns.findIndex((column) => column.name === name);
-  const first = cellText(
-    table?.rows.map((row) => row[at]).find((cell) => cell !== null),
-    type,
-  );
+  const cell = table?.rows.map((row) => row[at]).find((each) => each !== null);
+  const first = typeof cell === "number" && !levels ? unmistakable(cell) : cellText(cell, type);
   const offers = [own(state.typed, name), first, levels?.[0]];
   return offers.find((text) => text !== undefined && (!levels || levels.includes(text)));
 }
@@ -92,17 +90,24 @@ function showFields(cells, error) {
   });
 }
 
-async function ask({ model, cells, weight, interval, decimal }, signal) {
-  const row = cells.map(({ name, type, text }) => {
-    const isNumber = type === "number" || (type === "duration" && !text.includes(":"));
-    return [name, isNumber ? typedNumber(text, name, decimal) : text.trim()];
-  });
-  const query_weights = interval && weight ? [typedNumber(weight, "Weight", decimal)] : undefined;
-  const request = { x: [Object.fromEntries(row)], interval, query_weights };
-  return model.use(
+async function ask({ model, cells, weight, interval, ...how }, signal) {
+  const weights = interval && weight ? [{ name: "Weight", type: "number", text: weight }] : [];
+  const values = await readTyped([...cells, ...weights], how, signal);
+  const request = {
+    x: [Object.fromEntries(cells.map(({ name }, at) => [name, values[at]]))],
+    interval,
+    query_weights: weights.length ? values.slice(-1) : undefined,
+  };
+  const answer = await model.use(
     (model_id) => callForJson("POST", "predict", { json: { model_id, ...request }, signal }),
     signal,
   );
+  return { ...answer, understood: [...cells, ...weights].map((cell, at) => echo(cell, values[at])) };
+}
+
+function echo({ name, type }, value) {
+  const format = { category: String, time: timeInWords }[type] ?? unmistakable;
+  return `${name} ${format(value)}${type === "duration" && typeof value === "number" ? " days" : ""}`;
 }
 
 const cellAtFault = ({ pointer, field: name }, cells) =>
@@ -112,14 +117,16 @@ const cellAtFault = ({ pointer, field: name }, cells) =>
       pointer === `/x/0/${cell.name.replaceAll("~", "~0").replaceAll("/", "~1")}`,
   );
 
-function inWords(error, cells) {
+function explain(error, cells) {
   const cell = cellAtFault(error, cells);
-  if (EXAMPLES[cell?.type])
-    return `${cell.name}: write it as ${EXAMPLES[cell.type]}, or as ${OTHER_WAYS[cell.type]}.`;
-  return plain(error.message).replace(/^At x\[0\]\S*, /, () => (cell ? `${cell.name}: ` : ""));
+  const [words, remedies] = explainTyped(error);
+  return [words.replace(/^At x\[0\]\S*, /, () => (cell ? `${cell.name}: ` : "")), remedies];
 }
 
-function describe({ predictions: [value], warnings, ...bounds }, { response = "y", level }) {
+function describe(
+  { predictions: [value], warnings, understood, ...bounds },
+  { response = "y", level },
+) {
   const [lower, upper] = [bounds.lower?.[0] ?? null, bounds.upper?.[0] ?? null];
   const format = (figure) => number(figure, digitsFor(value, upper - lower));
   return [
@@ -127,6 +134,7 @@ function describe({ predictions: [value], warnings, ...bounds }, { response = "y
       "div",
       {},
       element("b", {}, value === null ? "No answer" : `${response} = ${format(value)}`),
+      hint(`For ${understood.join("; ")}.`),
       lower !== null &&
         upper !== null &&
         hint(

@@ -1,18 +1,18 @@
 // Predictions for each row of a file, to download.
 
 import { problemOfColumns } from "../choices/setup.js";
-import { previewTable } from "../service/source.js";
+import { previewScored } from "../service/scored.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
 import { dataRows } from "../text/messages.js";
-import { count, number, share } from "../text/numbers.js";
+import { MARK_NAMES, count, number, share } from "../text/numbers.js";
 import { byId, element, fill, hint, revokeUrl, showOptions, withUrl, write } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
 import { ReadOptions } from "./read-options.js";
 import { describe } from "./reading.js";
 import { filePicker, score } from "./sources.js";
 
-const readings = new Latest(previewTable);
+const readings = new Latest(previewScored);
 const scores = new Latest(ask, ({ file }) => revokeUrl(file));
 const set = (patch) => change({ scoring: { ...state.scoring, ...patch } });
 const chooseFile = filePicker(byId("score-file"), score);
@@ -26,14 +26,18 @@ const readOptions = new ReadOptions(
 byId("choose-scored").onclick = chooseFile;
 byId("score-weights").onchange = ({ target }) => set({ weights: target.value });
 
-export function showScoring({ model, fit, needsWeight, hasInterval }) {
+export function showScoring({ model, fit, fitted, needsWeight, hasInterval }) {
   const { source, read } = state.scoring ?? {};
-  const reading = readings.to(source && { source, read }, (before) => before.source === source);
+  const quantities = fit?.columns?.filter(({ type }) => type !== "category") ?? [];
+  const numbers = [fit?.response, state.scoring?.weights].map((name) => ({ name, type: "number" }));
+  const reading = readings.to(
+    source && fit && { source, read, fitted, wanted: [...quantities, ...numbers] },
+    (before) => before.source === source,
+  );
   const columns = reading.value?.columns ?? [];
   const named = (name) => columns.find((column) => column.name === name);
   const weights = needsWeight && hasInterval ? named(state.scoring?.weights) : undefined;
   const truth = named(fit?.response);
-  const quantities = fit?.columns?.filter(({ type }) => type !== "category") ?? [];
   const fault = problemOfColumns([...quantities.map(({ name }) => named(name)), weights]);
   const scored = scores.to(
     model &&
@@ -43,6 +47,7 @@ export function showScoring({ model, fit, needsWeight, hasInterval }) {
         source,
         query: {
           ...read,
+          ...reading.value.inherited,
           unknown: "null",
           query_weights: weights?.name,
           interval: hasInterval && (weights || !needsWeight) ? "prediction" : undefined,
@@ -57,7 +62,7 @@ export function showScoring({ model, fit, needsWeight, hasInterval }) {
   fill(byId("scored"), [scored.value], () => scored.value && result(scored.value, source));
   if (!source) return;
   write(byId("score-name"), source.name);
-  write(byId("score-reading"), reading.value && describe(reading.value));
+  write(byId("score-reading"), reading.value && howRead(reading.value));
   readOptions.show(reading, outcome.error);
   const numeric = columns.filter(({ type }) => type === "number").map(({ name }) => [name, name]);
   showOptions(
@@ -66,6 +71,13 @@ export function showScoring({ model, fit, needsWeight, hasInterval }) {
     weights?.name ?? "",
   );
   byId("score-weights").parentElement.hidden = !(needsWeight && hasInterval);
+}
+
+function howRead(table) {
+  const { decimal, date_format } = table.inherited;
+  const ways = [decimal && `a decimal ${MARK_NAMES[decimal]}`, date_format && "its form of dates"];
+  const taken = ways.filter(Boolean).join(" and ");
+  return describe(table) + (taken && ` Read like the fitted table, with ${taken}.`);
 }
 
 /** The table itself comes with only the codes of its warnings, so their rows are asked for too. */
