@@ -18,6 +18,9 @@ export const button = (label, onclick, properties) =>
 
 export const hint = (...children) => element("p", { className: "hint" }, ...children);
 
+/** For a cell of a table: a text with a small one below it, if there is one. */
+export const noted = (text, note) => (note ? [text, element("small", {}, note)] : text);
+
 export const field = (label, control) => element("label", { className: "field" }, label, control);
 
 /** `isWords` says which columns hold words rather than numbers. */

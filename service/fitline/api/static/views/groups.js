@@ -3,6 +3,7 @@
 import { MOST_LISTED, groupsAsCsv } from "../service/groups.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
+import { unitOf } from "../text/meanings.js";
 import { plain } from "../text/messages.js";
 import { count, number, share } from "../text/numbers.js";
 import {
@@ -10,6 +11,7 @@ import {
   byId,
   element,
   fill,
+  noted,
   revokeUrl,
   showOptions,
   table,
@@ -98,9 +100,21 @@ function groupTable(groups, by) {
     number(group.metrics.rmse),
     String(group.warnings.length || ""),
   ]);
-  const headings = [by.join(", "), "Rows", ...shownTerms, "R²", "Typical miss", "Warnings"];
-  const made = table(headings, rows, (index) => !index);
+  const { columns = [] } = groups[0] ?? {};
+  const headings = [
+    [by.join(", ")],
+    ["Rows"],
+    ...shownTerms.map((name) => [name, unitOf(name, columns)]),
+    ["R²"],
+    ["Typical miss"],
+    ["Warnings"],
+  ];
+  const made = table(
+    headings.map((heading) => noted(...heading)),
+    rows,
+    (index) => !index,
+  );
   for (const cell of made.querySelectorAll("td + td"))
-    cell.dataset.heading = headings[cell.cellIndex];
+    cell.dataset.heading = headings[cell.cellIndex].filter(Boolean).join(", ");
   return made;
 }

@@ -1,13 +1,13 @@
 // A fit in plain words: its warnings, metrics and coefficients.
 
 import { linkOf } from "../choices/formula.js";
-import { meaningsOf } from "../text/meanings.js";
+import { clocksOf, meaningsOf, unitOf } from "../text/meanings.js";
 import { dataRows } from "../text/messages.js";
 import { digitsFor, number, pValue, percent, share } from "../text/numbers.js";
-import { byId, element, fill, table } from "./dom.js";
+import { byId, element, fill, noted, table, write } from "./dom.js";
 import { markOutdated, warningList } from "./outcome.js";
 
-export function showReport({ shown, model, group }) {
+export function showReport({ shown, model, groups, group }) {
   byId("report").hidden = !shown;
   markOutdated(byId("report"), !model);
   const whole = shown?.fit;
@@ -38,6 +38,11 @@ export function showReport({ shown, model, group }) {
     ),
   );
   part("coefficients", () => fit.terms && coefficients(fit));
+  // Each group counts from its own first time.
+  const { terms, columns } = fit ?? groups?.find(({ error }) => !error) ?? {};
+  const clocks = terms ? clocksOf(fit ? columns : columns.map(({ origin, ...rest }) => rest)) : "";
+  write(byId("clocks"), clocks);
+  byId("clocks").hidden = !clocks;
   part("effects", () => fit.effects?.some(({ df }) => df > 1) && effects(fit));
   part("equation", () => fit.equation);
   byId("equation-details").hidden = !fit?.equation;
@@ -72,7 +77,7 @@ function coefficients(fit) {
     const range = [term.lower, term.upper].map((end) => number(end, digits)).join(" to ");
     const cells = [
       term.name,
-      number(term.estimate, digits),
+      noted(number(term.estimate, digits), unitOf(term.name, fit.columns)),
       (term.lower ?? null) === null ? "–" : range,
     ];
     return [...cells, pValue(term.p_value), ...(hasMeanings ? [meanings[index]] : [])];
