@@ -3,7 +3,7 @@
 import { linkOf } from "../choices/formula.js";
 import { change, isSame, state } from "../state/store.js";
 import { KINDS, daysInWords, number } from "../text/numbers.js";
-import { byId, element, fill, hint, table, write } from "./dom.js";
+import { byId, element, fill, hint, noted, table, write } from "./dom.js";
 import { markOutdated, showOutcome } from "./outcome.js";
 import { metricsOf } from "./report.js";
 
@@ -26,10 +26,12 @@ export function showComparison({ request, model, shown, pinned }) {
 }
 
 function compare(pinned, current) {
-  const measures = [pinned, current].map(({ fit }) => new Map(metricsOf(fit)));
+  const measures = [pinned, current].map(({ fit }) =>
+    new Map(metricsOf(fit).map(([name, value, , scale]) => [name, noted(value, scale)])),
+  );
   const names = [...new Set(measures.flatMap((each) => [...each.keys()]))];
   const rows = names.map((name) => [name, ...measures.map((each) => each.get(name) ?? "–")]);
-  const heading = (role, model) => [role, element("small", {}, inWords(model))];
+  const heading = (role, model) => noted(role, inWords(model));
   return [
     table(["Measure", heading("Pinned", pinned), heading("Now", current)], rows, () => true),
     element("p", {}, verdict(pinned, current)),

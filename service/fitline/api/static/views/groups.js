@@ -19,6 +19,7 @@ import {
   write,
 } from "./dom.js";
 import { showOutcome } from "./outcome.js";
+import { scaleOf } from "./report.js";
 
 const MOST_TERMS = 3;
 const MOST_FAILURES = 5;
@@ -106,7 +107,7 @@ function groupTable(groups, by) {
     ["Rows"],
     ...shownTerms.map((name) => [name, unitOf(name, columns)]),
     ["R²"],
-    ["Typical miss"],
+    ["Typical miss", groups[0] && scaleOf(groups[0])],
     ["Warnings"],
   ];
   const made = table(

@@ -48,25 +48,35 @@ export function showReport({ shown, model, groups, group }) {
   byId("equation-details").hidden = !fit?.equation;
 }
 
-/** A list of `[name, value as text, meaning]`. */
+/** What a miss is measured in, where that is not plainly the response; or "". */
+export function scaleOf(fit) {
+  const isWeighted = (fit.weights ?? "none") !== "none";
+  return [linkOf(fit) && `in ${fittedOf(fit)}`, isWeighted && "weighted"]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function fittedOf(fit) {
+  const [link, response] = [linkOf(fit), fit.response ?? "y"];
+  return link ? `${link}(${response})` : response;
+}
+
+/** A list of `[name, value as text, meaning, scale]`. */
 export function metricsOf(fit) {
   const {
     metrics: { r_squared, rmse, loo_rmse },
     n_used,
-    response = "y",
   } = fit;
-  const link = linkOf(fit);
-  const fitted = link ? `${link}(${response})` : response;
-  const scale =
-    (link ? `, in ${fitted}` : "") + ((fit.weights ?? "none") === "none" ? "" : ", weighted");
+  const scale = scaleOf(fit);
+  const scaled = (meaning) => [scale ? `${meaning}, ${scale}` : meaning, scale];
   return [
-    ["R²", r_squared, share, `share of the variation in ${fitted} explained`],
-    ["Typical miss", rmse, number, `on the rows fitted (RMSE)${scale}`],
-    ["Miss on new rows", loo_rmse, number, `leaving out each in turn${scale}`],
+    ["R²", r_squared, share, `share of the variation in ${fittedOf(fit)} explained`, scale],
+    ["Typical miss", rmse, number, ...scaled("on the rows fitted (RMSE)")],
+    ["Miss on new rows", loo_rmse, number, ...scaled("leaving out each in turn")],
     ["Rows", n_used, number, "used in the fit"],
   ]
     .filter(([, value]) => value !== undefined)
-    .map(([name, value, format, meaning]) => [name, format(value), meaning]);
+    .map(([name, value, format, ...words]) => [name, format(value), ...words]);
 }
 
 function coefficients(fit) {
