@@ -2,9 +2,12 @@
 
 import { formulaOf } from "./formula.js";
 
-export function fitQuery(setup) {
+export function fitQuery(setup, read) {
   const { kind, robust, weightColumn, weightRule, by, hasGaps, dropsMissing, matchCase } = setup;
   return {
+    ...read,
+    // The API leaves out a row only for a missing value.
+    ...(setup.dropsZeros && { missing_values: [...(read.missing_values ?? []), "0"] }),
     ...columnOptions(setup),
     ...(kind === "linear" ? { loss: robust ? "huber" : undefined } : localOptions(setup)),
     weights: weightColumn?.name ?? weightRule,

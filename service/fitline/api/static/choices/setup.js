@@ -46,6 +46,10 @@ export function resolveSetup(table, choices) {
   // k is in the units of x, so it holds only for the columns that it was set for.
   const scope = formula ?? x.map(({ name, form }) => [name, form]);
 
+  const weightRule = takesRule ? choices.weights?.rule : undefined;
+  // A blank is in the way of a rule only, so it comes back with other weights.
+  const dropsZeros = Boolean(weightRule && choices.dropsZeros);
+
   const setup = {
     table,
     kind,
@@ -64,8 +68,9 @@ export function resolveSetup(table, choices) {
     weightings,
     weightColumn,
     takesRule,
-    weightRule: takesRule ? choices.weights?.rule : undefined,
-    hasGaps: filled.some(({ n_missing }) => n_missing !== 0),
+    weightRule,
+    dropsZeros,
+    hasGaps: dropsZeros || filled.some(({ n_missing }) => n_missing !== 0),
     dropsMissing: choices.dropsMissing ?? true,
     canChooseDegree,
     degree: choices.degree === "auto" && !canChooseDegree ? 1 : (choices.degree ?? 1),

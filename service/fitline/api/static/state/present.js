@@ -22,7 +22,7 @@ export function present() {
   const [, isLibrary, keptId] = /^(#models)(?:\/([\w][\w.-]*))?$/.exec(state.route) ?? [];
   const reading = readings.to(source && { source, read }, (before) => before.source === source);
   const setup = reading.value && resolveSetup(reading.value, state.choices);
-  const request = setup && !setup.fault && { source, query: { ...read, ...fitQuery(setup) } };
+  const request = setup && !setup.fault && { source, query: fitQuery(setup, read) };
   const fitting = fits.to(request, (before) => before.source === source);
   const pinned = pinnedFits.to(state.pinned && { source, query: state.pinned });
   const kept = keptModels.to(keptId && { id: keptId });

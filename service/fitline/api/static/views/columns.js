@@ -19,6 +19,7 @@ const asOptions = (columns) => columns.map(({ name }) => [name, name]);
 byId("y").onchange = ({ target }) => choose({ y: target.value });
 byId("log-y").onchange = ({ target }) => choose({ logY: target.checked });
 byId("drop-missing").onchange = ({ target }) => choose({ dropsMissing: target.checked });
+byId("drop-zeros").onchange = ({ target }) => choose({ dropsZeros: target.checked });
 byId("match-case").onchange = ({ target }) => choose({ matchCase: target.checked });
 byId("by").onchange = ({ target }) => choose({ by: target.value });
 byId("weights").onchange = ({ target: { value } }) =>
@@ -58,6 +59,8 @@ export function showColumns({ setup, model, outcome }) {
   showOptions(byId("by"), [["", "No groups"], ...asOptions(groupings)], by?.name ?? "");
   byId("by").parentElement.hidden = !groupings.length;
 
+  byId("drop-zeros").checked = setup.dropsZeros;
+  byId("drop-zeros").parentElement.hidden = !weightRule || state.choices.dropsZeros === undefined;
   byId("drop-missing").checked = setup.dropsMissing;
   byId("drop-missing").parentElement.hidden = !setup.hasGaps;
   byId("match-case").checked = Boolean(setup.matchCase);

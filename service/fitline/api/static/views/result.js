@@ -53,9 +53,19 @@ function explain(error, setup) {
       buttons([button("Leave them out", () => choose({ dropsMissing: true }))]),
     ];
   }
-  if (error.code !== "unreadable_table") return [plain(error.message)];
   // Only the service knows which columns an edited formula uses. Its pointer is /row/column.
-  return readOptions.explain(
-    problemOfColumns([setup.table.columns[error.pointer.split("/")[2]]]) ?? error,
-  );
+  const column = setup?.table.columns[error.pointer.split("/")[2]];
+  if (error.message.includes("need x above 0")) {
+    const isBlank = column?.min <= 0 && error.message.includes(" is 0. Leave");
+    const dropZeros = () => choose({ dropsZeros: true, dropsMissing: true });
+    return [
+      plain(error.message),
+      buttons([
+        ...(isBlank ? [button("Leave out rows with a 0", dropZeros)] : []),
+        button("Use equal weights", () => choose({ weights: {} })),
+      ]),
+    ];
+  }
+  if (error.code !== "unreadable_table") return [plain(error.message)];
+  return readOptions.explain(problemOfColumns([column]) ?? error);
 }
