@@ -11,6 +11,7 @@ export function fitQuery(setup, read) {
     ...columnOptions(setup),
     ...(kind === "linear" ? { loss: robust ? "huber" : undefined } : localOptions(setup)),
     weights: weightColumn?.name ?? weightRule,
+    standard_errors: setup.isClassical ? "classical" : undefined,
     by: by?.name,
     missing: hasGaps && dropsMissing ? "drop" : undefined,
     match_case: matchCase,

@@ -50,6 +50,8 @@ export function resolveSetup(table, choices) {
   // A blank is in the way of a rule only, so it comes back with other weights.
   const dropsZeros = Boolean(weightRule && choices.dropsZeros);
 
+  const canBeClassical = !(kind === "linear" && robust); // the Huber loss has no other errors
+
   const setup = {
     table,
     kind,
@@ -72,6 +74,8 @@ export function resolveSetup(table, choices) {
     dropsZeros,
     hasGaps: dropsZeros || filled.some(({ n_missing }) => n_missing !== 0),
     dropsMissing: choices.dropsMissing ?? true,
+    canBeClassical,
+    isClassical: canBeClassical && Boolean(choices.classical),
     canChooseDegree,
     degree: choices.degree === "auto" && !canChooseDegree ? 1 : (choices.degree ?? 1),
     span: choices.span ?? "auto",

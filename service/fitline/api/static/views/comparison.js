@@ -53,6 +53,7 @@ function inWords({ fit, request: { query } }) {
     KINDS[fit.model],
     tuning[fit.model],
     query.weights && `weights ${query.weights}`,
+    query.standard_errors && "textbook intervals",
     (query.loss || query.robust) && "resists outliers",
   ]
     .filter(Boolean)

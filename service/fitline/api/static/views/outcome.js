@@ -42,13 +42,15 @@ export function showOutcome(slot, outcome, label, explain = (error) => [plain(er
 
 export const buttons = (made) => made.length && element("div", { className: "row" }, ...made);
 
-export const warningList = (warnings, list) =>
+/** `remedy(warning)` may give a control to go with it. */
+export const warningList = (warnings, list, remedy) =>
   element(
     "ul",
     { className: "warnings" },
     ...warnings.map((warning) => {
       const [headline, text] = warningInWords(warning, list);
-      return element("li", {}, headline && element("strong", {}, `${headline} `), text);
+      const strong = headline && element("strong", {}, `${headline} `);
+      return element("li", {}, strong, text, remedy?.(warning));
     }),
   );
 

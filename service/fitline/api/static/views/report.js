@@ -5,28 +5,25 @@ import { clocksOf, meaningsOf, unitOf } from "../text/meanings.js";
 import { dataRows } from "../text/messages.js";
 import { digitsFor, number, pValue, percent, share } from "../text/numbers.js";
 import { byId, element, fill, noted, table, write } from "./dom.js";
+import { noiseRemedy, showNoise } from "./noise.js";
 import { markOutdated, warningList } from "./outcome.js";
 
-export function showReport({ shown, model, groups, group }) {
+export function showReport({ setup, shown, model, groups, group }) {
   byId("report").hidden = !shown;
   markOutdated(byId("report"), !model);
   const whole = shown?.fit;
   const fit = whole?.groups ? group : whole;
   const part = (id, build) => fill(byId(id), [fit], () => fit && build());
+  const general = whole?.warnings.filter(({ code }) => code !== "groups_failed") ?? [];
+  const remedy = noiseRemedy(setup, [...general, ...(group?.warnings ?? [])]);
+  const inputs = [whole, group, setup?.isClassical, setup?.canBeClassical];
+  fill(byId("warnings"), inputs, () => whole && warningList(general, dataRows, remedy));
   fill(
-    byId("warnings"),
-    [whole],
-    () =>
-      whole &&
-      warningList(
-        whole.warnings.filter(({ code }) => code !== "groups_failed"),
-        dataRows,
-      ),
+    byId("group-warnings"),
+    inputs,
+    () => group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row"), remedy),
   );
-  part(
-    "group-warnings",
-    () => group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row")),
-  );
+  showNoise(setup);
   part("metrics", () =>
     metricsOf(fit).map(([name, value, meaning]) =>
       element(
