@@ -48,8 +48,8 @@ def test_each_group_has_its_fit_its_prediction_and_its_inverse(visitor):
 def test_a_kept_model_of_many_groups(visitor, api):
     model = api.fit(data=hosts(120), formula="used ~ day", by=["host"])
     visitor.page.goto(f"{visitor.server.url}/#models/{model['model_id']}")
-    visitor.click("All groups as a file")
-    rows = list(csv.DictReader(io.StringIO(visitor.download("Download CSV")[1])))
+    _, text = visitor.download("All groups as a file", "button")
+    rows = list(csv.DictReader(io.StringIO(text)))
     assert [float(row["day.estimate"]) for row in rows] == pytest.approx(range(1, 121))
 
     visitor.click("List more")

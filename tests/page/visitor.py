@@ -116,9 +116,9 @@ class Visitor:
         expect(self["copied"]).to_have_text("Copied")
         return self.page.evaluate("navigator.clipboard.readText()")
 
-    def download(self, name):
+    def download(self, name, role="link"):
         with self.page.expect_download() as started:
-            self.page.get_by_role("link", name=name, exact=True).click()
+            self.page.get_by_role(role, name=name, exact=True).click()
         return started.value.suggested_filename, started.value.path().read_text("utf-8-sig")
 
     def _note_message(self, message):

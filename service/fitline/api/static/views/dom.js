@@ -2,6 +2,7 @@
 
 import { isSame } from "../state/store.js";
 
+const SAVING_MS = 60_000; // a browser may first ask where to save
 const built = new WeakMap(); // what each element was last made from
 
 export const byId = (id) => document.getElementById(id);
@@ -96,6 +97,11 @@ export function onSubmit(form, handle) {
 export const withUrl = (blob) => Object.assign(blob, { url: URL.createObjectURL(blob) });
 
 export const revokeUrl = (blob) => URL.revokeObjectURL(blob.url);
+
+export function save(blob, download) {
+  element("a", { href: withUrl(blob).url, download }).click();
+  setTimeout(() => revokeUrl(blob), SAVING_MS);
+}
 
 /** If the focused control has gone, the keyboard goes on from its twin or from its section. */
 export function keepingFocus(render) {

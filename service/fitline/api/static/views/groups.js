@@ -6,27 +6,13 @@ import { change, state } from "../state/store.js";
 import { unitOf } from "../text/meanings.js";
 import { plain } from "../text/messages.js";
 import { count, number, share } from "../text/numbers.js";
-import {
-  button,
-  byId,
-  element,
-  fill,
-  noted,
-  revokeUrl,
-  showOptions,
-  table,
-  withUrl,
-  write,
-} from "./dom.js";
+import { button, byId, element, fill, noted, save, showOptions, table, write } from "./dom.js";
 import { showOutcome } from "./outcome.js";
 import { scaleOf } from "./report.js";
 
 const MOST_TERMS = 3;
 const MOST_FAILURES = 5;
-const files = new Latest(
-  async (question, signal) => withUrl(await groupsAsCsv(question, signal)),
-  revokeUrl,
-);
+const files = new Latest(groupsAsCsv);
 
 const groupName = ({ key }) => Object.values(key).join(", ");
 
@@ -43,6 +29,11 @@ export function showGroups({ shown, model, groups, group, moreGroups }) {
     moreGroups.isPending || moreGroups.error ? moreGroups : file,
     "Listing",
   );
+  if (file.value) {
+    save(file.value, "groups.csv");
+    change({ tabulated: null });
+  }
+  byId("groups-csv").onclick = () => change({ tabulated: model });
   if (!groups) return;
 
   const fitted = groups.filter(({ error }) => !error);
@@ -74,20 +65,6 @@ export function showGroups({ shown, model, groups, group, moreGroups }) {
       ),
   );
   fill(byId("group-table"), [groups], () => groupTable(fitted, by));
-  fill(byId("group-file"), [file.value, model], () =>
-    file.value
-      ? element(
-          "a",
-          {
-            id: "groups-csv",
-            className: "button primary",
-            href: file.value.url,
-            download: "groups.csv",
-          },
-          "Download CSV",
-        )
-      : button("All groups as a file", () => change({ tabulated: model }), { id: "groups-csv" }),
-  );
 }
 
 function groupTable(groups, by) {
