@@ -102,16 +102,3 @@ export function save(blob, download) {
   element("a", { href: withUrl(blob).url, download }).click();
   setTimeout(() => revokeUrl(blob), SAVING_MS);
 }
-
-/** If the focused control has gone, the keyboard goes on from its twin or from its section. */
-export function keepingFocus(render) {
-  const focused = document.activeElement;
-  const section = focused.closest("section");
-  render();
-  if (!section || (focused.isConnected && focused.offsetParent && !focused.disabled)) return;
-  const twin = byId(focused.id);
-  const next = [twin, section, document.querySelector("main")].find(
-    (it) => it?.offsetParent && !it.disabled,
-  );
-  next?.focus({ preventScroll: true });
-}
