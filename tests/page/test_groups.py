@@ -24,7 +24,10 @@ def test_each_group_has_its_fit_its_prediction_and_its_inverse(visitor):
     visitor["by"].select_option("host")
     assert visitor.ticked() == ["day"]
     assert "<i>h002" in visitor.plot()
+    assert "1 of the 4 groups has no fit" in visitor.plot()
+    assert "the first" not in visitor.plot()
     assert "No fit for lone. Too few rows" in visitor.messages()
+    expect(visitor["group-table"].locator("th").nth(3)).to_have_text("dayper day")
     slopes = visitor["group-table"].locator("td:nth-child(4)")
     expect(slopes).to_have_text(["1", "2", "3"])
     visitor["predict-fields"].get_by_label("host").select_option("<i>h002")

@@ -73,7 +73,7 @@ def view_of(stored: AnyModel, options: PlotOptions) -> Drawable:
             )
             for index in islice(fitted, MOST_CURVES)
         ]
-        return GroupsView(panels, len(stored.keys))
+        return GroupsView(panels, len(stored.keys), len(stored.failed))
     model = lone(stored, options.group)
     if options.kind == "fit":
         return levels_view(model) if has_level_curves(model) else [fit_view(model)]
@@ -92,14 +92,22 @@ def figure(view: Drawable, width: int, layout: Arrangement = "overlay") -> "Figu
     if isinstance(view, EffectsView):
         return effects.draw_effects(view, width)
     if isinstance(view, GroupsView):
-        n_shown = len(view.panels)
-        note = f"These are the first {n_shown} of {view.n_groups:,} groups." * (
-            n_shown < view.n_groups
-        )
-        return fits.draw_fits(view.panels, "panels", width, note)
+        return fits.draw_fits(view.panels, "panels", width, _groups_note(view))
     if isinstance(view, LevelsView):
         return fits.draw_levels(view, width)
     return fits.draw_fits(view, layout, width)
+
+
+def _groups_note(view: GroupsView) -> str:
+    n_shown, n_fitted = len(view.panels), view.n_groups - view.n_failed
+    notes = []
+    if n_shown < n_fitted:
+        which = "fitted groups" if view.n_failed else "groups"
+        notes.append(f"These are the first {n_shown} of {n_fitted:,} {which}.")
+    if view.n_failed:
+        verb = "has" if view.n_failed == 1 else "have"
+        notes.append(f"{view.n_failed:,} of the {view.n_groups:,} groups {verb} no fit.")
+    return " ".join(notes)
 
 
 def image(

@@ -103,3 +103,4 @@ class EffectsView:
 class GroupsView:
     panels: list[FitView]  # of the first groups
     n_groups: int
+    n_failed: int
