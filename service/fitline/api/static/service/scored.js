@@ -49,11 +49,15 @@ async function markFor(given, table, wanted, fitted, signal) {
 const hintsAgainst = (mark, { columns, reading }) =>
   columns.length > 1 && reading.delimiter === (mark === "," ? "," : ";");
 
+/** The preview has only the values, so a cell with two readings is worked out from those. */
 function question(withPoint, withComma) {
   const values = ({ cells, min, max }) => [...cells, min, max];
-  const at = values(withPoint).findIndex((value, row) => value !== values(withComma)[row]);
-  const [point, comma] = [withPoint, withComma].map((column) => values(column)[at]);
-  const cell = Math.abs(point) < Math.abs(comma) ? point.toFixed(3) : comma?.toFixed(3).replace(".", ",");
+  const cell = values(withPoint)
+    .map((point, at) => [point, values(withComma)[at]])
+    .filter(([point, comma]) => Math.abs(point) >= 1 && Math.abs(comma) >= 1 && point !== comma)
+    .map(([point, comma]) =>
+      Math.abs(point) < Math.abs(comma) ? point.toFixed(3) : comma.toFixed(3).replace(".", ","),
+    )[0];
   const detail = `The numbers in column '${withPoint.name}' have two readings.`;
   return Object.assign(new Problem({ detail }), { remedies: decimalRemedies(cell) });
 }

@@ -3,7 +3,7 @@
 import { linkOf } from "../choices/formula.js";
 import { cellText, number, timeInWords } from "./numbers.js";
 
-const WAVE = /^(sin|cos|season)\([^:]*$/;
+const isWave = (term) => /^(sin|cos)\([^()]*\)$/.test(term.replace(/`[^`]*`/g, ""));
 
 /**
  * One for each term. A power or a product changes what every term means, so then there are none.
@@ -15,7 +15,7 @@ export function meaningsOf(fit) {
     columns,
     response = "y",
   } = fit;
-  const steps = others.map(({ name }) => stepOf(name, columns) ?? (WAVE.test(name) && {}));
+  const steps = others.map(({ name }) => stepOf(name, columns) ?? (isWave(name) && {}));
   const link = linkOf(fit);
   if (first.name !== "intercept" || !steps.every(Boolean) || (link && link !== "log")) return [];
   const hasZero = !link && steps.every(({ size }) => size === 1);

@@ -107,7 +107,7 @@ async function ask({ model, cells, weight, interval, ...how }, signal) {
 
 function echo({ name, type }, value) {
   const format = { category: String, time: timeInWords }[type] ?? unmistakable;
-  return `${name} ${format(value)}${type === "duration" && typeof value === "number" ? " days" : ""}`;
+  return `${name} = ${format(value)}${type === "duration" && typeof value === "number" ? " days" : ""}`;
 }
 
 const cellAtFault = ({ pointer, field: name }, cells) =>
