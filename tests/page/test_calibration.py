@@ -101,7 +101,14 @@ def test_weights_from_a_column_ask_for_that_of_a_new_reading(visitor, api):
     assert read_back(visitor) == pytest.approx(as_rows(right), rel=1e-3)
 
 
-def test_a_blank_has_no_weight_by_rule(visitor):
-    visitor.upload(standards(range(6)))
-    visitor["weights"].select_option("1/x")
-    assert "line 2, column 'Konzentration (mg/L)' is 0" in visitor.messages()
+def test_a_blank_has_no_weight_by_rule_and_can_be_left_out(visitor, api):
+    blanks = {"conc": [0, *STANDARDS["conc"], 0], "signal": [0.2, *STANDARDS["signal"], 0]}
+    visitor.upload(as_csv(blanks))
+    visitor["weights"].select_option("1/x^2")
+    assert "line 2, column 'conc' is 0" in visitor.messages()
+    visitor.click("Leave out rows with a 0")
+    assert "left out: line 2, column 'conc'; line 17" in visitor.messages()
+    right = api.fit(x=STANDARDS["conc"], y=STANDARDS["signal"], weights="1/x^2")
+    assert visitor.keep("curve")["coefficients"] == pytest.approx(right["coefficients"])
+    visitor["weights"].select_option("")
+    expect(visitor["metrics"]).to_contain_text("Rows16")

@@ -49,7 +49,7 @@ def test_a_measured_value_follows_the_mark_that_the_cells_show(visitor):
 
 def test_a_typed_value_follows_the_mark_that_was_chosen(visitor):
     fit_prices(visitor)
-    expect(predict(visitor, "2.500")).to_contain_text("Preis = 7.987For Menge 2500.")
+    expect(predict(visitor, "2.500")).to_contain_text("Preis = 7.987For Menge = 2500.")
     visitor.control("Read x back").check()
     visitor["measured"].fill("9,60 € 12,50 €")
     visitor.click("Read back")
@@ -73,7 +73,7 @@ def test_the_answer_says_what_was_understood(visitor, table, typed, understood):
     if typed:
         visitor["predict-fields"].locator("input").fill(typed)
     visitor.click("Predict")
-    expect(visitor["prediction"]).to_contain_text(f"For x {understood}.")
+    expect(visitor["prediction"]).to_contain_text(f"For x = {understood}.")
 
 
 def test_whole_numbers_settle_no_mark(visitor):
@@ -81,10 +81,10 @@ def test_whole_numbers_settle_no_mark(visitor):
     expect(predict(visitor, "2.500")).to_be_empty()
     assert "“2.500” has two readings" in visitor.messages()
     visitor.click("Decimal point: 2.500 is 2.5")
-    expect(visitor["prediction"]).to_contain_text("For x 2.5.")
+    expect(visitor["prediction"]).to_contain_text("For x = 2.5.")
     predict(visitor, "2.500")
     visitor.click("Decimal comma: 2.500 is 2500")
-    expect(visitor["prediction"]).to_contain_text("y = 2.5For x 2500.")
+    expect(visitor["prediction"]).to_contain_text("y = 2.5For x = 2500.")
 
 
 def test_a_kept_model_asks_whatever_table_is_open(visitor):
@@ -128,7 +128,7 @@ def test_dates_follow_the_order_of_the_table(visitor, table):
     if table == DAYS:
         visitor.click("Day first")
     for typed in ("01/03/2024", "2024-03-01", "1 Mar 2024"):
-        expect(predict(visitor, typed)).to_contain_text("y = 30For day 2024-03-01.")
+        expect(predict(visitor, typed)).to_contain_text("y = 30For day = 2024-03-01.")
     score(visitor, "day\n01/03/2024\n02/03/2024\n")
     assert scored(visitor, ",") == pytest.approx([30, 31])
     expect(visitor["score-reading"]).to_contain_text("Read like the fitted table")
@@ -138,4 +138,4 @@ def test_a_date_is_asked_about_if_the_table_shows_no_order(visitor):
     visitor.upload("day,y\n2024-02-01,1\n2024-02-02,2\n2024-02-03,3\n")
     predict(visitor, "01/03/2024")
     visitor.click("Day first")
-    expect(visitor["prediction"]).to_contain_text("y = 30For day 2024-03-01.")
+    expect(visitor["prediction"]).to_contain_text("y = 30For day = 2024-03-01.")

@@ -43,6 +43,17 @@ def test_a_click_settles_how_a_file_is_read(visitor, text, remedies, equation):
     assert "unreadable" not in visitor["preview"].inner_text()
 
 
+def test_the_keyboard_goes_on_from_where_a_remedy_was(visitor):
+    visitor.upload("day;cost\n01/02/2024;1,000\n02/02/2024;3,000\n03/02/2024;5,000\n")
+    visitor.page.get_by_role("button", name="Day first").press("Enter")
+    visitor.settle()
+    visitor.page.keyboard.press("Tab")
+    expect(visitor.page.locator(":focus")).to_have_text("Decimal point: 1,000 is 1000")
+    visitor.page.keyboard.press("Enter")
+    assert "cost = 1000 + 2000·day" in visitor.plot().replace(",", "")
+    expect(visitor["fit-outcome"]).to_be_focused()
+
+
 def test_a_sheet_is_chosen_from_a_list(visitor):
     workbook, file = Workbook(), io.BytesIO()
     for slope, name in [(2, "Ann's run"), (3, "March, April")]:
