@@ -83,3 +83,13 @@ def test_export_writes_a_saved_model_as_code(run, tmp_path):
     code = run("export m.json --format sql").stdout
     assert code == fitline.load(tmp_path / "m.json").export("sql")
     assert '"area"' in code
+
+
+def test_groups_are_tabulated_and_inverted(run, tmp_path):
+    (tmp_path / "lots.csv").write_text("lot,x,y\na,1,2\na,2,4\na,3,6\nb,1,3\nb,2,6\nb,3,9\n")
+    assert run("fit lots.csv --by lot -o m.json --groups g.parquet").returncode == 0
+    assert (tmp_path / "g.parquet").read_bytes().startswith(b"PAR1")
+    rows = list(csv.DictReader(io.StringIO(run("inverse m.json 6").stdout.lstrip("\ufeff"))))
+    assert [(row["key.lot"], float(row["x"])) for row in rows] == [("a", 3), ("b", 2)]
+    answer = json.loads(run("inverse m.json 3 9 --group b --json").stdout)
+    assert answer["x"] == pytest.approx([1, 3])

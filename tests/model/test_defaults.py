@@ -297,3 +297,12 @@ def test_a_large_category_alone_gives_the_mean_of_each_level():
     model = fitline.fit(data={"level": level, "y": y}, categorical="level")
     means = np.bincount(level, y) / np.bincount(level)
     assert model.intercept + np.append(0, model.coefficients) == pytest.approx(means, abs=1e-14)
+
+
+def test_the_order_of_curved_standards_does_not_change_their_errors():
+    x = np.repeat([1, 2, 5, 10, 20, 50, 100], 2)
+    y = np.array([10.6, 10.3, 20.1, 20.7, 50.9, 49.6, 97.8, 100.3, 196, 191.5, 458, 467, 843, 861])
+    mixed = np.random.default_rng(0).permutation(14)
+    listed, shuffled = (fitline.fit(x[at], y[at], weights="1/x^2") for at in (slice(None), mixed))
+    assert of_terms(listed, "upper") == pytest.approx(of_terms(shuffled, "upper"))
+    assert codes(listed.to_dict()) == ["lack_of_fit"]

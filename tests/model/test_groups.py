@@ -212,6 +212,29 @@ def test_the_inverse_is_that_of_one_group():
     lone = fitline.fit(data=rows_of(data, "h003"), x=["load"], y="used")
     assert_same(grouped.inverse([220], group="h003").to_dict(), lone.inverse([220]).to_dict())
     with pytest.raises(fitline.FitlineError, match="Say which with group"):
-        grouped.inverse([220])
+        grouped.export("sql")
+    assert grouped.export("sql", group="h003") == grouped.group("h003").export("sql")
+    with pytest.raises(fitline.FitlineError, match="one for each of the 6 groups"):
+        grouped.inverse([220, 230])
     with pytest.raises(fitline.FitlineError, match="no group 'h9'"):
         grouped.inverse([220], group="h9")
+
+
+def test_every_group_is_inverted_at_once():
+    days = np.array(["2026-01-01", "2026-01-02", "2026-01-03"] * 3 + ["2026-01-01"], "M8[us]")
+    data = {"host": list("aaabbbcccd"), "day": days, "used": [1, 2, 3, 2, 4, 6, 5, 5, 5, 1]}
+    model = fitline.fit(data=data, by="host")
+    answer = model.inverse(10).to_dict()
+    assert [key["host"] for key in answer["keys"]] == list("abcd")
+    assert answer["times"]["x"] == ["2026-01-10T00:00:00Z", "2026-01-05T00:00:00Z", None, None]
+    assert answer["warnings"][-1]["rows"] == [3]
+    assert model.inverse([4, 4, 4, 4]).x[:2] == pytest.approx([3, 1])
+
+
+def test_a_date_is_one_key_however_it_is_written():
+    days = np.array(["2026-01-01"] * 3 + ["2026-01-01T06:30"] * 3, "M8[us]")
+    model = fitline.fit(data={"day": days, "x": [1, 2, 3] * 2, "y": [1, 2, 3, 2, 4, 6]}, by="day")
+    assert model.group_table()["day"] == ["2026-01-01", "2026-01-01T06:30:00"]
+    assert model.group(days[0].item()).coefficients == pytest.approx([1])
+    new = {"day": ["2026-01-01T00:00:00Z", "2026-01-01 06:30"], "x": [5, 5]}
+    assert model.predict(new).predictions == pytest.approx([5, 10])

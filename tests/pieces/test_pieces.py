@@ -177,3 +177,57 @@ def test_the_command_writes_an_ordinary_model(folder, tmp_path):
     )
     np.testing.assert_allclose(model.coefficients, expected.coefficients, rtol=1e-11)
     assert model.plot("residuals").axes
+
+
+def folder_of(tmp_path, *texts):
+    for number, text in enumerate(texts):
+        (tmp_path / f"part-{number}.csv").write_text(text.replace(" / ", "\n"))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "option"),
+    [
+        ("01.13.2024 01.14.2024 01.15.2024", "02.03.2024 02.04.2024 02.05.2024", "date_format"),
+        ("2024-01-01T10:00+05:00 2024-01-02T10:00+05:00", "2024-01-03T10:00", "date_format"),
+        ("10 20 30", "40% 50% 60%", "one unit"),
+        ("$10 $20 $30", "€40 €50 €60", "one unit"),
+        ('"1,5" "2,25"', "1.5 2.25", "decimal"),
+    ],
+)
+def test_files_that_write_a_column_differently_are_refused(tmp_path, first, second, option):
+    texts = [
+        "x,y" + "".join(f" / {cell},{row}" for row, cell in enumerate(cells.split()))
+        for cells in (first, second)
+    ]
+    detail = refusal(folder_of(tmp_path, *texts))
+    assert all(words in detail for words in ("part-0.csv", "part-1.csv", option))
+
+
+def test_a_date_format_settles_every_file(tmp_path):
+    texts = "t,y / 01.13.2024,13 / 01.14.2024,14", "t,y / 02.03.2024,34 / 02.04.2024,35"
+    model = fitline.fit(data=folder_of(tmp_path, *texts), date_format="%m.%d.%Y")
+    assert model.equation == "y = 13 + 1*t"
+
+
+def test_a_column_that_is_empty_only_at_first_is_not_passed_over(tmp_path):
+    folder = folder_of(tmp_path, "x,e,y / 1,,1 / 2,,2", "x,e,y / 4,1,5 / 5,3,8 / 6,2,8 / 7,1,8")
+    assert "List the predictors" in refusal(folder, missing="drop")
+    assert fitline.fit(data=folder, x=["x", "e"], missing="drop").equation == "y = 0 + 1*x + 1*e"
+
+
+def test_no_file_of_a_folder_is_passed_over_in_silence(tmp_path):
+    folder = folder_of(tmp_path, "x,y\n", "x,y / 1,3 / 2,5 / 3,7", "")
+    (folder / "notes.txt").touch()
+    model = fitline.fit(data=folder)
+    assert (model.equation, "notes.txt" in model.warnings[0]["message"]) == ("y = 1 + 2*x", True)
+    (folder / "part-3.parquet").write_text("junk")
+    assert "not Parquet" in refusal(folder)
+    (folder / "part-4.csv.bz2").touch()
+    assert "part-4.csv.bz2" in refusal(folder)
+
+
+def test_a_column_that_only_names_folders_is_explained(tmp_path):
+    (tmp_path / "c=1").mkdir()
+    folder_of(tmp_path / "c=1", "x,y / 1,3 / 2,5 / 3,8")
+    assert "names of folders" in refusal(tmp_path, formula="y ~ x + c")

@@ -16,7 +16,7 @@ from fitline.jobs.body import Body
 from fitline.jobs.census import typing_seconds
 from fitline.jobs.work import IN_A_PROCESS, LOOP_SECONDS, Found, NeedsModel, Work
 from fitline.limits import Limits
-from fitline.model import any_model, fitting, inverse
+from fitline.model import any_model, fitting
 from fitline.model.any_model import AnyModel, AnyPlan, costliest, from_text, lone, to_document
 from fitline.model.groups import listing
 from fitline.model.groups.grouped import GroupedModel
@@ -114,12 +114,8 @@ def predict_inverse(body: Body, limits: Limits) -> NeedsModel[bytes]:
 
     def plan(found: Found) -> Work[bytes]:
         model, served_by = found
-        run = partial(as_served, served_by, _inverse, model, y, weights, request)
-        return Work(
-            run,
-            inverse.inverse_cost(costliest(model), y) + _opening_seconds(model) + body.census.texts,
-            True,
-        )
+        run = partial(as_served, served_by, any_model.invert, model, y, weights, request)
+        return Work(run, any_model.inverse_cost(model, y, request) + body.census.texts, True)
 
     return NeedsModel(request.model_id, plan)
 
@@ -134,7 +130,8 @@ def export_model(stored: AnyModel | Unopened) -> Work[bytes]:
 
 def export_code(model: AnyModel, language: Language, group: GroupName | None) -> Work[bytes]:
     require_exportable(costliest(model))
-    seconds = LOOP_SECONDS + len(costliest(model).design.terms) * 1e-3 + _opening_seconds(model)
+    seconds = LOOP_SECONDS + len(costliest(model).design.terms) * 1e-3
+    seconds += any_model.opening_cost(model)
     return Work(partial(_code, model.for_prediction, language, group), seconds)
 
 
@@ -173,14 +170,6 @@ def _opening(write: Callable[[AnyModel], bytes], stored: Unopened) -> bytes:
 
 def _code(model: AnyModel, language: Language, group: GroupName | None) -> bytes:
     return to_code(lone(model, group), language).encode()
-
-
-def _inverse(model: AnyModel, y: Series, weights: Series | None, request: InverseRequest) -> Any:
-    return inverse.predict_inverse(lone(model, request.group), y, weights, request)
-
-
-def _opening_seconds(model: AnyModel) -> float:
-    return model.longest * 3e-8 if isinstance(model, GroupedModel) else 0.0
 
 
 def _new_model(

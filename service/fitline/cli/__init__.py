@@ -14,6 +14,7 @@ from fitline.threads import use_one_blas_thread
 _COMMANDS = {
     "fit": "fit a model to a file, and print its table",
     "predict": "predict the rows of a file with a saved model",
+    "inverse": "read x back from y with a saved model",
     "export": "write a saved linear model as SQL, JavaScript or Python",
     "serve": "run the HTTP service",
     "key": "print the API key that is kept with the store",

@@ -5,7 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from fitline.cli.flags import add_flags, check_outputs, read_flags, read_input, write_output
+from fitline.cli.flags import (
+    add_flags,
+    check_outputs,
+    read_flags,
+    read_input,
+    table_format,
+    write_output,
+)
 from fitline.errors import InvalidInputError
 from fitline.fields import to_json
 from fitline.library.summary import summarise
@@ -34,7 +41,7 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
     parser.add_argument("--json", action="store_true", help="print the answer of /fit instead")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw to a .png or .svg file")
     parser.add_argument("--plot-kind", metavar="KIND", help="fit, residuals or selection")
-    parser.add_argument("--groups", type=Path, metavar="FILE", help="with --by: write them as CSV")
+    parser.add_argument("--groups", type=Path, metavar="FILE", help="with --by: their table")
     add_flags(parser, TableFitOptions)
     return _run
 
@@ -48,12 +55,13 @@ def _run(arguments: Namespace) -> None:
     check_outputs(arguments.files, arguments.output, arguments.plot, arguments.groups)
     if arguments.groups and not options.by:
         raise InvalidInputError("--groups needs --by, the columns that make the groups.")
+    of_groups = table_format(arguments.groups)
     with progress() as step:
         model = _fit(arguments, options, step)
         if arguments.output:
             arguments.output.write_bytes(to_document(model))
         if arguments.groups:
-            arguments.groups.write_bytes(as_table(with_groups(model), "csv"))
+            arguments.groups.write_bytes(as_table(with_groups(model), of_groups))
         if plot:
             step("Drawing")
             arguments.plot.write_bytes(image(view_of(model, plot), plot.format, plot.width))

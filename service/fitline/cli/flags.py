@@ -9,11 +9,17 @@ from pydantic import BaseModel
 
 from fitline.errors import InvalidInputError
 from fitline.limits import NO_LIMITS
-from fitline.tables.files.options import ReadOptions
+from fitline.tables.files.options import ReadOptions, WrittenFormat
 from fitline.tables.files.reader import FileTable, read_table
 from fitline.validation import Schema, from_texts
 
 _STANDARD_STREAM = Path("-")
+_FORMATS: dict[str, WrittenFormat] = {
+    ".parquet": "parquet",
+    ".arrow": "feather",
+    ".feather": "feather",
+    ".arrows": "arrow",
+}
 
 
 def add_flags(parser: ArgumentParser, schema: type[BaseModel]) -> None:
@@ -51,6 +57,13 @@ def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
             cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
             raise InvalidInputError(f"Cannot write to {path}: {cause}.")
         taken.append(path.resolve())
+
+
+def table_format(path: Path | None) -> WrittenFormat:
+    ending = path.suffix.lower() if path else ""
+    if ending in (".xlsx", ".xls", ".gz"):
+        raise InvalidInputError(f"Tables are not written as {ending}. Name a .csv file.")
+    return _FORMATS.get(ending, "csv")
 
 
 def write_output(path: Path | None, content: bytes) -> None:

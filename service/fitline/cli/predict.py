@@ -5,22 +5,20 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from fitline.cli.flags import add_flags, check_outputs, read_flags, read_input, write_output
-from fitline.errors import InvalidInputError
+from fitline.cli.flags import (
+    add_flags,
+    check_outputs,
+    read_flags,
+    read_input,
+    table_format,
+    write_output,
+)
 from fitline.fields import to_json
 from fitline.library.summary import warning_lines
 from fitline.model.any_model import from_file
 from fitline.model.files import file_query, predict_file, score_file
 from fitline.model.options import TablePredictOptions
 from fitline.progress import progress
-from fitline.tables.files.options import WrittenFormat
-
-_FORMATS: dict[str, WrittenFormat] = {
-    ".parquet": "parquet",
-    ".arrow": "feather",
-    ".feather": "feather",
-    ".arrows": "arrow",
-}
 
 
 def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
@@ -38,9 +36,7 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
 def _run(arguments: Namespace) -> None:
     options, output = read_flags(TablePredictOptions, arguments), arguments.output
     check_outputs([arguments.model, arguments.file], output)
-    ending = output.suffix.lower() if output else ""
-    if ending in (".xlsx", ".xls", ".gz"):
-        raise InvalidInputError(f"Predictions are not written as {ending}. Name a .csv file.")
+    written = table_format(output)
     with progress() as step:
         step(f"Reading {arguments.file}")
         model = from_file(arguments.model)
@@ -50,7 +46,7 @@ def _run(arguments: Namespace) -> None:
         if arguments.json:
             content, notes = to_json(predict_file(model, table, query)) + b"\n", []
         else:
-            content, answer = score_file(model, table, query, _FORMATS.get(ending, "csv"))
+            content, answer = score_file(model, table, query, written)
             notes = [f"{name}: {value}" for name, value in answer.get("metrics", {}).items()]
             notes += warning_lines(answer["warnings"])
     write_output(output, content)

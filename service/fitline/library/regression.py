@@ -17,9 +17,9 @@ from fitline.library.summary import summarise
 from fitline.methods.linear_report import TermSummary
 from fitline.methods.report import Diagnostics, Metrics
 from fitline.model import files
-from fitline.model.any_model import AnyModel, lone, predict, to_document, with_groups
+from fitline.model.any_model import AnyModel, invert, lone, predict, to_document, with_groups
+from fitline.model.groups.keys import GroupName
 from fitline.model.groups.listing import as_columns
-from fitline.model.inverse import predict_inverse
 from fitline.model.options import InverseOptions, PredictOptions, TablePredictOptions
 from fitline.model.prediction import Query
 from fitline.plots.figures import PlotOptions, figure, view_of
@@ -84,9 +84,8 @@ class Regression(Answer):
             lone_series(python_table(y, "y"), "y"),
             series(query_weights, "query_weights"),
         )
-        asked = read_options(InverseOptions, options)
         return Inverse(
-            dict(predict_inverse(lone(self._model, asked.group), measured, weights, asked))
+            invert(self._model, measured, weights, read_options(InverseOptions, options))
         )
 
     def plot(self, kind: str = "fit", **options: Option) -> "Figure":
@@ -94,9 +93,9 @@ class Regression(Answer):
         asked = read_options(PlotOptions, options | {"kind": kind})
         return figure(view_of(self._model, asked), asked.width)
 
-    def group(self, *levels: str | float) -> "Regression":
+    def group(self, *levels: object) -> "Regression":
         """The model of one group, by its level of each `by` column."""
-        return Regression(lone(self._model, list(levels)))
+        return Regression(lone(self._model, list(map(str, levels))))
 
     def group_table(self) -> dict[str, list[Any]]:
         """Every group's estimates and metrics, as columns that pandas or polars can take."""
@@ -106,10 +105,10 @@ class Regression(Answer):
         """Write the document that `fitline.load`, `fitline predict` and /models/import read."""
         Path(path).expanduser().write_bytes(to_document(self._model))
 
-    def export(self, format: Language) -> str:
+    def export(self, format: Language, *, group: GroupName | None = None) -> str:
         """A linear model as code that needs no library: "sql", "javascript" or "python"."""
         language = read_options(_CodeOptions, {"format": format}).format
-        return to_code(lone(self._model, None), language)
+        return to_code(lone(self._model, group), language)
 
     def __repr__(self) -> str:
         return summarise(self._model)

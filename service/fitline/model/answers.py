@@ -69,5 +69,10 @@ class InversePrediction(TypedDict):
     lower: Values
     upper: Values
     times: NotRequired[Times]
+    keys: NotRequired[
+        Annotated[
+            list[dict[str, str]], Field(description="With groups and no `group`: each row's.")
+        ]
+    ]
     warnings: list[Notice]
     model_id: NotRequired[ServedBy]

@@ -6,20 +6,21 @@ from typing import Any
 
 from fitline.errors import InvalidInputError, MalformedJsonError
 from fitline.limits import NO_LIMITS, Limits
-from fitline.model import fitting, prediction
+from fitline.model import fitting, inverse, prediction
 from fitline.model.documents import read, write
 from fitline.model.documents.schema import VERSION
 from fitline.model.groups import documents as group_documents
 from fitline.model.groups import prediction as group_prediction
 from fitline.model.groups.fitting import GroupedPlan, fit_groups, plan_groups
 from fitline.model.groups.grouped import GroupedModel
+from fitline.model.groups.inverse import invert_each
 from fitline.model.groups.keys import GroupName
 from fitline.model.model import Model
-from fitline.model.options import FitOptions
+from fitline.model.options import FitOptions, InverseOptions
 from fitline.model.prediction import Query
 from fitline.notices import Notice
 from fitline.tables.json_text import parse_json
-from fitline.tables.roles import Roles
+from fitline.tables.roles import Roles, Series
 
 AnyModel = Model | GroupedModel
 AnyPlan = fitting.Plan | GroupedPlan
@@ -45,6 +46,24 @@ def predict(model: AnyModel, query: Query) -> dict[str, Any]:
     if isinstance(model, Model):
         return prediction.predict(model, query)
     return group_prediction.predict(model, query)
+
+
+def inverse_cost(model: AnyModel, y: Series, options: InverseOptions) -> float:
+    n_curves = len(model.keys) if isinstance(model, GroupedModel) and options.group is None else 1
+    return n_curves * (inverse.inverse_cost(costliest(model), y) + opening_cost(model))
+
+
+def invert(
+    model: AnyModel, y: Series, weights: Series | None, options: InverseOptions
+) -> dict[str, Any]:
+    if isinstance(model, GroupedModel) and options.group is None:
+        return invert_each(model, y, weights, options)
+    return dict(inverse.predict_inverse(lone(model, options.group), y, weights, options))
+
+
+def opening_cost(model: AnyModel) -> float:
+    """Rough seconds until one of its groups can be used."""
+    return model.longest * 3e-8 if isinstance(model, GroupedModel) else 0.0
 
 
 def lone(model: AnyModel, group: GroupName | None) -> Model:

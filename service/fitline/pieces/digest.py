@@ -18,11 +18,13 @@ from fitline.errors import InvalidInputError, excerpt
 from fitline.limits import NO_LIMITS
 from fitline.model.files import skipped_lines
 from fitline.notices import Notice, notice
+from fitline.pieces.agreement import Witness, require_one_reading, witnesses
 from fitline.pieces.outline import Heading, Outline, moved
 from fitline.pieces.portions import Portion
 from fitline.solver.arrays import Indices, Mask
 from fitline.solver.linear.terms import HIGHEST_DEGREE
 from fitline.tables.columns import Categories, Column, Times
+from fitline.tables.roles import Series
 from fitline.tables.table import Place
 
 _HEAD, _FIRST_HEAD = 8, 1024
@@ -41,12 +43,20 @@ class Digest(NamedTuple):
     line_word: str
     is_typical: Mask
     notices: list[Notice]
+    witnesses: list[Witness]
 
 
 def take_digest(outline: Outline, n_typical: int, job: tuple[int, Portion]) -> Digest:
     number, portion = job
     with portion.named_in_errors():
-        table, _, observed = outline.read(portion)
+        table, roles, observed = outline.read(portion)
+        for name in roles.left_out:
+            if table.has(name) and not table.is_idle(table.find(name, "/data")):
+                raise InvalidInputError(
+                    f"{excerpt(name)} has values here, but none that count in the first rows of "
+                    "the first file. List the predictors in `x`.",
+                    "/x",
+                )
     used = np.flatnonzero(observed.used)
     typical = np.linspace(0, len(used), min(n_typical, len(used)), endpoint=False).astype(np.intp)
     is_kept = np.zeros(len(used), bool)
@@ -58,6 +68,9 @@ def take_digest(outline: Outline, n_typical: int, job: tuple[int, Portion]) -> D
         found | {"message": f"{portion.path}: {portion.in_file(found['message'])}"}
         for found in skipped_lines(table)
     ]
+    pairs = zip(roles.x, observed.x, strict=True)
+    quantities = [series for series, column in pairs if not isinstance(column, Categories)]
+    quantities += [series for series in (roles.y, roles.weights) if isinstance(series, Series)]
     return Digest(
         portion,
         table.n_rows,
@@ -68,10 +81,12 @@ def take_digest(outline: Outline, n_typical: int, job: tuple[int, Portion]) -> D
         table.line_word,
         np.isin(places, typical),
         notices,
+        witnesses(portion, table, quantities, used[places]),
     )
 
 
 def learn_from(outline: Outline, digests: Sequence[Digest]) -> Training:
+    require_one_reading([each for digest in digests for each in digest.witnesses], outline.options)
     sources = [(digest, line) for digest in digests for line in digest.lines]
 
     def origin(row: int, name: str) -> Place:

@@ -41,12 +41,16 @@ def fit_in_pieces(
 ) -> Model:
     method = choose_method(given_options(options), False)
     _require_sums(method, options)
-    files = list_files(paths)
-    outline = Outline.of(_first_rows(files, options), options)
+    files, notices = list_files(paths)
+    try:
+        outline = Outline.of(_first_rows(files, options), options)
+    except InvalidInputError as error:  # a column that is not found may be a folder's name
+        advice = [found["message"] for found in notices if found["code"] == "columns_left_out"]
+        raise InvalidInputError(" ".join([error.detail, *advice]), faults=error.faults) from None
     _require_no_splines(outline)
     with running_on(cluster, step) as runner:
         read = partial(_read, runner, outline, files, method)
-        plan = fitting.plan_fit(outline.roles, options, NO_LIMITS, read=read)
+        plan = fitting.plan_fit(outline.roles, options, NO_LIMITS, notices, read=read)
         model = fitting.fit(replace(plan, keeps_sample=False))
         if not (plan.keeps_sample and (pieces := plan.training.pieces)):
             return model

@@ -54,7 +54,10 @@ class Outline:
         return {s.table.names[s.position] for s in every if isinstance(s, Series)}
 
     def read(self, portion: Portion) -> tuple[FileTable, Roles, Observed]:
-        table, first = portion.read(self.options, self.names), self.roles.y.table
+        table, first = (
+            portion.read(self.options, {*self.names, *self.roles.left_out}),
+            self.roles.y.table,
+        )
         if not first.named and (table.named or len(table.names) != len(first.names)):
             raise InvalidInputError(
                 f"The first file has {len(first.names)} columns and no names. This one differs.",

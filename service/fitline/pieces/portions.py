@@ -8,8 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
-from fitline.errors import Fault, FitlineError, InvalidInputError, UnreadableTableError
+from fitline.errors import Fault, FitlineError, InvalidInputError, UnreadableTableError, listing
 from fitline.limits import NO_LIMITS
+from fitline.notices import Notice, notice
 from fitline.tables.files.formats.typed import count_parquet_rows, read_parquet_rows
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.reader import FileTable, format_of, read_table
@@ -17,6 +18,9 @@ from fitline.tables.names import name_key
 from fitline.tables.packed import GZIP
 
 _ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+_PACKED_TABLE = re.compile(
+    r"\.(?:csv|tsv|parquet)\.(?:bz2|zst|xz|lz4|zip|snappy|deflate|gz)$", re.I
+)
 _GLIMPSE_BYTES = 2**18
 _LINE = re.compile(r"\b([Ll]ines? )([0-9]+)")
 _CELLS_OF_A_ROW = 8  # at the least: its residual, its leverage and so on
@@ -89,18 +93,17 @@ class TextLines(Portion):
         return _LINE.sub(moved, words)
 
 
-def list_files(paths: Sequence[Path]) -> list[Path]:
+def list_files(paths: Sequence[Path]) -> tuple[list[Path], list[Notice]]:
     """A folder stands for its tables, at any depth, with part-2 before part-10."""
     files: list[Path] = []
+    notices: list[Notice] = []
     for path in (path.expanduser() for path in paths):
         if not path.exists():
             raise InvalidInputError(f"There is no file or folder {path}.", "/data")
-        found = sorted(_tables_in(path), key=_natural) if path.is_dir() else [path]
-        if not found:
-            endings = ", ".join(_ENDINGS)
-            raise InvalidInputError(f"{path} has no file that ends in {endings}.", "/data")
+        found, of_folder = _tables_in(path) if path.is_dir() else ([path], [])
         files += [file.absolute() for file in found]
-    return files
+        notices += of_folder
+    return files, notices
 
 
 def split(options: ReadOptions, n_cells: int, n_columns: int, path: Path) -> Iterator[Portion]:
@@ -113,8 +116,12 @@ def split(options: ReadOptions, n_cells: int, n_columns: int, path: Path) -> Ite
             ends = sorted({n_rows * part // count for part in range(1, count + 1)} - {0})
             yield from (ParquetRows(path, range(*pair)) for pair in pairwise([0, *ends]))
             return
+        if path.suffix.lower() in (".parquet", ".pq"):
+            raise UnreadableTableError("The file is not Parquet, or is cut short. Write it again.")
         is_text = file_format == "csv" and not start.startswith(GZIP) and b"\0" not in start
         size, total = n_cells * _BYTES_PER_CELL, path.stat().st_size
+        if is_text and total <= _GLIMPSE_BYTES and _has_no_rows(start, options):
+            return
         if not is_text or options.lines or total < 2 * size:
             yield Portion(path)
         else:
@@ -146,15 +153,51 @@ def _whole_rows(file: BinaryIO, size: int) -> bytes:
     return b"".join(parts)
 
 
-def _tables_in(folder: Path) -> Iterator[Path]:
+def _has_no_rows(text: bytes, options: ReadOptions) -> bool:
+    """Spark writes parts that are empty, or have only the names."""
+    if len(text.strip().splitlines()) > 1:
+        return False
+    try:
+        return not read_table(text, options, NO_LIMITS).n_rows
+    except UnreadableTableError:
+        return True
+
+
+def _tables_in(folder: Path) -> tuple[list[Path], list[Notice]]:
+    every = sorted(_files_in(folder), key=_natural)
+    tables = [path for path in every if path.name.lower().endswith(_ENDINGS)]
+    others = [
+        str(path.relative_to(folder)) for path in every if not path.name.lower().endswith(_ENDINGS)
+    ]
+    if not tables:
+        raise InvalidInputError(
+            f"{folder} has no file that ends in {', '.join(_ENDINGS)}.", "/data"
+        )
+    if packed := list(filter(_PACKED_TABLE.search, others)):
+        raise InvalidInputError(
+            f"{folder} has {listing(packed)}, packed in a way that is not read. Unpack it.",
+            "/data",
+        )
+    notices = []
+    if others:
+        notices += notice(
+            "rows_dropped", f"These files in {folder} were not read: {listing(others)}."
+        )
+    parts = {part for path in tables for part in path.relative_to(folder).parent.parts}
+    if keys := sorted({part.partition("=")[0] for part in parts if "=" in part}):
+        notices += notice(
+            "columns_left_out",
+            f"The names of folders give no columns, so {listing(keys)} can be used only where the "
+            "files hold it too, as those of polars' partition_by do.",
+        )
+    return tables, notices
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
     """Spark and others keep their notes under names that start with _ or a full stop."""
     for path in folder.iterdir():
-        if path.name.startswith(("_", ".")):
-            continue
-        if path.is_dir():
-            yield from _tables_in(path)
-        elif path.name.lower().endswith(_ENDINGS):
-            yield path
+        if not path.name.startswith(("_", ".")):
+            yield from _files_in(path) if path.is_dir() else [path]
 
 
 def _natural(path: Path) -> list[str | int]:

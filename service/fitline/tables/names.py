@@ -11,6 +11,7 @@ from fitline.solver.caching import cached_property
 
 _LONGEST_NORMALISED = 1000  # sorting a run of combining marks takes quadratic time
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
+_ISO_TIME = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[Tt]?([0-9]{2}:[0-9:.]+|)[Zz]?")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
@@ -24,10 +25,12 @@ def name_key(name: str, match_case: bool = False) -> str:
 
 
 def level_key(level: str, match_case: bool = False) -> str:
-    """A full stop after a word makes no new level, and nor does the .0 of a whole number."""
+    """A full stop after a word makes no new level, nor the .0 of a whole number, nor midnight."""
     if level.isascii() and level.isalnum():
         return level if match_case else level.lower()
     key = name_key(level, match_case)
+    if time := _ISO_TIME.fullmatch(key):
+        return time[1] + "".join(filter(str.isdecimal, time[2])).rstrip("0")
     if whole := _WHOLE_WITH_POINT.fullmatch(key):
         return whole[1]
     return key.removesuffix(".") if key[-2:-1].isalpha() else key

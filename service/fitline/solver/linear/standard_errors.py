@@ -19,7 +19,7 @@ from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.sweeps import Levels, sweeper
 from fitline.solver.noise import MATTERS, Noise
-from fitline.solver.noise.drift import Drift, carry, find_drift
+from fitline.solver.noise.drift import Drift, carry, find_drift, is_bend
 from fitline.solver.noise.profile import Profile, find_profile, sample_rows
 from fitline.solver.noise.trace import HeldTrace, Result, RowOrder, Stretch, Trace
 from fitline.solver.residuals import freedom
@@ -81,14 +81,10 @@ def _from_residuals(
     may_bend: bool,
 ) -> Uncertainty:
     problem, sigma = solution.problem, classical.noise.sigma
-
-    def terms_at(rows: Indices) -> Floats:
-        some, own = solution.at(rows)
-        return some.problem.errors.whiten(some.orthonormal(own), own)
-
+    terms_at, x_at = partial(_terms_at, solution), partial(_first_predictor_at, solution)
     traces = [_trace(solution, order) for order in orders or [RowOrder()] * is_assumed]
     drifting = find_drift(traces, problem.n_terms, terms_at, is_assumed=is_assumed)
-    if drifting and drifting[0].is_bend and may_bend and not is_assumed:
+    if drifting and may_bend and not is_assumed and is_bend(drifting[1], terms_at, x_at):
         return replace(classical, is_bent=True)
     drift, rows, standardised = None, sample_rows(problem.n_rows), None
     if drifting:
@@ -120,6 +116,16 @@ def _from_residuals(
     if profile and matters(found := _unequal(solution, classical.noise, profile, directions)):
         return found
     return classical
+
+
+def _terms_at(solution: Solution, rows: Indices) -> Floats:
+    some, own = solution.at(rows)
+    return some.problem.errors.whiten(some.orthonormal(own), own)
+
+
+def _first_predictor_at(solution: Solution, rows: Indices) -> Floats:
+    some, own = solution.at(rows)
+    return some.problem.x[own][:, 0]
 
 
 def _may_matter(solution: Solution, drift: Drift) -> bool:

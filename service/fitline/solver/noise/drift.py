@@ -10,7 +10,6 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from scipy.linalg import lapack
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
@@ -27,7 +26,7 @@ _MOST_TERMS = 24
 _SHORTEST = 0.25  # memory, in steps
 _LEAST_GAP = 1e-3
 _ZOOMS = 4
-_MOST_POWERS = 6
+_MOST_BENT_TERMS = 4
 _PLAIN_BEND = 30.0  # an F statistic
 
 
@@ -54,7 +53,6 @@ class Drift:
     gain: float  # in log likelihood, over independent noise
     n_judged: int  # rows that it was estimated from
     correlation: float  # of typical neighbours
-    is_bend: bool  # a simple curve along the clock, with independent noise, explains it too
 
     def links(self, stretch: Stretch) -> Floats:
         """The correlation of each row's drifting part with that of the row before."""
@@ -116,9 +114,25 @@ def find_drift(
     if pace.typical:
         link = sum(trace.map(partial(_total_link, pace, rho))) / (n_rows - 1)
     share, variance = share * kept, variance / kept
-    is_bend = trace.order.clock is not None and _is_bend(columns, clocks[-1][1])
-    found_from = gain, len(sample), link * share, is_bend
-    return Drift(trace.order, pace, rho, share, variance, *found_from), trace
+    return Drift(trace.order, pace, rho, share, variance, gain, len(sample), link * share), trace
+
+
+def is_bend(
+    trace: Trace, terms_at: Callable[[Indices], Floats], x_at: Callable[[Indices], Floats]
+) -> bool:
+    """Whether two more powers of x plainly help, and leave residuals that do not drift."""
+    sample = _sample(trace.n_rows)
+    rows, residuals = np.asarray(trace.order.take(sample)), trace.at(sample).residuals
+    terms, x = terms_at(rows), x_at(rows)
+    if len(terms) > _MOST_BENT_TERMS or not (width := np.ptp(x)) < np.inf or not width:
+        return False
+    along = (x - x.mean()) / width
+    columns = np.vstack([terms, terms * along, terms * along**2]).T
+    coefficients, _, rank, _ = np.linalg.lstsq(columns, residuals, rcond=1e-9)
+    left = residuals - columns @ coefficients
+    f = (residuals @ residuals / (left @ left) - 1) * (len(left) - rank) / max(rank - len(terms), 1)
+    correlation = left[1:] @ left[:-1] / (left @ left) + rank / len(left)
+    return bool(f > _PLAIN_BEND and correlation < _SUSPECT / math.sqrt(len(left)))
 
 
 def may_drift(ordered: Floats, n_terms: int) -> Mask:
@@ -229,18 +243,6 @@ def _columns(terms: Floats, residuals: Floats) -> Floats:
     smoothest = terms[roughness.argsort()[:_MOST_TERMS]]
     _, sizes, basis = np.linalg.svd(smoothest, full_matrices=False)
     return np.vstack([basis[sizes > 1e-9 * sizes[0]], residuals])
-
-
-def _is_bend(columns: Floats, clock: Floats) -> bool:
-    """Whether two more powers of the clock plainly help, and leave residuals that do not drift."""
-    n_terms, residuals = len(columns) + 1, columns[-1]
-    if n_terms > _MOST_POWERS:
-        return False
-    powers = chebyshev.chebvander(2 * (clock - clock[0]) / np.ptp(clock) - 1, n_terms - 1)
-    left = residuals - powers @ np.linalg.lstsq(powers, residuals)[0]
-    f = (residuals @ residuals / (left @ left) - 1) * (len(left) - n_terms) / 2
-    correlation = left[1:] @ left[:-1] / (left @ left) + n_terms / len(left)
-    return bool(f > _PLAIN_BEND and correlation < _SUSPECT / math.sqrt(len(left)))
 
 
 def _uneven_clock(trace: Trace, sample: Indices) -> list[tuple[Pace, Floats]]:

@@ -12,6 +12,7 @@ from fitline.tables.cells.formulas import restore
 from fitline.tables.cells.spelling import JSON_NAN, NOT_PLAIN, SPREADSHEET_ERROR
 from fitline.tables.columns import Categories
 
+_NEEDLESS_END = re.compile(r"(?:T00:00:00)?(?:\.0+)?$")
 _is_no_level = re.compile(f"{SPREADSHEET_ERROR}|{NOT_PLAIN}|{JSON_NAN}").fullmatch
 
 
@@ -39,7 +40,7 @@ def read_categories(cells: Cells) -> Categories:
                 long, "is too long a number to tell levels apart", "Send it as text."
             )
         firsts, codes = _distinct(cells.values)
-        texts = [text.removesuffix(".0") for text in cells.texts.take(firsts).tolist()]
+        texts = [_NEEDLESS_END.sub("", text) for text in cells.texts.take(firsts).tolist()]
     if any(errors := [bool(_is_no_level(text)) for text in texts]):
         raise BadCellsError(np.array(errors)[codes], "is not a category", "Correct the cell.")
     # Fixed-width exports pad with NUL.
