@@ -7,7 +7,12 @@ import platform
 import sys
 from importlib.metadata import version
 
-GROUPS = ["linear", "local", "load", "requests", "tables", "groups", "pieces"]
+INTERFACES = {
+    "Python": ["linear", "local", "groups", "pieces"],
+    "HTTP": ["load", "requests", "tables"],
+    "Command line": ["commands"],
+}
+GROUPS = [group for groups in INTERFACES.values() for group in groups]
 PACKAGES = [
     "numpy",
     "scipy",
@@ -41,8 +46,11 @@ print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_ve
 print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".\n")
 print("| work | beside | fitline, then the other | ratio | target |\n|---|---|---|---|---|")
 all_met = True
-for group in groups:
-    for row in importlib.import_module(f"benchmarks.{group}").rows():
-        print(line(row), flush=True)
-        all_met &= row.met
+for interface, own in INTERFACES.items():
+    if chosen := [group for group in own if group in groups]:
+        print(f"| **{interface}** | | | | |")
+    for group in chosen:
+        for row in importlib.import_module(f"benchmarks.{group}").rows():
+            print(line(row), flush=True)
+            all_met &= row.met
 sys.exit(not all_met)

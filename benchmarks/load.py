@@ -21,7 +21,7 @@ from tests.calls import Api, encode
 from tests.shapes import send_odd_requests
 
 _ROUNDS = 3
-CONSTANT_ROUTE = "a FastAPI route that validates and returns a constant"
+BY_HAND, CONSTANT_ROUTE = "FastAPI + scikit-learn by hand", "a constant FastAPI route"
 
 
 def wrk(server, path, body, connections, seconds):
@@ -85,12 +85,38 @@ def curve_questions(server):
         yield f"/predict/inverse, one row, {shape}", "/predict/inverse", encode(body)
 
 
-def curve_rows(server, other):
-    works, paths, bodies = zip(*curve_questions(server), strict=True)
+def record_questions(server):
+    rng, n_rows = np.random.default_rng(0), 3000
+    data = {
+        "area": rng.uniform(30, 200, n_rows),
+        "age": rng.uniform(1, 50, n_rows),
+        "town": rng.choice(["east", "north", "west"], n_rows).tolist(),
+        "agent": [f"a{row % 100}" for row in range(n_rows)],
+    }
+    data["price"] = data["area"] * rng.lognormal(8, 0.1, n_rows)
+    record = {"area": 90.5, "age": 12, "town": "west", "agent": "a42"}
+    for words, options in {
+        "a record with a category": {"x": ["area", "age", "town"], "categorical": ["town"]},
+        "a formula": {"formula": "log(price) ~ log(area) * town + age"},
+        "a group": {"x": ["area", "age"], "by": ["agent"]},
+    }.items():
+        model = orjson.loads(post(server, "/fit", encode({"data": data, **options})))
+        body = {"model_id": model["model_id"], "x": [record]}
+        yield f"/predict, one row, {words}", "/predict", encode(body)
+
+
+def small_fits(server, other):
+    x, y = linear_data(30, 1)
+    both = rates([(server, "/fit"), (other, "/fit")], [encode({"x": x, "y": y})] * 2)
+    return throughput("/fit of 30 rows, durable, 32 connections", BY_HAND, *both, 1)
+
+
+def beside_the_constant(server, other, questions, target):
+    works, paths, bodies = zip(*questions, strict=True)
     routes = [(other, "/constant"), *((server, path) for path in paths)]
     constant, *ours = rates(routes, [question(other, 1), *bodies])
     for work, rate in zip(works, ours, strict=True):
-        yield throughput(work, CONSTANT_ROUTE, rate, constant, 0.25)
+        yield throughput(work, CONSTANT_ROUTE, rate, constant, target)
 
 
 def latency_during_fits(server):
@@ -146,11 +172,13 @@ def rows():
         ours, constant, by_hand, by_alias = rates([*routes, routes[0]], bodies)
         work = "/predict, one row of 10, 32 connections"
         yield throughput(work, CONSTANT_ROUTE, ours, constant, 0.8)
-        yield throughput(work, "FastAPI + scikit-learn by hand", ours, by_hand, 2.5)
+        yield throughput(work, BY_HAND, ours, by_hand, 2.5)
         yield throughput("/predict, one row, by alias", "by ID", by_alias, ours, 0.9)
         bodies = [question(each, 1000) for each in (server, other)]
         yield throughput("/predict, 1,000 rows", CONSTANT_ROUTE, *rates(routes[:2], bodies), 2)
-        yield from curve_rows(server, other)
+        yield from beside_the_constant(server, other, record_questions(server), 0.8)
+        yield from beside_the_constant(server, other, curve_questions(server), 0.25)
+        yield small_fits(server, other)
         yield latency_during_fits(server)
     with warm(fitline(job_seconds=2)) as server:
         yield longest_hold(server)

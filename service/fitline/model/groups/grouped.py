@@ -107,7 +107,9 @@ class GroupedModel:
 
     @cached_property
     def for_prediction(self) -> Self:
-        return replace(self, report={})  # which shares the open groups
+        """Without what only reports and plots read. It shares the open groups."""
+        stack = self.stack and replace(self.stack, rows=self.stack.rows[:0])
+        return replace(self, stack=stack, report={})
 
     @cached_property
     def report_bytes(self) -> int:

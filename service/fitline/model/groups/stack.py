@@ -163,7 +163,7 @@ class Stack:
 
     def _sample(self, at: int, design: Design) -> Sample:
         start, n_rows = (int(self.records[at][name]) for name in ("sample_start", "n_rows"))
-        if start < 0:
+        if start < 0 or not len(self.rows):
             return NO_SAMPLE
         y, residuals, *others = self.rows[start : start + n_rows].T
         template, used = self.template, np.ones(n_rows, bool)
