@@ -1,5 +1,5 @@
-// Reading new cells as the fitted table's were read. A preview does not name the decimal mark or the
-// order of dates that it found, so each is tried: the rules for cells stay in the service.
+// Reading new cells as the fitted table's were read. A preview does not name the decimal mark or
+// the order of dates that it found, so each is tried: the rules for cells stay in the service.
 //
 // `fitted` and `given` are `{source, read}`. A kept model has no `fitted`.
 
@@ -28,7 +28,7 @@ export async function columnsOf({ source, read }, options, signal) {
 
 export const isReadAs = (type, column) => column?.type === type && !column.problem;
 
-/** The option as it was set, or else the only one of `values` that reads the table as it was read. */
+/** The option as it was set, or else the only one of `values` that reads the table the same. */
 export async function conventionOf(fitted, option, values, signal) {
   if (!fitted) return undefined;
   if (fitted.read[option]) return fitted.read[option];
@@ -50,5 +50,6 @@ export async function dateFormatFor(given, wanted, fitted, signal) {
   const offered = wanted.flatMap(({ name }) => formatsIn(found.get(name)?.problem ?? ""));
   const date_format = await conventionOf(fitted, "date_format", [...new Set(offered)], signal);
   const tried = await columnsOf(given, { date_format }, signal);
-  return wanted.every(({ name, type }) => isReadAs(type, tried.get(name))) ? date_format : undefined;
+  const readsAll = wanted.every(({ name, type }) => isReadAs(type, tried.get(name)));
+  return readsAll ? date_format : undefined;
 }

@@ -6,7 +6,7 @@ import { Problem } from "./api.js";
 import { MARKS, columnsOf, conventionOf, dateFormatFor, isReadAs } from "./conventions.js";
 import { previewTable } from "./source.js";
 
-/** Its preview, with the options that it `inherited`. `wanted` lists `{name, type}` of those used. */
+/** Its preview, with the options that it `inherited`. `wanted` are the columns in use. */
 export async function previewScored({ source, read, wanted, fitted }, signal) {
   const given = { source, read };
   const table = await previewTable(given, signal);
@@ -20,7 +20,8 @@ export async function previewScored({ source, read, wanted, fitted }, signal) {
     Object.entries(found).filter(([option, value]) => value && !read[option]),
   );
   if (isSame(inherited, {})) return { ...table, inherited };
-  return { ...(await previewTable({ source, read: { ...read, ...inherited } }, signal)), inherited };
+  const again = await previewTable({ source, read: { ...read, ...inherited } }, signal);
+  return { ...again, inherited };
 }
 
 /** Alone, the service takes 2.500 for 2.5 in a file that gives it no cause for doubt. */

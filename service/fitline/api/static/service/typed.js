@@ -14,7 +14,7 @@ const WAYS = {
 
 /**
  * From a list of `{name, type, text}` to values that JSON takes in one way only. `answers` are the
- * read options chosen for these texts. A refusal has the name as its `field`, and may have `remedies`.
+ * read options chosen for these texts. A refusal has the name as its `field`, and `remedies`.
  */
 export async function readTyped(cells, { fitted, answers }, signal) {
   const isNumber = ({ type, text }) =>

@@ -1,4 +1,4 @@
-// The choice between intervals that follow the noise and the textbook's, beside the warning about it.
+// The choice between the textbook's intervals and those that follow the noise.
 
 import { choose } from "../state/store.js";
 import { button, byId, element, fill } from "./dom.js";

@@ -4,7 +4,14 @@ import { callForJson } from "../service/api.js";
 import { readTyped } from "../service/typed.js";
 import { Latest } from "../state/latest.js";
 import { change, own, state } from "../state/store.js";
-import { cellText, digitsFor, number, percent, timeInWords, unmistakable } from "../text/numbers.js";
+import {
+  cellText,
+  digitsFor,
+  number,
+  percent,
+  timeInWords,
+  unmistakable,
+} from "../text/numbers.js";
 import { byId, element, field, fill, hint, showOptions, showText } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
 import { asksFor, explainTyped } from "./typing.js";
@@ -102,12 +109,13 @@ async function ask({ model, cells, weight, interval, ...how }, signal) {
     (model_id) => callForJson("POST", "predict", { json: { model_id, ...request }, signal }),
     signal,
   );
-  return { ...answer, understood: [...cells, ...weights].map((cell, at) => echo(cell, values[at])) };
+  const understood = [...cells, ...weights].map((cell, at) => echo(cell, values[at]));
+  return { ...answer, understood };
 }
 
 function echo({ name, type }, value) {
   const format = { category: String, time: timeInWords }[type] ?? unmistakable;
-  return `${name} = ${format(value)}${type === "duration" && typeof value === "number" ? " days" : ""}`;
+  return `${name} = ${format(value)}${type === "duration" ? " days" : ""}`;
 }
 
 const cellAtFault = ({ pointer, field: name }, cells) =>

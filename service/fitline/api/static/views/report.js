@@ -21,7 +21,8 @@ export function showReport({ setup, shown, model, groups, group }) {
   fill(
     byId("group-warnings"),
     inputs,
-    () => group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row"), remedy),
+    () =>
+      group && warningList(group.warnings, (rows) => dataRows(rows, "The group’s row"), remedy),
   );
   showNoise(setup);
   part("metrics", () =>
