@@ -9,7 +9,12 @@ from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.texts import ListTexts
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
-_CODES = [*_NINES, *(-code for code in _NINES), -9.99, -9.999, -999.25]
+_RUNS = [float(digit * length) for digit in "12345678" for length in range(4, 10)]
+_NEAR_NINES = [10.0**length - step for length in range(4, 10) for step in (2, 3, 4)]
+_INTEGER_ENDS = [2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1]
+_CODES = {sign * code for code in _NINES + _RUNS + _NEAR_NINES + _INTEGER_ENDS for sign in (1, -1)}
+_CODES -= {2**15, 2**31}  # sizes, which end a series of doublings
+_CODES |= {-9.99, -9.999, -999.25, -777, -888, -997, -998}
 _FILL_VALUES = 1e30  # and beyond, as NetCDF and Fortran programs write them
 _FEWEST_READINGS = 3
 _FAR, _FAR_FOR_99 = 3, 5  # in ranges of the readings; 99 and 99.99 are often real
@@ -45,11 +50,16 @@ def refuse_codes(values: Floats) -> None:
         gap = max(least - code, code - most)
         is_far = gap > (most - least) * (_FAR_FOR_99 if 0 < code < 100 else _FAR)
         if is_far or code <= -99 < 0 <= least:
-            shown = re.sub(r"\.0$|\+", "", repr(float(code)))
+            beyond = np.unique(values[((values < least) | (values > most)) & (values != code)])
+            others = ", ".join(map(_shown, beyond))
             raise BadCellsError(
                 values == code,
                 f"looks like a code for a missing value: the readings run from {least:g} to "
                 f"{most:g}",
-                f"Set `missing_values` to {shown} if it is one, or give `missing_values` empty if "
-                "the value is real.",
+                f"Set `missing_values` to {_shown(code)} if it is one, or give `missing_values` "
+                "empty if the value is real." + f" The same goes for {others}." * bool(others),
             )
+
+
+def _shown(code: float) -> str:
+    return re.sub(r"\.0$|\+", "", repr(float(code)))
