@@ -135,6 +135,9 @@ def test_columns_left_out_and_dates_taken_as_numbers_are_told(api):
     assert [column["name"] for column in columns if column.get("left_out")] == ["column 1", "note"]
     days = {"x": [20241231, 20250101, 20250102], "y": [1, 2, 3]}
     assert "dates_as_numbers" in codes(api.fit(**days))
+    hours = {"x": [2024013122, 2024013123, 2024020100], "y": [1, 2, 3]}
+    assert "`date_format` to %Y%m%d%H." in str(api.fit(**hours)["warnings"])
+    assert api.fit(**hours, date_format="%Y%m%d%H")["coefficients"] == pytest.approx([24])
     assert api.fit(**days, date_format="%Y%m%d")["coefficients"] == [1]
 
 

@@ -27,7 +27,8 @@ def preview_of(table: "FileTable") -> Preview:
         if table.is_idle(index):
             described["left_out"] = True
         try:
-            column = table.column(index, described["type"])
+            as_a_fit_would = described["type"] in ("number", "time")
+            column = table.column(index, None if as_a_fit_would else described["type"])
         except UnreadableTableError as error:
             described["problem"] = error.detail
             described["bad_cells"] = _bad_cells(table, index, error)

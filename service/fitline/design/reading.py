@@ -24,8 +24,8 @@ from fitline.fields import OneIsAList, expecting
 from fitline.limits import Limits
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
+from fitline.tables.cells.number_dates import are_compact_dates, compact_format
 from fitline.tables.cells.options import CellOptions
-from fitline.tables.cells.times import are_compact_dates
 from fitline.tables.columns import Categories, Column, ColumnType, Numbers
 from fitline.tables.roles import (
     Roles,
@@ -261,7 +261,8 @@ def _column_notices(
             notices += notice(
                 "dates_as_numbers",
                 f"{excerpt(series.name)} looks like dates such as 20240131 or 202401, and was "
-                "fitted as numbers. To read it as dates, set `date_format` to %Y%m%d or %Y%m.",
+                "fitted as numbers. To read it as dates, set `date_format` to "
+                f"{compact_format(column.values[rows][0])}.",
             )
     return notices
 

@@ -34,7 +34,8 @@ def read(data, limits=None, **options):
 
 def values(table, index):
     """A column as plain values, with None where missing."""
-    column = table.column(index, table.guess_type(index))
+    kind = table.guess_type(index)
+    column = table.column(index, kind if kind == "category" else None)
     if column.type == "category":
         return [column.levels[code] if code >= 0 else None for code in column.codes]
     if column.type == "time":

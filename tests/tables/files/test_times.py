@@ -189,3 +189,79 @@ def test_compact_dates_are_numbers_when_asked():
 def test_the_format_suggested_reads_the_cells(cells, date_format):
     assert_mentions(refusal(with_column(cells)), f"`date_format` to {date_format}")
     assert content(with_column(cells), date_format=date_format)["v"][0].startswith("2024-01")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([2024013123, 2024020101], ["2024-01-31T23:00", "2024-02-01T01:00"]),
+        ([1893010101, 1993010101], ["1893-01-01T01:00", "1993-01-01T01:00"]),
+        ([202401312330, 202402010030], ["2024-01-31T23:30", "2024-02-01T00:30"]),
+        ([20240131233015], ["2024-01-31T23:30:15"]),
+        (["12.2023", "01.2024"], ["2023-12-01", "2024-01-01"]),
+        (["11/2023", "1/2024", "02-2024"], ["2023-11-01", "2024-01-01", "2024-02-01"]),
+        (["2023M11", "2023-M12", "2024 JAN"], ["2023-11-01", "2023-12-01", "2024-01-01"]),
+        (["2023-Q2", "2023Q4", "Q1 2024"], ["2023-04-01", "2023-10-01", "2024-01-01"]),
+    ],
+)
+def test_timestamps_months_and_quarters(cells, expected):
+    assert content(with_column(cells))["v"] == expected
+    assert content(xlsx(data=[["v"], *zip(cells)]))["v"] == expected
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [1704061200, 1704061201, 1704061202],
+        [1704061200000, 1704061201000],
+        [2024010001, 2024010002],
+        [2024013123, 2024013125],
+        [1.2011, 1.1987, 1.2034],
+    ],
+)
+def test_epochs_serial_numbers_and_rates_stay_numbers(cells):
+    assert content(with_column(cells))["v"] == cells
+
+
+def test_an_epoch_is_no_time_even_where_one_is_expected():
+    with pytest.raises(UnreadableTableError, match="not a date"):
+        read("when,y\n1704061200,1\n").column(0, "time")
+
+
+def test_a_dilution_is_no_month():
+    assert_mentions(refusal(with_column(["1/1000", "1/2000"])), "'1/1000'")
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format"),
+    [
+        (["10.2023", "11.2023", "12.2023"], "%m.%Y"),
+        (["10.2023", "1.2024", "2.2024", "3.2024"], "%m.%Y"),
+        (["2023.10", "2023.11", "2024.01"], "%Y.%m"),
+    ],
+)
+def test_months_that_could_be_numbers(cells, date_format):
+    text, numbers = with_column(cells), [*map(float, cells)]
+    assert_mentions(refusal(text), "line 2", f"`date_format` to {date_format}.", "`decimal`")
+    assert content(text, date_format=date_format)["v"][0] == "2023-10-01"
+    assert content(text, decimal=".")["v"] == numbers
+    assert read(text).column(1, "number").values.tolist() == numbers
+
+
+@pytest.mark.parametrize("years", [[1960, 1965, 1970, 1975], [1955, 1960], [1940, 1970, 2000]])
+def test_years_of_two_digits_need_their_century(years):
+    text = with_column([f"01.01.{year % 100:02}" for year in years])
+    remedy = f"%d.%m.%y({years[0]})"
+    assert_mentions(refusal(text, date_format="%d.%m.%y"), f"`date_format` to {remedy} or ")
+    assert content(text, date_format=remedy)["v"] == [f"{year}-01-01" for year in years]
+
+
+def test_years_of_two_digits_may_cross_2000():
+    text = with_column([f"01.01.{year % 100:02}" for year in range(1970, 2030, 5)])
+    assert content(text, date_format="%d.%m.%y")["v"][::11] == ["1970-01-01", "2025-01-01"]
+
+
+def test_a_format_that_reads_nothing_is_blamed():
+    table = read(with_column(["janv. 2024", "mars 2024"]), date_format="%b %Y")
+    with pytest.raises(UnreadableTableError, match=r"does not fit `date_format`.* in English"):
+        table.column(1, None)

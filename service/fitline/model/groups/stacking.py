@@ -13,7 +13,7 @@ from fitline.model.fitting import Plan
 from fitline.model.groups.keys import Runs
 from fitline.model.groups.stack import METRICS, OF_TERMS, record_type
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.tables.cells.times import are_compact_dates
+from fitline.tables.cells.number_dates import are_compact_dates
 from fitline.tables.columns import Column, Numbers, Times
 from fitline.tables.roles import RULE_POWERS
 

@@ -1,20 +1,48 @@
-"""Which `date_format` to suggest: only one that reads the cells."""
+"""Reading with a `date_format`, and which to suggest: only one that reads the cells."""
 
 import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from fitline.tables.cells.spelling import MOMENT
+import numpy as np
+
+from fitline.tables.cells.column import BadCellsError, Cells
+from fitline.tables.cells.spelling import ISO_START, MOMENT
+from fitline.tables.columns import Instants
 
 _ORDERS = ("dmy", "mdy", "ymd", "my")
 _FIELD = re.compile("[0-9]+|[A-Za-z]+")
+_FIRST_YEAR = re.compile(r"(?<=%y)\(([0-9]{4})\)")  # %y(1950) is 1950 to 2049
+_DOUBTFUL_FROM = 2050
 
 
 def parse_with_format(text: str, date_format: str) -> datetime | None:
     try:
-        return datetime.strptime(text, date_format)
+        if not (first := _FIRST_YEAR.search(date_format)):
+            return datetime.strptime(text, date_format)
+        moment = datetime.strptime(text, _FIRST_YEAR.sub("", date_format))
+        return moment.replace(year=int(first[1]) + (moment.year - int(first[1])) % 100)
     except (ValueError, re.error):  # the latter for a directive used twice
         return None
+
+
+def refuse_open_century(times: Instants, cells: Cells, date_format: str) -> None:
+    """%y alone is 1969 to 2068, which may cut a column's years in two."""
+    if "%y" not in date_format or _FIRST_YEAR.search(date_format):
+        return
+    written = ~np.isnat(times) & ~cells.stored & ~cells.texts.matches(ISO_START)
+    each = times.astype("M8[Y]").astype(np.int64) + 1970
+    if not len(years := np.unique(each[written])):
+        return
+    # With a century as a circle, the years begin after their widest gap.
+    first = years[np.diff(years, prepend=years[-1] - 100).argmax()]
+    if first != years[0] or years[-1] >= _DOUBTFUL_FROM:
+        early, late = (date_format.replace("%y", f"%y({c + first % 100})") for c in (1900, 2000))
+        raise BadCellsError(
+            written & (each == years[-1]),
+            "has a year of two digits, which could lie in either century",
+            f"Set `date_format` to {early} or {late}. The year in brackets is the earliest.",
+        )
 
 
 def fitting_formats(texts: Sequence[str]) -> list[str]:

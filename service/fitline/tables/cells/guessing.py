@@ -5,8 +5,8 @@ from collections import Counter
 
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.date_formats import parse_with_format
+from fitline.tables.cells.number_dates import are_dates
 from fitline.tables.cells.spelling import NO_READING, CellKind, kind_of
-from fitline.tables.cells.times import looks_compact
 from fitline.tables.columns import ColumnType
 
 _TYPE_OF_ARRAY: dict[str, ColumnType] = {"M": "time", "m": "duration"}
@@ -22,7 +22,7 @@ def guess_type(cells: Cells, date_format: str | None, compact: bool) -> ColumnTy
     if typed and (typed != "number" or not (compact or date_format)):
         return typed
     texts = [text.removesuffix(".0") for text in cells.sample] if typed else cells.sample
-    if compact and not date_format and looks_compact(texts):
+    if not date_format and are_dates(texts, compact):
         return "time"
     if typed and not date_format:
         return typed
@@ -38,4 +38,5 @@ def _kind(text: str, date_format: str | None) -> CellKind:
     if date_format is None or (moment := parse_with_format(text, date_format)) is None:
         return kind
     # strptime would take a price of 201011 for 1 January 2010.
-    return "number" if kind == "number" and moment.strftime(date_format) != text else "time"
+    is_exact = moment.strftime(date_format) in (text, "0" * ("." in text) + text)
+    return "number" if kind == "number" and not is_exact else "time"

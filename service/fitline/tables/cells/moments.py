@@ -64,7 +64,7 @@ def _days(block: Block, moment: re.Match[str], month_first: bool) -> tuple[Ticks
         weekday = block.field(len(text) - 1, len(text)) if len(text) > week + 2 else np.int32(1)
         return _week_days(block.field(0, 4), block.field(week, week + 2), weekday)
     years = [span for span in spans if text[slice(*span)] == "0000"]
-    others = [span for span in spans if span not in years]
+    others = [span for span in spans if text[slice(*span)] not in ("0000", "q", "m")]
     words = [text[slice(*span)] for span in others]
     if len(years) != 1:
         return _calendar_days(block.field(0, 0), 0, 0)
@@ -72,7 +72,11 @@ def _days(block: Block, moment: re.Match[str], month_first: bool) -> tuple[Ticks
     month, day, *_ = *fields, 1  # no day: the 1st
     if set(words[1:]) & set(MONTHS) or (has_open_order(moment) and not month_first):
         month, day = day, month
-    return _calendar_days(block.field(*years[0]), month, day)
+    year = block.field(*years[0])
+    days, is_valid = _calendar_days(year, 3 * month - 2 if "q" in text else month, day)
+    if re.fullmatch("00?[-/.]0000", text):  # 1/1000 is a dilution
+        is_valid &= (year >= 1900) & (year < 2100)
+    return days, is_valid
 
 
 def _calendar_days(year: Whole, month: Whole | int, day: Whole | int) -> tuple[Ticks, Mask]:

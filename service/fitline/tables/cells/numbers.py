@@ -77,19 +77,20 @@ def _mark_shown(cells: Cells) -> Mark | None:
 
 
 def _looks_like_thousands(cells: Cells) -> bool:
-    """As in 987, 2.050 or 951, 1.049: whole numbers beside cells that all have three decimals."""
+    """As in 987, 2.050 or 951, 1.049: whole or typed numbers, and text with three decimals."""
     either = f"{_BELOW_A_THOUSAND}|{_THOUSANDS}"
     if not all(re.fullmatch(either, text) for text in cells.written_sample):
         return False
-    texts = cells.ascii_texts.take(np.flatnonzero(~cells.missing & ~cells.stored))
-    small, grouped = texts.matches(_BELOW_A_THOUSAND), texts.matches(_THOUSANDS)
-    if not (small | grouped).all() or not small.any() or not grouped.any():
+    rows = np.flatnonzero(~cells.missing)
+    texts, stored = cells.ascii_texts.take(rows), cells.stored[rows]
+    sure, grouped = texts.matches(_BELOW_A_THOUSAND) | stored, texts.matches(_THOUSANDS) & ~stored
+    if not (sure | grouped).all() or not sure.any() or not grouped.any():
         return False
     if texts.matches(".*0")[grouped].any():  # what pads 2.05 would have written 987.000
         return True
     sizes = np.abs(texts.floats("."))
     # As thousands, would the two kinds of cell lie closer together?
-    return bool(np.median(sizes[small]) > 1000**0.5 * np.median(sizes[grouped]))
+    return bool(np.median(sizes[sure]) > 1000**0.5 * np.median(sizes[grouped]))
 
 
 def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
@@ -132,7 +133,7 @@ def _without_unit(cells: Cells, unit: str) -> Cells:
         return cells
     if (bad := ~cells.missing & ~texts.matches(QUANTITY)).any():
         raise BadCellsError(bad, *_NOT_A_NUMBER)
-    has_unit = texts.matches(f"[-+(0-9.,' eE]*{re.escape(unit)}[-+)0-9.,' eE]*")
+    has_unit = texts.matches(f"[-+()0-9.,' eE]*{re.escape(unit)}[-+()0-9.,' eE]*")
     if (bad := ~cells.missing & ~has_unit & ~texts.among(["0"])).any():
         raise BadCellsError(
             bad, f"is not in {unit}, as other cells are", "Write the whole column in one unit."

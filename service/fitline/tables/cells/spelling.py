@@ -34,7 +34,9 @@ def _number_pattern(decimal: str, group: str) -> str:
 
 NUMBER_WITH: dict[Mark, str] = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 PLAIN_WITH: dict[Mark, str] = {mark: f"[+-]?{_plain_pattern(mark)}" for mark in NUMBER_WITH}
-CURRENCY = r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₴₦元円]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|kr\.?|zł|Kč"
+CURRENCY = (
+    r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₴₦元円]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|kr\.?|S?Fr\.|zł|Kč"
+)
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -52,19 +54,23 @@ _DATE = "|".join(
         "[0-9]{1,4}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{1,4}",
         f"[0-9]{{1,4}}(?:st|nd|rd|th)?{_BREAK}{_MONTH}{_BREAK}[0-9]{{1,4}}",
         f"{_MONTH}{_BREAK}(?:{_DAY}{_BREAK})?[0-9]{{2,4}}",
-        "[0-9]{4}[-/](?:0[0-9]|1[0-2])",
+        f"[0-9]{{4}}(?:(?:[-/]|-?M)(?:0[0-9]|1[0-2])| {_MONTH})",
+        "(?:(?:0[0-9]|1[0-2])[-/.]|[0-9][/.])(?:00|19|20)[0-9]{2}",
+        "[0-9]{4}[-/ ]?Q[0-4]|Q[0-4][-/ ][0-9]{4}",
         "[0-9]{4}-?W[0-9]{2}(?:-?[0-9])?",
         "[0-9]{8}|[0-9]{6}",
         "[0-9]{4}年[0-9]{1,2}月(?:[0-9]{1,2}日)?",
     ]
 )
 _CLOCK = "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?"
-_CLOCK_AFTER_T = "(?<=T)(?:[0-9]{6}(?:[.,][0-9]+)?|[0-9]{4}|[0-9]{2})"
+_BARE_CLOCK = "[0-9]{6}(?:[.,][0-9]+)?|[0-9]{4}|[0-9]{2}"
+_JOINT = "T|,? +(?=[0-9]+:)|(?<=^[0-9]{8})(?=[0-9]+$)"
 _ZONE = "Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?"
 MOMENT = re.compile(
-    f"(?P<day>{_DATE})(?:(?:T|,? +)(?P<clock>{_CLOCK}|{_CLOCK_AFTER_T}) ?(?P<zone>{_ZONE})?)?",
+    f"(?P<day>{_DATE})(?:(?:{_JOINT})(?P<clock>{_CLOCK}|{_BARE_CLOCK}) ?(?P<zone>{_ZONE})?)?",
     re.I | re.A,
 )
+ISO_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
 # As a spreadsheet shows it, and as Python and pandas print it.
 DURATION = re.compile(
     r"(?P<sign>-?)(?:(?P<days>[0-9]{1,6}) days?,? \+?)?(?P<hours>[0-9]{1,7}):(?P<minutes>[0-9]{2})"
@@ -75,7 +81,8 @@ NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥][^<>]+|n\.?[dq]\.?|bdl|b[lq][lq]|l
 
 _DIGITS = f"(?:{'|'.join(NUMBER_WITH.values())})"
 _AMOUNT = f"[+-]?(?:{CURRENCY}) ?{_DIGITS}|{_DIGITS} ?(?:{CURRENCY})"
-QUANTITY = rf"{_DIGITS}(?: ?%)?|{_AMOUNT}|\((?:{_AMOUNT})\)"
+_DEBT = rf"\((?:{_AMOUNT})\)|(?:{CURRENCY}) ?\({_DIGITS}\)|\({_DIGITS}\) ?(?:{CURRENCY})"
+QUANTITY = f"{_DIGITS}(?: ?%)?|{_AMOUNT}|{_DEBT}"
 
 _gap = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|{NOT_FINITE}")
 _is_plain = re.compile(PLAIN_WITH["."]).fullmatch

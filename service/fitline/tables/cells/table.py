@@ -12,9 +12,11 @@ from fitline.errors import MAX_FAULTS, Fault, FitlineError, InvalidInputError, e
 from fitline.tables.cells import spelling
 from fitline.tables.cells.categories import read_categories
 from fitline.tables.cells.column import BadCellsError, Cells
+from fitline.tables.cells.date_formats import refuse_open_century
 from fitline.tables.cells.durations import read_durations, refuse_midnight
 from fitline.tables.cells.guessing import guess_type
 from fitline.tables.cells.missing import are_named, refuse_codes, without_named
+from fitline.tables.cells.number_dates import refuse_dotted_months
 from fitline.tables.cells.numbers import DecimalMarks, read_numbers
 from fitline.tables.cells.options import DURATION_FORMATS, CellOptions
 from fitline.tables.cells.spelling import kind_of
@@ -88,7 +90,9 @@ class CellTable(Table):
         try:
             column = self._read(index, column_type)
             if self.is_handwritten and isinstance(column, Numbers):
-                self._refuse_disguises(column, is_guessed=expected is None)
+                self._refuse_disguises(index, column, is_guessed=expected is None)
+            if expected is None and isinstance(column, Times) and self._date_format:
+                refuse_open_century(column.values, self.cells(index), self._date_format)
         except BadCellsError as bad:
             raise self._refusal(index, bad, is_guessed=expected is None) from None
         return column
@@ -154,11 +158,14 @@ class CellTable(Table):
         self._columns[index, column_type] = column
         return column
 
-    def _refuse_disguises(self, column: Numbers, is_guessed: bool) -> None:
+    def _refuse_disguises(self, index: int, column: Numbers, is_guessed: bool) -> None:
         if column.type == "duration":
             if is_guessed:
                 refuse_midnight(column.values)
-        elif not self.options.codes_are_real:
+            return
+        if is_guessed and not self.options.decimal and not self._date_format:
+            refuse_dotted_months(self.cells(index), self.decimal_marks)
+        if not self.options.codes_are_real:
             refuse_codes(column.values)
 
     def _refusal(self, index: int, bad: BadCellsError, is_guessed: bool) -> FitlineError:
@@ -182,12 +189,15 @@ class CellTable(Table):
     def _text_column_error(self, index: int) -> FitlineError:
         cells = self.cells(index)
         text = next(text for text in cells.sample if kind_of(text) == "text")
+        is_datelike = re.search("[0-9]", text) is not None
+        has_failed = is_datelike and self._date_format is not None
+        dates = "dates must fit the format" if has_failed else "unusual dates need `date_format`"
         bad = BadCellsError(
             ~cells.missing & ~cells.ascii_texts.matches(spelling.QUANTITY),
-            "is text, as is most of the column",
+            "is text, as is most of the column" + ", and does not fit `date_format`" * has_failed,
             'List the column in `categorical` if it holds categories, or set that to "auto" for '
             "every column of text. Otherwise leave it out of `x`. Numbers must be bare, without "
             "units"
-            + (", and unusual dates need `date_format`." if re.search("[0-9]", text) else "."),
+            + (f", and {dates}, with months as numbers or in English." if is_datelike else "."),
         )
         return self._refusal(index, bad, is_guessed=False)

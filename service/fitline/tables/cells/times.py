@@ -6,31 +6,19 @@ from datetime import datetime
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Mask
+from fitline.solver.arrays import Mask
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.date_formats import fitting_formats, parse_with_format
 from fitline.tables.cells.moments import NO_TIME, has_open_order, instants
+from fitline.tables.cells.number_dates import are_dates
 from fitline.tables.cells.shapes import blocks_by_shape
-from fitline.tables.cells.spelling import MOMENT
+from fitline.tables.cells.spelling import ISO_START, MOMENT, is_number
 from fitline.tables.cells.texts import ListTexts
 from fitline.tables.columns import Instants
 
-_ISO_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
 _PLAIN_ISO = re.compile("2[0-9]{3}-[0-9]{2}-[0-9]{2}(?:T[0-9]{2}:[0-9]{2}(?::[0-9]{2})?Z?)?")
-_COMPACT = re.compile("(?:1[789]|2[01])[0-9]{2}(?:0[1-9]|1[0-2])(?:[0-3][0-9])?")
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 _CELLS_TRIED = 200  # against a format, before it is suggested
-
-
-def looks_compact(texts: list[str]) -> bool:
-    """Whether all are written like 20240131, or all like 202401."""
-    return len(set(map(len, texts))) == 1 and all(map(_COMPACT.fullmatch, texts))
-
-
-def are_compact_dates(numbers: Floats) -> bool:
-    if not 170001 <= numbers[0] <= 21991231:
-        return False
-    return looks_compact([f"{number:.15g}" for number in numbers[:: 1 + len(numbers) // 200]])
 
 
 def read_times(cells: Cells, date_format: str | None, compact: bool) -> Instants:
@@ -82,7 +70,7 @@ def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
 
     # The format is not meant for dates that the file stores as dates, nor for a second column
     # that is in ISO 8601 throughout.
-    iso = cells.texts.matches(_ISO_START)
+    iso = cells.texts.matches(ISO_START)
     if not np.isnat(times[~cells.stored]).all():
         iso = iso & cells.stored
     if (bad := np.isnat(times) & ~cells.missing & ~iso).any():
@@ -137,7 +125,9 @@ def _read_in_order(
     zoned = np.zeros(len(cells), bool)
     signs = set()
     for block in blocks_by_shape(cells.texts, MOMENT):
-        if compact or block.shape.strip("0"):
+        # A longer number could be seconds since 1970, so its whole column must look like dates.
+        is_short = compact and len(block.shape) <= len("YYYYMMDD")
+        if is_short or not is_number(block.shape) or are_dates(cells.written_sample, compact):
             moment = block.found
             ticks[block.rows] = instants(block, month_first)
             if moment["zone"]:

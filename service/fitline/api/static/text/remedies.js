@@ -55,16 +55,13 @@ function offeredIn(message, read) {
   const [code] = after(/`missing_values` to (\S+) if it is one/g);
   return [
     ...sheetsIn({ message }).map((sheet) => [`Sheet “${sheet}”`, { sheet }]),
-    ...formats.map((format) => [
-      CLOCKS[format] ?? ORDERS[format[1]] ?? format,
-      { date_format: format },
-    ]),
+    ...formats.map((format) => [labelOf(format), { date_format: format }]),
     message.includes("Set `decimal`") && ["Decimal point: 1.5", { decimal: "." }],
     message.includes("Set `decimal`") && ["Decimal comma: 1,5", { decimal: "," }],
     message.includes("`header` to true") && ["It is names", { header: "true" }],
     /`header` to (true or )?false/.test(message) && ["It is not names", { header: "false" }],
     names && ["It is names", { header: names }],
-    leaving && (keeping || !isTotal) && [inWords(leaving), { lines: leaving }],
+    leaving && (keeping || !isTotal) && [inWords(leaving, isTotal), { lines: leaving }],
     isTotal && leaving && ["It is an observation", { lines: keeping ?? leaving }],
     delimiter && ["Several columns", { delimiter }],
     delimiter && ["One column", { delimiter: "semicolon" }],
@@ -73,9 +70,14 @@ function offeredIn(message, read) {
   ].filter(Boolean);
 }
 
-function inWords(lines) {
+function labelOf(format) {
+  const [, year] = /%y\((\d+)\)/.exec(format) ?? [];
+  return year ? `Years from ${year}` : (CLOCKS[format] ?? ORDERS[format[1]] ?? format);
+}
+
+function inWords(lines, isTotal) {
   const [first, last] = lines.split("-");
-  return last ? `Stop after line ${last}` : `Start at line ${first}`;
+  return last && isTotal ? `Stop after line ${last}` : `Start at line ${first}`;
 }
 
 function asMissing(columns, read) {
