@@ -269,3 +269,71 @@ def test_what_pandas_writes_reads_back(seed):
     town = table.column(2, "category")
     assert [town.levels[code] for code in town.codes] == frame.town.tolist()
     np.testing.assert_array_equal(table.column(3, None).values, frame.v)
+
+
+@pytest.mark.parametrize("code", [-32768, 65535, -666666666, -7777, -9998])
+def test_codes_other_than_nines(code):
+    assert_mentions(refusal(with_column([1, 2, code, 4])), f"`missing_values` to {code} ")
+
+
+def test_one_code_does_not_hide_another():
+    text = with_column([1, 2, -9999, 4, -7777])
+    assert_mentions(refusal(text), "`missing_values` to -9999 ", "same goes for -7777")
+    assert content(text, missing_values=[-9999, -7777])["v"] == [1, 2, None, 4, None]
+
+
+@pytest.mark.parametrize(
+    ("rows", "levels"),
+    [
+        ('"a",1\nNA,2\n"b",NA\n', ["a", None, "b"]),
+        ('"ZA",1\nNA,2\n"NA",NA\n', ["ZA", None, "NA"]),
+        ("ZA,1\nNA,2\n", ["ZA", "NA"]),
+        ('"EU, west",1\nNA,2\n', ["EU, west", "NA"]),
+    ],
+)
+def test_a_bare_na_among_quoted_levels_is_missing(rows, levels):
+    assert content('"c","y"\n' + rows)["c"] == levels
+
+
+def test_text_with_a_point_among_the_numbers_of_a_workbook():
+    data = xlsx(data=[["v"], [1000], ["2.000"], [3000]])
+    assert_mentions(refusal(data), "row 3", "two readings")
+    assert content(data, decimal=",")["v"] == [1000, 2000, 3000]
+    assert content(xlsx(data=[["v"], [1.5], ["2.125"], [3]]))["v"] == [1.5, 2.125, 3]
+
+
+@pytest.mark.parametrize("options", [{}, {"lines": "5-"}, {"lines": "6-"}, {"header": True}])
+def test_years_as_names_below_titles(options):
+    text = '"Data Source","WDI",\n\n"Last Updated Date","2024-06-28",\n\n'
+    text += "Country,Code,2020,2021,\nAruba,ABW,1,2,\nChad,TCD,3,6,\nPeru,PER,5,,\n"
+    assert content(text, **options)["2021"] == [2, 6, None]
+
+
+def test_years_in_a_first_row_of_data():
+    text = "Ann,Lee,2019,2020\nBob,Ray,2011,2018\nCy,Orr,2001,2009\n"
+    assert_mentions(refusal(text), "could be column names or data")
+    assert read(text, lines="1-").n_rows == read(text, header=False).n_rows == 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$(1,000.00)", "$ (2.50)", "$0.00"], [-1000, -2.5, 0]),
+        (["(1.000,00) €", "2,50 €"], [-1000, 2.5]),
+        (["Fr. 1'500.00", "Fr. 80.50"], [1500, 80.5]),
+    ],
+)
+def test_amounts_as_accountants_write_them(cells, expected):
+    assert content(with_column(cells))["v"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("day;n;share\n;Anzahl;%\n2019;1;1,5\n2020;2;1,6\n2021;3;2\n_____\nStand: 2024\n", "3-5"),
+        ("Title,GDP\nUnit,m\nRelease,15-08-2024\nNotes,\n2019,1\n2020,2\n2021,3\n", "5-"),
+    ],
+)
+def test_the_lines_suggested_hold_just_the_data(text, lines):
+    assert_mentions(refusal(text), f"`lines` to {lines} ")
+    assert [*content(text, lines=lines).values()][1] == [1, 2, 3]

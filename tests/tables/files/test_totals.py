@@ -108,3 +108,26 @@ def test_rows_that_only_resemble_summaries_are_kept(text):
 def test_the_sum_of_many_rows_is_no_coincidence_even_in_proportional_columns():
     rows = "".join(f"{x},{2 * x}\n" for x in [*range(1, 21), 210])
     assert_mentions(refusal("a,b\n" + rows), "line 22", "totals row")
+
+
+REGIONS = "A,10,120\nB,20,210\nC,30,330\nD,40,410\n"
+STATES = REGIONS + "E,5,55\nF,7,71\nG,8,90\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "n_rows"),
+    [
+        (HEADER + "United States,120,1286\n" + STATES, "3-", 7),
+        (HEADER + "United States,120,1286\n" + STATES + "\nSource: a census\n", "3-9", 7),
+        (HEADER + REGIONS + "France,100,1070\n", "2-5", 4),
+        (
+            (HEADER + "US,120,1286\n" + STATES).replace("\n", ",2020\n").replace("2020", "t", 1),
+            "3-",
+            7,
+        ),
+    ],
+)
+def test_a_total_under_any_name_at_either_end(text, lines, n_rows):
+    assert_mentions(refusal(text), "totals row", f"`lines` to {lines} ")
+    table = read(text, lines=lines)
+    assert (table.names[0], table.n_rows) == ("firm", n_rows)

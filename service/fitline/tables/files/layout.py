@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import NoReturn
 
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.tables.files.head import Row, core
@@ -10,6 +11,7 @@ from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.shape import Shape, is_detail, is_note
 
 _EMPTY = "The file is empty. Send a table with at least one row."
+_YEARS = range(1900, 2101)
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,18 @@ def find_layout(head: list[Row], options: ReadOptions, is_spaced: bool = False) 
     above = list(takewhile(lambda row: not shape.is_data(row), rows))
     if header is not False and (found := _likeliest_header(above, shape)):
         return _around(rows, found, shape)
+    data = rows[len(above) :]
+    if header is not False and data and _is_numbered_header(data[0], data[1:]):
+        if not header and not _names_years(data[0], data[1:]):
+            _refuse_doubtful(data[0])
+        return _around(rows, data[0], shape)
 
     start = next((i for i, row in enumerate(above) if not shape.is_title(row)), len(above))
     start = 0 if start == len(rows) else start
     if header:
         return _around(rows, rows[start], shape)
-    if header is None:
-        _refuse_doubtful_first_row(rows[start:], shape)
+    if header is None and shape.count(rows[start])[1]:
+        _refuse_doubtful(rows[start])
     return Layout(shape, rows[:start], None, rows[start:])
 
 
@@ -88,7 +95,8 @@ def _within_span(head: list[Row], rows: list[Row], shape: Shape, header: bool | 
     above = [row for row in head if row.line < rows[0].line and len(row.cells) == shape.n_cells]
     names = None
     if header is not False:
-        names = _likeliest_header(rows[:1], shape) or _likeliest_header(above, shape)
+        names = next((row for row in (rows[0], *above) if _names_years(row, rows[1:])), None)
+        names = names or _likeliest_header(rows[:1], shape) or _likeliest_header(above, shape)
     if names := names or (rows[0] if header else None):
         return _around(rows, names, shape, guesses=False)
     return Layout(shape, [], None, rows)
@@ -139,24 +147,30 @@ def _row_on_line(head: list[Row], line: int) -> Row:
     )
 
 
-def _refuse_doubtful_first_row(rows: list[Row], shape: Shape) -> None:
-    first = rows[0]
-    if shape.count(first)[1] or _is_numbered_header(first, rows[1:]):
-        raise UnreadableTableError(
-            f"Line {first.line}, {excerpt(', '.join(first.cells))}, could be column names or "
-            "data. Set `header` to true or false, or `lines` to the lines of the data.",
-            "/0",
-        )
+def _refuse_doubtful(row: Row) -> NoReturn:
+    raise UnreadableTableError(
+        f"Line {row.line}, {excerpt(', '.join(row.cells))}, could be column names or "
+        "data. Set `header` to true or false, or `lines` to the lines of the data.",
+        "/0",
+    )
 
 
 def _is_numbered_header(row: Row, below: list[Row]) -> bool:
     """Whether columns seem to be called 2021, 2022, 2023 or, as by pandas, 0, 1, 2."""
-    run = _counting_run(row)
-    if not below or any(_counting_run(other) for other in below):
+    run, others = _counting_run(row), map(_counting_run, below)
+    if not below or len(run) < 2:
         return False
-    if len(run) >= 2 and 1900 <= run[0] <= 2100:
-        return True
-    return len(run) >= 3 and run[0] == 0 and not any(cell.isdigit() for cell in below[0].cells[1:])
+    if run[0] in _YEARS:
+        return not any(len(other) > 1 and other[0] in _YEARS for other in others)
+    has_whole_numbers = any(cell.isdigit() for cell in below[0].cells[1:])
+    return len(run) >= 3 and run[0] == 0 and not any(others) and not has_whole_numbers
+
+
+def _names_years(row: Row, below: list[Row]) -> bool:
+    """Beyond doubt, as in Country,Code,2020,2021 over a row that has no year."""
+    if row.kinds.count("text") < 2 or not _is_numbered_header(row, below):
+        return False
+    return _counting_run(row)[0] in _YEARS and not {*map(str, _YEARS)} & {*below[0].cells}
 
 
 def _counting_run(row: Row) -> list[int]:

@@ -40,6 +40,7 @@ class FileTable(CellTable):
         else:
             self.names = [restore(name) or f"column {i}" for i, name in enumerate(grid.names, 1)]
         self._grid = grid
+        self._is_cut = not (options.lines or "-").endswith("-")
         self.matrix = None if options.missing_texts or options.date_format else grid.matrix
         self._refuse_duplicate_names()
 
@@ -54,6 +55,12 @@ class FileTable(CellTable):
     def line(self, row: int) -> int:
         """The line as an editor shows it; in other files than text, the row counted from 1."""
         return int(self._grid.lines[row])
+
+    def lines_from(self, row: int) -> str:
+        """As `lines` takes them. It would take closing notes for rows, so they are left out."""
+        last = self.line(self.n_rows - 1)
+        has_notes = max(self.reading.skipped_lines, default=0) > last
+        return f"{self.line(row)}-{last if has_notes or self._is_cut else ''}"
 
     def place(self, row: int, index: int) -> Place:
         words = f"{self.line_word} {self.line(row)}, column {excerpt(self.names[index])}"
@@ -89,13 +96,25 @@ class FileTable(CellTable):
         if self.named and name_key(text) == name_key(self.names[index]):
             return "repeats the column's name", "Delete the repeated header."
         if self._looks_like_a_header(row) and not self.is_text(index):
+            below = range(row + 1, min(row + _LONGEST_PREAMBLE, self.n_rows))
+            if (start := next(filter(self._has_a_value, below), None)) is None:
+                return None
+            names = f", or `header` to {self.line(row)} if it has the names" * (start == row + 1)
             return (
                 "is text, in what looks like a row of units or of names",
-                f"Set `lines` to {self.line(row) + 1}- to leave that row out, or `header` to "
-                f"{self.line(row)} if it has the names. If it is an observation, correct or empty "
-                "the cell.",
+                f"Set `lines` to {self.lines_from(start)} to leave that row out{names}. If it is "
+                "an observation, correct or empty the cell.",
             )
         return None
+
+    def _has_a_value(self, row: int) -> bool:
+        """Of its column's type, or a mark for one that was not measured."""
+        texts = (cells.text(row) for cells in self._grid.columns)
+        return any(
+            kind_of(text) in ("number", "gap", self.guess_type(at))
+            or re.fullmatch(NO_READING, text)
+            for at, text in enumerate(texts)
+        )
 
     def _looks_like_a_header(self, row: int) -> bool:
         if not self.is_handwritten or row > (0 if self.named else _LONGEST_PREAMBLE):

@@ -18,7 +18,7 @@ from fitline.tables.files.table import FileTable
 _SUM = (
     "totals?|sub-? ?totals?|sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|zwischensumme"
     "|totale|totaal|totalt|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計|総計|합계"
-    "|all|overall"
+    "|all|overall|ensemble"
 )
 _MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
 _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
@@ -41,6 +41,7 @@ _CLOSING_ROWS = 20  # among which a block of statistics starts
 _MOST_TRIED = 5  # rows with one label, or columns for a fitted line
 _ROUNDED = 0.005  # cells shown rounded do not add up exactly
 _BY_CHANCE = 0.05  # one digit in one column agrees more often than this
+_MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
 _MANY_ADDENDS = 12  # no honest series ends in the sum of so many
 
 
@@ -53,7 +54,8 @@ def refuse_totals(table: FileTable) -> None:
             table.is_text(index) or any(map(_is_label, texts.some(ends)))
         ):
             _check_labelled(table, index, np.flatnonzero(texts.matches(_ANY_LABEL)))
-    _check_last_row(table)
+    for row in (table.n_rows - 1, 0):
+        _check_end_row(table, row)
 
 
 def _is_label(text: str) -> bool:
@@ -124,30 +126,49 @@ def _states_a_line(table: FileTable, row: int, others: Indices) -> bool:
     return False
 
 
-def _check_last_row(table: FileTable) -> None:
-    """With no label to go by, every number must add up, and more of them."""
-    last = table.n_rows - 1
-    gaps = [index for index in range(len(table.names)) if _is_empty_only_last(table, index)]
-    nameless = last > 2 and any(map(table.is_text, gaps))
-    several = nameless and len(list(_number_columns(table, last))) > 1
-    if several and _states(table, last, "mean", np.arange(last)):
-        _refuse(table, last, gaps[0], "mean")
-    shares = []
-    for index, values in _number_columns(table, last):
-        addends = np.nan_to_num(values[:-1])
-        tolerance = min(_rounding(table, last, index), _BY_CHANCE) if nameless else 1e-6
-        if not abs(addends.sum() - values[last]) <= tolerance * abs(values[last]):
-            return
-        if np.count_nonzero(addends) < (3 if nameless else 6):  # 1, 2, 3, 4, 10 is honest
-            return
-        # Values on both sides of zero, such as -2, -1, 1, 2, 0, add up to zero by design.
-        shares += [(index, addends / values[last])] if values[last] else []
+def _check_end_row(table: FileTable, row: int) -> None:
+    """With no label to go by, more must add up."""
+    columns = range(len(table.names))
+    gaps = [index for index in columns if row and _is_empty_only_last(table, index)]
+    nameless = row > 2 and any(map(table.is_text, gaps))
+    several = nameless and len(list(_number_columns(table, row))) > 1
+    if several and _states(table, row, "mean", np.arange(row)):
+        _refuse(table, row, gaps[0], "mean")
+    is_small = table.n_rows <= _MOST_ROWS and len(columns) <= _MOST_COLUMNS
+    is_named = is_small and any(_has_own_name(table, row, at) for at in columns)
+    shares, all_add_up = [], True
+    for index, values in _number_columns(table, row):
+        tolerance = min(_rounding(table, row, index), _BY_CHANCE) if nameless else 1e-6
+        total = values.sum(where=~np.isnan(values)) - values[row]
+        if not abs(total - values[row]) <= tolerance * abs(values[row]):
+            if not is_named:
+                return
+            all_add_up = False  # a named total may have a year, a code or a rate
+        elif values[row]:  # -2, -1, 1, 2, 0 add up to zero by design
+            shares.append((index, np.nan_to_num(np.delete(values, row)) / values[row]))
+    if not all_add_up:  # among many columns, some with both signs add up by chance
+        shares = [(index, share) for index, share in shares if share.min() >= 0]
+    n_addends = min((np.count_nonzero(share) for _, share in shares), default=0)
     # Where one column adds up by chance, so does any column proportional to it.
     second_witness = any(
-        last >= _MANY_ADDENDS or not np.allclose(other, shares[0][1]) for _, other in shares[1:]
+        n_addends >= _MANY_ADDENDS or not np.allclose(other, shares[0][1])
+        for _, other in shares[1:]
     )
-    if shares and (gaps or second_witness):
-        _refuse(table, last, shares[0][0], "sum")
+    if all_add_up and (nameless or (is_named and second_witness)):
+        is_total = n_addends >= 3
+    else:  # 1, 2, 3, 4, 10 is honest
+        is_total = n_addends >= 6 and (second_witness or (bool(gaps) and all_add_up))
+    if is_total or (is_named and n_addends >= _MANY_ADDENDS and shares[0][1].min() >= 0):
+        _refuse(table, row, shares[0][0], "sum")
+
+
+def _has_own_name(table: FileTable, row: int, index: int) -> bool:
+    """Unlike S5 below S1 to S4."""
+    if not table.is_text(index):
+        return False
+    names = table.given(index).texts.replace(dict.fromkeys("0123456789", ""))
+    name = names.some([row])[0]
+    return bool(name) and int(names.among([name]).sum()) == 1
 
 
 def _is_empty_only_last(table: FileTable, index: int) -> bool:
@@ -173,12 +194,12 @@ def _rounding(table: FileTable, row: int, index: int) -> float:
 def _refuse(table: FileTable, row: int, index: int, figure: str | None) -> NoReturn:
     pointer, words = table.place(row, index)
     first, line, word = table.line(0), table.line(row), table.line_word
-    around = f"{table.line(1)}-" if row == 0 else f"{first}-{table.line(row - 1)}"
+    around = table.lines_from(1) if row == 0 else f"{first}-{table.line(row - 1)}"
     cause = f"holds the {figure} of other rows" if figure else "stands apart below the table"
     raise UnreadableTableError(
         f"At {words}, the row {cause}, so it is a "
         f"{'totals' if figure == 'sum' else 'summary'} row and no observation. Delete it, or set "
         f"`lines` to {around} to leave it out. If {word} {line} is an observation, set `lines` to "
-        f"{first}-.",
+        f"{table.lines_from(0)}.",
         pointer,
     )

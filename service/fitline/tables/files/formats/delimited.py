@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
+from fitline.tables.files.formats.bare_na import without_bare_na
 from fitline.tables.files.formats.delimiters import find_delimiter
 from fitline.tables.files.formats.name_lines import with_names_aligned
 from fitline.tables.files.formats.records import rows_of
@@ -68,7 +69,8 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, charset: s
     reading = Reading("csv", encoding, delimiter, header_line, None, tuple(sorted(skipped)))
     # pandas writes a lone missing cell as "", so that it is not taken for a blank line.
     ends_in_a_cell = text[-_SNIFFED_BYTES:].rstrip(b"\r\n").endswith(b'""')
-    return tidy_grid(layout, body.columns, body.lines, reading, last_row_counts=ends_in_a_cell)
+    columns = without_bare_na(body, text, layout.data, delimiter)
+    return tidy_grid(layout, columns, body.lines, reading, last_row_counts=ends_in_a_cell)
 
 
 def _to_utf8(data: bytes, encoding: str | None, charset: str | None) -> tuple[bytes, str]:
