@@ -49,6 +49,9 @@ class GroupedModel:
         parts = self.keys, self.stack, self.packed, self.ends, self.pattern, self.failed
         return type(self), (*parts, self.largest, self.longest, self.limits, self.report)
 
+    def has_model(self, index: int) -> bool:
+        return index >= 0 and index not in self.failed
+
     def predictor(self, index: int) -> Model:
         """It may lack its report and its sample."""
         if (model := self._open.get(index)) is None:
@@ -104,7 +107,9 @@ class GroupedModel:
 
     @cached_property
     def for_prediction(self) -> Self:
-        return replace(self, report={})  # which shares the open groups
+        """Without what only reports and plots read. It shares the open groups."""
+        stack = self.stack and replace(self.stack, rows=self.stack.rows[:0])
+        return replace(self, stack=stack, report={})
 
     @cached_property
     def report_bytes(self) -> int:
