@@ -87,6 +87,16 @@ def test_units_do_not_matter_with_several_columns():
     assert multiples[0] == pytest.approx(multiples[1], rel=1e-12)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_steer_the_proportions(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=(150, 4))
+    y = np.sin(7 * x[:, 0]) + 0.2 * rng.normal(size=150)
+    search = Search("gaussian", neighbours=5, groups=range(4))
+    plain, scaled = (choose_bandwidth(LocalProblem(x * unit, y), search) for unit in (1, 3))
+    assert_allclose(np.divide(scaled.kernel.k, 3), plain.kernel.k, rtol=1e-5)
+
+
 @both_families
 def test_correlated_noise_is_called_undersmoothed(family):
     walk = np.random.default_rng(0).normal(size=500).cumsum()

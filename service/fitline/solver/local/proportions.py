@@ -10,6 +10,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.local.problem import Kernel
 from fitline.solver.local.scoring import Scorer
+from fitline.solver.local.trials import EQUAL
 
 _SITES = 512  # scored, at most
 _STEPS = 4.0, 2.0, 2.0, math.sqrt(2)
@@ -41,7 +42,9 @@ def choose_proportions(
         gain = losses_at(*multiples) - losses_at(*tried)
         if np.isinf(losses_at(*multiples).sum()):
             return bool(tried.sum() > multiples.sum())
-        return bool(gain.mean() > doubt * gain.std() / math.sqrt(len(gain)))
+        # Where `neighbours` sets every width, only rounding tells one scale from another.
+        rounding = EQUAL * losses_at(*multiples).mean()
+        return bool(gain.mean() > doubt * gain.std() / math.sqrt(len(gain)) + rounding)
 
     def moved_by(columns: Mask, factor: float) -> bool:
         nonlocal multiples

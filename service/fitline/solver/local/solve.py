@@ -115,7 +115,7 @@ def dot(left: Floats, right: Floats) -> Floats:
     """Inner products over the axis of terms: (..., t, m) and (t, m) give (..., m)."""
     products: Floats
     if right.shape[1] <= _FEW_QUERIES:  # the call is then all the cost
-        products = np.vecdot(left, right, axis=-2)
+        products = np.vecdot(left.mT, right.T)
     else:
         products = np.einsum("...tm,tm->...m", left, right)
     return products

@@ -12,7 +12,7 @@ _GRID_RATIO = 2.0
 _GRID_SIZES = (8, 64)
 _PARABOLIC_STEPS = 5
 _RESOLUTION = 0.003  # relative
-_EQUAL = 1e-11  # relative: errors this close differ by rounding alone
+EQUAL = 1e-11  # relative: errors this close differ by rounding alone
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Trials:
     def add(self, *bandwidths: float) -> None:
         for bandwidth in map(self._scale.snap, bandwidths):
             self.errors[bandwidth] = self._error_of(self._scale.kernel(bandwidth))
-        least = min(self.errors.values()) * (1 + _EQUAL)
+        least = min(self.errors.values()) * (1 + EQUAL)
         self.best = max(bandwidth for bandwidth, error in self.errors.items() if not error > least)
 
     def bracket(self, ratio: float) -> None:
@@ -86,7 +86,7 @@ class Trials:
             around = {math.log(at / best): errors[at] for at in self._around_best()}
             step, gain = _vertex(around)
             # Where `neighbours` sets every width, the error is flat, and no parabola fits its edge.
-            is_flat = sum(error <= errors[best] * (1 + _EQUAL) for error in around.values()) > 1
+            is_flat = sum(error <= errors[best] * (1 + EQUAL) for error in around.values()) > 1
             if (
                 abs(step) < _RESOLUTION
                 or gain < least_gain * errors[best]
