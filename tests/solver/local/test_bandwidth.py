@@ -137,7 +137,7 @@ def test_a_glimpse_saves_passes_and_keeps_the_choice(family, monkeypatch):
 def large_problem(kind, n=8000):
     rng = np.random.default_rng(1)
     x = LAYOUTS.get(kind, LAYOUTS["even"])(rng, n)
-    noise, weights = rng.normal(size=n), rng.lognormal(size=n) if kind == "weights" else None
+    noise, weights = rng.normal(size=n), rng.uniform(0.1, 1, n) if kind == "weights" else None
     y = {
         "quiet": np.sin(9 * x) + 1e-4 * noise,
         "ripple": np.sin(9 * x) + 0.2 * np.sin(n / 10 * x) + 0.3 * noise,

@@ -52,7 +52,7 @@ def search_passes(n_rows: int, search: Search, is_line: bool, in_blocks: bool) -
     )
 
 
-def _tries_whole_grid(n_sites: int, is_line: bool, in_blocks: bool) -> bool:
+def _tries_whole_grid(n_sites: float, is_line: bool, in_blocks: bool) -> bool:
     return in_blocks or n_sites <= (_FEWEST_SKETCHED if is_line else 2 * _GLIMPSE_SITES)
 
 
@@ -124,7 +124,9 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     trials, estimates = Trials(scale, lambda kernel: scorer.score(kernel).mse), {}
-    if _tries_whole_grid(len(scorer.scored), scorer.is_linear, scorer.leaves_out_blocks):
+    # Under very unequal weights a few rows decide the error, and an estimate may pass them by.
+    evenness = merged.prior.mean() ** 2 / np.square(merged.prior).mean()
+    if _tries_whole_grid(len(scorer.scored) * evenness, scorer.is_linear, scorer.leaves_out_blocks):
         _search_grid(trials, scale, scorer)
     elif scorer.is_linear:
         estimates = _search_sketch(trials, scale, Sketch(merged, scorer, scale.kernel(scale.upper)))
