@@ -13,7 +13,7 @@ from fitline.solver.local.scoring import Scorer
 from fitline.solver.local.trials import EQUAL
 
 _SITES = 512  # scored, at most
-_STEPS = 4.0, 2.0, 2.0, math.sqrt(2)
+_STEPS = 4.0, 4.0, 2.0, 2.0, math.sqrt(2)
 _WIDEST, _NARROWEST = 64.0, 1e-4  # in spreads; at the widest, a column counts as in a linear fit
 _CONVINCING = 0.7  # standard errors
 EVALUATIONS_PER_COLUMN = 12
