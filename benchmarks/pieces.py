@@ -51,7 +51,7 @@ def in_a_process(program, folder):
 
 def on_workers(files, n_workers):
     one_thread = {"POLARS_MAX_THREADS": "1"}
-    place = {"host": "127.0.0.1", "dashboard_address": None}
+    place = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=n_workers, threads_per_worker=1, env=one_thread, **place) as cluster,
         Client(cluster) as client,

@@ -280,3 +280,29 @@ def test_a_band_across_a_gap_does_not_claim_to_know_the_curve():
     y = np.sin(x) + 0.3 * rng.normal(size=100)
     found = fitline.lwlr(x, y, [5], interval="confidence")
     assert found.lower[0] <= y.min() < y.max() <= found.upper[0]
+
+
+@pytest.mark.parametrize("n_rows", [12, 40, 3000])
+def test_a_curve_that_was_sent_in_order_is_not_taken_for_drift(n_rows):
+    x = np.linspace(10, 120, n_rows)
+    y = 0.006 * x**2 + np.random.default_rng(0).normal(size=n_rows)
+    model = fitline.fit(x, y)
+    assert of_terms(model, "std_error") == pytest.approx(sm.OLS(y, sm.add_constant(x)).fit().bse)
+    assert codes(model.to_dict()) == ["lack_of_fit"]
+
+
+def test_a_large_category_alone_gives_the_mean_of_each_level():
+    rng = np.random.default_rng(0)
+    level, y = rng.integers(0, 40, 20_000), rng.normal(size=20_000)
+    model = fitline.fit(data={"level": level, "y": y}, categorical="level")
+    means = np.bincount(level, y) / np.bincount(level)
+    assert model.intercept + np.append(0, model.coefficients) == pytest.approx(means, abs=1e-14)
+
+
+def test_the_order_of_curved_standards_does_not_change_their_errors():
+    x = np.repeat([1, 2, 5, 10, 20, 50, 100], 2)
+    y = np.array([10.6, 10.3, 20.1, 20.7, 50.9, 49.6, 97.8, 100.3, 196, 191.5, 458, 467, 843, 861])
+    mixed = np.random.default_rng(0).permutation(14)
+    listed, shuffled = (fitline.fit(x[at], y[at], weights="1/x^2") for at in (slice(None), mixed))
+    assert of_terms(listed, "upper") == pytest.approx(of_terms(shuffled, "upper"))
+    assert codes(listed.to_dict()) == ["lack_of_fit"]

@@ -1,15 +1,20 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.factorisation import DependentTermsError, factorise_rows
+from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import solve as solve_problem
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.raw_terms import RawTerms
+from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.linear.sweeps import Terms
 from fitline.solver.linear.terms import count_terms, polynomial_terms
+from fitline.solver.noise.trace import RowOrder
 from tests.exact import ExactFit, digits, rational
 from tests.reference import reference_json
 from tests.solver.linear.fits import columns, estimate_of, raw_powers, report, solve
@@ -124,7 +129,9 @@ def test_large_fits_are_quick_and_keep_their_digits(name, weighted):
     y = signal / signal.std() + noise * rng.normal(size=len(x))
     quick = solve(x, y, degree, weights=rng.uniform(0.1, 10, len(x)) if weighted else None)
     assert quick.known_leverage is not None
-    assert_same_fit(quick, carefully(quick.problem))
+    careful = carefully(quick.problem)
+    assert_same_fit(quick, careful)
+    assert_same_fit(solve_problem(quick.problem, with_leverage=False), careful)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -139,6 +146,23 @@ def test_coded_categories_agree_with_their_indicators(baseline_rows, weighted):
     terms = polynomial_terms([None] * 34, 1, True)
     dense = carefully(LinearProblem.of(x[:], y, terms, errors))
     assert_same_fit(solve_problem(LinearProblem.of(x, y, terms, errors)), dense)
+
+
+@pytest.mark.parametrize("kind", ["hc3", "ar1"])
+def test_coded_categories_have_the_robust_errors_of_their_indicators(kind):
+    rng, n = np.random.default_rng(9), 9000
+    x = Coded(rng.uniform(1, 5, (n, 1)), np.array([0]), [rng.integers(0, 12, n)], [slice(1, 12)])
+    noise = lfilter([1], [1, -0.8 * (kind == "ar1")], rng.normal(size=n)) * x.numbers[:, 0] ** 3
+    terms, errors = polynomial_terms([None] * 12, 1, True), Independent(rng.uniform(1, 2, n))
+    found = []
+    for predictors in (x, x[:]):
+        solution = solve_problem(LinearProblem.of(predictors, noise, terms, errors))
+        raw = RawTerms(solution.problem.basis)
+        uncertainty = assess_uncertainty(solution, "auto", [RowOrder()] * (kind == "ar1"), raw)
+        assert uncertainty.kind == kind
+        curve, root = solution.curve(solution.coefficients), infer(solution, uncertainty)[0]
+        found.append(np.append(raw.std_errors(curve, root), uncertainty.term_df))
+    assert digits(*found) >= 11
 
 
 def carefully(problem):

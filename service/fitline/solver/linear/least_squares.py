@@ -22,12 +22,17 @@ def least_squares(
     errors: ErrorCovariance,
     ranges: tuple[Floats, Floats] | None = None,
     pieces: Pieces | None = None,
+    *,
+    with_leverage: bool = False,
 ) -> Solution:
-    """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError."""
-    return solve(LinearProblem.of(x, y, terms, errors, ranges, pieces))
+    """Fit y (n,) on products of the columns of x (n, d), or raise DependentTermsError.
+
+    `with_leverage` says that the leverages will be read, which saves them a pass of their own.
+    """
+    return solve(LinearProblem.of(x, y, terms, errors, ranges, pieces), with_leverage)
 
 
-def solve(problem: LinearProblem) -> Solution:
+def solve(problem: LinearProblem, with_leverage: bool = False) -> Solution:
     rows = sweeper(problem)
     gram = sum_gram(rows)
     counted = (
@@ -36,7 +41,7 @@ def solve(problem: LinearProblem) -> Solution:
     factor = factorise_gram(problem.basis, gram, counted)
     is_large = problem.n_rows * problem.n_terms > _ALWAYS_CAREFUL_CELLS
     may_be_quick = is_large and isinstance(problem.errors, Independent)
-    if factor and may_be_quick and (solution := solve_quickly(rows, factor)):
+    if factor and may_be_quick and (solution := solve_quickly(rows, factor, with_leverage)):
         return solution
     if not factor or factor.needs_repair:
         factor = factorise_rows(problem, gram)

@@ -16,7 +16,7 @@ from fitline.solver.linear.factorisation import EPSILON, Factorisation, repaired
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.sweeps import SPLIT_BITS, Terms, sum_sweep
+from fitline.solver.linear.sweeps import SPLIT_BITS, Asked, Terms, sum_sweep
 from fitline.solver.ties import count_distinct
 
 _ROUNDING = EPSILON / 4  # typical
@@ -25,7 +25,7 @@ _GLIMPSE = 512
 _CHANCE = 30.0  # a coefficient is seldom so many times smaller than its standard error
 
 
-def solve_quickly(rows: Terms, factor: Factorisation) -> Solution | None:
+def solve_quickly(rows: Terms, factor: Factorisation, with_leverage: bool) -> Solution | None:
     """None if it would not keep 13 digits."""
     problem, r_inverse = rows.problem, factor.r_inverse.hi
     start, budget = r_inverse @ factor.projection, _Budget(problem, factor)
@@ -34,7 +34,9 @@ def solve_quickly(rows: Terms, factor: Factorisation) -> Solution | None:
     split = not budget.holds(start, guess, split=False)
     if split and not rows.can_split:
         return None
-    found = sum_sweep(rows, r_inverse, dd.widen(start), factor.needs_repair, split)
+    found = sum_sweep(
+        rows, r_inverse, dd.widen(start), Asked(split, factor.needs_repair, with_leverage)
+    )
     step, residuals = found.gradient, found.residuals
     if found.gram is not None:
         factor, mend = repaired(factor, found.gram)

@@ -4,9 +4,10 @@ There is one kind for each way that a design is held. What they sum adds up over
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import partial, reduce
 from itertools import combinations
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -19,9 +20,20 @@ from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.problem import LinearProblem
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 SPLIT_BITS = 24  # that a split sweep adds to the residuals
 _FEW_CELLS = 8192
 _SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
+
+
+class Asked(NamedTuple):
+    """Of a sweep."""
+
+    split: bool  # residuals with more bits than float64 would leave them
+    gram: bool = False
+    leverage: bool = True
 
 
 class Sweep(NamedTuple):
@@ -58,7 +70,7 @@ class Terms:
         basis, x = self.problem.basis, self.problem.x
         return np.concatenate([coefficients @ basis.columns(x[r]) for r in self.problem.blocks()])
 
-    def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
+    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked) -> Sweep:
         size = len(r_inverse)
         mixer = np.zeros((size + 1, size + 1))
         mixer[:-1, :-1], mixer[-1] = r_inverse.T, np.append(-coefficients.hi, 1)
@@ -66,15 +78,15 @@ class Terms:
         sums, gram = np.zeros(size + 1), np.zeros((size, size))
         for rows, block in self.problem.augmented_blocks():
             mixed = mixer @ block
-            if split:
+            if asked.split:
                 mixed[-1] = self.problem.wide_residuals(coefficients, rows)[1].hi
             residuals[rows] = mixed[-1]
             mixed = self.errors.whiten(mixed, rows)
             sums += mixed @ mixed[-1]
-            if with_gram:
+            if asked.gram:
                 gram += _squared(mixed[:-1])
             np.einsum("ij,ij->j", mixed[:-1], mixed[:-1], out=leverage[rows])
-        return Sweep(sums[:-1], sums[-1], gram if with_gram else None, residuals, leverage)
+        return Sweep(sums[:-1], sums[-1], gram if asked.gram else None, residuals, leverage)
 
 
 class Columns(Terms):
@@ -110,7 +122,7 @@ class Columns(Terms):
         values += coefficients[0] * self.first
         return values
 
-    def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
+    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked) -> Sweep:
         """A row of Q is `origin` + [0, row @ triangle], or without an intercept just the latter."""
         first, width = self.first, len(self.scale)
         triangle = np.asfortranarray(r_inverse[first:, first:] * self.scale[:, None])
@@ -118,7 +130,8 @@ class Columns(Terms):
         slopes, cross = coefficients.hi[first:] * self.scale, 2 * origin[first:]
         residuals, leverage = np.empty((2, len(self.x)))
         sums, gram = np.zeros(width + 2), np.zeros((width + 1,) * 2)
-        exactly = _SplitResiduals(self, coefficients) if split else None
+        is_mixed = asked.gram or asked.leverage
+        exactly = _SplitResiduals(self, coefficients) if asked.split else None
         for rows, block, ones in self._blocks():
             left = residuals[rows]
             if exactly:
@@ -126,19 +139,24 @@ class Columns(Terms):
             else:
                 self.problem.centred_y(rows, out=left)
                 left -= block @ slopes + coefficients.hi[0] * first
-            mixed, weighted = _times_triangle(block, triangle), self.errors.weigh(left, rows)
+            mixed = _times_triangle(block, triangle) if is_mixed else block
+            weighted = self.errors.weigh(left, rows)
             sums[0] += weighted.sum()
             sums[1:-1] += weighted @ mixed
             sums[-1] += weighted @ left
-            if with_gram:
+            if asked.gram:
                 whitened = self.errors.whiten(mixed.T, rows)
                 gram[1:, 1:] += _squared(whitened)
                 gram[0] += np.append(ones @ ones, whitened @ ones)
-            own = np.matmul(mixed, cross, out=leverage[rows])
-            own += np.square(mixed, out=mixed) @ np.ones(width) + origin @ origin
+            if is_mixed:
+                own = np.matmul(mixed, cross, out=leverage[rows])
+                own += np.square(mixed, out=mixed) @ np.ones(width) + origin @ origin
         gram[:, 0], lift = gram[0], np.vstack([origin, np.eye(len(origin))[first:]])
+        if not is_mixed:
+            sums[1:-1] = sums[1:-1] @ triangle
+            return Sweep(sums[:-1] @ lift, sums[-1], None, residuals, None)
         leverage = self.errors.weigh(leverage, slice(None))
-        whole = lift.T @ gram @ lift if with_gram else None
+        whole = lift.T @ gram @ lift if asked.gram else None
         return Sweep(sums[:-1] @ lift, sums[-1], whole, residuals, leverage)
 
     def _blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -225,14 +243,35 @@ class Levels(Terms):
             values += padded[terms].take(levels)
         return values
 
-    def sweep(self, r_inverse: Floats, coefficients: Wide, with_gram: bool, split: bool) -> Sweep:
-        if with_gram or split:
-            return super().sweep(r_inverse, coefficients, with_gram, split)
+    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked) -> Sweep:
+        if asked.gram or asked.split:
+            return super().sweep(r_inverse, coefficients, asked)
         residuals = self.problem.centred_y(slice(None)) - self.times(coefficients.hi)
         weighted = self.errors.weigh(residuals, slice(None))
         gradient = (self._products(weighted) * self.scale)[:-2] @ r_inverse
-        leverage = self.errors.weigh(self._leverage(r_inverse), slice(None))
+        leverage = None
+        if asked.leverage:
+            leverage = self.errors.weigh(self._leverage(r_inverse), slice(None))
         return Sweep(gradient, float(weighted @ residuals), None, residuals, leverage)
+
+    def weighted_gram(self, weights: Floats) -> Floats:
+        """Of the design alone, with these weights in place of its own."""
+        other = copy(self)
+        other.errors = Independent(weights, exponent=0)
+        return other.gram()[:-1, :-1]
+
+    def sparse(self, rows: slice | Indices) -> "csr_array":
+        """The whitened design of some rows, (m, terms)."""
+        from scipy.sparse import csr_array
+
+        numbers, pairs = self.numbers[:, rows], zip(self.terms, self.x.levels, strict=True)
+        marked = np.array([terms.take(levels[rows]) for terms, levels in pairs])
+        terms = np.vstack([np.broadcast_to(self.dense[:, None], numbers.shape), marked])
+        values = self.errors.whiten(np.vstack([numbers, self.scale[marked]]), rows)
+        terms[terms > self.problem.n_terms] = 0  # a baseline, whose value is 0
+        starts = np.arange(0, terms.size + 1, len(terms))
+        shape = len(starts) - 1, self.problem.n_terms
+        return csr_array((values.T.ravel(), terms.T.ravel(), starts), shape=shape)
 
     def _leverage(self, r_inverse: Floats) -> Floats:
         inverse = np.pad(r_inverse @ r_inverse.T, (0, 2)) * self.scale * self.scale[:, None]
@@ -271,23 +310,19 @@ def sum_gram(rows: Terms) -> Floats:
     return rows.problem.total(_gram_of) if rows.problem.pieces else rows.gram()
 
 
-def sum_sweep(rows: Terms, r_inverse: Floats, start: Wide, with_gram: bool, split: bool) -> Sweep:
+def sum_sweep(rows: Terms, r_inverse: Floats, start: Wide, asked: Asked) -> Sweep:
     """Likewise. The results for each row are kept only if those are all in memory."""
     if not rows.problem.pieces:
-        return rows.sweep(r_inverse, start, with_gram, split)
-    return reduce(
-        Sweep.plus, rows.problem.map(partial(_sweep_of, r_inverse, start, with_gram, split))
-    )
+        return rows.sweep(r_inverse, start, asked)
+    return reduce(Sweep.plus, rows.problem.map(partial(_sweep_of, r_inverse, start, asked)))
 
 
 def _gram_of(piece: LinearProblem) -> Floats:
     return sweeper(piece).gram()
 
 
-def _sweep_of(
-    r_inverse: Floats, start: Wide, with_gram: bool, split: bool, piece: LinearProblem
-) -> Sweep:
-    found = sweeper(piece).sweep(r_inverse, start, with_gram, split)
+def _sweep_of(r_inverse: Floats, start: Wide, asked: Asked, piece: LinearProblem) -> Sweep:
+    found = sweeper(piece).sweep(r_inverse, start, asked._replace(leverage=False))
     return found._replace(residuals=None, leverage=None)
 
 

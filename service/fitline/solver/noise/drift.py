@@ -26,6 +26,8 @@ _MOST_TERMS = 24
 _SHORTEST = 0.25  # memory, in steps
 _LEAST_GAP = 1e-3
 _ZOOMS = 4
+_MOST_BENT_TERMS = 4
+_PLAIN_BEND = 30.0  # an F statistic
 
 
 class Pace(NamedTuple):
@@ -113,6 +115,24 @@ def find_drift(
         link = sum(trace.map(partial(_total_link, pace, rho))) / (n_rows - 1)
     share, variance = share * kept, variance / kept
     return Drift(trace.order, pace, rho, share, variance, gain, len(sample), link * share), trace
+
+
+def is_bend(
+    trace: Trace, terms_at: Callable[[Indices], Floats], x_at: Callable[[Indices], Floats]
+) -> bool:
+    """Whether two more powers of x plainly help, and leave residuals that do not drift."""
+    sample = _sample(trace.n_rows)
+    rows, residuals = np.asarray(trace.order.take(sample)), trace.at(sample).residuals
+    terms, x = terms_at(rows), x_at(rows)
+    if len(terms) > _MOST_BENT_TERMS or not (width := np.ptp(x)) < np.inf or not width:
+        return False
+    along = (x - x.mean()) / width
+    columns = np.vstack([terms, terms * along, terms * along**2]).T
+    coefficients, _, rank, _ = np.linalg.lstsq(columns, residuals, rcond=1e-9)
+    left = residuals - columns @ coefficients
+    f = (residuals @ residuals / (left @ left) - 1) * (len(left) - rank) / max(rank - len(terms), 1)
+    correlation = left[1:] @ left[:-1] / (left @ left) + rank / len(left)
+    return bool(f > _PLAIN_BEND and correlation < _SUSPECT / math.sqrt(len(left)))
 
 
 def may_drift(ordered: Floats, n_terms: int) -> Mask:
