@@ -21,7 +21,7 @@ _MODEST_DF = 8
 _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES, _FEW_LEFT = 256, 3
 _FEWEST_SKETCHED = 3000  # sites: with fewer, exact passes are as quick
-_NEGLIGIBLE, _AGREEMENT = 1e-4, 3e-4  # of the error
+_NEGLIGIBLE, _ROUGH_GAIN, _AGREEMENT = 1e-4, 1e-8, 3e-4  # of the error
 _WIDE_STEP, _CLOSE_STEP = 1.5, 1.25
 
 
@@ -167,7 +167,7 @@ def _search_sketch(trials: Trials, scale: Scale, sketch: Sketch) -> dict[float, 
     rough = Trials(scale, sketch.error)
     rough.add(*scale.grid())
     rough.halve()
-    rough.refine(_NEGLIGIBLE**2)
+    rough.refine(_ROUGH_GAIN)
     best, kernel = rough.best, scale.kernel(rough.best)
     rivals = [other for other in scale.grid() if sketch.may_beat(scale.kernel(other), kernel)]
     trials.add(best, *(other for other in rivals if not 0.5 < other / best < 2))

@@ -113,11 +113,10 @@ class NormalSolution(NamedTuple):
 
 def dot(left: Floats, right: Floats) -> Floats:
     """Inner products over the axis of terms: (..., t, m) and (t, m) give (..., m)."""
-    products: Floats
-    if right.shape[1] <= _FEW_QUERIES:  # the call is then all the cost
-        products = np.vecdot(left.mT, right.T)
-    else:
-        products = np.einsum("...tm,tm->...m", left, right)
+    is_few = right.shape[1] <= _FEW_QUERIES  # the call is then all the cost
+    products: Floats = (
+        np.vecdot(left.mT, right.T) if is_few else np.einsum("...tm,tm->...m", left, right)
+    )
     return products
 
 
