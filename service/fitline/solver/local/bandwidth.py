@@ -172,7 +172,8 @@ def _search_sketch(trials: Trials, scale: Scale, sketch: Sketch) -> dict[float, 
     rivals = [other for other in scale.grid() if sketch.may_beat(scale.kernel(other), kernel)]
     trials.add(best, *(other for other in rivals if not 0.5 < other / best < 2))
     error, estimate = trials.errors[best], rough.errors[best]
-    is_sound = sketch.is_binned(kernel, margin=1.5) and abs(estimate - error) <= _AGREEMENT * error
+    allowed = _AGREEMENT * min(error, estimate)
+    is_sound = sketch.is_binned(kernel, margin=1.5) and abs(estimate - error) <= allowed
     if not is_sound or trials.best != best:
         trials.bracket(_CLOSE_STEP)
         trials.refine(_NEGLIGIBLE)
