@@ -58,4 +58,16 @@ KINDS |= {
         ("local_formula", "lwlr", "log(y) ~ sqrt(x) + factor(lot, 'b')"),
     )
 }
-KINDS["groups"] = {"data": _DATA, "formula": "y ~ x + other", "by": ["lot"]}, _NEW | _BAND
+_LONG = np.arange(1.0, 61)
+_NOISE = np.random.default_rng(1).normal(size=60)
+KINDS |= {
+    name: ({"x": _LONG, "y": np.round(_LONG + noise, 2), **options}, _ONE | _BAND)
+    for name, noise, options in (
+        ("unequal_noise", _NOISE * _LONG**2 / 200, {}),
+        ("drift", _NOISE.cumsum(), {}),
+        ("local_drift", _NOISE.cumsum(), {"model": "lwlr", "k": 15}),
+    )
+}
+# Group a is solved in a stack, b has replicates and is fitted alone, and c fails.
+_LOTS = {"lot": ["a"] * 8 + ["b"] * 7 + ["c"], "x": np.where(_X > 8, _X // 2, _X), "y": _Y}
+KINDS["groups"] = {"data": _LOTS, "by": ["lot"]}, _NEW | _BAND

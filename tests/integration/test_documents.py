@@ -32,7 +32,7 @@ def report_in(document):
         name: [
             None if np.isnan(value) else value for value in np.frombuffer(b64decode(text), "<f8")
         ]
-        for name, text in (document["diagnostics"] or {}).items()
+        for name, text in (document.get("diagnostics") or {}).items()
     }
     return document["report"] | ({"diagnostics": rows} if rows else {})
 

@@ -140,7 +140,7 @@ class Fitted(ABC):
     def landmarks(self) -> Floats | None:
         """For the inverse: x between which its curve only rises or only falls, if it knows them."""
         raise InvalidInputError(
-            "Inverse prediction needs a linear or polynomial model of one numeric column.",
+            "Inverse prediction needs a linear or polynomial model of one numeric predictor.",
             "/model_id",
         )
 
