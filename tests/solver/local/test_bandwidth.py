@@ -87,6 +87,16 @@ def test_units_do_not_matter_with_several_columns():
     assert multiples[0] == pytest.approx(multiples[1], rel=1e-12)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_steer_the_proportions(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=(150, 4))
+    y = np.sin(7 * x[:, 0]) + 0.2 * rng.normal(size=150)
+    search = Search("gaussian", neighbours=5, groups=range(4))
+    plain, scaled = (choose_bandwidth(LocalProblem(x * unit, y), search) for unit in (1, 3))
+    assert_allclose(np.divide(scaled.kernel.k, 3), plain.kernel.k, rtol=1e-5)
+
+
 @both_families
 def test_correlated_noise_is_called_undersmoothed(family):
     walk = np.random.default_rng(0).normal(size=500).cumsum()
@@ -127,7 +137,7 @@ def test_a_glimpse_saves_passes_and_keeps_the_choice(family, monkeypatch):
 def large_problem(kind, n=8000):
     rng = np.random.default_rng(1)
     x = LAYOUTS.get(kind, LAYOUTS["even"])(rng, n)
-    noise, weights = rng.normal(size=n), rng.lognormal(size=n) if kind == "weights" else None
+    noise, weights = rng.normal(size=n), rng.uniform(0.1, 1, n) if kind == "weights" else None
     y = {
         "quiet": np.sin(9 * x) + 1e-4 * noise,
         "ripple": np.sin(9 * x) + 0.2 * np.sin(n / 10 * x) + 0.3 * noise,

@@ -21,7 +21,7 @@ _MODEST_DF = 8
 _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES, _FEW_LEFT = 256, 3
 _FEWEST_SKETCHED = 3000  # sites: with fewer, exact passes are as quick
-_NEGLIGIBLE, _AGREEMENT = 1e-4, 3e-4  # of the error
+_NEGLIGIBLE, _ROUGH_GAIN, _AGREEMENT = 1e-4, 1e-8, 3e-4  # of the error
 _WIDE_STEP, _CLOSE_STEP = 1.5, 1.25
 
 
@@ -52,7 +52,7 @@ def search_passes(n_rows: int, search: Search, is_line: bool, in_blocks: bool) -
     )
 
 
-def _tries_whole_grid(n_sites: int, is_line: bool, in_blocks: bool) -> bool:
+def _tries_whole_grid(n_sites: float, is_line: bool, in_blocks: bool) -> bool:
     return in_blocks or n_sites <= (_FEWEST_SKETCHED if is_line else 2 * _GLIMPSE_SITES)
 
 
@@ -124,7 +124,9 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     if not len(scorer.scored):
         return Choice(scale.kernel(scale.upper), np.array([scale.upper]), np.array([np.nan]), False)
     trials, estimates = Trials(scale, lambda kernel: scorer.score(kernel).mse), {}
-    if _tries_whole_grid(len(scorer.scored), scorer.is_linear, scorer.leaves_out_blocks):
+    # Under very unequal weights a few rows decide the error, and an estimate may pass them by.
+    evenness = merged.prior.mean() ** 2 / np.square(merged.prior).mean()
+    if _tries_whole_grid(len(scorer.scored) * evenness, scorer.is_linear, scorer.leaves_out_blocks):
         _search_grid(trials, scale, scorer)
     elif scorer.is_linear:
         estimates = _search_sketch(trials, scale, Sketch(merged, scorer, scale.kernel(scale.upper)))
@@ -165,12 +167,13 @@ def _search_sketch(trials: Trials, scale: Scale, sketch: Sketch) -> dict[float, 
     rough = Trials(scale, sketch.error)
     rough.add(*scale.grid())
     rough.halve()
-    rough.refine(_NEGLIGIBLE**2)
+    rough.refine(_ROUGH_GAIN)
     best, kernel = rough.best, scale.kernel(rough.best)
     rivals = [other for other in scale.grid() if sketch.may_beat(scale.kernel(other), kernel)]
     trials.add(best, *(other for other in rivals if not 0.5 < other / best < 2))
     error, estimate = trials.errors[best], rough.errors[best]
-    is_sound = sketch.is_binned(kernel, margin=1.5) and abs(estimate - error) <= _AGREEMENT * error
+    allowed = _AGREEMENT * min(error, estimate)
+    is_sound = sketch.is_binned(kernel, margin=1.5) and abs(estimate - error) <= allowed
     if not is_sound or trials.best != best:
         trials.bracket(_CLOSE_STEP)
         trials.refine(_NEGLIGIBLE)
