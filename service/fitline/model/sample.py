@@ -10,10 +10,13 @@ from fitline.errors import InvalidInputError
 from fitline.methods.base import Method
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import normal_quantiles
+from fitline.solver.noise.profile import sample_rows
 
 SAMPLE_SIZE = 5000
 _EXTREME_RESIDUALS = 250  # at each end
 _EXTREME_POSITIONS = 25
+_ALL_RANKED = 2**16
+_TAIL = 100  # of the rows that `sample_rows` gives, at each end
 
 
 @dataclass(frozen=True)
@@ -51,22 +54,36 @@ def take_sample(training: Training, fitted: Floats, residuals: Floats) -> Sample
     x, level = training.along if design.axis else None, None
     if pair := design.axis_and_category:
         x, level = (training.columns[at] for at in pair)
-    ranked = np.sort(residuals)
+    ranked, n_below = _rank(residuals)
     rows = np.arange(len(y))
     if len(y) > SAMPLE_SIZE:
         rows = _choose_rows(residuals, ranked, fitted if x is None else x)
     rows = rows[residuals[rows].argsort()]
     kept = residuals[rows]
-    ranks = ranked.searchsorted(kept) + 0.5
-    if not (ranked[1:] > ranked[:-1]).all():
-        # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
-        first, last = ranks - 0.5, np.searchsorted(ranked, kept, "right")
-        start, stop = np.searchsorted(kept, kept), np.searchsorted(kept, kept, "right")
-        ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
-    quantiles = normal_quantiles(ranks / max(int(np.searchsorted(ranked, np.nan)), 1))
+    # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
+    first, last = n_below[ranked.searchsorted(kept)], n_below[ranked.searchsorted(kept, "right")]
+    start, stop = kept.searchsorted(kept), kept.searchsorted(kept, "right")
+    ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
+    quantiles = normal_quantiles(ranks / max(n_below[ranked.searchsorted(np.nan)], 1))
     x, level = (np.empty(0) if values is None else values[rows] for values in (x, level))
     in_own_units = LINKS[design.link].inverse if design.link else np.asarray
     return Sample(x, in_own_units(y[rows]), in_own_units(fitted[rows]), kept, quantiles, level)
+
+
+def _rank(residuals: Floats) -> tuple[Floats, Floats]:
+    """Residuals in rising order, and how many rows come before each, and then in all.
+
+    Sorting many would take longer than their fit, so between the tails a few stand for the rest.
+    """
+    if len(residuals) <= _ALL_RANKED:
+        return np.sort(residuals), np.arange(len(residuals) + 1.0)
+    few = np.sort(residuals[sample_rows(len(residuals))])
+    low, high = few[_TAIL], few[max(int(few.searchsorted(np.nan)) - 1 - _TAIL, 0)]
+    tails = np.sort(residuals.compress(~((residuals > low) & (residuals < high))))
+    middle, at = few[(few > low) & (few < high)], tails.searchsorted(low, "right")
+    share = (len(residuals) - len(tails)) / max(len(middle), 1)
+    counts = np.insert(np.ones(len(tails)), at, np.full(len(middle), share))
+    return np.insert(tails, at, middle), np.append(0, counts.cumsum())
 
 
 def _choose_rows(residuals: Floats, ranked: Floats, positions: Floats) -> Indices:
