@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fitline
@@ -238,3 +239,14 @@ def test_a_date_is_one_key_however_it_is_written():
     assert model.group(days[0].item()).coefficients == pytest.approx([1])
     new = {"day": ["2026-01-01T00:00:00Z", "2026-01-01 06:30"], "x": [5, 5]}
     assert model.predict(new).predictions == pytest.approx([5, 10])
+
+
+def test_row_numbers_in_a_file_are_left_out_once_and_change_no_group(tmp_path):
+    data = fleet(n_groups=9)
+    frame = pd.DataFrame({name: data[name] for name in ("host", "load", "used")})
+    models = []
+    for index in (False, True):
+        frame.to_csv(tmp_path / "hosts.csv", index=index)
+        models.append(fitline.fit(data=tmp_path / "hosts.csv", by="host"))
+    assert [warning["code"] for warning in models[1].warnings] == ["columns_left_out"]
+    assert_same(*(model.to_dict()["groups"] for model in models))

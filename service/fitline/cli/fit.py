@@ -40,7 +40,7 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the model")
     parser.add_argument("--json", action="store_true", help="print the answer of /fit instead")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw to a .png or .svg file")
-    parser.add_argument("--plot-kind", metavar="KIND", help="fit, residuals or selection")
+    parser.add_argument("--plot-kind", metavar="KIND", help="fit, residuals, effects or selection")
     parser.add_argument("--groups", type=Path, metavar="FILE", help="with --by: their table")
     add_flags(parser, TableFitOptions)
     return _run

@@ -240,16 +240,20 @@ def _ones_notice(design: Design) -> list[Notice]:
     return notices
 
 
+def left_out_notice(roles: Roles) -> list[Notice]:
+    if not roles.left_out:
+        return []
+    return notice(
+        "columns_left_out",
+        f"These columns are empty or only number the rows, and were left out: "
+        f"{listing(roles.left_out)}. To use one, name it in `x`.",
+    )
+
+
 def _column_notices(
     roles: Roles, columns: list[Column], y: Floats, rows: Rows, options: DesignOptions
 ) -> list[Notice]:
-    notices = []
-    if roles.left_out:
-        notices += notice(
-            "columns_left_out",
-            f"These columns are empty or only number the rows, and were left out: "
-            f"{listing(roles.left_out)}. To use one, name it in `x`.",
-        )
+    notices = left_out_notice(roles)
     for index, (series, column) in enumerate(zip(roles.x, columns, strict=True)):
         if options.match_case is None:
             notices += check_spellings(series.name, columns, index, y, rows)

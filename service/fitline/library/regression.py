@@ -89,7 +89,7 @@ class Regression(Answer):
         )
 
     def plot(self, kind: str = "fit", **options: Option) -> "Figure":
-        """A matplotlib figure of the "fit", the "residuals" or the "selection"."""
+        """A matplotlib figure of the "fit", the "residuals", "effects" or "selection"."""
         asked = read_options(PlotOptions, options | {"kind": kind})
         return figure(view_of(self._model, asked), asked.width)
 

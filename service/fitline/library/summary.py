@@ -90,7 +90,8 @@ def _groups(model: GroupedModel) -> list[str]:
         )
 
     rows = [list(map(cell, row)) for row in zip(*(columns[name] for name in names), strict=True)]
-    head = f"{n_groups:,} groups by {plain(', '.join(by))},  rows: {model.report['n_used']:,}"
+    count = f"{n_groups:,} group{'s' * (n_groups != 1)}"
+    head = f"{count} by {plain(', '.join(by))},  rows: {model.report['n_used']:,}"
     rest = [f"… and {n_groups - len(rows):,} more."] * (n_groups > len(rows))
     table = _aligned([[plain(name.removesuffix(".estimate")) for name in names], *rows])
     return [head, "", *map(str.rstrip, table), *rest, *warning_lines(model.report["warnings"])]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitline.design.factors.category import Category
+from fitline.design.reading import left_out_notice
 from fitline.design.spellings import check_spellings
 from fitline.errors import FitlineError, InvalidInputError, SingularError, excerpt
 from fitline.fields import to_json
@@ -95,7 +96,8 @@ class _Groups:
 def plan_groups(
     roles: Roles, options: FitOptions, limits: Limits, notices: Sequence[Notice]
 ) -> GroupedPlan:
-    roles, n_rows = roles.using(options), roles.x[0].table.n_rows
+    notices = [*notices, *left_out_notice(roles)]
+    roles, n_rows = replace(roles.using(options), left_out=()), roles.x[0].table.n_rows
     for series in (roles.y, roles.weights):
         if isinstance(series, Series):
             require_length(series, n_rows, "x")
@@ -170,7 +172,7 @@ def fit_groups(plan: GroupedPlan) -> GroupedModel:
 
 def _stack(plan: GroupedPlan, groups: _Groups, is_sampled: Mask) -> Stack | None:
     """The groups that can be solved together, if the model is of a kind that allows it."""
-    if plan.roles.covariance is not None or plan.roles.left_out or plan.options.diagnostics:
+    if plan.roles.covariance is not None or plan.options.diagnostics:
         return None
     for index in np.argsort(-plan.runs.sizes)[:_TRIES].tolist():
         with suppress(InvalidInputError, SingularError):  # which its own fit will report
