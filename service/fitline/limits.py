@@ -1,5 +1,6 @@
 """How much one request may ask for. Each limit is a setting."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field
@@ -50,6 +51,7 @@ class Limits(BaseModel):
         description="most work for a local fit in several predictors",
     )
 
+    @cached_property
     def for_documents(self) -> "Limits":
         """A model's document may hold more than the request that made it."""
         most_values = 2 * max(self.max_values, Limits().max_values)

@@ -67,7 +67,7 @@ def fit(body: Body, limits: Limits, is_durable: bool) -> Work[NewModel]:
 
 def fit_work(plan: AnyPlan, is_durable: bool, keeping: Keeping) -> Work[NewModel]:
     """Never on the event loop, since the cost of the smallest fits is the hardest to guess."""
-    make, limits = partial(any_model.fit, plan), plan.limits.for_documents()
+    make, limits = partial(any_model.fit, plan), plan.limits.for_documents
     run = partial(_new_model, make, limits, is_durable, Keeping.part_of(keeping))
     return Work(run, plan.seconds + LOOP_SECONDS, suits_thread=plan.seconds <= LOOP_SECONDS)
 

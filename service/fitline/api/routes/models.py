@@ -34,7 +34,7 @@ async def fit(request: Request) -> Response:
 async def import_model(request: Request) -> Response:
     """Store an exported model under a new ID."""
     call = Call(request)
-    alias, call.limits = call.query(Aliasing).alias, call.limits.for_documents()
+    alias, call.limits = call.query(Aliasing).alias, call.limits.for_documents
     async with call as body:
         task = partial(tasks.import_model, body, call.limits, alias)
         return await create(call, body, task, body.parse_seconds)

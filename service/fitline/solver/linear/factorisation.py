@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
@@ -79,7 +79,8 @@ def factorise_gram(
         dd.widen(r_inverse), projection, float(norms[-1]), norms[:-1], condition, needs_repair
     )
     if needs_repair and rounded is not None and (inflations[rounded] <= GRAM_CONDITION).all():
-        return repaired(factor, r_inverse.T @ _sharp_product(gram[:-1, :-1], r_inverse))[0]
+        product = _sharp_product(gram[:-1, :-1], r_inverse)
+        return repaired(factor, blas.dtrmm(1.0, r_inverse, product, trans_a=True))[0]
     return factor
 
 
@@ -87,7 +88,7 @@ def repaired(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisat
     """From the Gram matrix of design @ r_inverse. Also the triangle that mends r_inverse."""
     upper = lapack.dpotrf(nearly_identity)[0]
     mend = _invert(upper)
-    r_inverse, projection = dd.widen(factor.r_inverse.hi @ mend), upper @ factor.projection
+    r_inverse, projection = dd.widen(_by(factor.r_inverse.hi, mend)), upper @ factor.projection
     return replace(factor, r_inverse=r_inverse, projection=projection, needs_repair=False), mend
 
 
@@ -110,8 +111,13 @@ def _sharp_product(gram: Floats, factor: Floats) -> Floats:
     rounder = np.ldexp(1.5, np.frexp(np.abs(factor).max(axis=0))[1] + 32)
     # An indicator is scaled to 1/2, so its sums are quarters.
     counts, leading = np.rint(4 * gram) / 4, (factor + rounder) - rounder
-    product: Floats = counts @ leading + (counts @ (factor - leading) + (gram - counts) @ factor)
-    return product
+    rest = _by(counts, factor - leading) + _by(gram - counts, factor)
+    return _by(counts, leading) + rest
+
+
+def _by(matrix: Floats, upper: Floats) -> Floats:
+    """Their product, in half the time that a full one takes."""
+    return np.asarray(blas.dtrmm(1.0, upper, matrix, side=True))
 
 
 def _invert(upper: Floats) -> Floats:

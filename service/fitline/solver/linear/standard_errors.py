@@ -120,6 +120,8 @@ def _from_residuals(
 
 def _terms_at(solution: Solution, rows: Indices) -> Floats:
     some, own = solution.at(rows)
+    if levels := _levels(some):
+        return np.asarray(levels.sparse(own) @ solution.factor.r_inverse.hi).T
     return some.problem.errors.whiten(some.orthonormal(own), own)
 
 

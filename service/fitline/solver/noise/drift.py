@@ -282,22 +282,22 @@ def _most_likely(columns: Floats, gaps: Floats, sign: float) -> _Fit:
     longest = math.log(max(np.minimum(gaps, 100 * np.median(gaps) + gaps.mean()).sum() / 2, 1.0))
     memories, step = np.linspace(math.log(_SHORTEST), longest, 9, retstep=True)
     odds, ratio = np.array([0, 0.3, 1.5, 8]), 2.2  # of the independent part, to the drifting one
-    independent = _likelihoods(columns, gaps, np.zeros(1), np.ones(1))[0][0]
+    judge = partial(_likelihoods, columns, *np.unique(gaps, return_inverse=True))
+    independent = judge(np.zeros(1), np.ones(1))[0][0]
     for _ in range(_ZOOMS + 1):
-        memory, odd = (grid.ravel() for grid in np.meshgrid(memories, odds))
+        memory, odd = np.concatenate([memories] * len(odds)), odds.repeat(len(memories))
         rho, share = sign * np.exp(-np.exp(-memory)), 1 / (1 + odd)
-        likelihoods, variances = _likelihoods(columns, gaps, rho, share)
-        gains = np.nan_to_num(likelihoods - independent, nan=-np.inf)
-        gains -= _INDEPENDENT_PART_COST * (odd > 0)
+        likelihoods, variances = judge(rho, share)
+        gains = np.fmax(likelihoods - independent, -np.inf) - _INDEPENDENT_PART_COST * (odd > 0)
         best = int(gains.argmax())
         step, ratio = step / 2, math.sqrt(ratio)
         memories = np.minimum(memory[best] + step * np.arange(-2, 3), longest)
-        odds = np.unique([0, *(odd[best] * ratio ** np.array([-2.0, 0, 2]))])
+        odds = np.array(sorted({0.0, *(odd[best] * ratio**power for power in (-2, 0, 2))}))
     return _Fit(gains[best], rho[best], share[best], variances[best])
 
 
 def _likelihoods(
-    columns: Floats, gaps: Floats, rho: Floats, share: Floats
+    columns: Floats, gaps: Floats, gap_of_row: Indices, rho: Floats, share: Floats
 ) -> tuple[Floats, Floats]:
     """For each candidate, the restricted log likelihood and the variance.
 
@@ -305,25 +305,26 @@ def _likelihoods(
     candidates stand end to end in one tridiagonal system.
     """
     n_columns, n_rows = columns.shape
-    distinct, which = np.unique(gaps, return_inverse=True)
     links = np.zeros((len(rho), n_rows))  # to the next row
-    links[:, :-1] = (rho[:, None] ** distinct)[:, which]
+    links[:, :-1] = (rho[:, None] ** gaps).take(gap_of_row, axis=1)
     stiffness = 1 / (1 - links * links)
-    diagonal, beside = stiffness.copy(), -links * stiffness
+    diagonal, beside = stiffness.copy(), (-links * stiffness).ravel()[:-1]
     diagonal[:, 1:] += stiffness[:, :-1] - 1
-    stiffened = diagonal[:, None] * columns
-    stiffened[..., :-1] += beside[:, None, :-1] * columns[:, 1:]
-    stiffened[..., 1:] += beside[:, None, :-1] * columns[:, :-1]
+    repeated = columns[:, None].repeat(len(rho), axis=1).reshape(n_columns, -1)
+    stiffened = diagonal.ravel() * repeated
+    stiffened[:, :-1] += beside * repeated[:, 1:]
+    stiffened[:, 1:] += beside * repeated[:, :-1]
 
-    rest = (1 - share)[:, None]
-    pivots, lower, _ = lapack.dpttrf(
-        (1 - rest + rest * diagonal).ravel(), (rest * beside).ravel()[:-1]
-    )
-    solved = lapack.dpttrs(pivots, lower, np.tile(columns, len(rho)).T)[0].T
-    gram = stiffened @ solved.reshape(n_columns, len(rho), n_rows).transpose(1, 2, 0)
+    of_noise = -np.log(stiffness).sum(axis=1)
+    if (share < 1).any():
+        rest = (1 - share).repeat(n_rows)
+        pivots, lower, _ = lapack.dpttrf(1 - rest + rest * diagonal.ravel(), rest[:-1] * beside)
+        repeated = lapack.dpttrs(pivots, lower, repeated.T, overwrite_b=True)[0].T
+        of_noise += np.log(pivots.reshape(links.shape)).sum(axis=1)
+    left, right = (a.reshape(n_columns, -1, n_rows).swapaxes(0, 1) for a in (stiffened, repeated))
+    gram = left @ right.mT
     of_terms = np.linalg.slogdet(gram[:, :-1, :-1])[1]
     of_residuals, df = np.linalg.slogdet(gram)[1] - of_terms, n_rows - n_columns + 1
-    of_noise = np.log(pivots.reshape(links.shape) / stiffness).sum(axis=1)
     return -(of_noise + of_terms + df * of_residuals) / 2, np.exp(of_residuals) / df
 
 
