@@ -187,3 +187,30 @@ def test_a_sketch_passes_over_rejected_and_tied_rows(family, monkeypatch):
     search = Search(family, robust=True)
     whole, sketched = searched_whole(spiked, search, monkeypatch), choose_bandwidth(spiked, search)
     assert sketched.loo_mse.min() == pytest.approx(whole.loo_mse.min(), rel=1e-3)
+
+
+def replicated(curve, n_sites, n_replicates, shared, seed):
+    rng, x = np.random.default_rng(seed), np.arange(n_sites).repeat(n_replicates)
+    y = curve(x) + 0.3 * rng.normal(size=len(x)) + shared * rng.normal(size=n_sites)[x]
+    return LocalProblem(x[:, None].astype(float), y)
+
+
+@both_families
+@pytest.mark.parametrize(
+    "curve", [lambda x: np.sin(2 * np.arcsinh(x)), lambda x: 1.5 * (x == 0) + x / 40]
+)
+def test_a_sharp_feature_that_many_replicates_agree_on_is_kept(family, curve):
+    problem, sites = replicated(curve, 40, 300, 0, seed=0), np.arange(40.0)
+    choice = choose_bandwidth(problem, Search(family))
+    values = Smoother(problem, choice.kernel).evaluate(sites[:, None]).values
+    assert np.abs(values - curve(sites)).max() < 0.25
+    assert not choice.undersmoothed
+
+
+@both_families
+@pytest.mark.parametrize(("n_replicates", "shared"), [(2, 1.0), (5, 0.15), (50, 0.2)])
+def test_an_error_that_replicates_share_is_smoothed_away(family, n_replicates, shared):
+    for seed in range(4):
+        problem = replicated(lambda x: np.sin(x / 16), 100, n_replicates, shared, seed)
+        kernel = choose_bandwidth(problem, Search(family)).kernel
+        assert assess(Smoother(problem, kernel)).df_model < 30

@@ -10,6 +10,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.problem import Family, Gaussian, Kernel, LocalProblem, check_solvable
 from fitline.solver.local.proportions import choose_proportions, proportion_passes
+from fitline.solver.local.replicates import Replication
 from fitline.solver.local.robust import pilot_weights, robustness_weights
 from fitline.solver.local.scoring import FEWEST_SITES, BlockScorer, Scorer, least_excess
 from fitline.solver.local.sites import MergedRows, column_spreads
@@ -77,13 +78,15 @@ def choose_bandwidth(problem: LocalProblem, search: Search) -> Choice:
     def search_among(rows: MergedRows) -> Choice:
         order = search.block_order
         scorer = Scorer(rows, widest) if order is None else BlockScorer(rows, widest, order)
-        if even.spreads is None or len(set(search.groups)) < 2:
-            return _search(rows, even, scorer)
-        multiples = choose_proportions(
-            scorer, lambda tried: Gaussian(tuple(tried * spreads), search.neighbours), search.groups
-        )
-        units = np.minimum(multiples * spreads, sys.float_info.max)
-        return _search(rows, scale_in(units), scorer)
+        scale = even
+        if even.spreads is not None and len(set(search.groups)) > 1:
+            multiples = choose_proportions(
+                scorer,
+                lambda tried: Gaussian(tuple(tried * spreads), search.neighbours),
+                search.groups,
+            )
+            scale = scale_in(np.minimum(multiples * spreads, sys.float_info.max))
+        return _heeding_replicates(rows, scale, scorer, _search(rows, scale, scorer))
 
     if not search.robust:
         return search_among(merged)
@@ -93,6 +96,16 @@ def choose_bandwidth(problem: LocalProblem, search: Search) -> Choice:
     if np.array_equal(kept, confirmed):
         return choice
     return search_among(MergedRows.of(problem, confirmed.astype(np.float64)))
+
+
+def _heeding_replicates(merged: MergedRows, scale: Scale, scorer: Scorer, choice: Choice) -> Choice:
+    """Among very many sites, leaving one out opens no gap that matters."""
+    if scorer.singly or scorer.leaves_out_blocks or len(merged.live.y) > _FEWEST_SKETCHED:
+        return choice
+    if not (replication := Replication(merged)).is_missed_by(choice.kernel):
+        return choice
+    finer = _search(merged, scale, Scorer(merged, scale.kernel(scale.upper), singly=True))
+    return finer if replication.bears_out(finer.kernel, choice.kernel) else choice
 
 
 def _k_scale(merged: MergedRows, spreads: Floats) -> Scale:
@@ -126,7 +139,8 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     trials, estimates = Trials(scale, lambda kernel: scorer.score(kernel).mse), {}
     # Under very unequal weights a few rows decide the error, and an estimate may pass them by.
     evenness = merged.prior.mean() ** 2 / np.square(merged.prior).mean()
-    if _tries_whole_grid(len(scorer.scored) * evenness, scorer.is_linear, scorer.leaves_out_blocks):
+    n_sites = len(scorer.scored) * evenness
+    if scorer.singly or _tries_whole_grid(n_sites, scorer.is_linear, scorer.leaves_out_blocks):
         _search_grid(trials, scale, scorer)
     elif scorer.is_linear:
         estimates = _search_sketch(trials, scale, Sketch(merged, scorer, scale.kernel(scale.upper)))
@@ -136,7 +150,7 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     best, errors = trials.best, estimates | trials.errors
     kernel = scale.kernel(best)
     candidates = sorted(bandwidth for bandwidth in errors if math.isfinite(errors[bandwidth]))
-    at_limit = best == scale.lower < scale.upper and len(merged.sites.y) >= FEWEST_SITES
+    at_limit = best == scale.lower < scale.upper and not scorer.singly
     spendthrift = best < scale.upper and scorer.score(kernel).df_model > max(
         scale.n_rows / 4, _MODEST_DF
     )

@@ -30,18 +30,17 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """Leaves tied rows out together, and scores only the rows inside the fences."""
+    """Leaves tied rows out together unless `singly`, and scores only those inside the fences."""
 
     leaves_out_blocks = False
 
-    def __init__(self, merged: MergedRows, widest: Kernel):
+    def __init__(self, merged: MergedRows, widest: Kernel, singly: bool = False):
         self._merged = merged
         self._fitter_for = fitters_for(merged)
-        self._singly = len(merged.live.y) < FEWEST_SITES
+        self.singly = singly or len(merged.live.y) < FEWEST_SITES
         sites = merged.sites
         self._weight = sites.weight * _inside_fences(merged)
-        deviations = merged.y - sites.y[merged.site_of_row]
-        scatter = np.bincount(merged.site_of_row, merged.weight * deviations**2)
+        scatter = np.bincount(merged.site_of_row, merged.weight * merged.deviations**2)
         self._scatter = scatter / sites.weight
         self.is_linear = merged.problem.is_line  # in time
         # Among many sites, those beyond the fences would cost the most, and add only to tr S.
@@ -52,7 +51,7 @@ class Scorer:
         self._scores: dict[Kernel, Score] = {}
 
         # A row with no fit even at the widest bandwidth says nothing about any.
-        is_sure = self.is_linear and not (self._singly or self.leaves_out_blocks)
+        is_sure = self.is_linear and not (self.singly or self.leaves_out_blocks)
         at_widest = None if is_sure else self._errors(widest)
         self._weight[~np.isfinite(at_widest[0] if at_widest else self._scatter)] = 0
         self.scored: Indices = np.flatnonzero(self._weight)
@@ -85,7 +84,7 @@ class Scorer:
         some = self._fitted
         fits = fitter.fit(sites.x[some], Wanted())
         df_model = float(np.nansum(sites.weight[some] * fits.self_weight)) * self._df_factor
-        if self._singly:
+        if self.singly:
             residuals = row_residuals(merged, fitter, fits.take(merged.site_of_row))
             squares = np.bincount(merged.site_of_row, merged.weight * residuals**2)
             return squares / sites.weight, df_model

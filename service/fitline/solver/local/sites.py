@@ -124,6 +124,11 @@ class MergedRows:
     def rows_are_sites(self) -> bool:
         return bool((self.rows_at_site == 1).all() and self.live is self.sites)
 
+    @property
+    def deviations(self) -> Floats:
+        """Of each row from the mean of its site."""
+        return self.y - self.sites.y[self.site_of_row]
+
     def live_rows(self, by_site: Floats) -> Floats:
         """Something of each live site, repeated for each of its rows of positive weight."""
         if self.rows_are_sites:
