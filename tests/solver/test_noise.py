@@ -29,7 +29,8 @@ def test_the_likelihood_at_uneven_times_with_an_independent_part():
     times, y = np.sort(rng.uniform(0, 40, 40)), rng.normal(size=40)
     design = np.column_stack([np.ones(40), times])
     rho, share = np.array([0.3, 0.9, 0.99]), np.array([1, 0.6, 0.1])
-    found = drift._likelihoods(np.vstack([design.T, y]), np.diff(times), rho, share)[0]
+    gaps = np.unique(np.diff(times), return_inverse=True)
+    found = drift._likelihoods(np.vstack([design.T, y]), *gaps, rho, share)[0]
     apart = np.abs(times - times[:, None])
     matrices = [s * r**apart + (1 - s) * np.eye(40) for r, s in zip(rho, share, strict=True)]
     assert found == pytest.approx([restricted_likelihood(design, y, m) for m in matrices])

@@ -8,7 +8,7 @@ from fitline.solver.arrays import Floats
 from fitline.solver.linear.penalised import Moments, Penalised, Standardised
 
 _ALPHAS = np.geomspace(1e-6, 1e3, 28)
-_WELL_POSED = 1e5  # the condition up to which the sums alone give eleven digits
+_WELL_POSED = 30.0  # the condition up to which the sums alone give 13 digits
 
 
 def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:

@@ -248,7 +248,11 @@ class Levels(Terms):
             return super().sweep(r_inverse, coefficients, asked)
         residuals = self.problem.centred_y(slice(None)) - self.times(coefficients.hi)
         weighted = self.errors.weigh(residuals, slice(None))
-        gradient = (self._products(weighted) * self.scale)[:-2] @ r_inverse
+        # Sums by level are made in order, and round badly, but those of the leading bits are exact.
+        rounder = np.ldexp(1.5, np.frexp(max(weighted.max(), -weighted.min()))[1] + 32)
+        leading = (weighted + rounder) - rounder
+        products = self._products(leading) + self._products(weighted - leading)
+        gradient = (products * self.scale)[:-2] @ r_inverse
         leverage = None
         if asked.leverage:
             leverage = self.errors.weigh(self._leverage(r_inverse), slice(None))
