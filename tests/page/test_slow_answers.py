@@ -138,3 +138,16 @@ def test_a_large_table_is_sent_once_and_again_only_when_it_is_gone(visit, tmp_pa
             visitor["slider"].press("ArrowRight")
             visitor.plot()
         assert ["table_id" in fit for fit in visitor.fits] == [True, False, True]
+
+
+def test_a_span_that_arrives_just_before_typing_is_replaced_by_it(visitor):
+    visitor.click("Ripples")
+    visitor.settle()
+    held = visitor.hold_back("**/fit/table?*model=loess*")
+    visitor.control("LOESS").check()
+    visitor["slider-value"].select_text()
+    expect(visitor["slider-value"]).to_have_value("")
+    visitor.resume(held)
+    expect(visitor["slider-value"]).not_to_have_value("")
+    visitor.page.keyboard.type("0.2\n")
+    assert "LOESS, span = 0.2" in visitor.plot()

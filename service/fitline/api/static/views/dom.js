@@ -62,7 +62,10 @@ for (const type of ["change", "focusout"])
   document.addEventListener(type, () => (halfTyped = null), true);
 
 export function showText(input, text) {
-  if (input !== halfTyped && input.value !== text) input.value = text;
+  if (input === halfTyped || input.value === text) return;
+  input.value = text;
+  // Or digits about to be typed would be added to a number that has just arrived.
+  if (input.type === "number" && input === document.activeElement) input.select();
 }
 
 /** `options` is a list of `[value, label]`. */
