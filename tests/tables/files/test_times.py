@@ -3,6 +3,7 @@ from datetime import UTC, datetime, time, timedelta, timezone
 import numpy as np
 import pytest
 
+import fitline
 from fitline.errors import UnreadableTableError
 from tests.tables.files.samples import assert_mentions, content, read, refusal, with_column, xlsx
 
@@ -265,3 +266,14 @@ def test_a_format_that_reads_nothing_is_blamed():
     table = read(with_column(["janv. 2024", "mars 2024"]), date_format="%b %Y")
     with pytest.raises(UnreadableTableError, match=r"does not fit `date_format`.* in English"):
         table.column(1, None)
+
+
+@pytest.mark.parametrize("month", [202306, "202306", 20230601, "2023-06"])
+def test_a_query_may_write_compact_dates_as_the_file_did(tmp_path, month):
+    rows = "".join(f"2023{number:02},{number**2}\n" for number in range(1, 13))
+    (tmp_path / "months.csv").write_text("month,v\n" + rows)
+    model = fitline.fit(data=tmp_path / "months.csv")
+    expected = model.intercept + model.coefficients[0] * 151
+    assert model.predict([month]).predictions == pytest.approx([expected])
+    with pytest.raises(fitline.FitlineError, match="'1685577600' is not a date"):
+        model.predict([1685577600])

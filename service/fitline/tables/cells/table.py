@@ -145,7 +145,7 @@ class CellTable(Table):
         if column_type == "category":
             column = read_categories(cells)
         elif column_type == "time":
-            column = Times(read_times(cells, self._date_format, compact=self.is_handwritten))
+            column = Times(read_times(cells, self._date_format))
         elif column_type == "number":
             numbers, named = read_numbers(cells, self.decimal_marks), self.options.missing_texts
             column = Numbers(
@@ -171,7 +171,8 @@ class CellTable(Table):
     def _refusal(self, index: int, bad: BadCellsError, is_guessed: bool) -> FitlineError:
         faults = []
         for row in bad.rows[:MAX_FAULTS].tolist():
-            text = self.cells(index).text(row)
+            cells = self.cells(index)
+            text = cells.text(row).removesuffix("" if cells.values is None else ".0")
             cause, remedy = self._explain(row, index, text) or (bad.cause, bad.remedy)
             pointer, words = self.place(row, index)
             faults.append(Fault(pointer, f"At {words}, {excerpt(text)} {cause}. {remedy}"))

@@ -21,8 +21,8 @@ _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 _CELLS_TRIED = 200  # against a format, before it is suggested
 
 
-def read_times(cells: Cells, date_format: str | None, compact: bool) -> Instants:
-    """With `compact`, a number such as 20240131 is a date even without a format."""
+def read_times(cells: Cells, date_format: str | None) -> Instants:
+    """The column is known to hold times, so a number such as 20240131 is a date."""
     values = cells.values
     if values is not None and values.dtype.kind == "M":
         days = values.astype("M8[D]") if values.dtype != "M8[us]" else None  # lest they overflow
@@ -34,7 +34,7 @@ def read_times(cells: Cells, date_format: str | None, compact: bool) -> Instants
     if values is not None:
         cells = Cells(ListTexts([text.removesuffix(".0") for text in cells.texts.tolist()]))
     if date_format is None:
-        times, zoned = _read_known_forms(cells, compact)
+        times, zoned = _read_known_forms(cells)
     else:
         times, zoned = _read_with_format(cells, date_format)
 
@@ -77,20 +77,20 @@ def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
         raise BadCellsError(bad, "does not fit `date_format`", "Correct the cell or the format.")
     if not iso.any():
         return times, zoned
-    iso_times, iso_zoned = _read_known_forms(cells.blank(~iso), compact=False)
+    iso_times, iso_zoned = _read_known_forms(cells.blank(~iso))
     return np.where(iso, iso_times, times), np.where(iso, iso_zoned, zoned)
 
 
-def _read_known_forms(cells: Cells, compact: bool) -> tuple[Instants, Mask]:
+def _read_known_forms(cells: Cells) -> tuple[Instants, Mask]:
     """The instants, and which of them came with an offset."""
-    day_first, zoned, signs = _read_in_order(cells, compact, month_first=False)
+    day_first, zoned, signs = _read_in_order(cells, month_first=False)
     not_day_first = np.isnat(day_first)
     if not_day_first.any():
         not_day_first &= ~cells.missing
     if signs <= {"."} and not not_day_first.any():  # nobody writes 01.02.2024 for January
         return day_first, zoned
 
-    month_first, *_ = _read_in_order(cells, compact, month_first=True)
+    month_first, *_ = _read_in_order(cells, month_first=True)
     not_month_first = np.isnat(month_first) & (not_day_first | ~np.isnat(day_first))
     if (bad := not_day_first & not_month_first).any():
         formats = fitting_formats(cells.texts.take(np.flatnonzero(bad)[:_CELLS_TRIED]).tolist())
@@ -117,17 +117,15 @@ def _read_known_forms(cells: Cells, compact: bool) -> tuple[Instants, Mask]:
     return (month_first if not_day_first.any() else day_first), zoned
 
 
-def _read_in_order(
-    cells: Cells, compact: bool, month_first: bool
-) -> tuple[Instants, Mask, set[str]]:
+def _read_in_order(cells: Cells, month_first: bool) -> tuple[Instants, Mask, set[str]]:
     """Also gives the separators of the dates whose order is open."""
     ticks = np.full(len(cells), NO_TIME)
     zoned = np.zeros(len(cells), bool)
     signs = set()
     for block in blocks_by_shape(cells.texts, MOMENT):
         # A longer number could be seconds since 1970, so its whole column must look like dates.
-        is_short = compact and len(block.shape) <= len("YYYYMMDD")
-        if is_short or not is_number(block.shape) or are_dates(cells.written_sample, compact):
+        is_short = len(block.shape) <= len("YYYYMMDD")
+        if is_short or not is_number(block.shape) or are_dates(cells.written_sample, compact=True):
             moment = block.found
             ticks[block.rows] = instants(block, month_first)
             if moment["zone"]:
