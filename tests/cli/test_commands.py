@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -72,10 +73,15 @@ def test_bad_input_gets_one_line_and_harms_nothing(run, tmp_path, line, mentions
 def test_a_terminal_shows_progress(run, tmp_path):
     ours, theirs = pytest.importorskip("pty").openpty()
     arguments, terminal = [*COMMAND, "fit", "houses.csv", "--x=area"], {"TERM": "xterm"}
-    subprocess.run(arguments, cwd=tmp_path, stderr=theirs, env=os.environ | terminal, check=True)
-    assert b"Fitting 5 rows" in os.read(ours, 2**16)
-    os.close(ours)
+    process = subprocess.Popen(arguments, cwd=tmp_path, stderr=theirs, env=os.environ | terminal)
     os.close(theirs)
+    shown = b""
+    with suppress(OSError):  # as Linux ends a terminal's output
+        while more := os.read(ours, 2**16):
+            shown += more
+    os.close(ours)
+    assert process.wait() == 0
+    assert b"Fitting 5 rows" in shown
 
 
 def test_export_writes_a_saved_model_as_code(run, tmp_path):
