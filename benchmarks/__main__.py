@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import os
 import platform
 import sys
@@ -42,6 +43,7 @@ groups = parser.parse_args().groups or GROUPS
 if unknown := set(groups) - set(GROUPS):
     parser.error(f"no such group: {', '.join(unknown)}")
 
+logging.disable(logging.INFO)  # one of the peers turns on every library's log
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()},")
 print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".\n")
 print("| work | beside | fitline, then the other | ratio | target |\n|---|---|---|---|---|")

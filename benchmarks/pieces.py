@@ -14,10 +14,9 @@ import fitline
 from benchmarks.measure import Row, best_seconds, speedup
 
 N_FILES, ROWS_IN_FILE, N_COLUMNS = 50, 10**6, 10
+# Not ru_maxrss, which starts from the size of the parent.
 PEAK = """
-import resource, sys
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(peak * (1 if sys.platform == "darwin" else 1024))
+print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 """
 OURS = """
 import sys, fitline.threads

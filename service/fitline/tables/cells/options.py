@@ -58,7 +58,8 @@ class CellOptions(Strict):
 
     @property
     def missing_texts(self) -> frozenset[str]:
-        given = self.missing_values or ()
+        if not (given := self.missing_values):
+            return frozenset()
         texts = (v.strip() if isinstance(v, str) else repr(v).removesuffix(".0") for v in given)
         return frozenset(texts) - {""}
 
