@@ -8,7 +8,7 @@ import polars as pl
 import polars_ols  # noqa: F401  It adds `least_squares` to polars' expressions.
 
 import fitline
-from benchmarks.measure import best_seconds, cost, in_turn, on_one_thread, speedup
+from benchmarks.measure import best_seconds, cost, in_turn, speedup
 
 NAMES = ["a", "b", "c"]
 
@@ -20,7 +20,6 @@ def table(sizes):
     return pl.DataFrame(x, NAMES).with_columns(y=y, g=np.repeat(np.arange(len(sizes)), sizes))
 
 
-@on_one_thread
 def ours(frame, x=NAMES, **options):
     return fitline.fit(data=frame, x=x, y="y", by="g", **options).group_table()
 

@@ -12,7 +12,7 @@ from numpy.polynomial import Polynomial
 from sklearn.linear_model import LassoCV, LinearRegression, Ridge, RidgeCV
 
 import fitline
-from benchmarks.measure import Row, cost, in_turn, on_one_thread, speedup
+from benchmarks.measure import Row, as_a_fit_runs, cost, in_turn, speedup
 from fitline.solver import double_double as dd
 from fitline.solver.linear.absolute import least_absolute
 from fitline.solver.linear.covariance import Independent
@@ -41,7 +41,7 @@ def solve(x, y, degree=1, weights=None):
 
 
 def fitting(*data, **options):
-    return on_one_thread(lambda: fitline.fit(*data, **options))
+    return partial(fitline.fit, *data, **options)
 
 
 def with_std_errors(x, y):
@@ -50,10 +50,6 @@ def with_std_errors(x, y):
     root = dd.widen(sigma * solution.factor.r_inverse.hi)
     raw, curve = RawTerms(solution.problem.basis), solution.curve(solution.coefficients)
     return raw.estimates(curve), raw.std_errors(curve, root)
-
-
-def full_summary(x, y):
-    return fitline.fit(x, y)
 
 
 def statsmodels_summary(x, y):
@@ -81,8 +77,8 @@ def plain():
     np.testing.assert_allclose(with_std_errors(x, y)[0][1:], LinearRegression().fit(x, y).coef_)
     alone, summary = "least squares with standard errors, 1e6×20", "the default summary, 1e6×20"
     ours, ours_in_full, sklearn, ridge, floor, statsmodels = in_turn(
-        on_one_thread(lambda: with_std_errors(x, y)),
-        on_one_thread(lambda: full_summary(x, y)),
+        as_a_fit_runs(lambda: with_std_errors(x, y)),
+        fitting(x, y),
         lambda: LinearRegression().fit(x, y),
         lambda: Ridge(alpha=0, solver="cholesky").fit(x, y),
         lambda: x.T @ x,
@@ -92,7 +88,7 @@ def plain():
     yield speedup(alone, REGRESSION, ours, sklearn, 6)
     yield speedup(alone, '`Ridge(alpha=0, solver="cholesky")`', ours, ridge, 1)
     yield speedup(alone, "a bare `X.T @ X`", ours, floor)
-    extra, data = extra_memory(lambda: full_summary(x, y)), x.nbytes + y.nbytes
+    extra, data = extra_memory(fitting(x, y)), x.nbytes + y.nbytes
     sizes = f"{extra / 1e6:.0f} MB against {data / 1e6:.0f} MB"
     yield Row(f"extra memory of {summary}", "the data", sizes, extra / data, 0.25, at_most=True)
     yield speedup(summary, REGRESSION, ours_in_full, sklearn, 4)
@@ -102,7 +98,7 @@ def plain():
 def against_regression(work, x, y, target, solver_target=None, weights=None, rounds=5):
     ours, alone, theirs = in_turn(
         fitting(x, y, weights=weights),
-        on_one_thread(lambda: solve(x, y, weights=weights)),
+        as_a_fit_runs(lambda: solve(x, y, weights=weights)),
         lambda: LinearRegression().fit(x, y, weights),
         rounds=rounds,
     )
@@ -135,7 +131,7 @@ def polynomials():
     for degree in (3, 5, 10):
         ours, alone, theirs = in_turn(
             fitting(x, y, degree=degree),
-            on_one_thread(partial(solve, x[:, None], y, degree)),
+            as_a_fit_runs(partial(solve, x[:, None], y, degree)),
             partial(Polynomial.fit, x, y, degree),
         )
         work = f"degree {degree} on 1e6 years"
@@ -185,7 +181,7 @@ def other_methods():
     )
     yield speedup("the 0.9 quantile, 1e5×10", "statsmodels `QuantReg`", *times, 3)
     ours, theirs = in_turn(
-        on_one_thread(lambda: fit_resistant(least_absolute, x, y, linear_terms(x))),
+        as_a_fit_runs(lambda: fit_resistant(least_absolute, x, y, linear_terms(x))),
         lambda: sm.QuantReg(y, sm.add_constant(x)).fit(),
         rounds=3,
     )

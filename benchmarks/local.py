@@ -9,7 +9,7 @@ from statsmodels.nonparametric.kernel_regression import KernelReg
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import fitline
-from benchmarks.measure import best_beside, best_seconds, cost, in_turn, on_one_thread, speedup
+from benchmarks.measure import as_a_fit_runs, best_beside, best_seconds, cost, in_turn, speedup
 from fitline.solver.local import (
     Gaussian,
     LocalProblem,
@@ -30,12 +30,12 @@ def curve(n, n_columns=1, seed=0):
     return LocalProblem(x, np.sin(x).sum(axis=1) + 0.3 * rng.normal(size=n))
 
 
-@on_one_thread
+@as_a_fit_runs
 def smooth(problem, kernel, query=None):
     return Smoother(problem, kernel).evaluate(problem.x if query is None else query).values
 
 
-@on_one_thread
+@as_a_fit_runs
 def smooth_with_band(problem, kernel):
     smoother = Smoother(problem, kernel)
     return assess(smoother).sigma * np.sqrt(smoother.evaluate(problem.x, variance=True).variance)
@@ -67,12 +67,11 @@ def lwlr_row(work, n_columns, n_queries, k, target):
 
 def automatic_k_row():
     problem = curve(2_000)
-    ours = best_seconds(on_one_thread(lambda: choose_bandwidth(problem, Search("gaussian", False))))
+    ours = best_seconds(as_a_fit_runs(lambda: choose_bandwidth(problem, Search("gaussian", False))))
     theirs = best_seconds(lambda: kernel_reg(problem, "cv_ls"), 1)
     return speedup("automatic k, n = 2,000", '`KernelReg(bw="cv_ls")`', ours, theirs, 100)
 
 
-@on_one_thread
 def fit(problem, **options):
     return fitline.fit(problem.x, problem.y, **options)
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from threadpoolctl import ThreadpoolController
+from fitline.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ def best_beside(quick, slow, rounds=4):
     return list(map(min, zip(*times, strict=True)))
 
 
-def on_one_thread(work):
-    """One BLAS thread, as in the service. Peers have all the cores."""
-    return ThreadpoolController().wrap(limits=1)(work)
+def as_a_fit_runs(work):
+    """For the solver alone. Peers keep BLAS's own threads."""
+    return one_blas_thread()(work)
 
 
 def duration(seconds):

@@ -19,8 +19,7 @@ PEAK = """
 print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 """
 OURS = """
-import sys, fitline.threads
-fitline.threads.use_one_blas_thread()
+import sys, fitline
 fitline.fit(data=sys.argv[1])
 """
 THEIRS = """

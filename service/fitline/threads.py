@@ -1,11 +1,39 @@
-"""How many threads the numerical libraries take."""
+"""BLAS gets one thread. Its own are slower on blocks that fit the cache, and vary the digits."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from threading import Lock
+
+from threadpoolctl import ThreadpoolController
 
 _VARIABLES = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+_turn, _restore, _calls = Lock(), ExitStack(), list[None]()
 
 
 def use_one_blas_thread() -> None:
-    """Before NumPy loads. Processes share the cores, and one thread keeps results reproducible."""
+    """For a process of our own, before NumPy loads."""
     for variable in _VARIABLES:
         os.environ.setdefault(variable, "1")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """In a caller's process, which gets its setting back when the last of our calls ends."""
+    with _turn:
+        if not _calls:
+            _restore.enter_context(_libraries().limit(limits=1))
+        _calls.append(None)
+    try:
+        yield
+    finally:
+        with _turn:
+            _calls.pop()
+            if not _calls:
+                _restore.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -24,6 +24,7 @@ from fitline.progress import progress
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.python import python_table
 from fitline.tables.roles import Roles
+from fitline.threads import one_blas_thread
 
 
 class _LwlrOptions(Lwlr, SmoothOptions):
@@ -42,6 +43,7 @@ class _LoessFileOptions(_LoessOptions, ReadOptions):
     pass
 
 
+@one_blas_thread()
 def fit(
     x: Data = None,
     y: Data = None,
@@ -112,6 +114,7 @@ def load(path: FilePath) -> Regression:
     return Regression(any_model.from_file(Path(path)))
 
 
+@one_blas_thread()
 def _smooth(
     options: SmoothOptions, roles: Roles, notices: list[Notice], at: Data, weights: Data
 ) -> Prediction:

@@ -1,14 +1,22 @@
-"""The least and greatest value of each column."""
+"""The least and greatest value of each column, and whether all are finite."""
+
+from functools import reduce
 
 import numpy as np
 
 from fitline.solver.arrays import Floats
+from fitline.solver.cores import in_parts
 
 _BLOCK_CELLS = 2**16
 
 
 def column_ranges(x: Floats) -> tuple[Floats, Floats]:
     """For x (n, d). A column with a NaN has NaN for both."""
+    lows, highs = zip(*in_parts(lambda rows: _ranges(x[rows]), *x.shape), strict=True)
+    return reduce(np.minimum, lows), reduce(np.maximum, highs)
+
+
+def _ranges(x: Floats) -> tuple[Floats, Floats]:
     n_rows, n_columns = x.shape
     fold = 64
     if not x.flags.c_contiguous or n_rows < fold * 16 or not n_columns:
@@ -21,3 +29,10 @@ def column_ranges(x: Floats) -> tuple[Floats, Floats]:
         np.minimum(lows, folded[start : start + step].min(axis=0), out=lows)
         np.maximum(highs, folded[start : start + step].max(axis=0), out=highs)
     return lows.reshape(fold, -1).min(axis=0), highs.reshape(fold, -1).max(axis=0)
+
+
+def all_finite(x: Floats) -> bool:
+    def is_finite(rows: slice) -> bool:
+        return bool(np.isfinite(x[rows]).all())
+
+    return all(in_parts(is_finite, len(x), x.size // max(len(x), 1)))

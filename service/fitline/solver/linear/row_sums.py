@@ -27,23 +27,27 @@ class RowSums(NamedTuple):
     def of(
         cls, residuals: Floats, leverage: Floats, errors: ErrorCovariance, start: int
     ) -> "RowSums":
-        weights, free = errors.weights, freedom(leverage)
-        missed = np.divide(errors.unpredicted(residuals), free, out=free)
+        weights, whitened = errors.weights, errors.whiten(residuals, ALL_ROWS)
+
+        def weighed(values: Floats) -> Floats:
+            return values if weights is None else values * weights
+
+        missed = freedom(leverage)
+        np.divide(errors.unpredicted(residuals), missed, out=missed)
         missed[alone := np.isnan(missed)] = 0
-        weighted, weight = residuals, residuals.shape[-1]
+        weight = residuals.shape[-1]
         known = weight - np.count_nonzero(alone, axis=-1 if alone.ndim > 1 else None)
-        of_missed, sizes = missed, np.abs(residuals)
         if weights is not None:
-            weighted, of_missed, sizes = residuals * weights, missed * weights, sizes * weights
             weight, known = weights.sum(axis=-1), np.vecdot(weights, ~alone)
-        whitened = errors.whiten(residuals, ALL_ROWS)
-        steps = whitened[..., 1:] - whitened[..., :-1]
+        squares_missed, room = np.vecdot(weighed(missed), missed), missed
+        sizes = weighed(np.abs(residuals, out=room)).sum(axis=-1)
+        steps = np.subtract(whitened[..., 1:], whitened[..., :-1], out=room[..., 1:])
         return cls(
             weight,
-            np.vecdot(weighted, residuals),
-            sizes.sum(axis=-1),
+            np.vecdot(weighed(residuals), residuals),
+            sizes,
             known,
-            np.vecdot(of_missed, missed),
+            squares_missed,
             errors.log_determinant(),
             np.vecdot(steps, steps),
             whitened[..., 0].copy(),

@@ -119,7 +119,8 @@ class Solution:
     @cached_property
     def _sweep(self) -> Sweep:
         rows = Terms(self.problem) if self.factor.is_wide else sweeper(self.problem)
-        return rows.sweep(self.factor.r_inverse.hi, self.coefficients, Asked(self.needs_split))
+        out = np.empty((2, len(self.problem.y)))
+        return rows.sweep(self.factor.r_inverse.hi, self.coefficients, Asked(self.needs_split), out)
 
     def _on(self, problem: LinearProblem) -> "Solution":
         return replace(self, problem=problem, known_residuals=None, known_leverage=None)

@@ -3,28 +3,29 @@
 There is one kind for each way that a design is held. What they sum adds up over any rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial, reduce
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.pieces import Result
 from fitline.solver.linear.problem import LinearProblem
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SPLIT_BITS = 24  # that a split sweep adds to the residuals
-_FEW_CELLS = 8192
+_FEW_CELLS, _PANEL = 8192, 96
 _SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
 
 
@@ -70,11 +71,12 @@ class Terms:
         basis, x = self.problem.basis, self.problem.x
         return np.concatenate([coefficients @ basis.columns(x[r]) for r in self.problem.blocks()])
 
-    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked) -> Sweep:
+    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
+        """`out` (2, n) is room for the residuals and the leverages."""
         size = len(r_inverse)
         mixer = np.zeros((size + 1, size + 1))
         mixer[:-1, :-1], mixer[-1] = r_inverse.T, np.append(-coefficients.hi, 1)
-        residuals, leverage = np.empty((2, len(self.problem.y)))
+        residuals, leverage = out
         sums, gram = np.zeros(size + 1), np.zeros((size, size))
         for rows, block in self.problem.augmented_blocks():
             mixed = mixer @ block
@@ -82,7 +84,7 @@ class Terms:
                 mixed[-1] = self.problem.wide_residuals(coefficients, rows)[1].hi
             residuals[rows] = mixed[-1]
             mixed = self.errors.whiten(mixed, rows)
-            sums += mixed @ mixed[-1]
+            sums += mixed.dot(mixed[-1])
             if asked.gram:
                 gram += _squared(mixed[:-1])
             np.einsum("ij,ij->j", mixed[:-1], mixed[:-1], out=leverage[rows])
@@ -106,8 +108,8 @@ class Columns(Terms):
             if self.errors.weights is not None:
                 block *= ones[:, None]
             gram[1:-1, 1:-1] += _squared(block.T)
-            gram[0, 1:-1] += ones @ block
-            gram[1:-1, -1] += y @ block
+            gram[0, 1:-1] += ones.dot(block)
+            gram[1:-1, -1] += y.dot(block)
             gram[0, 0] += ones @ ones
             gram[0, -1] += ones @ y
             gram[-1, -1] += y @ y
@@ -118,19 +120,19 @@ class Columns(Terms):
     def times(self, coefficients: Floats) -> Floats:
         slopes, values = coefficients[self.first :] * self.scale, np.empty(len(self.x))
         for rows, block, _ in self._blocks():
-            np.matmul(block, slopes, out=values[rows])
+            np.dot(block, slopes, out=values[rows])
         values += coefficients[0] * self.first
         return values
 
-    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked) -> Sweep:
+    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
         """A row of Q is `origin` + [0, row @ triangle], or without an intercept just the latter."""
         first, width = self.first, len(self.scale)
-        triangle = np.asfortranarray(r_inverse[first:, first:] * self.scale[:, None])
+        triangle = np.ascontiguousarray(r_inverse[first:, first:] * self.scale[:, None])
         origin = r_inverse[0] * first
         slopes, cross = coefficients.hi[first:] * self.scale, 2 * origin[first:]
-        residuals, leverage = np.empty((2, len(self.x)))
+        residuals, leverage = out
         sums, gram = np.zeros(width + 2), np.zeros((width + 1,) * 2)
-        is_mixed = asked.gram or asked.leverage
+        is_mixed, room = asked.gram or asked.leverage, np.empty(0)
         exactly = _SplitResiduals(self, coefficients) if asked.split else None
         for rows, block, ones in self._blocks():
             left = residuals[rows]
@@ -138,24 +140,25 @@ class Columns(Terms):
                 left[:] = exactly(rows)
             else:
                 self.problem.centred_y(rows, out=left)
-                left -= block @ slopes + coefficients.hi[0] * first
-            mixed = _times_triangle(block, triangle) if is_mixed else block
+                left -= block.dot(slopes) + coefficients.hi[0] * first
+            room = room if room.shape == block.shape else np.empty_like(block)
+            mixed = _times_triangle(block, triangle, room) if is_mixed else block
             weighted = self.errors.weigh(left, rows)
             sums[0] += weighted.sum()
-            sums[1:-1] += weighted @ mixed
+            sums[1:-1] += weighted.dot(mixed)
             sums[-1] += weighted @ left
             if asked.gram:
                 whitened = self.errors.whiten(mixed.T, rows)
                 gram[1:, 1:] += _squared(whitened)
-                gram[0] += np.append(ones @ ones, whitened @ ones)
+                gram[0] += np.append(ones @ ones, whitened.dot(ones))
             if is_mixed:
-                own = np.matmul(mixed, cross, out=leverage[rows])
-                own += np.square(mixed, out=mixed) @ np.ones(width) + origin @ origin
+                own = np.dot(mixed, cross, out=leverage[rows])
+                own += np.square(mixed, out=mixed).dot(np.ones(width)) + origin @ origin
         gram[:, 0], lift = gram[0], np.vstack([origin, np.eye(len(origin))[first:]])
         if not is_mixed:
             sums[1:-1] = sums[1:-1] @ triangle
             return Sweep(sums[:-1] @ lift, sums[-1], None, residuals, None)
-        leverage = self.errors.weigh(leverage, slice(None))
+        leverage[:] = self.errors.weigh(leverage, slice(None))
         whole = lift.T @ gram @ lift if asked.gram else None
         return Sweep(sums[:-1] @ lift, sums[-1], whole, residuals, leverage)
 
@@ -243,19 +246,20 @@ class Levels(Terms):
             values += padded[terms].take(levels)
         return values
 
-    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked) -> Sweep:
+    def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
         if asked.gram or asked.split:
-            return super().sweep(r_inverse, coefficients, asked)
-        residuals = self.problem.centred_y(slice(None)) - self.times(coefficients.hi)
+            return super().sweep(r_inverse, coefficients, asked, out)
+        residuals = self.problem.centred_y(slice(None), out=out[0])
+        residuals -= self.times(coefficients.hi)
         weighted = self.errors.weigh(residuals, slice(None))
         # Sums by level are made in order, and round badly, but those of the leading bits are exact.
         rounder = np.ldexp(1.5, np.frexp(max(weighted.max(), -weighted.min()))[1] + 32)
         leading = (weighted + rounder) - rounder
         products = self._products(leading) + self._products(weighted - leading)
         gradient = (products * self.scale)[:-2] @ r_inverse
-        leverage = None
+        leverage = out[1] if asked.leverage else None
         if asked.leverage:
-            leverage = self.errors.weigh(self._leverage(r_inverse), slice(None))
+            out[1] = self.errors.weigh(self._leverage(r_inverse), slice(None))
         return Sweep(gradient, float(weighted @ residuals), None, residuals, leverage)
 
     def weighted_gram(self, weights: Floats) -> Floats:
@@ -311,14 +315,31 @@ class Levels(Terms):
 
 def sum_gram(rows: Terms) -> Floats:
     """Over all the rows of its problem."""
-    return rows.problem.total(_gram_of) if rows.problem.pieces else rows.gram()
+    if rows.problem.pieces:
+        return rows.problem.total(_gram_of)
+    return reduce(np.add, _shared(rows, lambda some, _: some.gram()))
 
 
 def sum_sweep(rows: Terms, r_inverse: Floats, start: Wide, asked: Asked) -> Sweep:
     """Likewise. The results for each row are kept only if those are all in memory."""
-    if not rows.problem.pieces:
-        return rows.sweep(r_inverse, start, asked)
-    return reduce(Sweep.plus, rows.problem.map(partial(_sweep_of, r_inverse, start, asked)))
+    if rows.problem.pieces:
+        return reduce(Sweep.plus, rows.problem.map(partial(_sweep_of, r_inverse, start, asked)))
+    out = np.empty((2, len(rows.problem.y)))
+    parts = _shared(rows, lambda some, at: some.sweep(r_inverse, start, asked, out[:, at]))
+    leverage = None if parts[0].leverage is None else out[1]
+    return reduce(Sweep.plus, parts)._replace(residuals=out[0], leverage=leverage)
+
+
+def _shared(rows: Terms, work: Callable[[Terms, slice], Result]) -> list[Result]:
+    """Among the cores. Pieces have a core each already, and sums by level keep Python's lock."""
+    problem, every = rows.problem, slice(0, len(rows.problem.y))
+    if problem.piece or isinstance(problem.x, Coded) or not isinstance(rows.errors, Independent):
+        return [work(rows, every)]
+
+    def on_part(at: slice) -> Result:
+        return work(rows if at == every else sweeper(problem.take(at)), at)
+
+    return in_parts(on_part, every.stop, problem.n_terms)
 
 
 def _gram_of(piece: LinearProblem) -> Floats:
@@ -326,7 +347,7 @@ def _gram_of(piece: LinearProblem) -> Floats:
 
 
 def _sweep_of(r_inverse: Floats, start: Wide, asked: Asked, piece: LinearProblem) -> Sweep:
-    found = sweeper(piece).sweep(r_inverse, start, asked._replace(leverage=False))
+    found = sum_sweep(sweeper(piece), r_inverse, start, asked._replace(leverage=False))
     return found._replace(residuals=None, leverage=None)
 
 
@@ -346,10 +367,10 @@ def _squared(block: Floats) -> Floats:
     """block @ block.T. For a few long rows, BLAS is quicker if it is not told of the symmetry."""
     if 2 < len(block) <= 8 and block.flags.c_contiguous and block.size > _FEW_CELLS:
         square = np.empty((len(block),) * 2)
-        square[:-1] = block[:-1] @ block.T
+        square[:-1] = block[:-1].dot(block.T)
         square[-1] = np.append(square[:-1, -1], block[-1] @ block[-1])
         return square
-    return block @ block.T
+    return np.asarray(block.dot(block.T))
 
 
 def _tiled(row: Floats | float, like: Floats) -> Floats:
@@ -358,8 +379,9 @@ def _tiled(row: Floats | float, like: Floats) -> Floats:
     return tiled
 
 
-def _times_triangle(block: Floats, triangle: Floats) -> Floats:
-    """It may overwrite the block."""
-    if block.flags.c_contiguous:
-        return np.asarray(blas.dtrmm(1.0, triangle, block.T, trans_a=True, overwrite_b=True)).T
-    return (triangle.T @ block.T).T  # in this layout, quicker than the triangular product
+def _times_triangle(block: Floats, triangle: Floats, product: Floats) -> Floats:
+    """By panels that skip most zeros. SciPy's triangular product would keep Python's lock."""
+    for start in range(0, len(triangle), _PANEL):
+        stop = start + _PANEL
+        np.matmul(block[:, :stop], triangle[:stop, start:stop], out=product[:, start:stop])
+    return product

@@ -157,7 +157,7 @@ class _Clues(NamedTuple):
     @classmethod
     def of(cls, reach: Floats, n_rows: int, stretch: Stretch) -> "_Clues":
         wild, n_runs = stretch.residuals, min(n_rows // 5, _RUNS)
-        tame = np.minimum(np.maximum(wild, -reach), reach)
+        tame = wild.clip(-reach, reach)
         runs = np.zeros((*wild.shape[:-1], n_runs * (n_runs >= _FEWEST_ROWS)))
         if runs.size:
             edges = np.arange(n_runs + 1) * (n_rows // n_runs) - stretch.start

@@ -1,0 +1,26 @@
+"""A large pass over the rows, shared among the cores.
+
+The parts depend on the size alone, and come back in order, so no digit depends on the machine.
+NumPy's `@` keeps Python's lock if its result is small, so the work must use `np.dot` for sums.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from itertools import pairwise
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+_CELLS_IN_PART, _MOST_PARTS = 2**20, 4
+
+
+def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> list[_Result]:
+    count = min(n_rows * n_columns // _CELLS_IN_PART // 2 * 2, _MOST_PARTS, n_rows)
+    if count < 2:
+        return [work(slice(0, n_rows))]
+    parts = [slice(*ends) for ends in pairwise(n_rows * at // count for at in range(count + 1))]
+    # A pool that outlived the call would hang in a process forked from this one.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, count)) as threads:
+        running = [threads.submit(copy_context().run, work, part) for part in parts]
+        return [each.result() for each in running]

@@ -1,0 +1,46 @@
+"""Sharing a pass among the cores changes no digit, and leaves the caller's BLAS as it was."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import fitline
+from fitline.solver import cores
+
+
+@pytest.mark.parametrize(
+    ("width", "options"),
+    [(3, {}), (120, {}), (1, {"degree": 4}), (3, {"weights": np.linspace(1, 9, 20_001)})],
+)
+@pytest.mark.parametrize("noise", [1, 1e-7])
+def test_parts_give_the_whole_answer_on_any_number_of_cores(monkeypatch, width, options, noise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(50, 1, (20_001, width)) + rng.normal(0, 50, (20_001, 1))
+    y = x @ rng.normal(size=width) + rng.normal(0, noise, len(x))
+    shared = []
+    for cells, n_cores in ((2**40, 1), (2**10, 1), (2**10, 4)):
+        monkeypatch.setattr(cores, "_CELLS_IN_PART", cells)
+        monkeypatch.setattr(os, "cpu_count", lambda n_cores=n_cores: n_cores)
+        shared.append(fitline.fit(x, y, diagnostics=True, **options))
+    whole, one, four = shared
+    assert (one.equation, one.metrics) == (four.equation, four.metrics)
+    for ours, theirs in zip(four.terms, whole.terms, strict=True):
+        margin = 1e-12 * theirs["std_error"]
+        assert ours["estimate"] == pytest.approx(theirs["estimate"], rel=1e-12, abs=margin)
+        assert ours["std_error"] == pytest.approx(theirs["std_error"], rel=1e-12)
+    for name in ("residuals", "leverage"):
+        expected = np.asarray(whole.diagnostics[name])
+        assert_allclose(four.diagnostics[name], expected, rtol=0, atol=1e-9 * expected.max())
+
+
+def test_fits_in_many_threads_give_the_caller_its_setting_back():
+    x, y = np.random.default_rng(0).normal(size=(2, 500))
+    fitline.fit(x, y)
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(4) as threads:
+        before = threadpool_info()
+        assert len(set(threads.map(lambda _: fitline.fit(x, y).equation, range(40)))) == 1
+        assert threadpool_info() == before
