@@ -4,7 +4,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.tables.cells.column import BadCellsError, Cells
-from fitline.tables.cells.shapes import Block, blocks_by_shape
+from fitline.tables.cells.shapes import Block, read_by_shape
 from fitline.tables.cells.spelling import DURATION
 
 _DAY = 86_400
@@ -16,11 +16,14 @@ def read_durations(cells: Cells, date_format: str | None) -> Floats:
         return np.asarray(cells.values / np.timedelta64(1, "D"))
     seconds = np.full(len(cells), np.nan)
     in_doubt = np.zeros(len(cells), bool)
-    for block in blocks_by_shape(cells.texts, DURATION):
+
+    def read(block: Block) -> None:
         is_short = not block.found["seconds"]
         in_minutes = is_short and bool(block.found["fraction"] or date_format == "%M:%S")
         in_doubt[block.rows] = is_short and not in_minutes and date_format != "%H:%M"
         seconds[block.rows] = _seconds(block, 60 if in_minutes else 3600)
+
+    read_by_shape(cells.texts, DURATION, read)
     if np.isnan(seconds).any() and (bad := np.isnan(seconds) & ~cells.missing).any():
         raise BadCellsError(bad, "is not a duration", "Write it as 1:30:00, like the others.")
     if in_doubt.any():

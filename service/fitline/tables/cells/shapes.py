@@ -5,7 +5,7 @@ stand, and the digits of all its cells are then added up together.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -14,9 +14,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from fitline.solver.arrays import Indices
+from fitline.solver.cores import in_parts
 from fitline.tables.cells.spelling import to_ascii
 from fitline.tables.cells.texts import ListTexts, Texts
 
+_TYPICAL_BYTES = 10
 _LONGEST = 100  # bytes; a longer cell is no date and no duration
 _BLOCK_ROWS = 32_768  # which stay in the cache
 _MOST_SHAPES = 1000  # among those rows; dates that people write have far fewer
@@ -51,12 +53,18 @@ class Block:
         return self.field(start, stop) * np.int32(10 ** (6 - (stop - start)))
 
 
-def blocks_by_shape(texts: Texts, pattern: re.Pattern[str]) -> Iterator[Block]:
-    """Only the cells whose shape matches are in a block."""
-    for start in range(0, len(texts), _BLOCK_ROWS):
-        rows = np.arange(start, min(start + _BLOCK_ROWS, len(texts)))
-        groups = (_by_shape(*group, pattern) for group in _by_length(texts, rows))
-        yield from islice(chain.from_iterable(groups), _MOST_SHAPES)
+def read_by_shape(texts: Texts, pattern: re.Pattern[str], read: Callable[[Block], None]) -> None:
+    """Only the cells whose shape matches are in a block. Several blocks may be read at once."""
+    starts = range(0, len(texts), _BLOCK_ROWS)
+
+    def read_some(some: slice) -> None:
+        for start in starts[some]:
+            rows = np.arange(start, min(start + _BLOCK_ROWS, len(texts)))
+            groups = (_by_shape(*group, pattern) for group in _by_length(texts, rows))
+            for block in islice(chain.from_iterable(groups), _MOST_SHAPES):
+                read(block)
+
+    in_parts(read_some, len(starts), _BLOCK_ROWS * _TYPICAL_BYTES)
 
 
 def _by_length(texts: Texts, rows: Indices) -> Iterator[tuple[NDArray[np.uint8], Indices]]:

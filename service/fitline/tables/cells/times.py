@@ -11,7 +11,7 @@ from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.date_formats import fitting_formats, parse_with_format
 from fitline.tables.cells.moments import NO_TIME, has_open_order, instants
 from fitline.tables.cells.number_dates import are_dates
-from fitline.tables.cells.shapes import blocks_by_shape
+from fitline.tables.cells.shapes import Block, read_by_shape
 from fitline.tables.cells.spelling import ISO_START, MOMENT, is_number
 from fitline.tables.cells.texts import ListTexts
 from fitline.tables.columns import Instants
@@ -121,8 +121,9 @@ def _read_in_order(cells: Cells, month_first: bool) -> tuple[Instants, Mask, set
     """Also gives the separators of the dates whose order is open."""
     ticks = np.full(len(cells), NO_TIME)
     zoned = np.zeros(len(cells), bool)
-    signs = set()
-    for block in blocks_by_shape(cells.texts, MOMENT):
+    signs: set[str] = set()
+
+    def read(block: Block) -> None:
         # A longer number could be seconds since 1970, so its whole column must look like dates.
         is_short = len(block.shape) <= len("YYYYMMDD")
         if is_short or not is_number(block.shape) or are_dates(cells.written_sample, compact=True):
@@ -130,5 +131,7 @@ def _read_in_order(cells: Cells, month_first: bool) -> tuple[Instants, Mask, set
             ticks[block.rows] = instants(block, month_first)
             if moment["zone"]:
                 zoned[block.rows] = True
-            signs |= set(moment["day"]) - set("0 ") if has_open_order(moment) else set()
+            signs.update(set(moment["day"]) - set("0 ") if has_open_order(moment) else ())
+
+    read_by_shape(cells.texts, MOMENT, read)
     return ticks.view("M8[us]"), zoned, signs

@@ -14,6 +14,9 @@ import polars as pl
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import NO_LIMITS, Limits
+from fitline.solver.arrays import Floats
+from fitline.solver.cores import in_parts
+from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells
 from fitline.tables.files.formats.declared_size import Size, arrow_size, parquet_size
@@ -68,7 +71,6 @@ def _naming_damage(file_format: FileFormat) -> Iterator[None]:
         ) from None
 
 
-@np.errstate(all="ignore")  # a sum that is not finite only says that there is no matrix
 def _grid(
     read: Callable[[], pl.DataFrame], file_format: FileFormat, limits: Limits, start: int = 0
 ) -> Grid:
@@ -84,13 +86,11 @@ def _grid(
         kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
         matrix = None
         if kept and all(series.dtype == pl.Float64 for series in kept):
-            numbers = np.empty((frame.height, len(kept)), order="F")  # polars takes 5 times as long
-            for series, out in zip(kept, numbers.T, strict=True):
-                np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()], out=out)
+            numbers = _side_by_side(kept)
             columns = [
                 Cells(SeriesTexts(s), values) for s, values in zip(kept, numbers.T, strict=True)
             ]
-            matrix = numbers if np.isfinite(numbers.sum()) else None
+            matrix = numbers if all_finite(numbers.T) else None
         else:
             columns = list(map(series_cells, kept))
     names = [series.name.strip() for series in kept]
@@ -101,6 +101,18 @@ def _grid(
         Reading(file_format),
         matrix=matrix,
     )
+
+
+def _side_by_side(columns: list[pl.Series]) -> Floats:
+    """polars' own `to_numpy` takes five times as long."""
+    numbers = np.empty((len(columns), len(columns[0])))
+
+    def copy(some: slice) -> None:
+        for series, out in zip(columns[some], numbers[some], strict=True):
+            np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()], out=out)
+
+    in_parts(copy, *numbers.shape)
+    return numbers.T
 
 
 def _check(size: Size, limits: Limits) -> None:
