@@ -19,6 +19,7 @@ _PIECE = 2**20
 _SLICE = 2**25  # release 0.1.0 kept a document in one row, which may be too long to read at once
 _WRITING_TIME = 6 * 3600 * 10**6  # after which pieces with no model are taken for a crash's
 _REST, _BRIEF = "rest", "brief"
+_LATEST, _INSERT = sql.select(sql.func.max(models.c.created_at)), models.insert()
 
 
 def insert(
@@ -28,7 +29,6 @@ def insert(
     whole, brief = memoryview(documents.whole), documents.brief or b""
     database.require_room(len(whole) + len(brief))
     further = [*_cut(_REST, whole[_PIECE:]), *_cut(_BRIEF, brief)]
-    own_erasure = erasures.c.model_id == record.id
     try:
         if further:
             _write_pieces(database, record.id, further)
@@ -36,11 +36,11 @@ def insert(
             if retry and (earlier := retries.model_made_by(connection, retry)):
                 return earlier
             # Dated as it commits, so that it never appears behind a listing's cursor.
-            latest = connection.scalar(sql.select(sql.func.max(models.c.created_at))) or 0
+            latest = connection.scalar(_LATEST) or 0
             dated = record._replace(created_at=max(now(), latest + 1))
-            connection.execute(models.insert(), dated._asdict() | {"document": whole[:_PIECE]})
+            connection.execute(_INSERT, dated._asdict() | {"document": whole[:_PIECE]})
             if further:
-                connection.execute(erasures.delete().where(own_erasure))
+                connection.execute(erasures.delete().where(erasures.c.model_id == record.id))
             if alias:
                 aliases.point(connection, alias, record.id)
             if retry:
@@ -50,7 +50,7 @@ def insert(
     finally:
         if further:  # this finds no erasure if the commit went through after all
             with suppress(FitlineError):
-                hurry = erasures.update().where(own_erasure).values(due_at=0)
+                hurry = erasures.update().where(erasures.c.model_id == record.id).values(due_at=0)
                 database.free(lambda connection: connection.execute(hurry))
 
 

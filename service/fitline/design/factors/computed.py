@@ -58,7 +58,9 @@ class Computed(Factor):
             if node.kind == "call":
                 result = TRANSFORMS[node.value](result)
             # What is undefined stays so, though exp(log(0)) or 1 / (1 / 0) would be finite.
-            return np.where(np.isfinite(result), -result if node.value == "-" else result, np.nan)
+            if np.count_nonzero(is_finite := np.isfinite(result)) < is_finite.size:
+                result = np.where(is_finite, result, np.nan)
+            return -result if node.value == "-" else result
 
         return value(self.tree)
 
