@@ -26,6 +26,7 @@ class Pool:
         long_slots = max(size - 1, 1)
         self._long_slots = asyncio.Semaphore(long_slots)
         self._room = {True: long_slots + max_queue, False: size + max_queue}
+        self.takes_short_jobs = size > long_slots  # whatever long ones there are
         self._has_started = False
         self._processes: set[Process] = set()
         # Last in, first out: the process that has already loaded a library gets the next job.

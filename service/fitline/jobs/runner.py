@@ -42,10 +42,13 @@ class Runner:
     def __init__(self, pool: Pool, seconds: float):
         self._pool, self._seconds = pool, seconds
         self._thread = ThreadPoolExecutor(2, "task")
+        self._n_in_threads = 0
 
     async def answer(self, task: Task[_T], reading_seconds: float, caller: Caller) -> _T:
         """What costs little to read is read here. The rest is read where it then runs."""
-        if reading_seconds <= LOOP_SECONDS:
+        # Threads would only take turns with each other, where processes work side by side.
+        overflows = reading_seconds and self._n_in_threads and self._pool.takes_short_jobs
+        if reading_seconds <= LOOP_SECONDS and not overflows:
             work = await self._in_thread(task) if reading_seconds else task()
             if isinstance(work, NeedsModel):
                 work = work.plan(await caller.find(work.name))
@@ -66,11 +69,14 @@ class Runner:
         return await self._in_process(work.run, work.seconds, caller)
 
     async def _in_thread(self, job: Callable[[], _T]) -> _T:
+        self._n_in_threads += 1
         try:
             async with asyncio.timeout(self._seconds):
                 return await asyncio.get_running_loop().run_in_executor(self._thread, job)
         except TimeoutError:
             raise timed_out(self._seconds) from None
+        finally:
+            self._n_in_threads -= 1
 
     async def _in_process(
         self, job: Callable[[], _T], seconds: float, caller: Caller, lender: Lender | None = None

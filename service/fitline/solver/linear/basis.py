@@ -17,7 +17,7 @@ from fitline.solver.double_double import Wide, multiply, two_sum
 from fitline.solver.linear.terms import Term, stems_of, without
 
 Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
-_FEWEST_ROWS, _MOST_ROWS = 1024, 8192  # in a block
+_FEWEST_ROWS, _MOST_ROWS = 1024, 32_768  # in a block
 _BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
 
 
