@@ -10,6 +10,10 @@ from threadpoolctl import ThreadpoolController
 
 _VARIABLES = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 _turn, _restore, _calls = Lock(), ExitStack(), list[None]()
+if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
+    os.register_at_fork(
+        before=_turn.acquire, after_in_parent=_turn.release, after_in_child=_turn.release
+    )
 
 
 def use_one_blas_thread() -> None:

@@ -1,6 +1,8 @@
 """Sharing a pass among the cores changes no digit, and leaves the caller's BLAS as it was."""
 
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -44,3 +46,18 @@ def test_fits_in_many_threads_give_the_caller_its_setting_back():
         before = threadpool_info()
         assert len(set(threads.map(lambda _: fitline.fit(x, y).equation, range(40)))) == 1
         assert threadpool_info() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_child_can_fit_though_it_was_forked_as_another_thread_began_to():
+    program = """
+import os, signal, threading, fitline, fitline.threads as threads
+fitline.fit([1, 2, 3], [2, 4, 6])
+threads._turn.acquire()
+threading.Timer(0.2, threads._turn.release).start()
+if not os.fork():
+    signal.alarm(20)
+    os._exit(int(fitline.fit([1, 2, 3], [2, 4, 6]).coefficients[0] != 2))
+raise SystemExit(os.wait()[1] != 0)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
