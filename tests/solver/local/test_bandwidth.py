@@ -214,3 +214,27 @@ def test_an_error_that_replicates_share_is_smoothed_away(family, n_replicates, s
         problem = replicated(lambda x: np.sin(x / 16), 100, n_replicates, shared, seed)
         kernel = choose_bandwidth(problem, Search(family)).kernel
         assert assess(Smoother(problem, kernel)).df_model < 30
+
+
+DOSES = 2.0 ** np.arange(16)
+
+
+@both_families
+@pytest.mark.parametrize(
+    ("sites", "truth", "counts"),
+    [
+        (DOSES, 10 * DOSES / (DOSES + 16), 100),
+        (DOSES, 6.0 * (DOSES >= 16), 100),
+        (np.arange(24.0), 6.0 * (np.arange(24) == 12), 500),
+        (np.arange(12.0), 6.0 * (np.arange(12) == 5), 500),
+        (np.arange(24.0), 6.0 * (np.arange(24) == 20), np.geomspace(500, 4, 24).astype(int)),
+        (np.arange(8.0), 6.0 * (np.arange(8) == 5), [500, 227, 103, 46, 21, 9, 4, 2]),
+    ],
+)
+def test_replicated_levels_are_fitted_about_as_well_as_by_their_means(family, sites, truth, counts):
+    level = np.arange(len(sites)).repeat(counts)
+    y = truth[level] + np.random.default_rng(0).normal(size=len(level))
+    problem = LocalProblem(sites[level, None], y)
+    kernel = choose_bandwidth(problem, Search(family)).kernel
+    errors = Smoother(problem, kernel).evaluate(sites[:, None]).values - truth
+    assert np.abs(errors * np.sqrt(counts)).max() < 4.5

@@ -100,12 +100,25 @@ def choose_bandwidth(problem: LocalProblem, search: Search) -> Choice:
 
 def _heeding_replicates(merged: MergedRows, scale: Scale, scorer: Scorer, choice: Choice) -> Choice:
     """Among very many sites, leaving one out opens no gap that matters."""
-    if scorer.singly or scorer.leaves_out_blocks or len(merged.live.y) > _FEWEST_SKETCHED:
+    if scorer.leaves_out_blocks or not 1 < len(merged.live.y) <= _FEWEST_SKETCHED:
         return choice
     if not (replication := Replication(merged)).is_missed_by(choice.kernel):
         return choice
+    if scale.spreads is not None:  # down to a kernel that keeps each site to itself
+        least = float(_gaps(merged.sites.x, np.array(scale.spreads)).min())
+        scale = replace(scale, lower=max(least / 4, sys.float_info.min))
     finer = _search(merged, scale, Scorer(merged, scale.kernel(scale.upper), singly=True))
-    return finer if replication.bears_out(finer.kernel, choice.kernel) else choice
+    return finer if scorer.singly or replication.bears_out(finer.kernel, choice.kernel) else choice
+
+
+def _gaps(x: Floats, spreads: Floats) -> Floats:
+    """Between neighbouring sites. In several predictors, a sample in units of `spreads`."""
+    if x.shape[1] == 1:
+        return np.diff(x[:, 0])
+    from scipy.spatial import KDTree
+
+    points = (x - x[0]) / spreads
+    return np.asarray(KDTree(points).query(points[:: len(x) // 1000 + 1], k=[2])[0])
 
 
 def _k_scale(merged: MergedRows, spreads: Floats) -> Scale:
@@ -113,13 +126,11 @@ def _k_scale(merged: MergedRows, spreads: Floats) -> Scale:
     if len(x) == 1:
         return Scale(1.0, 1.0, n_rows, (1.0,) * x.shape[1])
     if x.shape[1] == 1:
-        gaps, extent, units = np.diff(x[:, 0]), x[-1, 0] - x[0, 0], (1.0,)
+        extent, units = x[-1, 0] - x[0, 0], (1.0,)
     else:
-        from scipy.spatial import KDTree
-
-        points = (x - x[0]) / spreads
-        gaps = np.asarray(KDTree(points).query(points[:: len(x) // 1000 + 1], k=[2])[0])
-        extent, units = np.linalg.norm(np.ptp(points, axis=0)), tuple(spreads.tolist())
+        extent = np.linalg.norm(np.ptp((x - x[0]) / spreads, axis=0))
+        units = tuple(spreads.tolist())
+    gaps = _gaps(x, spreads)
     upper = min(10 * float(extent), sys.float_info.max / max(*units, 1.0))
     gap = np.median(gaps) if len(x) >= FEWEST_SITES else gaps.min()
     return Scale(max(float(gap) / 2, sys.float_info.min), upper, n_rows, units)

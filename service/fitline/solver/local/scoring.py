@@ -39,7 +39,8 @@ class Scorer:
         self._fitter_for = fitters_for(merged)
         self.singly = singly or len(merged.live.y) < FEWEST_SITES
         sites = merged.sites
-        self._weight = sites.weight * _inside_fences(merged)
+        is_replicated = singly & (merged.live_rows_at_site > 1)  # so it is no extrapolation
+        self._weight = sites.weight * (_inside_fences(merged) | is_replicated)
         scatter = np.bincount(merged.site_of_row, merged.weight * merged.deviations**2)
         self._scatter = scatter / sites.weight
         self.is_linear = merged.problem.is_line  # in time
