@@ -102,7 +102,8 @@ def test_times_are_days_from_the_earliest_with_offsets_honoured(api):
     assert model["equation"] == "y = 10 + 2*when"
     assert api.predict(model, ["2024-04-02", "2024-04", None])["predictions"] == [15, 13, None]
     api.refused("/fit", {"x": [*times[:2], "2024-04-01T12:00"], "y": [1, 2, 3]}, "offset")
-    api.refused("/predict", {"model_id": model["model_id"], "x": ["20240401"]}, "times")
+    assert api.predict(model, ["20240401"])["predictions"] == [13]
+    api.refused("/predict", {"model_id": model["model_id"], "x": ["1711929600"]}, "times")
     assert (
         api.fit(x=["20240131", "20240132", "20240135"], y=[1, 2, 5])["columns"][0]["type"]
         == "number"

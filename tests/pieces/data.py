@@ -57,10 +57,10 @@ def near(expected, **margins):
     return None if expected is None else pytest.approx(expected, **margins)
 
 
-def assert_same_answer(found, expected, digits=12):
+def assert_same_answer(found, expected):
     """An estimate may be near 0 by chance, so it is judged beside its standard error."""
     found, expected = answer_of(found), answer_of(expected)
-    close = {"rel": 10.0**-digits, "abs": 0}
+    close = {"rel": 1e-12, "abs": 0}
     assert found.keys() == expected.keys()
     for key in ("n_used", "columns", "standard_errors", "warnings", "degree", "weights"):
         assert found.get(key) == expected.get(key)

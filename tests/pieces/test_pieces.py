@@ -67,12 +67,12 @@ def test_the_answer_is_that_of_the_fit_in_memory(folder, name):
         assert getattr(ours, key) == pytest.approx(getattr(theirs, key), rel=1e-10)
 
 
-def test_a_drift_as_long_as_the_data_costs_the_f_test_a_digit(folder):
+def test_a_drift_as_long_as_the_data_costs_the_f_test_no_digit(folder):
     """Without its intercept, this fit leaves a level in the residuals."""
     options = {"x": ["a", "b"], "y": "y", "fit_intercept": False}
     found, expected = fitline.fit(data=folder, **options), fitline.fit(data=FRAME, **options)
     assert found.standard_errors == "ar1"
-    assert_same_answer(found, expected, digits=11)
+    assert_same_answer(found, expected)
 
 
 def test_text_is_cut_between_rows_and_never_inside_quotes(tmp_path):

@@ -192,7 +192,9 @@ class _Drifted(NamedTuple):
     decay: float  # of that, by its end
 
 
-def _drifted(drift: Drift, profile: Profile | None, solution: Solution) -> _Drifted:
+def _drifted(
+    drift: Drift, profile: Profile | None, axes: Floats | None, solution: Solution
+) -> _Drifted:
     problem, links = solution.problem, drift.links(_stretch(solution, drift.order))
     meat, (carried, pull) = np.zeros((problem.n_terms,) * 2), np.zeros((2, problem.n_terms))
     total, decay, levels = 0.0, 1.0, _levels(solution)
@@ -206,7 +208,8 @@ def _drifted(drift: Drift, profile: Profile | None, solution: Solution) -> _Drif
             block = levels.sparse(rows).multiply(ratios[:, None]).T.tocsr()
             dense = block.toarray()
         else:
-            block = dense = problem.errors.whiten(solution.orthonormal(rows), rows) * ratios
+            block = problem.errors.whiten(solution.orthonormal(rows), rows) * ratios
+            block = dense = block if axes is None else axes.T @ block
         sums = carry(dense, links[positions], carried)
         meat += block @ (drift.share * sums + (0.5 - drift.share) * dense).T
         carried, total = sums[:, -1], total + float(ratios @ ratios)
@@ -220,19 +223,31 @@ def _drifted(drift: Drift, profile: Profile | None, solution: Solution) -> _Drif
     return _Drifted(meat, total, carried.copy(), pull, decay)
 
 
+def _level_first(solution: Solution) -> Floats | None:
+    """Axes whose first is nearest a constant, unless an intercept already is.
+
+    A long drift makes that direction's sums so large that they would round the others' away.
+    """
+    if solution.problem.basis.has_intercept:
+        return None
+    level = _terms_at(solution, sample_rows(solution.problem.n_rows)).sum(axis=1, keepdims=True)
+    return np.asarray(np.linalg.qr(level, mode="complete")[0], np.float64)
+
+
 def _drifting(
     solution: Solution, drift: Drift, profile: Profile | None, directions: Floats
 ) -> Uncertainty:
     problem, df = solution.problem, solution.df_residual
     meat, carried = np.zeros((problem.n_terms,) * 2), np.zeros(problem.n_terms)
-    total = 0.0
-    for part in solution.map(partial(_drifted, drift, profile)):
+    total, axes = 0.0, _level_first(solution)
+    for part in solution.map(partial(_drifted, drift, profile, axes)):
         meat += part.meat + drift.share * np.outer(part.pull, carried)
         carried, total = part.carried + part.decay * carried, total + part.total
     meat += meat.T
     # The fit has absorbed the rest of the noise.
     variance = solution.ss_residual / max(total - meat.trace(), 1e-3 * total)
     spread = _matrix_root(variance * meat)
+    spread = spread if axes is None else axes @ spread
     inflation = np.square(directions @ spread).sum(axis=1) / (solution.ss_residual / df)
     most = df if drift.n_judged == problem.n_rows else drift.n_judged / 6
     term_df = np.clip(df / inflation, min(_LEAST_DF, df), most)
