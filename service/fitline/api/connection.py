@@ -2,7 +2,7 @@
 
 from asyncio import Transport
 from functools import cache
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -19,27 +19,6 @@ Stage = Literal["head", "body", "answer"]
 @cache
 def _settings() -> Settings:
     return Settings()
-
-
-class _HeadWithBody:
-    """A transport for one answer. Sending its head apart would cost a fifth of a prediction."""
-
-    def __init__(self, transport: Transport):
-        self._transport, self.is_closing, self.close = (
-            transport,
-            transport.is_closing,
-            transport.close,
-        )
-        self._head: bytes | None = None
-
-    def write(self, data: bytes) -> None:
-        if self._head is None and not data.startswith(b"HTTP/1.1 100 "):
-            self._head = data
-        elif self._head:
-            self._transport.writelines((self._head, data))
-            self._head = b""
-        else:
-            self._transport.write(data)
 
 
 class Connection(HttpToolsProtocol):
@@ -89,8 +68,6 @@ class Connection(HttpToolsProtocol):
             self._is_in_body = True
             self._n_requests += 1
             super().on_headers_complete()
-            if self.scope["method"] != "HEAD":  # any other answer writes a body, even if empty
-                self.cycle.transport = cast(Transport, _HeadWithBody(self.transport))
 
     def on_body(self, body: bytes) -> None:
         self._head_room = self._most_head  # for what lies between chunks, and after them
