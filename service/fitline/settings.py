@@ -1,7 +1,6 @@
 """Every setting. Each is both a flag of `fitline serve` and a FITLINE_* variable."""
 
 import ipaddress
-import os
 import sys
 from pathlib import Path
 from typing import Self
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ByteSize, Field, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fitline.limits import Limits, size_field
+from fitline.solver.cores import count_cores
 
 METRICS_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # `fitline serve` sets it for its workers
 _MOST_DEFAULT_JOB_WORKERS = 4  # a container sees all of its host's cores, whatever its quota
@@ -108,6 +108,5 @@ class Settings(Limits, _Serving, BaseSettings):
 
     @property
     def job_processes(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        share = (cores or 1) // self.workers
+        share = count_cores() // self.workers
         return self.job_workers or min(max(share, 2), _MOST_DEFAULT_JOB_WORKERS)

@@ -26,7 +26,7 @@ def test_parts_give_the_whole_answer_on_any_number_of_cores(monkeypatch, width, 
     shared = []
     for cells, n_cores in ((2**40, 1), (2**10, 1), (2**10, 4)):
         monkeypatch.setattr(cores, "_CELLS_IN_PART", cells)
-        monkeypatch.setattr(os, "cpu_count", lambda n_cores=n_cores: n_cores)
+        monkeypatch.setattr(cores, "count_cores", lambda n_cores=n_cores: n_cores)
         shared.append(fitline.fit(x, y, diagnostics=True, **options))
     whole, one, four = shared
     assert (one.equation, one.metrics) == (four.equation, four.metrics)

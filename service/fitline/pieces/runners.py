@@ -1,6 +1,5 @@
 """Where the jobs of a pass run: on this machine's threads, or on Dask's workers."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from fitline.errors import InvalidInputError, JobFailedError
 from fitline.progress import Step
+from fitline.solver.cores import count_cores
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -43,7 +43,7 @@ class Runner:
 def running_on(cluster: object, step: Step) -> Iterator[Runner]:
     """`cluster` is None, the address of a Dask scheduler, or a client of one."""
     if cluster is None:
-        threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        threads = ThreadPoolExecutor(min(count_cores(), _MOST_THREADS))
         try:
             yield Runner(threads.map, step)
         finally:

@@ -15,12 +15,17 @@ _Result = TypeVar("_Result")
 _CELLS_IN_PART, _MOST_PARTS = 2**20, 4
 
 
+def count_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> list[_Result]:
     count = min(n_rows * n_columns // _CELLS_IN_PART // 2 * 2, _MOST_PARTS, n_rows)
     if count < 2:
         return [work(slice(0, n_rows))]
     parts = [slice(*ends) for ends in pairwise(n_rows * at // count for at in range(count + 1))]
     # A pool that outlived the call would hang in a process forked from this one.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, count)) as threads:
+    with ThreadPoolExecutor(min(count_cores(), count)) as threads:
         running = [threads.submit(copy_context().run, work, part) for part in parts]
         return [each.result() for each in running]
