@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import select
 import shutil
 import socket
 import subprocess
@@ -149,12 +150,16 @@ def test_a_slow_body_is_read_but_headers_may_not_trickle(strict):
 
 def test_stalled_bodies_shut_out_only_large_ones_and_not_for_long(strict):
     api, large = Api(strict.client), BODY + b" " * 500_000
-    with connect(strict) as stalled:
-        stalled.sendall(head("/fit", 10**6) + b" " * 900_000)
-        wait_until(lambda: "FITLINE_BODIES_BYTES" in api.send("/fit", large).text, 5)
+    with connect(strict) as first, connect(strict) as second:
+        for connection in (first, second):
+            connection.sendall(head("/fit", 10**6) + b" " * 900_000)
+        # The server reads the two in turns, so either may be the one that finds no room.
+        select.select([first, second], [], [], 20)
         api.fit(**SALES)
-        assert answer_on(stalled)[0] == 408
-        wait_until(lambda: api.send("/fit", large).status_code == 201, 5)
+        answers = dict(map(answer_on, (first, second)))
+        assert set(answers) == {408, 503}
+        assert "FITLINE_BODIES_BYTES" in answers[503]["detail"]
+        wait_until(lambda: api.send("/fit", large).status_code == 201)
 
 
 def test_an_answer_that_is_never_read_holds_its_memory_only_until_it_has_stalled(strict):
