@@ -277,7 +277,9 @@ def _missing_rows(
     missing = np.zeros_like(deleted)
     gaps: list[Place] = []
     for series, column in columns:
-        absent = column.missing() & ~deleted
+        if not np.count_nonzero(absent := column.missing()):
+            continue
+        absent &= ~deleted
         missing |= absent
         gaps += map(series.place, np.flatnonzero(absent)[: MAX_FAULTS - len(gaps)].tolist())
     if gaps and not drop:

@@ -8,15 +8,15 @@ from fitline.design.training import Training
 from fitline.design.transforms import LINKS
 from fitline.errors import InvalidInputError
 from fitline.methods.base import Method
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.distributions import normal_quantiles
 from fitline.solver.noise.profile import sample_rows
 
 SAMPLE_SIZE = 5000
 _EXTREME_RESIDUALS = 250  # at each end
 _EXTREME_POSITIONS = 25
-_ALL_RANKED = 2**16
-_TAIL = 100  # of the rows that `sample_rows` gives, at each end
+_ALL_RANKED = 2**15
+_LEAST_TAIL = 100  # of the rows that `sample_rows` gives, at each end
 
 
 @dataclass(frozen=True)
@@ -54,50 +54,48 @@ def take_sample(training: Training, fitted: Floats, residuals: Floats) -> Sample
     x, level = training.along if design.axis else None, None
     if pair := design.axis_and_category:
         x, level = (training.columns[at] for at in pair)
-    ranked, n_below = _rank(residuals)
-    rows = np.arange(len(y))
+    is_kept = np.full(len(y), len(y) <= SAMPLE_SIZE)
     if len(y) > SAMPLE_SIZE:
-        rows = _choose_rows(residuals, ranked, fitted if x is None else x)
-    rows = rows[residuals[rows].argsort()]
-    kept = residuals[rows]
-    # Sampled rows with equal residuals spread evenly over the ranks that this value holds.
-    first, last = n_below[ranked.searchsorted(kept)], n_below[ranked.searchsorted(kept, "right")]
-    start, stop = kept.searchsorted(kept), kept.searchsorted(kept, "right")
-    ranks = first + (np.arange(len(kept)) - start + 0.5) / (stop - start) * (last - first)
-    quantiles = normal_quantiles(ranks / max(n_below[ranked.searchsorted(np.nan)], 1))
+        is_kept[sample_rows(len(y))] = is_kept[_outermost(fitted if x is None else x)] = True
+    rows, shares = _ranked(residuals, is_kept)
+    n_known = len(rows) - np.count_nonzero(np.isnan(shares))
+    is_kept[rows[:_EXTREME_RESIDUALS]] = is_kept[rows[:n_known][-_EXTREME_RESIDUALS:]] = True
+    rows, shares = rows[chosen := is_kept[rows]], shares[chosen]
     x, level = (np.empty(0) if values is None else values[rows] for values in (x, level))
     in_own_units = LINKS[design.link].inverse if design.link else np.asarray
-    return Sample(x, in_own_units(y[rows]), in_own_units(fitted[rows]), kept, quantiles, level)
+    y, fitted = in_own_units(y[rows]), in_own_units(fitted[rows])
+    return Sample(x, y, fitted, residuals[rows], normal_quantiles(shares), level)
 
 
-def _rank(residuals: Floats) -> tuple[Floats, Floats]:
-    """Residuals in rising order, and how many rows come before each, and then in all.
+def _ranked(residuals: Floats, is_kept: Mask) -> tuple[Indices, Floats]:
+    """Some rows in rising order of residual, and the share of all that lies below each.
 
-    Sorting many would take longer than their fit, so between the tails a few stand for the rest.
+    Sorting many would take longer than their fit, so between the tails those kept stand for all.
     """
     if len(residuals) <= _ALL_RANKED:
-        return np.sort(residuals), np.arange(len(residuals) + 1.0)
-    few = np.sort(residuals[sample_rows(len(residuals))])
-    low, high = few[_TAIL], few[max(int(few.searchsorted(np.nan)) - 1 - _TAIL, 0)]
-    tails = np.sort(residuals.compress(~((residuals > low) & (residuals < high))))
-    middle, at = few[(few > low) & (few < high)], tails.searchsorted(low, "right")
-    share = (len(residuals) - len(tails)) / max(len(middle), 1)
-    counts = np.insert(np.ones(len(tails)), at, np.full(len(middle), share))
-    return np.insert(tails, at, middle), np.append(0, counts.cumsum())
+        rows = residuals.argsort()
+        counts = np.ones(len(rows))
+    else:
+        tails, is_middle = _tails(residuals, _EXTREME_RESIDUALS, _LEAST_TAIL), is_kept.copy()
+        is_middle[tails] = False
+        middle = np.flatnonzero(is_middle)
+        order = residuals[rows := np.append(tails, middle)].argsort()
+        each = (len(residuals) - len(tails)) / len(middle)
+        rows, counts = rows[order], np.where(order < len(tails), 1.0, each)
+    counts[np.isnan(residuals[rows])] = np.nan
+    below = counts.cumsum()
+    return rows, (below - counts / 2) / np.fmax.reduce(below)
 
 
-def _choose_rows(residuals: Floats, ranked: Floats, positions: Floats) -> Indices:
-    n_random = SAMPLE_SIZE - 2 * (_EXTREME_RESIDUALS + _EXTREME_POSITIONS)
-    random = np.random.default_rng(0).choice(len(residuals), n_random, replace=False)
-    outliers = _ends(residuals, ranked, _EXTREME_RESIDUALS)
-    outermost = _ends(positions, np.sort(positions[random]), _EXTREME_POSITIONS)
-    rows: Indices = np.sort(np.concatenate([random, *outliers, *outermost]))
-    return rows.compress(np.append(True, rows[1:] > rows[:-1]))
+def _outermost(positions: Floats) -> Indices:
+    rows = _tails(positions, _EXTREME_POSITIONS, 4)
+    rows = rows[positions[rows].argsort()]
+    return np.append(rows[:_EXTREME_POSITIONS], rows[-_EXTREME_POSITIONS:])
 
 
-def _ends(values: Floats, ranked: Floats, count: int) -> tuple[Indices, Indices]:
-    """The `count` rows at each end. `ranked`, some or all of the values, narrows the search."""
-    n_known = int(np.searchsorted(ranked, np.nan))
-    low = np.flatnonzero(values <= ranked[count - 1])
-    high = np.flatnonzero(values >= ranked[max(n_known - count, 0)])
-    return low[np.argsort(values[low])[:count]], high[np.argsort(values[high])[-count:]]
+def _tails(values: Floats, count: int, least_rank: int) -> Indices:
+    """About twice `count` rows at each end, or those beyond that rank in a sample."""
+    few = np.sort(values[sample_rows(len(values))])
+    rank = max(2 * count * len(few) // len(values), least_rank)
+    low, high = few[rank], few[max(int(few.searchsorted(np.nan)) - 1 - rank, 0)]
+    return np.flatnonzero((values < low) | (values > high))

@@ -1,5 +1,6 @@
 """The least and greatest value of each column, and whether all are finite."""
 
+import math
 from functools import reduce
 
 import numpy as np
@@ -33,6 +34,9 @@ def _ranges(x: Floats) -> tuple[Floats, Floats]:
 
 def all_finite(x: Floats) -> bool:
     def is_finite(rows: slice) -> bool:
-        return bool(np.isfinite(x[rows]).all())
+        some = x[rows]
+        # A sum of squares reads each value once, and writes nothing.
+        is_plainly = some.flags.c_contiguous and math.isfinite(np.vdot(some, some))
+        return is_plainly or bool(np.isfinite(some).all())
 
     return all(in_parts(is_finite, len(x), x.size // max(len(x), 1)))

@@ -5,6 +5,7 @@ take a block of the transposed design, or of residuals, with the rows that it co
 """
 
 from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
@@ -26,12 +27,16 @@ class Independent:
     def __init__(self, weights: Floats | None = None, exponent: int | None = None):
         if exponent is None:
             exponent = 0 if weights is None else int(np.frexp(weights.max())[1]) // 2
-        self.exponent, self._given = exponent, weights
+        self.exponent = exponent
         self.weights = None if weights is None else weights * 2.0**-exponent * 2.0**-exponent
         self._roots = None if self.weights is None else np.sqrt(self.weights)
 
     def take(self, rows: slice | Indices) -> "Independent":
-        return self if self._given is None else Independent(self._given[rows], self.exponent)
+        if self.weights is None or self._roots is None:
+            return self
+        some = copy(self)
+        some.weights, some._roots = self.weights[rows], self._roots[rows]
+        return some
 
     def blocks(self, n_rows: int, n_terms: int) -> Iterable[slice]:
         return row_blocks(n_rows, n_terms)
@@ -66,6 +71,10 @@ class Correlated:
         self.weights: Floats = 1 / self._covariance.diagonal()
         inverse_lower, _ = lapack.dtrtri(self._lower, lower=True)
         self._conditional_std = np.einsum("ij,ij->j", inverse_lower, inverse_lower) ** -0.5
+
+    def take(self, rows: slice) -> "Correlated":
+        """Its one block has all the rows."""
+        return self
 
     def blocks(self, n_rows: int, n_terms: int) -> Iterable[slice]:
         return [slice(0, n_rows)]

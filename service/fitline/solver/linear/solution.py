@@ -103,7 +103,12 @@ class Solution:
         if self.problem.pieces:
             parts: Iterator[RowSums] = self.map(attrgetter("sums"))
             return reduce(RowSums.then, parts)
-        return RowSums.of(self.residuals, self.leverage, self.problem.errors, self.start)
+        errors, residuals, leverage = self.problem.errors, self.residuals, self.leverage
+        each = (
+            RowSums.of(residuals[rows], leverage[rows], errors.take(rows), self.start + rows.start)
+            for rows in errors.blocks(len(residuals), 1)
+        )
+        return reduce(RowSums.then, each)
 
     @cached_property
     def residuals(self) -> Floats:

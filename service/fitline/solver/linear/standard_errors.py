@@ -175,7 +175,7 @@ def _stretch(solution: Solution, order: RowOrder) -> Stretch:
     residuals = solution.problem.errors.whiten(solution.residuals)
     if piece := solution.problem.piece:
         return Stretch(piece.start, residuals, piece.gaps)
-    return HeldTrace(residuals, order).whole
+    return HeldTrace(residuals, order).between(0, len(residuals))
 
 
 def _on_stretch(work: Callable[[Stretch], Result], solution: Solution) -> Result:

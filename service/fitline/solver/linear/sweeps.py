@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SPLIT_BITS = 24  # that a split sweep adds to the residuals
 _FEW_CELLS, _PANEL = 8192, 96
+_NARROW = 3  # columns, which BLAS multiplies faster once they are laid out as rows
 _SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
 
 
@@ -100,8 +101,11 @@ class Columns(Terms):
         super().__init__(problem)
         self.x, self.first = x, int(problem.basis.has_intercept)
         self.centre, self.scale = problem.basis.centre, problem.basis.scale[:, 0]
+        self._is_narrow = x.shape[1] <= _NARROW
 
     def gram(self) -> Floats:
+        if self._is_narrow:
+            return super().gram()
         gram = np.zeros((len(self.scale) + 2,) * 2)
         for rows, block, ones in self._blocks():
             y = self.errors.whiten(self.problem.centred_y(rows), rows)
@@ -126,6 +130,8 @@ class Columns(Terms):
 
     def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
         """A row of Q is `origin` + [0, row @ triangle], or without an intercept just the latter."""
+        if self._is_narrow and not asked.split:
+            return super().sweep(r_inverse, coefficients, asked, out)
         first, width = self.first, len(self.scale)
         triangle = np.ascontiguousarray(r_inverse[first:, first:] * self.scale[:, None])
         origin = r_inverse[0] * first

@@ -25,7 +25,7 @@ _WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
 _PRIOR_ROWS = 0.3  # of the overall variance, in each kernel mean
 _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
 _FAN_SLOPES = np.append(_FAN_RATIOS - 1, _FAN_RATIOS**2 - 1)[:, None]
-_JITTERED = np.arange(_SAMPLE) + np.random.default_rng(0).random(_SAMPLE)
+_JITTER = np.random.default_rng(0).random(_SAMPLE)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ def sample_rows(n_rows: int) -> Indices:
     """Spread over all the rows, and in step with no period in them."""
     if n_rows <= _SAMPLE:
         return np.arange(n_rows)
-    return (_JITTERED * (n_rows / _SAMPLE)).astype(np.intp)
+    edges = np.arange(_SAMPLE + 1) * n_rows // _SAMPLE
+    return edges[:-1] + (_JITTER * (edges[1:] - edges[:-1])).astype(np.intp)
 
 
 def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | None:

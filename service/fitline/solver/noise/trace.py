@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.caching import cached_property
 
 Result = TypeVar("Result")
+_STRETCH = 2**16  # rows, which stay in cache
 
 
 class RowOrder(NamedTuple):
@@ -18,9 +18,6 @@ class RowOrder(NamedTuple):
     rows: Indices | None = None  # None for the order that they are in
     clock: Floats | None = None  # when, in that order; it runs back where a new series starts
     column: int | None = None  # the input that the clock is read from
-
-    def of(self, values: Floats) -> Floats:
-        return values if self.rows is None else values[self.rows]
 
     def take(self, positions: Indices | slice) -> Indices | slice:
         return positions if self.rows is None else self.rows[positions]
@@ -54,17 +51,19 @@ class HeldTrace:
     def n_rows(self) -> int:
         return len(self.residuals)
 
-    @cached_property
-    def whole(self) -> Stretch:
+    def map(self, work: Callable[[Stretch], Result]) -> Iterable[Result]:
+        starts = range(0, self.n_rows, _STRETCH)
+        return [work(self.between(start, start + _STRETCH)) for start in starts]
+
+    def between(self, start: int, stop: int) -> Stretch:
         clock, gaps = self.order.clock, None
         if clock is not None:
-            gaps = np.zeros(len(clock))
-            np.subtract(clock[1:], clock[:-1], out=gaps[1:])
-        return Stretch(0, self.order.of(self.residuals), gaps)
-
-    def map(self, work: Callable[[Stretch], Result]) -> Iterable[Result]:
-        return [work(self.whole)]
+            times = clock[start:stop]
+            gaps = times - clock[max(start - 1, 0)]
+            np.subtract(times[1:], times[:-1], out=gaps[1:])
+        return Stretch(start, self.residuals[self.order.take(slice(start, stop))], gaps)
 
     def at(self, places: Indices) -> Stretch:
-        _, residuals, gaps = self.whole
-        return Stretch(int(places[0]), residuals[places], None if gaps is None else gaps[places])
+        clock = self.order.clock
+        gaps = None if clock is None else clock[places] - clock[np.maximum(places - 1, 0)]
+        return Stretch(int(places[0]), self.residuals[self.order.take(places)], gaps)
