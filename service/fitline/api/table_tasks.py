@@ -36,7 +36,7 @@ class Upload:
     limits: Limits
 
     @contextmanager
-    def table(self, options: ReadOptions) -> Iterator["FileTable"]:
+    def table(self, options: ReadOptions, is_echoed: bool = False) -> Iterator["FileTable"]:
         from fitline.api.multipart import file_in
         from fitline.tables.files.reader import read_table
 
@@ -44,7 +44,9 @@ class Upload:
             data = file_in(self.body.read(), self.content_type)
             header = Message()
             header["Content-Type"] = self.content_type
-            yield read_table(data, options, self.limits, header.get_content_charset())
+            yield read_table(
+                data, options, self.limits, header.get_content_charset(), is_echoed=is_echoed
+            )
 
 
 def fit(upload: Upload, options: FitTableQuery, is_durable: bool) -> Work[NewModel]:
@@ -57,7 +59,7 @@ def predict(
     upload: Upload, options: PredictTableQuery, written: WrittenFormat | None
 ) -> NeedsModel[Reply]:
     def plan(found: Found) -> Work[Reply]:
-        with upload.table(options) as table:
+        with upload.table(options, is_echoed=written == "csv") as table:
             query = files.file_query(table, options)
         seconds = prediction_cost(found.model, query, upload.limits)
         return Work(partial(_predict, upload.body, found, table, query, written), seconds)

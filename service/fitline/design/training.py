@@ -7,9 +7,10 @@ from typing import Literal, Protocol
 import numpy as np
 
 from fitline.design.design import Design
+from fitline.design.factors import Factor
 from fitline.limits import Limits
 from fitline.notices import Notice
-from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.arrays import Floats, Indices, Mask, as_one_array
 from fitline.solver.caching import cached_property
 from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
 from fitline.solver.linear.pieces import Pieces, Result
@@ -58,7 +59,13 @@ class Training:
     @cached_property
     def x(self) -> Floats:
         """The predictors, (n, d)."""
-        return self.design.compute(self.values) if isinstance(self.values, list) else self.values
+        if not isinstance(self.values, list):
+            return self.values
+        return _expanded(self.design, self.factor_values)
+
+    @cached_property
+    def factor_values(self) -> Sequence[Floats]:
+        return self.design.factor_values(self.columns)
 
     @cached_property
     def coded(self) -> Predictors:
@@ -66,7 +73,7 @@ class Training:
         design = self.design
         if not _has_many_levels(design, self.n_rows):
             return self.x
-        return _coded(design, design.factor_values(self.columns))
+        return _coded(design, self.factor_values)
 
     @cached_property
     def inputs(self) -> Predictors:
@@ -75,7 +82,7 @@ class Training:
             return self.coded
         if _has_many_levels(columns, self.n_rows):
             return _coded(columns, self.columns)
-        return columns.expand(self.columns)
+        return _expanded(columns, self.columns)
 
     @property
     def along(self) -> Floats:
@@ -131,6 +138,13 @@ class TrainingPieces(Pieces, Protocol):
     def map(self, work: Callable[[TrainingPiece], Result]) -> Iterator[Result]: ...
 
     def take(self, rows: Indices) -> TrainingPiece: ...
+
+
+def _expanded(design: Design, values: Sequence[Floats]) -> Floats:
+    """With no copy, if the values are the predictors and already lie side by side."""
+    is_plain = all(f.width == 1 and type(f).expand is Factor.expand for f in design.factors)
+    x = as_one_array(values) if is_plain else None
+    return design.expand(values) if x is None else x
 
 
 def _has_many_levels(design: Design, n_rows: int) -> bool:

@@ -4,6 +4,7 @@ It reads jobs from standard input and answers on standard output. When that inpu
 server is gone, however it went, and the process ends at once.
 """
 
+import gc
 import glob
 import importlib
 import os
@@ -31,7 +32,12 @@ def main(module: str, spool_prefix: str) -> None:
     outbox()
     threading.Thread(target=_listen, args=(_own_input(), spool_prefix), daemon=True).start()
     importlib.import_module(module)
+    n_modules = 0
     while True:
+        if n_modules != len(sys.modules) and inbox.empty():
+            n_modules = len(sys.modules)
+            gc.collect()
+            gc.freeze()  # so that no later collection walks the libraries again
         with suppress(BrokenPipeError):  # the listener is about to end this process
             tell_server(_run(inbox.get()))
 

@@ -12,6 +12,7 @@ from fitline.tables.names import level_key
 
 ColumnType = Literal["number", "time", "duration", "category"]
 Instants = NDArray[np.datetime64]
+NO_TIME = np.iinfo(np.int64).min  # the ticks of NaT
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Times:
     values: Instants  # datetime64[us] in UTC, or NaT where missing
 
     def missing(self) -> Mask:
-        return np.isnat(self.values)
+        return np.asarray(self.values.view(np.int64) == NO_TIME)
 
 
 @dataclass(frozen=True)

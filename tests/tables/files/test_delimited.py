@@ -124,7 +124,7 @@ def test_regular_and_irregular_text_split_alike(monkeypatch, quote):
     rng = np.random.default_rng(0)
     rows = [f"{quote}t{i % 3}{quote},{i}" if rng.random() < 0.8 else "," for i in range(300)]
     text = "name,y\r\n" + "".join(row + rng.choice(["\r\n", "\r"]) for row in rows)
-    monkeypatch.setattr(splitting, "_PIECE_BYTES", 50)
+    monkeypatch.setattr(splitting, "_END_BYTES", 50)
     with monkeypatch.context() as patch:
         patch.delattr(splitting, "_made_regular")
         regular = read(text)

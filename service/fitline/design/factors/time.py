@@ -23,7 +23,7 @@ class Time(Factor):
     @classmethod
     def learn(cls, name: str, column: Column, rows: Rows) -> Self:
         assert isinstance(column, Times)
-        return cls(name=name, origin=str(column.values[rows].min().astype(np.int64)))
+        return cls(name=name, origin=str(column.values[rows].view(np.int64).min()))
 
     @property
     def day_zero(self) -> int:
@@ -34,7 +34,10 @@ class Time(Factor):
 
     def values(self, column: Column) -> Floats:
         assert isinstance(column, Times)
-        days: Floats = (column.values - np.datetime64(self.day_zero, "us")) / np.timedelta64(1, "D")
+        ticks = column.values.view(np.int64) - self.day_zero  # NumPy's times are slower
+        days: Floats = np.divide(ticks, 86_400e6, out=ticks.view(np.float64))
+        if np.count_nonzero(missing := column.missing()):
+            days[missing] = np.nan
         return days
 
     def value_expression(self) -> Expression:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fitline.solver.arrays import Mask
 from fitline.tables.cells.shapes import Block, Whole
 from fitline.tables.cells.spelling import MONTHS
+from fitline.tables.columns import NO_TIME
 
-NO_TIME = np.iinfo(np.int64).min
 _PARTS = re.compile("(0+)(?:st|nd|rd|th)?|([a-z]+)", re.I)
 _PAIRS = re.compile("00?")
 _FRACTION = re.compile("[.,](0+)")
@@ -43,7 +43,10 @@ def instants(block: Block, month_first: bool) -> Ticks:
         hour, minute, _ = _pairs(block, *moment.span("zone"))
         is_valid &= (hour < 24) & (minute < 60)
         seconds += (hour * 3600 + minute * 60) * (1 if "-" in zone else -1)
-    return np.where(is_valid, seconds * 1_000_000 + microseconds, NO_TIME)
+    ticks = np.multiply(seconds, 1_000_000, out=seconds)
+    ticks += microseconds
+    ticks[~is_valid] = NO_TIME
+    return ticks
 
 
 def _pairs(block: Block, start: int, stop: int) -> list[Whole]:
@@ -81,7 +84,7 @@ def _days(block: Block, moment: re.Match[str], month_first: bool) -> tuple[Ticks
 
 def _calendar_days(year: Whole, month: Whole | int, day: Whole | int) -> tuple[Ticks, Mask]:
     starts, lengths = _months()
-    index = year * 12 + month - 1
+    index = (year * 12 + month - 1).astype(np.intp)
     is_valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= lengths.take(index, mode="clip"))
     return starts.take(index, mode="clip") + (day - 1), np.asarray(is_valid)
 
@@ -95,7 +98,7 @@ def _week_days(year: Whole, week: Whole, weekday: Whole | np.int32) -> tuple[Tic
 
 
 @cache
-def _months() -> tuple[Ticks, Ticks]:
+def _months() -> tuple[Ticks, Whole]:
     """For each month of the years 0 to 9999, its first day and its length."""
     starts = (np.arange(120_001) - 1970 * 12).astype("M8[M]").astype("M8[D]").astype(np.int64)
-    return starts[:-1], np.diff(starts)
+    return starts[:-1], np.diff(starts).astype(np.int32)

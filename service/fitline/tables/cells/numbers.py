@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.caching import cached_property
+from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.spelling import CURRENCY, NUMBER_WITH, QUANTITY, Mark, is_number
 
@@ -112,12 +113,12 @@ def _read_plain(cells: Cells, marks: DecimalMarks) -> Floats | None:
     """The commonest column by far needs no pattern: bare numbers, and perhaps some gaps."""
     if cells.values is not None or (cells.sample and _UNIT.search(cells.sample[0])):
         return None
-    mark = marks.given or _mark_shown(cells) or marks.settle(".", cells)
-    numbers = cells.texts.floats(mark or ".")
-    others = np.flatnonzero(~np.isfinite(numbers))
-    if len(others) and not cells.take(others).missing.all():
+    mark = marks.given or _mark_shown(cells)
+    if not (mark := mark or (marks.settle(".", cells) if cells.texts.count(".") else ".")):
         return None
-    return numbers if mark or not cells.texts.matches(".*[.].*").any() else None
+    if all_finite(numbers := cells.texts.floats(mark)):
+        return numbers
+    return numbers if cells.take(np.flatnonzero(~np.isfinite(numbers))).missing.all() else None
 
 
 def _unit(cells: Cells) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.cores import in_parts
 from fitline.tables.cells.column import Cells, period_starts
 from fitline.tables.cells.spelling import NOT_PLAIN, Mark
-from fitline.tables.cells.texts import Texts
+from fitline.tables.cells.texts import Packed, Texts
 
 _ROWS_WORTH_THREADS = 100_000
 
@@ -66,7 +67,7 @@ class SeriesTexts(Texts):
             cell = pl.first()
             if mark == ",":
                 cell = cell.str.replace(",", ".", literal=True)
-                if texts.str.join("").str.contains(".", literal=True).item():
+                if self.count("."):
                     cell = pl.when(~pl.first().str.contains(".", literal=True)).then(cell)
             return _evaluate(texts, cell.cast(pl.Float64, strict=False)).to_numpy()
 
@@ -85,10 +86,10 @@ class SeriesTexts(Texts):
         codes = self.trimmed.cast(pl.Enum(different)).to_physical()
         return different.to_list(), codes.to_numpy().astype(np.intp)
 
-    def packed(self, rows: slice) -> tuple[bytes, Indices]:
-        texts = (self.series if self.series.dtype == pl.String else self.trimmed)[rows]
-        lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.intp)
-        return texts.str.join("").cast(pl.Binary).item(), lengths
+    def _pack(self) -> Packed:
+        texts = self.series if self.series.dtype == pl.String else self.trimmed
+        joined = texts.str.join("").cast(pl.Binary).item()
+        return Packed(joined, texts.str.len_bytes().fill_null(0).to_numpy())
 
 
 def series_cells(series: pl.Series) -> Cells:
@@ -113,6 +114,18 @@ def series_cells(series: pl.Series) -> Cells:
         is_foreign = kind in (pl.Decimal, pl.Int128, pl.UInt128)  # to NumPy
         return Cells(SeriesTexts(series), (series.cast(float) if is_foreign else series).to_numpy())
     return Cells(SeriesTexts(pl.repeat(NOT_PLAIN, len(series), eager=True)), source=series)
+
+
+def side_by_side(columns: Sequence[pl.Series]) -> Floats:
+    """Columns of floats, (n, k). polars' own `to_numpy` takes five times as long."""
+    numbers = np.empty((len(columns), len(columns[0])))
+
+    def copy(some: slice) -> None:
+        for series, out in zip(columns[some], numbers[some], strict=True):
+            np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()], out=out)
+
+    in_parts(copy, *numbers.shape)
+    return numbers.T
 
 
 def _evaluate(series: pl.Series, expression: pl.Expr) -> pl.Series:

@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 
 from fitline.solver.arrays import Indices
 from fitline.solver.cores import in_parts
+from fitline.solver.ranges import column_ranges
 from fitline.tables.cells.spelling import to_ascii
-from fitline.tables.cells.texts import ListTexts, Texts
+from fitline.tables.cells.texts import ListTexts, Packed, Texts
 
-_TYPICAL_BYTES = 10
 _LONGEST = 100  # bytes; a longer cell is no date and no duration
-_BLOCK_ROWS = 32_768  # which stay in the cache
-_MOST_SHAPES = 1000  # among those rows; dates that people write have far fewer
+_BLOCK_ROWS = 2**16
+_TYPICAL_BYTES = 10
+_MOST_SHAPES = 1000  # in a block of rows; dates that people write have far fewer
 _TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 
 Whole = NDArray[np.int32]
@@ -30,8 +31,8 @@ Whole = NDArray[np.int32]
 @dataclass(frozen=True)
 class Block:
     found: re.Match[str]  # the pattern, in the shape without its margins
-    rows: Indices
-    characters: NDArray[np.uint8]  # (bytes of a cell, cells)
+    rows: Indices | slice
+    characters: NDArray[np.uint8]  # (cells, bytes of a cell)
 
     @property
     def shape(self) -> str:
@@ -40,11 +41,18 @@ class Block:
     def field(self, start: int, stop: int) -> Whole:
         """The number, of up to 7 digits, that each cell has at these characters of the shape."""
         first = len(self.shape[:start].encode())
-        number = np.zeros(self.characters.shape[1], np.int32)
-        for digits in self.characters[first : first + stop - start]:
-            number *= 10
-            number += digits
-        number -= ord("0") * (10 ** (stop - start) // 9)
+        number = np.zeros(len(self.characters), np.int32)
+        if is_odd := (stop - start) % 2:
+            number += self.characters[:, first] & 15
+        for at in range(first + is_odd, first + stop - start, 2):
+            # Two digits are read as one word, in which a product brings ten times the first down.
+            pairs = self.characters[:, at : at + 2].view("<u2")[:, 0].copy()
+            pairs &= 0x0F0F
+            pairs *= 10 << 8 | 1
+            pairs >>= 8
+            if at > first:
+                number *= 100
+            number += pairs
         return number
 
     def microseconds(self, start: int, stop: int) -> Whole:
@@ -55,43 +63,48 @@ class Block:
 
 def read_by_shape(texts: Texts, pattern: re.Pattern[str], read: Callable[[Block], None]) -> None:
     """Only the cells whose shape matches are in a block. Several blocks may be read at once."""
-    starts = range(0, len(texts), _BLOCK_ROWS)
+    (data, lengths), starts = texts.packed, range(0, len(texts), _BLOCK_ROWS)
+    offsets = np.cumsum([0, *(int(lengths[at : at + _BLOCK_ROWS].sum()) for at in starts)])
 
     def read_some(some: slice) -> None:
-        for start in starts[some]:
-            rows = np.arange(start, min(start + _BLOCK_ROWS, len(texts)))
-            groups = (_by_shape(*group, pattern) for group in _by_length(texts, rows))
+        for at in range(len(starts))[some]:
+            rows = slice(starts[at], min(starts[at] + _BLOCK_ROWS, len(texts)))
+            own = Packed(data[offsets[at] : offsets[at + 1]], lengths[rows])
+            if not own.data.isascii():
+                own = ListTexts([*map(to_ascii, texts.take(np.r_[rows]).tolist())]).packed
+            groups = (_by_shape(*group, pattern) for group in _by_length(own, rows))
             for block in islice(chain.from_iterable(groups), _MOST_SHAPES):
                 read(block)
 
     in_parts(read_some, len(starts), _BLOCK_ROWS * _TYPICAL_BYTES)
 
 
-def _by_length(texts: Texts, rows: Indices) -> Iterator[tuple[NDArray[np.uint8], Indices]]:
-    data, lengths = texts.packed(slice(rows[0], rows[-1] + 1))
-    if not data.isascii():
-        data, lengths = ListTexts([*map(to_ascii, texts.take(rows).tolist())]).packed(slice(None))
+def _by_length(cells: Packed, rows: slice) -> Iterator[tuple[NDArray[np.uint8], Indices | slice]]:
+    data, lengths = cells
     characters = np.frombuffer(data, np.uint8)
     if 0 < lengths.min() == lengths.max() <= _LONGEST:
-        yield characters.reshape(len(rows), -1), rows
+        yield characters.reshape(len(lengths), -1), rows
         return
-    starts = np.cumsum(lengths) - lengths
+    starts = np.cumsum(lengths, dtype=np.intp) - lengths
     for width in np.unique(lengths[(lengths > 0) & (lengths <= _LONGEST)]).tolist():
-        has_it = lengths == width
-        yield sliding_window_view(characters, width)[starts[has_it]], rows[has_it]
+        own = np.flatnonzero(lengths == width)
+        yield sliding_window_view(characters, width)[starts[own]], own + rows.start
 
 
-def _by_shape(cells: NDArray[np.uint8], rows: Indices, pattern: re.Pattern[str]) -> Iterator[Block]:
-    characters = np.ascontiguousarray(cells.T)
-    lowest = characters.min(axis=1).tobytes().translate(_TO_SHAPE)
-    if lowest == characters.max(axis=1).tobytes().translate(_TO_SHAPE):
+def _by_shape(
+    cells: NDArray[np.uint8], rows: Indices | slice, pattern: re.Pattern[str]
+) -> Iterator[Block]:
+    lowest, highest = (ends.tobytes().translate(_TO_SHAPE) for ends in column_ranges(cells))
+    if lowest == highest:
         shapes, codes = [lowest], None
     else:
         each = np.frombuffer(cells.tobytes().translate(_TO_SHAPE), f"V{cells.shape[1]}")
         different, codes = np.unique(each, return_inverse=True)
-        shapes = different.tolist()
+        shapes, rows = different.tolist(), np.r_[rows]
     for code, shape in enumerate(shapes):
         if found := pattern.fullmatch(shape.strip().decode()):
-            picked = slice(None) if codes is None else np.flatnonzero(codes == code)
             margin = len(shape) - len(shape.lstrip())
-            yield Block(found, rows[picked], characters[margin:, picked])
+            if codes is None or isinstance(rows, slice):
+                yield Block(found, rows, cells[:, margin:])
+            else:
+                yield Block(found, rows[own := codes == code], cells[own, margin:])

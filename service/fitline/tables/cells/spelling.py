@@ -102,7 +102,7 @@ def kind_of(text: str) -> CellKind:
     """What a trimmed cell looks like. A gap stands where a value should be: n/a, #REF!, inf."""
     if not text:
         return "empty"
-    if _is_plain(text) or is_number(text):
+    if ":" not in text and (_is_plain(text) or is_number(text)):
         return "number"
     if _gap.fullmatch(text):
         return "gap"

@@ -6,12 +6,21 @@ Python serves JSON and lists, which so never wait for polars to load. `series.py
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import PLAIN_WITH, Mark
+from fitline.tables.line_index import count_byte
+
+
+class Packed(NamedTuple):
+    """The cells end to end in UTF-8, perhaps untrimmed."""
+
+    data: bytes
+    lengths: np.ndarray  # of each
 
 
 class Texts(ABC):
@@ -40,6 +49,11 @@ class Texts(ABC):
     def empty(self) -> Mask:
         return self.among([""])
 
+    def count(self, sign: str) -> int:
+        """How often an ASCII sign occurs in all the cells."""
+        data = self.packed.data
+        return count_byte(data, sign.encode()) if sign.encode() in data else 0
+
     @abstractmethod
     def floats(self, mark: Mark) -> Floats:
         """The cells that are written as a program would, like -1.5e3. Others are not finite."""
@@ -55,9 +69,12 @@ class Texts(ABC):
     def distinct(self) -> tuple[list[str], Indices]:
         """The different texts in order of appearance, and each row's index among them."""
 
+    @cached_property
+    def packed(self) -> Packed:
+        return self._pack()
+
     @abstractmethod
-    def packed(self, rows: slice) -> tuple[bytes, Indices]:
-        """The cells end to end in UTF-8, perhaps untrimmed, and the length of each."""
+    def _pack(self) -> Packed: ...
 
 
 class ListTexts(Texts):
@@ -108,8 +125,11 @@ class ListTexts(Texts):
         codes = {text: code for code, text in enumerate(dict.fromkeys(self._texts))}
         return list(codes), np.fromiter(map(codes.__getitem__, self._texts), np.intp, len(self))
 
-    def packed(self, rows: slice) -> tuple[bytes, Indices]:
-        texts = (self._cells if isinstance(self._cells, list) else self._texts)[rows]
-        joined = "".join(texts)
-        sized = texts if joined.isascii() else [text.encode(errors="replace") for text in texts]
-        return joined.encode(errors="replace"), np.fromiter(map(len, sized), np.intp, len(texts))
+    def _pack(self) -> Packed:
+        texts = self._cells if isinstance(self._cells, list) else self._texts
+        # The ends of the cells are found far sooner in their bytes than by asking each.
+        parted = ("\0".join(texts) + "\0").encode(errors="replace")
+        if len(ends := np.flatnonzero(np.frombuffer(parted, np.uint8) == 0)) == len(texts):
+            return Packed(parted.replace(b"\0", b""), np.diff(ends, prepend=-1) - 1)
+        each = [text.encode(errors="replace") for text in texts]
+        return Packed(b"".join(each), np.array(list(map(len, each)), np.intp))

@@ -9,12 +9,12 @@ import numpy as np
 from fitline.solver.arrays import Mask
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.date_formats import fitting_formats, parse_with_format
-from fitline.tables.cells.moments import NO_TIME, has_open_order, instants
+from fitline.tables.cells.moments import has_open_order, instants
 from fitline.tables.cells.number_dates import are_dates
 from fitline.tables.cells.shapes import Block, read_by_shape
 from fitline.tables.cells.spelling import ISO_START, MOMENT, is_number
 from fitline.tables.cells.texts import ListTexts
-from fitline.tables.columns import Instants
+from fitline.tables.columns import NO_TIME, Instants
 
 _PLAIN_ISO = re.compile("2[0-9]{3}-[0-9]{2}-[0-9]{2}(?:T[0-9]{2}:[0-9]{2}(?::[0-9]{2})?Z?)?")
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)

@@ -20,13 +20,21 @@ _UNSUPPORTED = {
 
 
 def read_table(
-    data: bytes, options: ReadOptions, limits: Limits, charset: str | None = None
+    data: bytes,
+    options: ReadOptions,
+    limits: Limits,
+    charset: str | None = None,
+    *,
+    is_echoed: bool = False,
 ) -> FileTable:
-    """`charset` is what the sender says that text is in, unless `encoding` says otherwise."""
+    """`charset` is what the sender says that text is in, unless `encoding` says otherwise.
+
+    `is_echoed` says that the cells will be written out as they came, which changes only the speed.
+    """
     limits.check("max_body_bytes", len(data), "The size of the file in bytes")
     if data.startswith(GZIP):
         data = gunzip(data, limits)
-    table = FileTable(_read_grid(data, options, limits, charset), options)
+    table = FileTable(_read_grid(data, options, limits, charset, is_echoed), options)
     if table.is_handwritten and options.lines is None:
         refuse_totals(table)
     return table
@@ -41,7 +49,9 @@ def format_of(data: bytes) -> FileFormat:
     return "arrow" if data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) else "csv"
 
 
-def _read_grid(data: bytes, options: ReadOptions, limits: Limits, charset: str | None) -> Grid:
+def _read_grid(
+    data: bytes, options: ReadOptions, limits: Limits, charset: str | None, is_echoed: bool
+) -> Grid:
     for signature, description in _UNSUPPORTED.items():
         if data.startswith(signature):
             raise UnreadableTableError(f"The file is {description}.")
@@ -55,7 +65,7 @@ def _read_grid(data: bytes, options: ReadOptions, limits: Limits, charset: str |
     if file_format == "csv":
         from fitline.tables.files.formats.delimited import read_delimited
 
-        return read_delimited(data, options, limits, charset)
+        return read_delimited(data, options, limits, charset, is_echoed)
     from fitline.tables.files.formats.typed import read_typed
 
     return read_typed(data, file_format, limits)

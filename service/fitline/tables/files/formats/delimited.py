@@ -13,11 +13,12 @@ from fitline.tables.files.formats.bare_na import without_bare_na
 from fitline.tables.files.formats.delimiters import find_delimiter
 from fitline.tables.files.formats.name_lines import with_names_aligned
 from fitline.tables.files.formats.records import rows_of
-from fitline.tables.files.formats.splitting import RowShape, count_byte, split_body
+from fitline.tables.files.formats.splitting import RowShape, split_body
 from fitline.tables.files.grid import Grid, Reading, tidy_grid
 from fitline.tables.files.head import Row, take_head, usual_width
 from fitline.tables.files.layout import Layout, find_layout
 from fitline.tables.files.options import ReadOptions
+from fitline.tables.line_index import LineIndex
 
 _JSON_OR_MARKUP = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.I)
 _SNIFFED_BYTES = 4096
@@ -27,15 +28,18 @@ _END_OF_FILE = b"\x1a"  # as DOS programs mark it
 _DOUBLED_RETURN = b"\r\r\n"  # one line end, as Python's csv module may write it on Windows
 
 
-def read_delimited(data: bytes, options: ReadOptions, limits: Limits, charset: str | None) -> Grid:
+def read_delimited(
+    data: bytes, options: ReadOptions, limits: Limits, charset: str | None, is_echoed: bool
+) -> Grid:
     text, encoding = _to_utf8(data, options.encoding, charset)
     _refuse_other_content(text[:_SNIFFED_BYTES])
     text = _with_line_feeds(text.removesuffix(_END_OF_FILE))
     span, gaps = options.line_range, options.missing_texts
+    index, top = LineIndex(text), span.start if span else 1
     if span is not None:
-        text = text[: _start_of_line(text, span.stop)]
-    top = span.start if span else 1
-    from_top = text[_start_of_line(text, top) :]
+        index = index.before(span.stop)
+    text = index.text
+    from_top = text[index.start_of(top) :]
 
     @cache
     def head_by(delimiter: str) -> list[Row]:
@@ -52,17 +56,14 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, charset: s
 
     # With no header, blank lines above the data are a margin.
     first_line = max(layout.last_line_above + 1, top)
-    start = _start_of_line(text, first_line)
     if not layout.header:
-        margin = re.compile(rb"[\r\n]*").match(text, start)
+        margin = re.compile(rb"[\r\n]*").match(text, index.start_of(first_line))
         assert margin is not None
-        first_line, start = first_line + margin[0].count(b"\n"), margin.end()
-    n_lines = count_byte(text, b"\n")
-    closing = [] if span else layout.closing_rows(_tail(text, n_lines, delimiter, gaps))
-    end = closing[0].line if closing else n_lines + 1
-    above_closing = text[: _start_of_last_lines(text, n_lines + 2 - end)] if closing else text
-    lines = range(first_line, end + 1)
-    body = split_body(above_closing, start, lines, _row_shape(layout, delimiter), limits)
+        first_line += margin[0].count(b"\n")
+    closing = [] if span else layout.closing_rows(_tail(index, delimiter, gaps))
+    index = index.before(closing[0].line) if closing else index
+    lines, shape = range(first_line, index.n_line_ends + 2), _row_shape(layout, delimiter)
+    body = split_body(index, lines, shape, limits, [] if is_echoed else layout.data)
 
     skipped = chain((row.line for row in layout.titles + closing), body.comment_lines)
     header_line = layout.header.line if layout.header else None
@@ -106,27 +107,11 @@ def _with_line_feeds(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def _start_of_line(text: bytes, line: int) -> int:
-    if line > len(text):
-        return len(text)
-    start = 0
-    for _ in range(line - 1):
-        if not (start := text.find(b"\n", start) + 1):
-            return len(text)
-    return start
-
-
-def _start_of_last_lines(text: bytes, count: int) -> int:
-    end = len(text)
-    for _ in range(count):
-        end = text.rfind(b"\n", 0, max(end, 0))
-    return end + 1
-
-
-def _tail(text: bytes, n_line_ends: int, delimiter: str, gaps: frozenset[str]) -> list[Row]:
+def _tail(index: LineIndex, delimiter: str, gaps: frozenset[str]) -> list[Row]:
     """The last filled rows, or none if they may lie inside a quoted cell."""
+    text, n_line_ends = index.text, index.n_line_ends
     count = min(_TAIL_LINES, n_line_ends + 1, text[-_END_BYTES:].count(b"\n") + 2)
-    lines = text[_start_of_last_lines(text, count) :]
+    lines = text[index.start_of(n_line_ends + 2 - count) :]
     with suppress(UnreadableTableError):
         if not lines.count(b'"') % 2 or count > n_line_ends:
             rows = rows_of(lines, delimiter, gaps, n_line_ends + 2 - count)

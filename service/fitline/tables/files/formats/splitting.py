@@ -6,20 +6,24 @@ a word, so text that is not one full row to a line is first written out again as
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.limits import Limits
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts
+from fitline.tables.cells.spelling import PLAIN_WITH, Mark
 from fitline.tables.files.formats.records import rows_of
+from fitline.tables.files.formats.regular import NO_DECIMALS, Decimals, RegularRows, split
 from fitline.tables.files.head import Row
+from fitline.tables.line_index import LineIndex
 
-_PIECE_BYTES = 2**18
+_END_BYTES = 2**18
+_ROWS_WORTH_PARSING, _TELLING_ROWS = 10_000, 50
 _LIKE_ZLIB = b"x^", b"x\x01"  # polars would unpack such text, with no limit
 
 
@@ -35,42 +39,45 @@ class SplitRows(NamedTuple):
     comment_lines: list[int]
 
 
-def split_body(text: bytes, start: int, lines: range, shape: RowShape, limits: Limits) -> SplitRows:
-    """The rows of UTF-8 text from `start`, which is the first of `lines`, to its end."""
-    ending = text[max(start, len(text) - _PIECE_BYTES) :]
-    n_blank = ending[len(ending.rstrip(b"\r\n")) :].count(b"\n")
-    kept: Sequence[int] = lines[: len(lines) - n_blank]
-    limits.check("max_values", len(kept) * shape.width, "The number of cells in the file")
+def split_body(
+    index: LineIndex, lines: range, shape: RowShape, limits: Limits, first: Sequence[Row]
+) -> SplitRows:
+    """The rows from the first of `lines` to the end of the text.
 
-    comment_lines: list[int] = []
-    frame = _split_if_regular(text, start, lines.start, len(kept), shape)
-    if frame is None:
-        regular, kept, comment_lines = _made_regular(text[start:], lines.start, shape)
-        frame = _split(regular, ",", shape.width, 0)
-    columns = [Cells(SeriesTexts(series)) for series in frame.head(len(kept))]
-    return SplitRows(columns, kept, comment_lines)
+    Columns that hold decimals in the `first` rows may be parsed at once.
+    """
+    start = index.start_of(lines.start)
+    ending = index.text[max(start, len(index.text) - _END_BYTES) :]
+    lines = lines[: len(lines) - ending[len(ending.rstrip(b"\r\n")) :].count(b"\n")]
+    limits.check("max_values", len(lines) * shape.width, "The number of cells in the file")
 
-
-def count_byte(text: bytes, byte: bytes, start: int = 0) -> int:
-    """Several times faster than `text.count`."""
-    characters = np.frombuffer(text, np.uint8)
-    pieces = (characters[at : at + _PIECE_BYTES] for at in range(start, len(text), _PIECE_BYTES))
-    return sum(int(np.count_nonzero(piece == byte[0])) for piece in pieces)
+    decimals = _decimals(first, shape) if len(lines) >= _ROWS_WORTH_PARSING else NO_DECIMALS
+    if rows := _if_regular(index, lines, shape, decimals):
+        return SplitRows(list(map(Cells, rows.columns())), lines, [])
+    regular, kept, comment_lines = _made_regular(index.text[start:], lines.start, shape)
+    frame = split(regular, ",", shape.width).head(len(kept))
+    return SplitRows([Cells(SeriesTexts(series)) for series in frame], kept, comment_lines)
 
 
-def _split(text: bytes, delimiter: str, width: int, n_skipped: int) -> pl.DataFrame:
-    schema = {str(index): pl.String for index in range(width)}
-    if not text:
-        return pl.DataFrame(schema=schema)
-    return pl.read_csv(
-        text, has_header=False, separator=delimiter, skip_lines=n_skipped, schema=schema
-    )
+def _decimals(first: Sequence[Row], shape: RowShape) -> Decimals:
+    """Whole numbers are left as text, since they are often codes or dates."""
+    found: dict[Mark, list[int]] = {".": [], ",": []}
+    rows = [row for row in first[:_TELLING_ROWS] if len(row.cells) == shape.width]
+    for at in range(shape.width):
+        texts = [row.cells[at] for row in rows if row.kinds[at] not in ("empty", "gap")]
+        for mark, columns in found.items():
+            if mark in "".join(texts) and all(map(re.compile(PLAIN_WITH[mark]).fullmatch, texts)):
+                columns.append(at)
+    if found[","] and not found["."] and shape.delimiter != ",":
+        return Decimals(set(found[","]), ",")
+    return Decimals(set(found["."]), ".")
 
 
-def _split_if_regular(
-    text: bytes, start: int, first_line: int, n_rows: int, shape: RowShape
-) -> pl.DataFrame | None:
-    delimiter, has_quotes = shape.delimiter, text.find(b'"', start) >= 0
+def _if_regular(
+    index: LineIndex, lines: range, shape: RowShape, decimals: Decimals
+) -> RegularRows | None:
+    text, start, delimiter = index.text, index.start_of(lines.start), shape.delimiter
+    has_quotes = text.find(b'"', start) >= 0
     if text.startswith(_LIKE_ZLIB) or (
         has_quotes and not _quotes_are_plain(text[start:], delimiter)
     ):
@@ -79,17 +86,24 @@ def _split_if_regular(
     if any(text.find(sign, max(start - 1, 0)) >= 0 for sign in signs):  # of runs, or of comments
         return None
     try:
-        frame = _split(text, delimiter, shape.width, first_line - 1)
-    except pl.exceptions.PolarsError:  # a row of another length
+        rows = RegularRows(index, lines, delimiter, shape.width, decimals)
+    except pl.exceptions.PolarsError:  # a row that is too long
         return None
-    n_separators = count_byte(text, delimiter.encode(), start)
+    if len(rows.frame) < len(lines):
+        return None
+    if delimiter == " ":  # where a run of spaces makes an empty cell
+        return None if _has_nulls(rows.frame) and _has_nulls(rows.as_text) else rows
+    if not rows.frame.to_series(-1).has_nulls():  # so no row is short
+        return rows
+    n_separators = rows.count(delimiter)
     if has_quotes:
         quoted = pl.all().str.count_matches(delimiter, literal=True).sum()
-        n_separators -= sum(frame.select(quoted).row(0))
-    if n_separators != n_rows * (shape.width - 1) or len(frame) < n_rows:
-        return None
-    has_runs = delimiter == " " and any(frame.head(n_rows).null_count().row(0))
-    return None if has_runs else frame
+        n_separators -= sum(rows.as_text.select(quoted).row(0))
+    return rows if n_separators == len(lines) * (shape.width - 1) else None
+
+
+def _has_nulls(frame: pl.DataFrame) -> bool:
+    return any(frame.null_count().row(0))
 
 
 def _quotes_are_plain(text: bytes, delimiter: str) -> bool:

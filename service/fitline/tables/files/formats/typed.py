@@ -9,16 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import NO_LIMITS, Limits
-from fitline.solver.arrays import Floats
-from fitline.solver.cores import in_parts
 from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import Cells
-from fitline.tables.cells.series import SeriesTexts, series_cells
+from fitline.tables.cells.series import SeriesTexts, series_cells, side_by_side
 from fitline.tables.files.formats.declared_size import Size, arrow_size, parquet_size
 from fitline.tables.files.grid import Grid, Reading
 from fitline.tables.files.head import check_width
@@ -86,7 +83,7 @@ def _grid(
         kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
         matrix = None
         if kept and all(series.dtype == pl.Float64 for series in kept):
-            numbers = _side_by_side(kept)
+            numbers = side_by_side(kept)
             columns = [
                 Cells(SeriesTexts(s), values) for s, values in zip(kept, numbers.T, strict=True)
             ]
@@ -101,18 +98,6 @@ def _grid(
         Reading(file_format),
         matrix=matrix,
     )
-
-
-def _side_by_side(columns: list[pl.Series]) -> Floats:
-    """polars' own `to_numpy` takes five times as long."""
-    numbers = np.empty((len(columns), len(columns[0])))
-
-    def copy(some: slice) -> None:
-        for series, out in zip(columns[some], numbers[some], strict=True):
-            np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()], out=out)
-
-    in_parts(copy, *numbers.shape)
-    return numbers.T
 
 
 def _check(size: Size, limits: Limits) -> None:
