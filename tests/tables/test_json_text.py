@@ -80,3 +80,32 @@ def test_a_syntax_error_is_placed_in_the_text_as_sent():
 def test_values_are_counted_before_they_are_parsed():
     with pytest.raises(TooLargeError, match="FITLINE_MAX_VALUES"):
         parse_json(b"[" + b"1," * 100, Limits(max_values=50))
+
+
+def days(count):
+    return np.datetime_as_string(np.arange(count).astype("M8[D]")).tolist()
+
+
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}])
+def test_a_long_list_of_dates_is_read_without_a_python_text_for_each(layout):
+    parsed = parse_json(json.dumps({"x": days(6000), "y": [1]}, **layout).encode(), LIMITS)
+    assert parsed["x"].dtype == "S10"
+    table = json_table(parsed["x"], "x")
+    assert (table.column(0, None).values == np.arange(6000).astype("M8[D]")).all()
+    assert list(table.column(0, "category").levels) == days(6000)
+
+
+@pytest.mark.parametrize("at", [1, 3000, 5999])
+@pytest.mark.parametrize(
+    "odd",
+    ["", None, 123456789012, "1970-01-é", "1970-01-\n", '197", "-01', "1970-01-0]", ["19700101"]],
+)
+def test_a_list_of_dates_with_an_odd_one_is_read_as_any_parser_would(odd, at):
+    value = {"x": [odd if row == at else day for row, day in enumerate(days(6000))]}
+    assert parse_json(json.dumps(value, ensure_ascii=False).encode(), LIMITS) == value
+
+
+@pytest.mark.parametrize("odd", ['"1970-01"01"', '"1970-01\t01"', '"1970-01-01,', "'1970-01-01'"])
+def test_a_list_of_dates_that_is_no_json_is_refused(odd):
+    with pytest.raises(MalformedJsonError):
+        parse_json(json.dumps({"x": days(6000)}).replace('"1980-01-01"', odd).encode(), LIMITS)

@@ -1,4 +1,4 @@
-"""The file in a request's body, which is either the body itself or its one multipart part."""
+"""The file in a multipart body, which has one part."""
 
 import logging
 import math
@@ -12,8 +12,6 @@ logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its log quot
 
 
 def file_in(body: bytes, content_type: str) -> bytes:
-    if not content_type.lower().startswith("multipart/form-data"):
-        return body
     parts: list[Field | File] = []
     headers = {"Content-Type": content_type.encode("latin-1")}
     try:

@@ -41,9 +41,12 @@ class Upload:
         from fitline.tables.files.reader import read_table
 
         with explaining_lost_line_ends(self.body.read):
-            data = file_in(self.body.read(), self.content_type)
-            header = Message()
+            header, data = Message(), self.body.content
             header["Content-Type"] = self.content_type
+            if header.get_content_type() == "multipart/form-data":
+                data = file_in(self.body.read(), self.content_type)
+            elif self.body.gzip_limits:
+                data = self.body.read()
             yield read_table(
                 data, options, self.limits, header.get_content_charset(), is_echoed=is_echoed
             )

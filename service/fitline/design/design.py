@@ -12,10 +12,12 @@ from fitline.design.factors import Factor, Label
 from fitline.design.factors.number import Number
 from fitline.design.factors.ones import Ones
 from fitline.errors import InvalidInputError, listing
-from fitline.solver.arrays import Floats, Mask
+from fitline.solver.arrays import Floats, Mask, as_one_array
 from fitline.solver.linear.terms import NO_CAPS, Powers, Term, count_terms, polynomial_terms
 from fitline.tables.roles import FilePositions
 from fitline.tables.table import Table
+
+_ROWS_WORTH_SHARING = 10_000
 
 
 class Effect(NamedTuple):
@@ -155,7 +157,10 @@ class Design:
         return self.expand([_read(factor, table, index, unknown) for factor, index in pairs])
 
     def expand(self, values: Sequence[Floats]) -> Floats:
-        """From each factor's values to the predictors."""
+        """From each factor's values to the predictors, which may share their memory."""
+        is_long = len(values[0]) > _ROWS_WORTH_SHARING
+        if is_long and self._takes_values_as_they_are and (x := as_one_array(values)) is not None:
+            return x
         x = np.empty((len(values[0]), self.n_predictors), order="F")
         for factor, own, span in zip(self.factors, values, self.spans, strict=True):
             factor.expand(own, x[:, span])
@@ -178,6 +183,10 @@ class Design:
             return values
         by_key = {factor.key: own for factor, own in zip(columns.factors, values, strict=True)}
         return [factor.compute(by_key) for factor in self.factors]
+
+    @property
+    def _takes_values_as_they_are(self) -> bool:
+        return all(f.width == 1 and type(f).expand is Factor.expand for f in self.factors)
 
     @property
     def _categories(self) -> list[int | None]:

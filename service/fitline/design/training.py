@@ -7,10 +7,9 @@ from typing import Literal, Protocol
 import numpy as np
 
 from fitline.design.design import Design
-from fitline.design.factors import Factor
 from fitline.limits import Limits
 from fitline.notices import Notice
-from fitline.solver.arrays import Floats, Indices, Mask, as_one_array
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.caching import cached_property
 from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
 from fitline.solver.linear.pieces import Pieces, Result
@@ -61,7 +60,7 @@ class Training:
         """The predictors, (n, d)."""
         if not isinstance(self.values, list):
             return self.values
-        return _expanded(self.design, self.factor_values)
+        return self.design.expand(self.factor_values)
 
     @cached_property
     def factor_values(self) -> Sequence[Floats]:
@@ -82,7 +81,7 @@ class Training:
             return self.coded
         if _has_many_levels(columns, self.n_rows):
             return _coded(columns, self.columns)
-        return _expanded(columns, self.columns)
+        return columns.expand(self.columns)
 
     @property
     def along(self) -> Floats:
@@ -138,13 +137,6 @@ class TrainingPieces(Pieces, Protocol):
     def map(self, work: Callable[[TrainingPiece], Result]) -> Iterator[Result]: ...
 
     def take(self, rows: Indices) -> TrainingPiece: ...
-
-
-def _expanded(design: Design, values: Sequence[Floats]) -> Floats:
-    """With no copy, if the values are the predictors and already lie side by side."""
-    is_plain = all(f.width == 1 and type(f).expand is Factor.expand for f in design.factors)
-    x = as_one_array(values) if is_plain else None
-    return design.expand(values) if x is None else x
 
 
 def _has_many_levels(design: Design, n_rows: int) -> bool:

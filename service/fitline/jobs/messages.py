@@ -99,9 +99,10 @@ async def read(stream: asyncio.StreamReader) -> Parts:
 
     parts = []
     for _ in range(await number()):
-        part = np.empty(await number(), np.uint8).data
-        for start in range(0, len(part), _PIECE):
-            part[start : start + _PIECE] = await stream.readexactly(min(_PIECE, len(part) - start))
-            await asyncio.sleep(0)  # a full buffer answers without letting anything else run
+        part, start = np.empty(await number(), np.uint8).data, 0
+        while start < len(part):
+            if not (piece := await stream.read(len(part) - start)):
+                raise EOFError
+            part[start : (start := start + len(piece))] = piece
         parts.append(part)
     return parts

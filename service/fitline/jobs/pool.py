@@ -101,7 +101,7 @@ class Pool:
             stdin=PIPE,
             stdout=PIPE,
             env={**_ENVIRONMENT, **os.environ},
-            limit=2**22,
+            limit=2**17,
             start_new_session=True,
         )
         self._processes.add(process)

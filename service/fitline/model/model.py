@@ -71,7 +71,7 @@ class Model:
         if np.count_nonzero(is_finite := np.isfinite(x)) == x.size:
             return self.fitted.evaluate(x, band, slopes)
         undefined = any_in_row(~is_finite)
-        x[undefined] = 0  # any valid row
+        x = np.where(undefined[:, None], 0, x)  # any valid row
         found = self.fitted.evaluate(x, band, slopes)
         for values in (found.values, *(found.bounds or ())):
             values[undefined] = np.nan

@@ -75,7 +75,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
                 unknown,
             )
             missing |= unknown
-        x[missing] = model.reach.highs  # any valid row: its answers are blanked below
+        x = np.where(missing[:, None], model.reach.highs, x)  # its answers are blanked below
     band = _band(model, query, x) if options.interval else None
     found = model.evaluate(x, band, options.slopes)
 

@@ -2,11 +2,12 @@
 
 As Python floats, numbers take five times the memory and most of the time. So each long array
 of numbers, of rows or of records of them is cut out, read a piece at a time, and put back as an
-ndarray. Records become a structured one.
+ndarray. Records become a structured one, and dates of one length become an array of bytes.
 """
 
 import json
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import itemgetter
@@ -19,10 +20,14 @@ import orjson
 from fitline.errors import InvalidInputError, MalformedJsonError, excerpt
 from fitline.limits import Limits
 from fitline.solver.arrays import Floats
+from fitline.solver.ranges import column_ranges
+from fitline.tables.line_index import count_byte
 
 _LONG_ARRAY = 2048
 _PIECE = 2**17
-_ARRAY_START = re.compile(rb'\[(?:\s{0,99}(?=\{)|[^"{}]{100,%d})' % _LONG_ARRAY)
+_ARRAY_START = re.compile(rb'\[(?:\s{0,99}(?=\{|"[0-9])|[^"{}]{100,%d})' % _LONG_ARRAY)
+_FIRST_TEXT = re.compile(rb'\[[ \t\r\n]*("[0-9][ !#-~]{0,99}")(\s{0,99},\s{0,99})')
+_FEWEST_TEXTS = 5000  # no option lists so many
 _AFTER_A_KEY = re.compile(rb'"\s*:\s*\Z')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NESTING_STEP = np.zeros(256, np.int8)
@@ -39,7 +44,7 @@ def parse_json(
     check_values(text, limits, "body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []
     if spans:
-        lifted = {span.start: _numbers(text, span) for span in spans}
+        lifted = {span.start: _lifted(text, span, limits) for span in spans}
         cut = [span for span in spans if lifted[span.start] is not None]
         try:
             outline = _loads(_outline(text, cut), limits)
@@ -51,17 +56,19 @@ def parse_json(
 
 def check_values(text: bytes, limits: Limits, what: str) -> None:
     if len(text) > 2 * limits.max_values:
-        limits.check("max_values", text.count(b",") + 1, f"The number of values in the {what}")
+        limits.check(
+            "max_values", count_byte(text, b",") + 1, f"The number of values in the {what}"
+        )
 
 
 def _long_arrays(text: bytes) -> Iterator[slice]:
     position = 0
     while found := _ARRAY_START.search(text, position):
         start, position = found.span()
-        has_records = found[0].strip() == b"[" and text[position : position + 1] == b"{"
-        if not has_records and position - start <= _LONG_ARRAY:
+        has_quotes = found[0].strip() == b"[" and text[position : position + 1] in (b"{", b'"')
+        if not has_quotes and position - start <= _LONG_ARRAY:
             continue
-        if has_records:
+        if has_quotes:
             end = position = text.find(b"]", position) + 1 or len(text)
         else:
             position = len(text)
@@ -83,6 +90,23 @@ def _outline(text: bytes, cut: list[slice]) -> bytes:
         pieces += [text[position : span.start], json.dumps({_STAND_IN: span.start}).encode()]
         position = span.stop
     return b"".join([*pieces, text[position:]])
+
+
+def _lifted(text: bytes, span: slice, limits: Limits) -> np.ndarray | None:
+    if not (first := _FIRST_TEXT.match(text, span.start, span.stop)):
+        return _numbers(text, span)
+    width, joint = len(first[1]), first[2]
+    items = text[first.start(1) : span.stop - 1].rstrip(b" \t\r\n") + joint
+    count, rest = divmod(len(items), width + len(joint))
+    if rest or count <= max(_FEWEST_TEXTS, limits.max_terms) or joint.strip(b" \t\r\n") != b",":
+        return None
+    each = np.frombuffer(items, np.uint8).reshape(count, -1)
+    lows, highs = (ends.tobytes() for ends in column_ranges(each))
+    is_framed = all(e[:1] + e[width - 1 :] == b'""' + joint for e in (lows, highs))
+    is_plain = min(lows[:width]) >= ord(" ") and highs.isascii() and b"\\" not in items
+    if not (is_framed and is_plain and count_byte(items, b'"') == 2 * count):
+        return None
+    return each[:, 1 : width - 1].view(f"S{width - 2}")[:, 0]
 
 
 def _numbers(text: bytes, span: slice) -> np.ndarray | None:
@@ -109,7 +133,7 @@ def _numbers(text: bytes, span: slice) -> np.ndarray | None:
             start = end + 1
         numbers = np.concatenate(pieces)
         fields = np.dtype({"names": keys, "formats": ["f8"] * len(keys)}) if keys else None
-    except (ValueError, TypeError, LookupError, OverflowError):
+    except (ValueError, TypeError, LookupError, OverflowError, struct.error):
         return None
     if not np.isfinite(numbers).all():
         return None
@@ -119,7 +143,7 @@ def _numbers(text: bytes, span: slice) -> np.ndarray | None:
 def _floats(items: Iterable[Any], count: int) -> Floats:
     if not count:
         raise ValueError("an empty list")
-    return np.fromiter(items, np.float64, count)
+    return np.frombuffer(struct.pack(f"{count}d", *items))  # twice as quick as np.fromiter
 
 
 def _of_rows(rows: list[Any]) -> Floats:
@@ -128,7 +152,7 @@ def _of_rows(rows: list[Any]) -> Floats:
 
 
 def _of_records(records: list[Any], keys: list[str], text: bytes) -> Floats:
-    quotes = np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))
+    quotes = count_byte(text, b'"')
     # With each key present, any further quote is a text, or a key too many.
     if quotes != 2 * len(keys) * len(records) or b"true" in text or b"false" in text:
         raise ValueError("not numbers alone")
@@ -137,7 +161,7 @@ def _of_records(records: list[Any], keys: list[str], text: bytes) -> Floats:
 
 def _loads(text: bytes, limits: Limits) -> Any:
     """NaN and Infinity are let through, so that their place in the table can be named."""
-    if text.count(b"[") + text.count(b"{") > limits.max_nesting:
+    if count_byte(text, b"[") + count_byte(text, b"{") > limits.max_nesting:
         limits.check("max_nesting", _depth(text), "The nesting of the body")
     try:
         return jiter.from_json(text, catch_duplicate_keys=True, cache_mode="keys")

@@ -5,7 +5,6 @@ from copy import copy
 import numpy as np
 
 from fitline.solver.arrays import Indices
-from fitline.solver.cores import in_parts
 
 _BLOCK = 2**10  # bytes. Eight counts of up to 128 then add up side by side in one word
 _PIECE = 2**18
@@ -16,7 +15,7 @@ class LineIndex:
 
     def __init__(self, text: bytes):
         self.text = text
-        self._before = np.append(0, _counts(text, b"\n").cumsum())  # line feeds, for each block
+        self._before = np.append(0, _line_feeds_by_block(text).cumsum())
         self.n_line_ends = int(self._before[-1])
 
     def start_of(self, line: int) -> int:
@@ -43,22 +42,21 @@ class LineIndex:
 
 def count_byte(text: bytes | memoryview, byte: bytes) -> int:
     """Several times faster than `text.count`."""
-    return int(_counts(text, byte).sum())
-
-
-def _counts(text: bytes | memoryview, byte: bytes) -> Indices:
-    """In each block."""
+    if isinstance(text, bytes) and len(text) <= 8 * _BLOCK:
+        return text.count(byte)
     characters, starts = np.frombuffer(text, np.uint8), range(0, len(text), _PIECE)
-    lanes = np.zeros(-(-len(text) // _BLOCK), np.uint64)
+    return sum(int(np.count_nonzero(characters[at : at + _PIECE] == byte[0])) for at in starts)
 
-    def count(some: slice) -> None:
-        found = np.zeros(min(_PIECE, len(lanes) * _BLOCK), bool)
-        for start in starts[some]:
-            piece = characters[start : start + _PIECE]
-            np.equal(piece, byte[0], out=found[: len(piece)])
-            found[len(piece) :] = False
-            own = lanes[start // _BLOCK :][: _PIECE // _BLOCK]
-            found.view(np.uint64).reshape(-1, _BLOCK // 8)[: len(own)].sum(axis=1, out=own)
 
-    in_parts(count, len(starts), _PIECE // 8)
+def _line_feeds_by_block(text: bytes) -> Indices:
+    characters, lanes = np.frombuffer(text, np.uint8), np.zeros(-(-len(text) // _BLOCK), np.uint64)
+    found = np.zeros(min(_PIECE, len(lanes) * _BLOCK), bool)
+    for start in range(0, len(text), _PIECE):
+        piece, own = (
+            characters[start : start + _PIECE],
+            lanes[start // _BLOCK :][: _PIECE // _BLOCK],
+        )
+        np.equal(piece, ord("\n"), out=found[: len(piece)])
+        found[len(piece) :] = False
+        found.view(np.uint64).reshape(-1, _BLOCK // 8)[: len(own)].sum(axis=1, out=own)
     return np.asarray(lanes.view(np.uint8).reshape(-1, 8) @ np.ones(8, np.intp))

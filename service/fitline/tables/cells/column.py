@@ -108,7 +108,7 @@ def array_cells(array: np.ndarray) -> Cells:
     if array.dtype in ("m8[Y]", "m8[M]"):  # NumPy's average year and month
         array = array.astype("m8[s]")
     if array.dtype.kind == "S":
-        array = np.strings.decode(array, errors="replace")
+        return Cells(ListTexts(array))
     if array.dtype.kind in "iufMm":
         return Cells(ListTexts(array), array)
     return list_cells(array.tolist(), nan_is_missing=True)

@@ -56,9 +56,9 @@ class SeriesTexts(Texts):
         return [(self.series.item(row) or "").strip() for row in rows]
 
     def empty(self) -> Mask:
-        ends = pl.first().min() > "!", pl.first().max().alias("most") < "~"
+        is_visible = (pl.first().min() > "!") & (pl.first().max() < "~")
         is_full = self.series.dtype == pl.String and not self.series.has_nulls()
-        if is_full and all(self.series.to_frame().select(ends).row(0)):  # none starts with a space
+        if is_full and _evaluate(self.series, is_visible).item():  # none starts with a space
             return np.zeros(len(self), bool)
         return super().empty()
 

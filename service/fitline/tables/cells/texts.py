@@ -87,6 +87,8 @@ class ListTexts(Texts):
         cells = self._cells
         if isinstance(cells, list):
             return list(map(str.strip, cells))
+        if cells.dtype.kind == "S":
+            return [cell.decode(errors="replace").strip() for cell in cells.tolist()]
         texts = np.where(cells, "true", "false") if cells.dtype == bool else cells.astype(str)
         return list(np.where(cells != cells, "", texts).tolist())
 
@@ -126,7 +128,11 @@ class ListTexts(Texts):
         return list(codes), np.fromiter(map(codes.__getitem__, self._texts), np.intp, len(self))
 
     def _pack(self) -> Packed:
-        texts = self._cells if isinstance(self._cells, list) else self._texts
+        cells = self._cells
+        is_bytes = isinstance(cells, np.ndarray) and cells.dtype.kind == "S"
+        if is_bytes and b"\0" not in (data := np.asarray(cells).tobytes()):  # so none is padded
+            return Packed(data, np.full(len(cells), len(data) // len(cells)))
+        texts = cells if isinstance(cells, list) else self._texts
         # The ends of the cells are found far sooner in their bytes than by asking each.
         parted = ("\0".join(texts) + "\0").encode(errors="replace")
         if len(ends := np.flatnonzero(np.frombuffer(parted, np.uint8) == 0)) == len(texts):

@@ -1,8 +1,12 @@
 """The way in: from a file's bytes to a table."""
 
+from contextlib import AbstractContextManager, nullcontext
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+
 from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
-from fitline.tables.files.grid import Grid
+from fitline.tables.files.formats.declared_size import Content
 from fitline.tables.files.options import FileFormat, ReadOptions
 from fitline.tables.files.table import FileTable
 from fitline.tables.files.totals import refuse_totals
@@ -20,52 +24,62 @@ _UNSUPPORTED = {
 
 
 def read_table(
-    data: bytes,
+    source: bytes | Path,
     options: ReadOptions,
     limits: Limits,
     charset: str | None = None,
     *,
     is_echoed: bool = False,
 ) -> FileTable:
-    """`charset` is what the sender says that text is in, unless `encoding` says otherwise.
+    """A path is that of a file which nothing else changes.
 
+    `charset` is what the sender says that text is in, unless `encoding` says otherwise.
     `is_echoed` says that the cells will be written out as they came, which changes only the speed.
     """
-    limits.check("max_body_bytes", len(data), "The size of the file in bytes")
-    if data.startswith(GZIP):
-        data = gunzip(data, limits)
-    table = FileTable(_read_grid(data, options, limits, charset, is_echoed), options)
+    with _mapped(source) as data:
+        limits.check("max_body_bytes", len(data), "The size of the file in bytes")
+        if data[: len(GZIP)] == GZIP:
+            source = data = gunzip(data[:], limits)
+        _refuse_unsupported(data[:8])
+        options.check_applies_to(file_format := format_of(data))
+        # Each format's library is loaded by the first file that needs it.
+        if file_format == "xlsx":
+            from fitline.tables.files.formats.xlsx import read_xlsx
+
+            grid = read_xlsx(data[:], options, limits)
+        elif file_format == "csv":
+            from fitline.tables.files.formats.delimited import read_delimited
+
+            text = source if isinstance(source, bytes) else source.read_bytes()
+            grid = read_delimited(text, options, limits, charset, is_echoed)
+        else:
+            from fitline.tables.files.formats.typed import read_typed
+
+            grid = read_typed(source, data, file_format, limits)
+    table = FileTable(grid, options)
     if table.is_handwritten and options.lines is None:
         refuse_totals(table)
     return table
 
 
-def format_of(data: bytes) -> FileFormat:
-    if data.startswith(b"PK\x03\x04"):
+def format_of(data: Content) -> FileFormat:
+    if (start := data[:8]).startswith(b"PK\x03\x04"):
         return "xlsx"
     # The first column of a text file may be called PAR1 too.
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
+    if start.startswith(b"PAR1") and (data[-4:] == b"PAR1" or start[4:5] == b"\x15"):
         return "parquet"
-    return "arrow" if data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) else "csv"
+    return "arrow" if start.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) else "csv"
 
 
-def _read_grid(
-    data: bytes, options: ReadOptions, limits: Limits, charset: str | None, is_echoed: bool
-) -> Grid:
+def _mapped(source: bytes | Path) -> AbstractContextManager[Content]:
+    """polars reads a typed file itself, so that needs no copy in memory."""
+    if isinstance(source, bytes):
+        return nullcontext(source)
+    with source.open("rb") as file:
+        return mmap(file.fileno(), 0, access=ACCESS_READ)
+
+
+def _refuse_unsupported(start: bytes) -> None:
     for signature, description in _UNSUPPORTED.items():
-        if data.startswith(signature):
+        if start.startswith(signature):
             raise UnreadableTableError(f"The file is {description}.")
-    file_format = format_of(data)
-    options.check_applies_to(file_format)
-    # Each format's library is loaded by the first file that needs it.
-    if file_format == "xlsx":
-        from fitline.tables.files.formats.xlsx import read_xlsx
-
-        return read_xlsx(data, options, limits)
-    if file_format == "csv":
-        from fitline.tables.files.formats.delimited import read_delimited
-
-        return read_delimited(data, options, limits, charset, is_echoed)
-    from fitline.tables.files.formats.typed import read_typed
-
-    return read_typed(data, file_format, limits)

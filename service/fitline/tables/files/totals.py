@@ -12,6 +12,7 @@ import numpy as np
 
 from fitline.errors import UnreadableTableError
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.ranges import all_finite
 from fitline.tables.cells.spelling import is_number
 from fitline.tables.files.table import FileTable
 
@@ -139,7 +140,7 @@ def _check_end_row(table: FileTable, row: int) -> None:
     shares, all_add_up = [], True
     for index, values in _number_columns(table, row):
         tolerance = min(_rounding(table, row, index), _BY_CHANCE) if nameless else 1e-6
-        total = values.sum(where=~np.isnan(values)) - values[row]
+        total = (values.sum() if all_finite(values) else np.nansum(values)) - values[row]
         if not abs(total - values[row]) <= tolerance * abs(values[row]):
             if not is_named:
                 return

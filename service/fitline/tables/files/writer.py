@@ -8,6 +8,7 @@ import polars as pl
 
 from fitline.errors import FitlineError
 from fitline.solver.arrays import Floats
+from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.formulas import FORMULA, HARMLESS
 from fitline.tables.cells.series import SeriesTexts
@@ -88,6 +89,8 @@ def _names_without_clashes(given: Sequence[str], appended: Iterable[str]) -> lis
 
 
 def _answers(values: Floats) -> pl.Series:
+    if all_finite(values):
+        return pl.Series(values)
     return pl.Series(np.where(np.isinf(values), np.nan, values), nan_to_null=True)
 
 
@@ -127,9 +130,11 @@ def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
 
 def _number_texts(numbers: pl.Series, mark: Mark) -> pl.Series:
     """polars writes most columns itself, which is faster."""
-    values = numbers.cast(pl.Float64).fill_nan(None)
-    in_doubt = (values.round(3) == values) & (values.round(2) != values)
-    if not in_doubt.any() and values.null_count() == numbers.null_count():
+    values = numbers.cast(pl.Float64).to_numpy()
+    with np.errstate(over="ignore"):
+        short = values[values.round(3) == values]
+        is_in_doubt = (short.round(2) != short).any()
+    if not is_in_doubt and np.count_nonzero(np.isnan(values)) == numbers.null_count():
         return numbers
     return _with_mark(SeriesTexts(numbers).trimmed, mark).replace("", None)
 

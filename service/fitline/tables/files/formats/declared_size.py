@@ -6,8 +6,10 @@ polars unpacks a file without telling, and a megabyte of zstd can hold thirty gi
 import io
 import struct
 from collections.abc import Iterator
+from mmap import mmap
 from typing import Any, NamedTuple
 
+Content = bytes | mmap
 _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
 
 
@@ -16,7 +18,7 @@ class Size(NamedTuple):
     bytes: int
 
 
-def parquet_size(data: bytes) -> Size:
+def parquet_size(data: Content) -> Size:
     """The numbers are those of the fields in parquet.thrift."""
     length = int.from_bytes(data[-8:-4], "little")
     footer = _thrift(io.BytesIO(data[-8 - length : -8]), 12)
@@ -58,7 +60,7 @@ def _varint(file: io.BytesIO) -> int:
     return number
 
 
-def arrow_size(data: bytes) -> Size:
+def arrow_size(data: Content) -> Size:
     """The numbers are those of the fields in Message.fbs and File.fbs."""
     cells = size = 0
     for message, body in _messages(data):
@@ -74,9 +76,9 @@ def arrow_size(data: bytes) -> Size:
     return Size(cells, size)
 
 
-def _messages(data: bytes) -> Iterator[tuple[int, int]]:
+def _messages(data: Content) -> Iterator[tuple[int, int]]:
     """Where each message's table and its body start."""
-    if data.startswith(b"ARROW1"):
+    if data[:6] == b"ARROW1":
         footer = _target(data, len(data) - 10 - _number(data, "<I", len(data) - 10))
         for field in (2, 3):
             for start, length, _ in _structures(data, footer, field, "<QI4xQ"):
@@ -89,15 +91,15 @@ def _messages(data: bytes) -> Iterator[tuple[int, int]]:
         start += _number(data, "<Q", at) if (at := _field(data, message, 3)) else 0
 
 
-def _number(data: bytes, form: str, at: int) -> int:
+def _number(data: Content, form: str, at: int) -> int:
     return int(struct.unpack_from(form, data, at)[0])
 
 
-def _target(data: bytes, at: int) -> int:
+def _target(data: Content, at: int) -> int:
     return at + _number(data, "<I", at)
 
 
-def _field(data: bytes, table: int, number: int) -> int:
+def _field(data: Content, table: int, number: int) -> int:
     """Where a field of a FlatBuffers table is, or 0 if it is absent."""
     directory = table - _number(data, "<i", table)
     is_listed = 4 + 2 * number < _number(data, "<H", directory)
@@ -105,7 +107,7 @@ def _field(data: bytes, table: int, number: int) -> int:
     return offset and table + offset
 
 
-def _structures(data: bytes, table: int, number: int, form: str) -> Iterator[tuple[int, ...]]:
+def _structures(data: Content, table: int, number: int, form: str) -> Iterator[tuple[int, ...]]:
     if at := _field(data, table, number):
         start = _target(data, at) + 4
         length = _number(data, "<I", start - 4) * struct.calcsize(form)

@@ -4,7 +4,7 @@ import json
 import re
 import struct
 from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from fitline.limits import NO_LIMITS, Limits
 from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells, side_by_side
-from fitline.tables.files.formats.declared_size import Size, arrow_size, parquet_size
+from fitline.tables.files.formats.declared_size import Content, Size, arrow_size, parquet_size
 from fitline.tables.files.grid import Grid, Reading
 from fitline.tables.files.head import check_width
 from fitline.tables.files.options import FileFormat
@@ -37,10 +37,14 @@ _DAMAGE = (
 )
 
 
-def read_typed(data: bytes, file_format: FileFormat, limits: Limits) -> Grid:
+def read_typed(
+    source: bytes | Path, data: Content, file_format: FileFormat, limits: Limits
+) -> Grid:
+    """`data` is what the source holds."""
+
     def read() -> pl.DataFrame:
         _check(parquet_size(data) if file_format == "parquet" else arrow_size(data), limits)
-        return _read_parquet(data) if file_format == "parquet" else _read_arrow(data)
+        return _read_parquet(source) if file_format == "parquet" else _read_arrow(source, data)
 
     return _grid(read, file_format, limits)
 
@@ -105,8 +109,10 @@ def _check(size: Size, limits: Limits) -> None:
     limits.check("max_body_bytes", size.bytes, _UNPACKED_SIZE)
 
 
-def _read_arrow(data: bytes) -> pl.DataFrame:
-    return pl.read_ipc(data) if data.startswith(b"ARROW1") else pl.read_ipc_stream(data)
+def _read_arrow(source: bytes | Path, data: Content) -> pl.DataFrame:
+    read = pl.read_ipc if data[:6] == b"ARROW1" else pl.read_ipc_stream
+    with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
+        return read(file)
 
 
 def _scan(source: bytes | Path, schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
