@@ -44,6 +44,9 @@ def assert_same(found, expected, place="answer"):
             if key in ("lower", "upper") and isinstance(value, float):  # each is a difference
                 assert abs(found[key] - value) <= 1e-12 * max(abs(value), abs(expected["estimate"]))
                 continue
+            if key == "log_likelihood" and value:  # so is this, of a term for each row
+                assert abs(found[key] - value) <= 1e-12 * max(abs(value), 1)
+                continue
             assert_same(found[key], value, f"{place}.{key}")
     elif isinstance(expected, list):
         assert len(found) == len(expected), place
@@ -121,6 +124,9 @@ def awkward_group(rng):
         {"x": ["a", "b", "t"], "y": "y"},
         {"formula": "y ~ t + b", "standard_errors": "classical"},
         {"formula": "log(y) ~ sqrt(a) + I(b / 2) + t"},
+        {"formula": "y ~ b + a", "standard_errors": "hc3"},
+        {"formula": "y ~ t", "standard_errors": "hac"},
+        {"formula": "y ~ b", "standard_errors": "ar1", "weights": "w"},
     ],
     ids=str,
 )

@@ -7,13 +7,11 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.signal import lfilter
 
-from fitline.solver.linear.raw_terms import RawTerms
-from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.noise import drift
-from fitline.solver.noise.drift import find_drift
+from fitline.solver.noise.drift import confirm_drifts, suspect_drift
 from fitline.solver.noise.profile import find_profile
 from fitline.solver.noise.trace import HeldTrace, RowOrder
-from tests.solver.linear.fits import solve
+from tests.solver.linear.fits import assess, solve
 
 
 def restricted_likelihood(design, y, correlation):
@@ -43,7 +41,7 @@ def test_ar1_errors_are_the_sandwich_at_the_likeliest_correlation(rho, monkeypat
     x = np.column_stack([np.arange(n), rng.normal(size=n)])
     y = lfilter([1], [1, -rho], rng.normal(size=n))
     solution = solve(x, y)
-    found = assess_uncertainty(solution, "ar1", [RowOrder()], RawTerms(solution.problem.basis))
+    found = assess(solution, "ar1", [RowOrder()])
     design, apart = np.column_stack([np.ones(n), x]), np.abs(x[:, 0] - x[:, :1]).astype(int)
     best = minimize_scalar(
         lambda r: -restricted_likelihood(design, y, r**apart),
@@ -64,7 +62,7 @@ def test_many_rows_take_little_memory_and_show_a_slow_drift_under_white_noise():
     residuals = slow + rng.normal(size=n)
     tracemalloc.start()
     traces = [HeldTrace(residuals, RowOrder())]
-    found, _ = find_drift(traces, 1, lambda rows: np.ones((1, len(rows))))
+    found, _ = confirm_drifts([suspect_drift(traces, 1, lambda rows: np.ones((1, len(rows))))])[0]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * residuals.nbytes

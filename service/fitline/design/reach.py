@@ -69,7 +69,7 @@ def thin_directions_of_stack(x: Floats) -> Floats:
     thin = np.zeros((n_fits, width + 1, Reach.most_directions(width)))
     if _is_judged(width, n_rows):
         centred = x - x.mean(axis=-1, keepdims=True)
-        correlation, spreads = _correlation(centred @ centred.mT / n_rows)
+        correlation, spreads = _correlation(centred @ (centred / n_rows).mT)
         # By Gershgorin, the others have no thin direction.
         some = np.flatnonzero((np.abs(correlation).sum(axis=-1) > 2 - _THIN).any(axis=-1))
         directions, is_thin = _thinnest(correlation[some], spreads[some])

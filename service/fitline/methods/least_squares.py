@@ -1,5 +1,6 @@
 """Least squares: ordinary, weighted, or with a covariance."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Literal
@@ -33,6 +34,7 @@ from fitline.methods.noise import unequal_noise_notice
 from fitline.methods.report import Report, Selection, irreplaceable_notice
 from fitline.notices import Notice, notice
 from fitline.solver import double_double as dd
+from fitline.solver.arrays import Floats
 from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.degree import HIGHEST_AUTOMATIC_DEGREE, choose_degree
 from fitline.solver.linear.inference import (
@@ -47,8 +49,14 @@ from fitline.solver.linear.inference import (
 from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainty
+from fitline.solver.linear.standard_errors import (
+    Case,
+    StandardErrors,
+    Uncertainty,
+    assess_uncertainties,
+)
 from fitline.solver.linear.terms import Term
+from fitline.solver.noise import Noise
 from fitline.solver.residuals import runs_of_rows
 from fitline.solver.ties import Replicates, Ties, find_ties, has_ties, rows_to_compare
 from fitline.stored import known, or_nan
@@ -92,12 +100,9 @@ class LeastSquares(LinearMethod):
         pieces = training.pieces
         ties = find_ties(training.columns) if training.covariance is None and not pieces else None
         design, solution, selection = self._solve(training, ties)
-        orders = []
-        if self.follows_order:
-            orders = pieces.orders if pieces else row_orders(training)
         raw, r_inverse = RawTerms(solution.problem.basis, design.merges), solution.factor.r_inverse
-        may_bend = design.axis is not None and design.axis.day_zero is None
-        found = assess_uncertainty(solution, self.standard_errors, orders, raw, may_bend)
+        case = self.case(training, design, solution, partial(raw.directions, r_inverse))
+        (found,) = assess_uncertainties([case], self.standard_errors)
         about_zero = design.has_intercept and not design.reports_intercept
         covariance_root, metrics = infer(solution, found, about_zero)
         curve = solution.curve(solution.coefficients)
@@ -113,22 +118,45 @@ class LeastSquares(LinearMethod):
         report = linear_report(training, design, curve, solution.residuals, inference, raw)
         report.fields["effects"] = _effects(design, solution, found, raw)
         report.fields["standard_errors"] = found.kind
-        replicates, untested = _replicates(training, solution, ties)
-        report.metrics = metrics | report.metrics
-        report.metrics |= lack_of_fit(solution, replicates) if replicates else {}
+        of_replicates, notices = self.remarks(training, design, solution, ties, found)
+        report.metrics = metrics | report.metrics | of_replicates
         if selection:
             report.fields["selection"] = selection
         report.notices += exactness_notice(training, solution) or [
-            *self._noise_notices(found, design),
-            *_shape_notices(training, solution, replicates, report.metrics, found.is_bent),
-            *untested,
+            *notices,
+            *_irreplaceable_notices(training, solution),
         ]
         if needs.diagnostics:
             report.rows |= row_influence(solution)
-        sigma = or_nan(known(at_unit_weight(solution, found.noise.sigma)))
-        return FittedCurve(
-            self, design, replace(found.noise, sigma=sigma), curve, covariance_root
-        ), report
+        noise = in_own_units(solution, found.noise)
+        return FittedCurve(self, design, noise, curve, covariance_root), report
+
+    def case(
+        self,
+        training: Training,
+        design: Design,
+        solution: Solution,
+        directions: Callable[[], Floats],
+    ) -> Case:
+        orders = []
+        if self.follows_order:
+            orders = training.pieces.orders if training.pieces else row_orders(training)
+        may_bend = design.axis is not None and design.axis.day_zero is None
+        return Case(solution, orders, directions, may_bend)
+
+    def remarks(
+        self,
+        training: Training,
+        design: Design,
+        solution: Solution,
+        ties: Ties | None,
+        found: Uncertainty,
+    ) -> tuple[dict[str, float], list[Notice]]:
+        """The test for lack of fit, if there is one, and what the noise and the shape call for."""
+        replicates, untested = _replicates(training, solution, ties)
+        metrics = lack_of_fit(solution, replicates) if replicates else {}
+        of_shape = _shape_notices(training, solution, replicates, metrics, found.is_bent)
+        return metrics, [*self._noise_notices(found, design), *of_shape, *untested]
 
     def _noise_notices(self, found: Uncertainty, design: Design) -> list[Notice]:
         consequence = "Prediction intervals follow it"
@@ -179,6 +207,10 @@ class LeastSquares(LinearMethod):
         design, tried = designs[choice.degree - 1], np.array(degrees[: len(choice.loo_mse)])
         selection: Selection = {"candidates": tried, "loo_mse": choice.loo_mse}
         return design, choice.solution or solve(design.terms), selection
+
+
+def in_own_units(solution: Solution, noise: Noise) -> Noise:
+    return replace(noise, sigma=or_nan(known(at_unit_weight(solution, noise.sigma))))
 
 
 def _effects(
@@ -250,10 +282,14 @@ def _shape_notices(
         notices += runs_notice(some, solution.on(some).residuals)
     elif training.covariance is None:
         notices += runs_notice(training, solution.residuals)
-    if len(alone := solution.sums.irreplaceable):
-        notices += irreplaceable_notice(
-            training,
-            alone,
-            "loo_rmse is over the other rows, and hc3 errors take its noise to be typical.",
-        )
     return notices
+
+
+def _irreplaceable_notices(training: Training, solution: Solution) -> list[Notice]:
+    if not len(alone := solution.sums.irreplaceable):
+        return []
+    return irreplaceable_notice(
+        training,
+        alone,
+        "loo_rmse is over the other rows, and hc3 errors take its noise to be typical.",
+    )

@@ -1,23 +1,32 @@
-"""Least squares on a stack of groups of one size. It settles those with nothing to remark on.
+"""Least squares on a stack of groups of one size.
 
-Any sign of what a lone fit would warn of, or would answer otherwise, leaves a group to that fit.
+Cheap tests pick out the groups in which a lone fit might find something to remark on. Their
+residuals then go through that fit's own checks. A group that is not sound is left to a lone fit.
 """
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.design.design import Design
+from fitline.design.training import Training
 from fitline.methods.base import Method
-from fitline.methods.least_squares import LeastSquares
+from fitline.methods.least_squares import LeastSquares, in_own_units
 from fitline.methods.linear_report import term_tests
+from fitline.notices import Notice
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.distributions import f_p_value
+from fitline.solver.linear.inference import robust_f
 from fitline.solver.linear.metrics import metrics_of
 from fitline.solver.linear.stack import StackSolution, solve_stack
+from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainties
+from fitline.solver.noise import Noise
 from fitline.solver.noise.drift import may_drift
-from fitline.solver.noise.profile import find_profile, may_vary
+from fitline.solver.noise.profile import may_vary
 from fitline.solver.residuals import freedom, streakiness
-from fitline.solver.ties import has_ties
+from fitline.solver.ties import find_ties, has_ties
 
 MOST_ROWS = 4096  # in a group. Beyond it a lone fit is as quick, and its checks take samples
 _MOST_TERMS = 16
@@ -30,11 +39,22 @@ class StackedRows(NamedTuple):
     weights: Floats | None
 
 
+class Remark(NamedTuple):
+    """How a group differs from one with classical errors and no warning, beside its figures."""
+
+    standard_errors: StandardErrors
+    noise: Noise
+    of_terms: dict[str, list[float]]
+    metrics: dict[str, float]
+    warnings: list[Notice]
+
+
 class StackedFits(NamedTuple):
     is_settled: Mask
     solution: StackSolution
     terms: dict[str, Floats]  # (g, d + 1) each
     metrics: dict[str, Floats]
+    remarks: dict[int, Remark]
 
 
 def can_stack(method: Method, design: Design) -> bool:
@@ -44,7 +64,6 @@ def can_stack(method: Method, design: Design) -> bool:
     return (
         isinstance(method, LeastSquares)
         and method.degree == 1
-        and method.standard_errors in ("auto", "classical")
         and not any(factor.learns for factor in (*inputs, *design.factors))
         and all(f in inputs or times.isdisjoint(f.sources) for f in design.factors)
         and design.terms == ((), *((column,) for column in range(width)))
@@ -54,36 +73,82 @@ def can_stack(method: Method, design: Design) -> bool:
 
 
 @np.errstate(all="ignore")
-def fit_stack(method: Method, design: Design, rows: StackedRows) -> StackedFits:
+def fit_stack(method: Method, like: Training, rows: StackedRows, is_usable: Mask) -> StackedFits:
+    """`like` holds the rows of any one group."""
     assert isinstance(method, LeastSquares)
-    solution = solve_stack(rows.x, rows.y, rows.weights)
-    whitened = solution.residuals * (1 if rows.weights is None else np.sqrt(rows.weights))
-    is_settled = solution.is_sound.copy()
-    tied = np.flatnonzero(has_ties([rows.inputs[:, 0]]))
-    is_settled[tied] &= ~has_ties(list(rows.inputs[tied].swapaxes(0, 1)))
-    if design.axis:
-        is_settled &= streakiness(_sorted_by(rows.inputs[:, 0], whitened)) == 0
-    if method.standard_errors == "auto":
-        inputs = design.inputs.factors
-        time = next((at for at, f in enumerate(inputs) if f.day_zero is not None), None)
-        ordered = whitened if time is None else _sorted_by(rows.inputs[:, time], whitened)
-        is_settled &= ~may_drift(ordered, len(design.terms))
-        _unsettle_unequal(is_settled, rows, solution, whitened)
-    df = rows.y.shape[1] - len(design.terms)
+    design, solution = like.design, solve_stack(rows.x, rows.y, rows.weights)
+    is_settled = solution.is_sound & is_usable
+    is_tied, is_odd, may_be_unequal = _screen(method, design, rows, solution)
+    places = np.flatnonzero(is_settled & (is_tied | is_odd | may_be_unequal)).tolist()
+    trainings, cases = [_training(like, rows, at) for at in places], []
+    for at, own in zip(places, trainings, strict=True):
+        lone = solution.lone(at, rows.x[at].T, own.y, own.weights)
+        case = method.case(own, design, lone, partial(solution.directions, at))
+        cases.append(case._replace(may_vary=bool(is_tied[at] or may_be_unequal[at])))
+
+    df = np.full(solution.estimates.shape, float(rows.y.shape[1] - len(design.terms)))
+    metrics, remarks = metrics_of(solution.totals), {}
+    uncertainties = assess_uncertainties(cases, method.standard_errors)
+    for at, own, case, found in zip(places, trainings, cases, uncertainties, strict=True):
+        ties = find_ties(own.columns) if is_tied[at] else None
+        of_replicates, warnings = method.remarks(own, design, case.solution, ties, found)
+        of_terms = {}
+        if found.kind != "classical":
+            of_terms = _with_errors_of(found, solution, at)
+            f, df_of_f = robust_f(case.solution, found)
+            metrics["f_statistic"][at], df[at] = f, of_terms.get("df", df[at])
+            metrics["f_p_value"][at] = f_p_value(f, design.n_predictors, df_of_f)
+            is_settled[at] = np.isfinite(f + solution.std_errors[at].sum())
+        if of_terms or of_replicates or warnings:
+            noise = in_own_units(case.solution, found.noise)
+            remarks[at] = Remark(found.kind, noise, of_terms, of_replicates, warnings)
     tests = term_tests(solution.estimates, solution.std_errors, df, method.level)
     terms = {"estimate": solution.estimates, **tests}
-    return StackedFits(is_settled, solution, terms, metrics_of(solution.totals))
+    return StackedFits(is_settled, solution, terms, metrics, remarks)
 
 
-def _unsettle_unequal(
-    is_settled: Mask, rows: StackedRows, solution: StackSolution, whitened: Floats
-) -> None:
-    totals = solution.totals
+def _screen(
+    method: LeastSquares, design: Design, rows: StackedRows, solution: StackSolution
+) -> tuple[Mask, Mask, Mask]:
+    """Which have replicates, which need a closer look anyway, and which may have unequal noise."""
+    whitened = solution.residuals * (1 if rows.weights is None else np.sqrt(rows.weights))
+    is_tied, totals = has_ties([rows.inputs[:, 0]]), solution.totals
+    is_tied[is_tied] = has_ties(list(rows.inputs[is_tied].swapaxes(0, 1)))
+    is_odd = np.full(len(is_tied), method.standard_errors not in ("auto", "classical"))
+    if design.axis:
+        is_odd |= streakiness(_sorted_by(rows.inputs[:, 0], whitened)) != 0
+    if method.standard_errors != "auto":
+        return is_tied, is_odd, np.zeros_like(is_odd)
+    inputs = design.inputs.factors
+    time = next((at for at, f in enumerate(inputs) if f.day_zero is not None), None)
+
+    def in_order(values: Floats, some: Mask | slice) -> Floats:
+        return values if time is None else _sorted_by(rows.inputs[some, time, None], values)
+
+    def terms_of(some: Mask) -> Floats:
+        roots = 1 if rows.weights is None else np.sqrt(rows.weights[some, None])
+        return in_order(solution.orthonormal[some] * roots, some)
+
     variance = totals.ss_residual[:, None] / (totals.n_rows - totals.n_terms)
     standardised = whitened / np.sqrt(variance * freedom(solution.leverage))
-    fitted = rows.y - np.ldexp(solution.residuals, totals.y_exponent[:, None])
-    for at in np.flatnonzero(is_settled & may_vary(standardised, rows.x, fitted)).tolist():
-        is_settled[at] = find_profile(standardised[at], rows.x[at].T, fitted[at]) is None
+    fitted = rows.y - solution.residuals * np.ldexp(1.0, totals.y_exponent[:, None])
+    is_odd |= may_drift(in_order(whitened[:, None], slice(None))[:, 0], len(design.terms), terms_of)
+    return is_tied, is_odd, may_vary(standardised, rows.x, fitted)
+
+
+def _training(like: Training, rows: StackedRows, at: int) -> Training:
+    weights = None if rows.weights is None else rows.weights[at]
+    used = np.ones(rows.y.shape[1], bool)
+    return replace(like, values=list(rows.inputs[at]), y=rows.y[at], weights=weights, used=used)
+
+
+def _with_errors_of(found: Uncertainty, solution: StackSolution, at: int) -> dict[str, list[float]]:
+    """Puts them in place of the classical ones, and gives what each term then has besides."""
+    of_terms = {} if found.term_df is None else {"df": found.term_df.tolist()}
+    of_terms["classical_std_error"] = solution.std_errors[at].tolist()
+    solution.covariance_root[at] = root = found.of(solution.r_inverse[at])
+    solution.std_errors[at] = np.sqrt(np.square(solution.to_raw[at] @ root).sum(axis=1))
+    return of_terms
 
 
 def _sorted_by(keys: Floats, values: Floats) -> Floats:

@@ -14,6 +14,9 @@ def t_multiplier(level: float, df: float) -> float: ...
 def t_multiplier(level: float, df: Floats) -> Floats: ...
 def t_multiplier(level: float, df: Any) -> Any:
     """Standard errors on each side of an interval; NaN without degrees of freedom."""
+    if isinstance(df, np.ndarray) and df.size > 100:  # which mostly repeat
+        distinct, places = np.unique(df, return_inverse=True)
+        return -special.stdtrit(distinct, (1 - level) / 2)[places]
     return -special.stdtrit(df, (1 - level) / 2)
 
 

@@ -1,3 +1,4 @@
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,7 +7,7 @@ from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import least_squares
 from fitline.solver.linear.raw_terms import RawTerms
-from fitline.solver.linear.standard_errors import assess_uncertainty
+from fitline.solver.linear.standard_errors import Case, assess_uncertainties
 from fitline.solver.linear.terms import polynomial_terms
 
 
@@ -30,7 +31,7 @@ def raw_powers(curve, covariance_root):
 def estimate_of(solution, standard_errors="classical"):
     covariance_root, statistics = infer(
         solution,
-        assess_uncertainty(solution, standard_errors, [], RawTerms(solution.problem.basis)),
+        assess(solution, standard_errors),
     )
     curve = solution.curve(solution.coefficients)
     return SimpleNamespace(curve=curve, covariance_root=covariance_root, statistics=statistics)
@@ -40,3 +41,8 @@ def report(*problem, **options):
     """The estimate, and its terms in the user's units."""
     estimate = estimate_of(solve(*problem, **options))
     return estimate, raw_powers(estimate.curve, estimate.covariance_root)
+
+
+def assess(solution, kind, orders=()):
+    directions = partial(RawTerms(solution.problem.basis).directions, solution.factor.r_inverse)
+    return assess_uncertainties([Case(solution, orders, directions)], kind)[0]

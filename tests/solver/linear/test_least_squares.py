@@ -11,13 +11,12 @@ from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import solve as solve_problem
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_terms import RawTerms
-from fitline.solver.linear.standard_errors import assess_uncertainty
 from fitline.solver.linear.sweeps import Terms
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from fitline.solver.noise.trace import RowOrder
 from tests.exact import ExactFit, digits, rational
 from tests.reference import reference_json
-from tests.solver.linear.fits import columns, estimate_of, raw_powers, report, solve
+from tests.solver.linear.fits import assess, columns, estimate_of, raw_powers, report, solve
 
 NIST = ["Filip", "Longley", "NoInt1", "NoInt2", "Norris", "Pontius"]
 NIST += [f"Wampler{number}" for number in range(1, 6)]
@@ -158,7 +157,7 @@ def test_coded_categories_have_the_robust_errors_of_their_indicators(kind):
     for predictors in (x, x[:]):
         solution = solve_problem(LinearProblem.of(predictors, noise, terms, errors))
         raw = RawTerms(solution.problem.basis)
-        uncertainty = assess_uncertainty(solution, "auto", [RowOrder()] * (kind == "ar1"), raw)
+        uncertainty = assess(solution, "auto", [RowOrder()] * (kind == "ar1"))
         assert uncertainty.kind == kind
         curve, root = solution.curve(solution.coefficients), infer(solution, uncertainty)[0]
         found.append(np.append(raw.std_errors(curve, root), uncertainty.term_df))

@@ -98,7 +98,7 @@ def from_document(fields: dict[str, Any], limits: Limits) -> GroupedModel:
         require(0 <= stack.groups[0] <= stack.groups[-1] < n_groups, "stack")
         is_packed[stack.groups] = False
     lengths = np.diff(ends, prepend=0)
-    require(document.largest < n_groups and (np.sign(lengths) == is_packed).all(), "ends")
+    require(document.largest < n_groups and (lengths >= is_packed).all(), "ends")
     require(ends[-1] == len(packed), "ends")
     require(((document.failed >= 0) & (document.failed < n_groups)).all(), "failed")
     require(is_packed[document.failed.astype(np.intp)].all(), "failed")

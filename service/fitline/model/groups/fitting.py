@@ -13,11 +13,12 @@ from fitline.design.spellings import check_spellings
 from fitline.errors import FitlineError, InvalidInputError, SingularError, excerpt
 from fitline.fields import to_json
 from fitline.limits import NO_LIMITS, Limits
-from fitline.methods.stacked import can_stack
+from fitline.methods.stacked import Remark, can_stack
 from fitline.model import fitting
 from fitline.model.documents.write import to_document
 from fitline.model.groups.grouped import GROUPS_IN_ANSWER, GroupedModel, compress
 from fitline.model.groups.keys import Keys, Runs
+from fitline.model.groups.remarks import write_remark
 from fitline.model.groups.stack import Stack
 from fitline.model.groups.stacking import WholeColumns, settle
 from fitline.model.groups.subsets import Subset, Subsets
@@ -141,13 +142,17 @@ def fit_groups(plan: GroupedPlan) -> GroupedModel:
     )
     is_sampled = (np.arange(len(sizes)) < GROUPS_IN_ANSWER) | (sizes.cumsum() <= _SAMPLED_ROWS)
     is_sampled &= plan.options.keep_sample
-    stack, is_left = _stack(plan, groups, is_sampled), np.ones(len(sizes), bool)
+    stack, remarks = _stack(plan, groups, is_sampled) or (None, {})
+    is_left = np.ones(len(sizes), bool)
     failures: dict[int, FitlineError] = {}
     n_used, largest, most_bytes, ends = 0, 0, 0, np.zeros(len(sizes), np.intp)
     if stack:
         is_left[stack.groups] = False
         n_used, largest = int(sizes[stack.groups].sum()), int(stack.groups[0])
-    for index in np.flatnonzero(is_left).tolist():
+    for index in sorted([*np.flatnonzero(is_left).tolist(), *remarks]):
+        if index in remarks:
+            ends[index] = packer.add(write_remark(remarks[index]), is_model=False)
+            continue
         try:
             model = groups.fit(plan.runs.run(index), bool(is_sampled[index]))
         except FitlineError as error:
@@ -170,7 +175,9 @@ def fit_groups(plan: GroupedPlan) -> GroupedModel:
     return replace(grouped, report=_report(plan, grouped, n_used))
 
 
-def _stack(plan: GroupedPlan, groups: _Groups, is_sampled: Mask) -> Stack | None:
+def _stack(
+    plan: GroupedPlan, groups: _Groups, is_sampled: Mask
+) -> tuple[Stack, dict[int, Remark]] | None:
     """The groups that can be solved together, if the model is of a kind that allows it."""
     if plan.roles.covariance is not None or plan.options.diagnostics:
         return None
@@ -184,7 +191,8 @@ def _stack(plan: GroupedPlan, groups: _Groups, is_sampled: Mask) -> Stack | None
         return None
     if not (settled := settle(like, groups.whole(like), plan.runs, is_sampled)):
         return None
-    return Stack(groups.fit(plan.runs.run(settled.groups[0]), is_sampled=False), *settled)
+    template = groups.fit(plan.runs.run(settled.groups[0]), is_sampled=False)
+    return Stack(template, settled.groups, settled.records, settled.rows), settled.remarks
 
 
 class _Packer:
@@ -195,7 +203,7 @@ class _Packer:
         """Returns where it ends."""
         if is_model and not self.pattern:
             self.pattern = document[:_PATTERN_BYTES]
-        self.packed += compress(document, self.pattern) if is_model else zlib.compress(document)
+        self.packed += compress(document, self.pattern) if is_model else zlib.compress(document, 1)
         self.longest = max(self.longest, len(document))
         return len(self.packed)
 

@@ -10,8 +10,10 @@ import orjson
 
 from fitline.errors import InvalidInputError
 from fitline.limits import Limits
+from fitline.methods.stacked import Remark
 from fitline.model.documents.read import from_document
 from fitline.model.groups.keys import GroupName, Keys
+from fitline.model.groups.remarks import read_remark
 from fitline.model.groups.stack import Stack
 from fitline.model.model import Model, size_of
 from fitline.solver.arrays import Indices
@@ -31,7 +33,7 @@ def compress(document: bytes, pattern: bytes) -> bytes:
 class GroupedModel:
     keys: Keys
     stack: Stack | None
-    packed: bytes  # the other groups end to end: each one's document, or its error
+    packed: bytes  # end to end: each group's document or its error, or any remark if it is stacked
     ends: Indices  # of each group in `packed`
     pattern: bytes
     failed: frozenset[int]
@@ -56,7 +58,7 @@ class GroupedModel:
         """It may lack its report and its sample."""
         if (model := self._open.get(index)) is None:
             if self.stack and (at := self.stack.find(index)) is not None:
-                model = self.stack.predictor(at)
+                model = self.stack.predictor(at, self.remark_of(index))
             else:
                 model = from_document(self._document(index), self.limits)
             self._open[index] = model
@@ -66,7 +68,7 @@ class GroupedModel:
 
     def model_of(self, index: int) -> Model:
         if self.stack and (at := self.stack.find(index)) is not None:
-            return self.stack.model(at)
+            return self.stack.model(at, self.remark_of(index))
         return self.predictor(index)
 
     def named(self, group: GroupName | None) -> Model:
@@ -87,7 +89,7 @@ class GroupedModel:
     def entry(self, index: int) -> dict[str, Any]:
         """Its key, with the answer of its lone fit or with its error."""
         if self.stack and (at := self.stack.find(index)) is not None:
-            return {"key": self.keys.of(index), **self.stack.report(at)}
+            return {"key": self.keys.of(index), **self.stack.report(at, self.remark_of(index))}
         document = self._document(index)
         if index in self.failed:
             return {"key": self.keys.of(index), "error": document}
@@ -123,6 +125,13 @@ class GroupedModel:
         )
         stacked = self.stack.nbytes if self.stack else 0
         return self.report_bytes + len(self.packed) + stacked + keys + opened
+
+    def remark_of(self, index: int) -> Remark | None:
+        """Of a group in the stack."""
+        assert self.stack
+        if self.ends[index] == (self.ends[index - 1] if index else 0):
+            return None
+        return read_remark(self._document(index), self.stack.template.design)
 
     def _document(self, index: int) -> dict[str, Any]:
         start = self.ends[index - 1] if index else 0

@@ -30,6 +30,10 @@ def as_columns(grouped: GroupedModel, n_groups: int | None = None) -> dict[str, 
     if stack:
         for name, own in _flattened(stack.reports(len(stacked))).items():
             values[name][stacked] = own
+    for index in stacked[np.diff(grouped.ends, prepend=0)[stacked] > 0].tolist():
+        if remark := grouped.remark_of(index):
+            for name, value in _flattened(remark._asdict()).items():
+                values[name][index] = values[name][index] if value is None else value
     for index in np.setdiff1d(np.arange(size), stacked, assume_unique=True).tolist():
         for name, value in _flattened(grouped.entry(index)).items():
             values[name][index] = value

@@ -12,6 +12,7 @@ from fitline.design.training import Training
 from fitline.limits import NO_LIMITS
 from fitline.methods.linear import FittedCurve
 from fitline.methods.linear_report import equation_of
+from fitline.methods.stacked import Remark
 from fitline.model.model import Model
 from fitline.model.sample import NO_SAMPLE, Sample, take_sample
 from fitline.solver.arrays import Floats, Indices
@@ -69,7 +70,7 @@ class Stack:
         at = int(self.groups.searchsorted(group))
         return at if at < len(self.groups) and self.groups[at] == group else None
 
-    def predictor(self, at: int) -> Model:
+    def predictor(self, at: int, remark: Remark | None = None) -> Model:
         """With no report and no sample."""
         record, fitted = self.records[at], self._fitted
         exponent = record["exponent"].astype(np.intp)
@@ -78,7 +79,7 @@ class Stack:
         own = FittedCurve(
             fitted.method,
             self._design(record["day_zero"]),
-            Noise.even(sigma, int(record["n_rows"]) - len(basis.terms)),
+            remark.noise if remark else Noise.even(sigma, int(record["n_rows"]) - len(basis.terms)),
             Curve(basis, Wide(*record["coefficients"]), int(record["y_exponent"]), False),
             widen(record["covariance_root"]),
         )
@@ -86,12 +87,12 @@ class Stack:
         reach = Reach(lows, highs, record["thin"] if record["thin"].any() else None, typical)
         return replace(self.template, fitted=own, reach=reach, sample=NO_SAMPLE, report={})
 
-    def model(self, at: int) -> Model:
-        model = self.predictor(at)
-        return replace(model, sample=self._sample(at, model.design), report=self.report(at))
+    def model(self, at: int, remark: Remark | None) -> Model:
+        model = self.predictor(at, remark)
+        return replace(model, sample=self._sample(at, model.design), report=self.report(at, remark))
 
     @np.errstate(all="ignore")
-    def report(self, at: int) -> dict[str, Any]:
+    def report(self, at: int, remark: Remark | None) -> dict[str, Any]:
         record, shared, fitted = self.records[at], self.template.report, self.predictor(at).fitted
         assert isinstance(fitted, FittedCurve)
         estimates, n_rows = record["terms"][0], int(record["n_rows"])
@@ -99,9 +100,13 @@ class Stack:
             {"name": term["name"], **dict(zip(OF_TERMS, values, strict=True))}
             for term, values in zip(shared["terms"], record["terms"].T.tolist(), strict=True)
         ]
+        for name, values in remark.of_terms.items() if remark else ():
+            for term, value in zip(terms, values, strict=True):
+                term[name] = value
         for term, inflation in zip(terms[1:], record["vif"].tolist(), strict=True):
             term["vif"] = inflation
         metrics = dict(zip(METRICS, record["metrics"].tolist(), strict=True))
+        metrics["df_residual"] = n_rows - len(terms)
         return shared | {
             "n_used": n_rows,
             "intercept": terms[0]["estimate"],
@@ -112,10 +117,10 @@ class Stack:
                 effect | {"f": term["t"] * term["t"], "p_value": term["p_value"]}
                 for effect, term in zip(shared["effects"], terms[1:], strict=True)
             ],
-            "standard_errors": "classical",
-            "metrics": metrics | {"df_residual": n_rows - len(terms)},
+            "standard_errors": remark.standard_errors if remark else "classical",
+            "metrics": metrics | (remark.metrics if remark else {}),
             "columns": [factor.describe() for factor in fitted.design.inputs.factors],
-            "warnings": [],
+            "warnings": remark.warnings if remark else [],
         }
 
     def reports(self, count: int) -> dict[str, Any]:

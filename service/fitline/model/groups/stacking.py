@@ -8,7 +8,7 @@ import numpy as np
 from fitline.design.design import Design
 from fitline.design.reach import thin_directions_of_stack
 from fitline.design.transforms import TRANSFORMS
-from fitline.methods.stacked import MOST_ROWS, StackedFits, StackedRows, fit_stack
+from fitline.methods.stacked import MOST_ROWS, Remark, StackedFits, StackedRows, fit_stack
 from fitline.model.fitting import Plan
 from fitline.model.groups.keys import Runs
 from fitline.model.groups.stack import METRICS, OF_TERMS, record_type
@@ -17,7 +17,7 @@ from fitline.tables.cells.number_dates import are_compact_dates
 from fitline.tables.columns import Column, Numbers, Times
 from fitline.tables.roles import RULE_POWERS
 
-_CELLS_AT_ONCE = 2**16  # few enough to stay in cache
+_CELLS_AT_ONCE = 2**18  # enough groups for their checks to be shared too
 
 
 class WholeColumns(NamedTuple):
@@ -30,30 +30,37 @@ class Settled(NamedTuple):
     groups: Indices  # in rising order
     records: np.ndarray[tuple[int], np.dtype[np.void]]
     rows: Floats
+    remarks: dict[int, Remark]  # by group
+
+
+def settle(like: Plan, whole: WholeColumns, runs: Runs, is_sampled: Mask) -> Settled | None:
+    """Those groups that need no fit of their own. `like` is the plan of any one."""
+    stacks = _of_equal_size(runs.sizes, len(like.training.design.terms))
+    parts = [_settle_alike(like, whole, runs, is_sampled, chosen) for chosen in stacks]
+    if not sum(len(part.groups) for part in parts):
+        return None
+    groups, records, rows = (np.concatenate([part[at] for part in parts]) for at in range(3))
+    n_kept = records["n_rows"] * is_sampled[groups]
+    records["sample_start"] = np.where(is_sampled[groups], n_kept.cumsum() - n_kept, -1)
+    order, remarks = groups.argsort(), {at: r for part in parts for at, r in part.remarks.items()}
+    return Settled(groups[order], records[order], rows, remarks)
 
 
 @np.errstate(all="ignore")
-def settle(like: Plan, whole: WholeColumns, runs: Runs, is_sampled: Mask) -> Settled | None:
-    """Those groups that need no fit of their own. `like` is the plan of any one."""
-    design, groups, records, kept, n_kept = like.training.design, [], [], [], 0
-    for chosen in _of_equal_size(runs.sizes, len(design.terms)):
-        places = runs.starts[chosen, None] + np.arange(runs.sizes[chosen[0]])
-        rows, day_zeros, is_usable = _gather(like, whole, runs.rows[places])
-        fits = fit_stack(like.method, design, rows)
-        if not len(settled := np.flatnonzero(fits.is_settled & is_usable)):
-            continue
-        own = _records(design, rows, fits, settled)
-        sampled = is_sampled[chosen[settled]]
-        starts = n_kept + (sampled.cumsum() - 1) * places.shape[1]
-        own["day_zero"], own["sample_start"] = day_zeros[settled], np.where(sampled, starts, -1)
-        groups.append(chosen[settled])
-        records.append(own)
-        kept.append(_rows_for_plots(design, rows, fits, settled[sampled]))
-        n_kept += len(kept[-1])
-    if not groups:
-        return None
-    order = (every := np.concatenate(groups)).argsort()
-    return Settled(every[order], np.concatenate(records)[order], np.concatenate(kept))
+def _settle_alike(
+    like: Plan, whole: WholeColumns, runs: Runs, is_sampled: Mask, chosen: Indices
+) -> Settled:
+    places = runs.starts[chosen, None] + np.arange(runs.sizes[chosen[0]])
+    design, (rows, day_zeros, is_usable) = (
+        like.training.design,
+        _gather(like, whole, runs.rows[places]),
+    )
+    fits = fit_stack(like.method, like.training, rows, is_usable)
+    records = _records(design, rows, fits, settled := np.flatnonzero(fits.is_settled))
+    records["day_zero"] = day_zeros[settled]
+    kept = _rows_for_plots(design, rows, fits, settled[is_sampled[chosen[settled]]])
+    remarks = {int(chosen[at]): own for at, own in fits.remarks.items() if fits.is_settled[at]}
+    return Settled(chosen[settled], records, kept, remarks)
 
 
 def _of_equal_size(sizes: Indices, n_terms: int) -> Iterator[Indices]:
@@ -118,6 +125,6 @@ def _records(
 def _rows_for_plots(
     design: Design, rows: StackedRows, fits: StackedFits, chosen: Indices
 ) -> Floats:
-    residuals = np.ldexp(fits.solution.residuals, fits.solution.totals.y_exponent[:, None])
+    residuals = fits.solution.residuals * np.ldexp(1.0, fits.solution.totals.y_exponent[:, None])
     parts = [rows.y, residuals, rows.weights, rows.inputs[:, 0] if design.axis else None]
     return np.column_stack([part[chosen].ravel() for part in parts if part is not None])

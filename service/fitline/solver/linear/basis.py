@@ -26,13 +26,13 @@ def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def rough_centre(sample: Floats, weights: Floats | None) -> Floats:
-    """A round number near the mean of each row of `sample` (…, k, m); a constant's own value."""
+def rough_centre(sample: Floats, weights: Floats | None, low: Floats, high: Floats) -> Floats:
+    """A round number near the mean of each row of `sample` (…, k, m), and within its range."""
     shares = np.ones(sample.shape[-1]) if weights is None else weights + 1e-300
     shares = (shares / shares.sum(axis=-1, keepdims=True))[..., None]
-    mean = sample @ shares
-    half_spread, mean = (np.abs(sample / 2 - mean / 2) @ shares)[..., 0], mean[..., 0]
-    low, high = sample.min(axis=-1), sample.max(axis=-1)
+    mean, halves = sample @ shares, sample * 0.5
+    halves -= mean / 2
+    half_spread, mean = (np.abs(halves, out=halves) @ shares)[..., 0], mean[..., 0]
     with np.errstate(all="ignore"):
         digits = 1 - np.floor(np.log10(half_spread))
         unit = 10.0 ** np.abs(digits)

@@ -39,11 +39,11 @@ def infer(
     explained = solution.ss_regression
     if about_zero:
         explained += _effects(solution, about_zero)[0] ** 2
-    f = None if covariance_root is not None and not solution.is_exact else math.nan
-    if f is None and uncertainty.kind != "classical":
-        contrasts = np.eye(problem.n_terms)[untested:]
-        f = wald_test(uncertainty, _effects(solution, about_zero), contrasts)
-    df_of_f = 0 if uncertainty.term_df is None else float(uncertainty.term_df[untested:].min())
+    test: tuple[float, float] | None = None
+    if covariance_root is None or solution.is_exact:
+        test = math.nan, math.nan
+    elif uncertainty.kind != "classical":
+        test = robust_f(solution, uncertainty, about_zero)
     totals = Totals(
         problem.n_rows,
         problem.n_terms,
@@ -55,8 +55,18 @@ def infer(
         problem.errors.exponent,
         solution.is_exact,
     )
-    metrics = metrics_of(totals, f, df_of_f)
+    metrics = metrics_of(totals, test)
     return covariance_root, {name: float(value) for name, value in metrics.items()}
+
+
+def robust_f(
+    solution: Solution, uncertainty: Uncertainty, about_zero: bool = False
+) -> tuple[float, float]:
+    """The test of the whole model where errors are not classical, and its degrees of freedom."""
+    untested = int(solution.problem.basis.has_intercept and not about_zero)
+    contrasts, df = np.eye(solution.problem.n_terms)[untested:], uncertainty.term_df
+    f = wald_test(uncertainty, _effects(solution, about_zero), contrasts)
+    return f, solution.df_residual if df is None else float(df[untested:].min())
 
 
 def row_influence(solution: Solution) -> dict[str, Floats]:

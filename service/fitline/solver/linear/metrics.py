@@ -25,15 +25,15 @@ class Totals(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def metrics_of(fit: Totals, f: float | None = None, df_of_f: float = 0) -> dict[str, PerFit]:
+def metrics_of(fit: Totals, test: tuple[float, float] | None = None) -> dict[str, PerFit]:
     """In the user's units. NaN stands for undefined, and infinity for beyond float64.
 
-    `f` replaces the classical test, where the noise calls for another.
+    A `test`, F with its degrees of freedom, replaces the classical one.
     """
     n, sums, ss_total = fit.n_rows, fit.sums, np.add(fit.ss_regression, fit.ss_residual)
     df = (n - fit.n_terms) or math.nan
     noise = np.multiply(fit.ss_residual, math.nan if fit.is_exact else 1)
-    f = fit.ss_regression / (noise / df) / fit.n_tested if f is None else f
+    f, df_of_f = test or (fit.ss_regression / (noise / df) / fit.n_tested, df)
     log_variance = np.log(noise / n) + fit.y_exponent * math.log(4)
     deviance = n * (math.log(2 * math.pi) + 1 + log_variance) - sums.log_determinant
     parameters = fit.n_terms + 1  # R counts the variance
@@ -59,7 +59,7 @@ def metrics_of(fit: Totals, f: float | None = None, df_of_f: float = 0) -> dict[
         "mae": mae,
         "loo_rmse": loo_rmse,
         "f_statistic": f,
-        "f_p_value": f_p_value(f, fit.n_tested, df_of_f or df),
+        "f_p_value": f_p_value(f, fit.n_tested, df_of_f),
         "log_likelihood": -deviance / 2,
         "aic": deviance + 2 * parameters,
         "bic": deviance + math.log(n) * parameters,

@@ -47,7 +47,8 @@ class LinearProblem:
         intercept, products = terms[0] == (), max(map(len, terms)) > 1
         rows = pieces.typical if pieces else slice(None, None, len(y) // _CENTRE_SAMPLE + 1)
         weights = None if errors.weights is None else errors.weights[rows]
-        centres = rough_centre(np.concatenate([x[rows].T, y[None, rows]]), weights)
+        sample = np.concatenate([x[rows].T, y[None, rows]])
+        centres = rough_centre(sample, weights, sample.min(axis=1), sample.max(axis=1))
         centres[-1] *= intercept
         centre, y_centre = centres[:-1], float(centres[-1])
         if not (intercept or products):

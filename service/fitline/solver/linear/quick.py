@@ -16,7 +16,8 @@ from fitline.solver.linear.factorisation import EPSILON, Factorisation, repaired
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.sweeps import SPLIT_BITS, Asked, Terms, sum_sweep
+from fitline.solver.linear.split import SPLIT_BITS
+from fitline.solver.linear.sweeps import Asked, Terms, sum_sweep
 from fitline.solver.ties import count_distinct
 
 _ROUNDING = EPSILON / 4  # typical

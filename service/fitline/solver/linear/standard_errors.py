@@ -15,12 +15,11 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import t_multiplier
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import ALL_ROWS, Independent
-from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.sweeps import Levels, sweeper
 from fitline.solver.noise import MATTERS, Noise
-from fitline.solver.noise.drift import Drift, carry, find_drift, is_bend
-from fitline.solver.noise.profile import Profile, find_profile, sample_rows
+from fitline.solver.noise.drift import Drift, Suspect, carry, confirm_drifts, is_bend, suspect_drift
+from fitline.solver.noise.profile import Profile, Scatter, find_profiles, sample_rows
 from fitline.solver.noise.trace import HeldTrace, Result, RowOrder, Stretch, Trace
 from fitline.solver.residuals import freedom
 
@@ -45,61 +44,95 @@ class Uncertainty:
         return rows * self.noise.sigma if self.kind == "classical" else rows @ self.spread
 
 
-def assess_uncertainty(
-    solution: Solution,
-    kind: StandardErrors,
-    orders: Sequence[RowOrder],
-    raw: RawTerms,
-    may_bend: bool = False,
-) -> Uncertainty:
-    """`orders` are those that the rows may have been measured in.
+class Case(NamedTuple):
+    """A fit whose noise is to be judged."""
 
-    With `may_bend`, they may only have been sorted along a curve.
-    """
-    df = solution.df_residual
-    sigma = math.sqrt(solution.ss_residual / df) if df else math.nan
-    classical = Uncertainty(
-        "classical", sigma * np.eye(solution.problem.n_terms), Noise.even(sigma, df)
+    solution: Solution
+    orders: Sequence[RowOrder]  # that the rows may have been measured in
+    directions: Callable[[], Floats]  # as `RawTerms` gives them
+    may_bend: bool = False  # the rows may only have been sorted along a curve
+    may_vary: bool = True  # False if `find_profile` is known to find none in the residuals
+
+
+def assess_uncertainties(cases: Sequence[Case], kind: StandardErrors) -> list[Uncertainty]:
+    """Fits of one size share their search for drift."""
+    suspects = [_suspect(case, kind) if _is_judged(case.solution, kind) else None for case in cases]
+    drifts = confirm_drifts(suspects)
+    is_bent = [_is_bent(c, kind, drifting) for c, drifting in zip(cases, drifts, strict=True)]
+    profiles = find_profiles(
+        [
+            _scatter(case.solution, drifting)
+            if (drifting or case.may_vary) and not bent and _is_judged(case.solution, kind)
+            else None
+            for case, drifting, bent in zip(cases, drifts, is_bent, strict=True)
+        ]
     )
-    if kind == "classical" or not df or not isinstance(solution.problem.errors, Independent):
+    return [
+        replace(_classical(case.solution), is_bent=True)
+        if bent
+        else _assessed(case, kind, drifting and drifting[0], profile)
+        for case, drifting, bent, profile in zip(cases, drifts, is_bent, profiles, strict=True)
+    ]
+
+
+def _is_judged(solution: Solution, kind: StandardErrors) -> bool:
+    """By its residuals."""
+    if kind not in ("auto", "ar1") or not isinstance(solution.problem.errors, Independent):
+        return False
+    is_noiseless = solution.ss_residual < _NOISELESS**2 * solution.ss_total
+    return bool(solution.df_residual) and not (is_noiseless or solution.is_exact)
+
+
+def _suspect(case: Case, kind: StandardErrors) -> Suspect | None:
+    solution, is_assumed = case.solution, kind == "ar1"
+    traces = [_trace(solution, order) for order in case.orders or [RowOrder()] * is_assumed]
+    terms_at = partial(_terms_at, solution)
+    return suspect_drift(traces, solution.problem.n_terms, terms_at, is_assumed=is_assumed)
+
+
+def _is_bent(case: Case, kind: StandardErrors, drifting: tuple[Drift, Trace] | None) -> bool:
+    if not (drifting and case.may_bend and kind == "auto"):
+        return False
+    terms_at, x_at = (partial(at, case.solution) for at in (_terms_at, _first_predictor_at))
+    return is_bend(drifting[1], terms_at, x_at)
+
+
+def _scatter(solution: Solution, drifting: tuple[Drift, Trace] | None) -> Scatter:
+    rows, standardised = sample_rows(solution.problem.n_rows), None
+    if drifting:
+        rows, standardised = drifting[0].innovations(drifting[1], rows)
+    some, own = solution.at(rows)
+    if standardised is None:
+        standardised = some.problem.errors.whiten(some.residuals[own], own)
+        standardised = standardised / (_sigma(solution) * np.sqrt(freedom(some.leverage[own])))
+    return Scatter(standardised, some.problem.x[own], some.fitted(own))
+
+
+def _sigma(solution: Solution) -> float:
+    return math.sqrt(solution.ss_residual / df) if (df := solution.df_residual) else math.nan
+
+
+def _classical(solution: Solution, profile: Profile | None = None) -> Uncertainty:
+    sigma, df = _sigma(solution), solution.df_residual
+    noise = Noise(sigma if math.isfinite(sigma) else math.nan, df, df, profile)
+    return Uncertainty("classical", sigma * np.eye(solution.problem.n_terms), noise)
+
+
+def _assessed(
+    case: Case, kind: StandardErrors, drift: Drift | None, profile: Profile | None
+) -> Uncertainty:
+    solution, classical = case.solution, _classical(case.solution, profile)
+    if not (solution.df_residual and isinstance(solution.problem.errors, Independent)):
         return classical
     if kind == "hc3":
         return replace(classical, kind=kind, spread=_hc3(solution))
     if kind == "hac":
-        return replace(classical, kind=kind, spread=_newey_west(solution, (*orders, RowOrder())[0]))
-    if solution.is_exact or solution.ss_residual < _NOISELESS**2 * solution.ss_total:
-        return classical
-    return _from_residuals(solution, classical, orders, raw, kind == "ar1", may_bend)
-
-
-def _from_residuals(
-    solution: Solution,
-    classical: Uncertainty,
-    orders: Sequence[RowOrder],
-    raw: RawTerms,
-    is_assumed: bool,
-    may_bend: bool,
-) -> Uncertainty:
-    problem, sigma = solution.problem, classical.noise.sigma
-    terms_at, x_at = partial(_terms_at, solution), partial(_first_predictor_at, solution)
-    traces = [_trace(solution, order) for order in orders or [RowOrder()] * is_assumed]
-    drifting = find_drift(traces, problem.n_terms, terms_at, is_assumed=is_assumed)
-    if drifting and may_bend and not is_assumed and is_bend(drifting[1], terms_at, x_at):
-        return replace(classical, is_bent=True)
-    drift, rows, standardised = None, sample_rows(problem.n_rows), None
-    if drifting:
-        drift, trace = drifting
-        rows, standardised = drift.innovations(trace, rows)
-    some, own = solution.at(rows)
-    if standardised is None:
-        standardised = some.problem.errors.whiten(some.residuals[own], own)
-        standardised = standardised / (sigma * np.sqrt(freedom(some.leverage[own])))
-    profile = find_profile(standardised, some.problem.x[own], some.fitted(own))
+        order = (*case.orders, RowOrder())[0]
+        return replace(classical, kind=kind, spread=_newey_west(solution, order))
     if not (drift or profile):
         return classical
-
-    classical = replace(classical, noise=replace(classical.noise, profile=profile))
-    directions = raw.directions(solution.factor.r_inverse)
+    sigma, is_assumed = classical.noise.sigma, kind == "ar1"
+    directions = case.directions()
 
     def matters(found: Uncertainty) -> bool:
         assert found.term_df is not None

@@ -20,11 +20,11 @@ from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.pieces import Result
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.split import GRID_ROUNDER, cut_columns, leading_bits
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SPLIT_BITS = 24  # that a split sweep adds to the residuals
 _FEW_CELLS, _PANEL = 8192, 96
 _NARROW = 3  # columns, which BLAS multiplies faster once they are laid out as rows
 _SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
@@ -183,16 +183,13 @@ class Columns(Terms):
 
 
 class _SplitResiduals:
-    """With x and the slopes each cut at a grid, the products of the leading parts sum exactly."""
-
     def __init__(self, columns: Columns, coefficients: Wide):
         self._x, self._problem = columns.x, columns.problem
         first, scale = columns.first, columns.scale
-        self._rounder = 1.5 * 2.0 ** (52 - SPLIT_BITS) / scale
+        self._rounder = GRID_ROUNDER / scale
         self._mover = self._rounder - columns.centre
         slopes, rest = coefficients.hi[first:], coefficients.lo[first:]
-        rounder = np.ldexp(1.5, np.frexp(np.abs(slopes).sum())[1] + SPLIT_BITS + 1)
-        leading = (slopes + rounder) - rounder
+        leading = leading_bits(slopes)
         self._slopes, self._leading = slopes * scale, leading * scale
         self._rest = ((slopes - leading) + rest) * scale
         self._constant = coefficients.hi[0] * first
@@ -205,9 +202,7 @@ class _SplitResiduals:
         if len(self._buffers[0]) != len(x):
             self._buffers = [_tiled(row, x) for row in (self._mover, self._rounder, 0, 0)]
         mover, rounder, top, end = self._buffers
-        np.add(x, mover, out=top)
-        np.subtract(x, np.subtract(top, mover, out=end), out=end)
-        top -= rounder
+        cut_columns(x, mover, rounder, top, end)
         y, fitted = self._problem.wide_y(rows), dd.two_sum(top @ self._leading, self._constant)
         small = top @ self._rest + end @ self._slopes + (fitted.lo - y.lo + self._small)
         left: Floats = (y.hi - fitted.hi) - small

@@ -10,7 +10,7 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.assessment import Assessment
 from fitline.solver.local.problem import LocalProblem
 from fitline.solver.noise import MATTERS, Noise
-from fitline.solver.noise.drift import find_drift
+from fitline.solver.noise.drift import confirm_drifts, suspect_drift
 from fitline.solver.noise.profile import find_profile, sample_rows
 from fitline.solver.noise.trace import HeldTrace, RowOrder
 
@@ -41,7 +41,8 @@ def assess_noise(
         return np.cos(np.outer(np.arange(count), place * (np.pi / len(rows))))
 
     traces = [HeldTrace(residuals, order) for order in orders]
-    drift, trace = find_drift(traces, min(found.df_model, 1), waves) or (None, None)
+    suspect = suspect_drift(traces, min(found.df_model, 1), waves)
+    drift, trace = confirm_drifts([suspect])[0] or (None, None)
     rows = sample_rows(n_rows)
     rows, standardised = (
         drift.innovations(trace, rows) if drift and trace else (rows, found.standardised[rows])

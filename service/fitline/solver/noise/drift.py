@@ -1,7 +1,4 @@
-"""Noise that drifts: a first-order autoregression, perhaps beside an independent part.
-
-Its inverse correlation matrix is tridiagonal at any spacing, so no step builds an n×n array.
-"""
+"""Noise that drifts: a first-order autoregression, perhaps beside an independent part."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,19 +10,18 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
+from fitline.solver.noise.likelihood import TIE, Likeliest, Series, most_likely
 from fitline.solver.noise.trace import RowOrder, Stretch, Trace
 
 _SUSPECT = 2.33  # standard errors of the correlation between neighbours: 1%, on one side
+_LEAST_DOUBT = 0.003  # the likelihood, on its sample, could confirm no fainter correlation
 _RUNS = 16
 _WILD = 6.0  # median sizes
 _PLAIN_GAIN = 2.0  # in log likelihood
-_INDEPENDENT_PART_COST = 1.0  # likewise
 _FEWEST_ROWS = 8
 _SAMPLE_SIZES = 768, 4096
 _MOST_TERMS = 24
-_SHORTEST = 0.25  # memory, in steps
 _LEAST_GAP = 1e-3
-_ZOOMS = 4
 _MOST_BENT_TERMS = 4
 _PLAIN_BEND = 30.0  # an F statistic
 
@@ -76,45 +72,75 @@ def carry(block: Floats, links: Floats, before: Floats) -> Floats:
 
 
 def rows_to_judge(n_rows: int) -> Indices:
-    """The places that `find_drift` looks at singly."""
+    """The places that `suspect_drift` looks at singly."""
     return np.append(_glimpse(n_rows), _sample(n_rows))
 
 
-def find_drift(
+class Suspect(NamedTuple):
+    """Residuals that may drift, with a series to judge for each clock that they may follow."""
+
+    trace: Trace
+    tamed_share: float  # of their variance
+    paces: list[Pace]
+    series: list[Series]
+    is_assumed: bool
+
+
+def suspect_drift(
     traces: Sequence[Trace],
     n_terms: float,
     terms_at: Callable[[Indices], Floats],
     *,
     is_assumed: bool = False,
-) -> tuple[Drift, Trace] | None:
-    """None unless the residuals plainly drift, in the likeliest of their orders.
+) -> Suspect | None:
+    """None unless a cheap test suggests drift, in the likeliest of their orders.
 
     `terms_at` gives, for some rows, the columns (k, m) that the fit has taken out of them.
     """
     if not traces or ((n_rows := traces[0].n_rows) - n_terms < _FEWEST_ROWS and not is_assumed):
         return None
-    reach = _tame_reach(traces[0].at(_glimpse(n_rows)).residuals)
-    found = [(reduce(_Clues.then, t.map(partial(_Clues.of, reach, n_rows))), t) for t in traces]
+    gather = Gatherer.of(traces[0])
+    found = [(reduce(Clues.then, trace.map(gather.clues)), trace) for trace in traces]
     clues, trace = max(found, key=lambda pair: float(pair[0].products))
     if not (is_assumed or clues.suggest_drift(n_terms, n_rows)):
         return None
     correlation = float(clues.correlation(n_terms, n_rows))
     sample = _sample(n_rows)
-    tame = trace.at(sample).residuals.clip(-reach, reach)
+    tame = trace.at(sample).residuals.clip(-gather.reach, gather.reach)
     columns = _columns(terms_at(np.asarray(trace.order.take(sample))), tame)
+    is_whole = len(sample) == n_rows
+    if (
+        is_whole
+        and not is_assumed
+        and not clues.suggest_drift(min(n_terms, _smoothness(columns[:-1])), n_rows)
+    ):
+        return None
     clocks = [(Pace(n_rows), sample.astype(np.float64))]
     if trace.order.clock is not None and (correlation > 0 or not is_assumed):
         clocks += _uneven_clock(trace, sample)
-    sign = math.copysign(1, correlation) if is_assumed else 1.0
-    fits = [(_most_likely(columns, np.diff(clock), sign), pace) for pace, clock in clocks]
-    (gain, rho, share, variance), pace = max(fits, key=lambda pair: pair[0].gain)
+    sign = np.array(math.copysign(1, correlation) if is_assumed else 1.0)
+    series = [Series(columns, clock[1:] - clock[:-1], sign) for _, clock in clocks]
+    tamed_share = float(clues.squares / clues.wild_squares)
+    return Suspect(trace, tamed_share, [pace for pace, _ in clocks], series, is_assumed)
+
+
+def confirm_drifts(suspects: Sequence[Suspect | None]) -> list[tuple[Drift, Trace] | None]:
+    """For each, None unless its residuals plainly drift."""
+    fits = iter(most_likely([series for each in filter(None, suspects) for series in each.series]))
+    return [each and _confirmed(each, [next(fits) for _ in each.series]) for each in suspects]
+
+
+def _confirmed(suspect: Suspect, fits: list[Likeliest]) -> tuple[Drift, Trace] | None:
+    trace, kept, paces, series, is_assumed = suspect
+    best = -1 if fits[-1].gain > fits[0].gain + TIE else 0
+    (gain, rho, share, variance), pace = fits[best], paces[best]
     if not (is_assumed or gain > _PLAIN_GAIN):
         return None
-    link, kept = rho, float(clues.squares / clues.wild_squares)
+    link, n_judged = rho, series[0].columns.shape[1]
     if pace.typical:
-        link = sum(trace.map(partial(_total_link, pace, rho))) / (n_rows - 1)
+        link = sum(trace.map(partial(_total_link, pace, rho))) / (trace.n_rows - 1)
     share, variance = share * kept, variance / kept
-    return Drift(trace.order, pace, rho, share, variance, gain, len(sample), link * share), trace
+    return Drift(trace.order, pace, rho, share, variance, gain, n_judged, link * share), trace
 
 
 def is_bend(
@@ -135,15 +161,28 @@ def is_bend(
     return bool(f > _PLAIN_BEND and correlation < _SUSPECT / math.sqrt(len(left)))
 
 
-def may_drift(ordered: Floats, n_terms: int) -> Mask:
-    """For each of a stack of fits (g, n), whether `find_drift` would look closer."""
+def may_drift(ordered: Floats, n_terms: int, terms_of: Callable[[Mask], Floats]) -> Mask:
+    """For each of a stack of fits (g, n), whether `suspect_drift` would look closer.
+
+    `terms_of` gives, for some of them, their orthonormal terms in that order.
+    """
     if (n_rows := ordered.shape[1]) - n_terms < _FEWEST_ROWS:
         return np.zeros(len(ordered), bool)
-    clues = _Clues.of(_tame_reach(ordered[:, _glimpse(n_rows)]), n_rows, Stretch(0, ordered, None))
-    return np.asarray(clues.suggest_drift(n_terms, n_rows))
+    gather = Gatherer(_tame_reach(ordered[:, _glimpse(n_rows)]), n_rows)
+    clues = gather.clues(Stretch(0, ordered, None))
+    found = np.asarray(clues.suggest_drift(n_terms, n_rows))
+    if len(_sample(n_rows)) == n_rows and found.any():
+        some = Clues(*(part[found] for part in clues))
+        found[found] = some.suggest_drift(_smoothness(terms_of(found)), n_rows)
+    return found
 
 
-class _Clues(NamedTuple):
+def _smoothness(orthonormal: Floats) -> PerFit:
+    """How many of the terms count towards the bias of neighbours: those that jump about do not."""
+    return np.maximum(np.vecdot(orthonormal[..., 1:], orthonormal[..., :-1]).sum(axis=-1), 1)
+
+
+class Clues(NamedTuple):
     """Sums over a stretch of residuals, with the wild ones tamed."""
 
     wild_squares: PerFit
@@ -155,7 +194,7 @@ class _Clues(NamedTuple):
     last: PerFit
 
     @classmethod
-    def of(cls, reach: Floats, n_rows: int, stretch: Stretch) -> "_Clues":
+    def of(cls, reach: Floats, n_rows: int, stretch: Stretch) -> "Clues":
         wild, n_runs = stretch.residuals, min(n_rows // 5, _RUNS)
         tame = wild.clip(-reach, reach)
         runs = np.zeros((*wild.shape[:-1], n_runs * (n_runs >= _FEWEST_ROWS)))
@@ -175,9 +214,9 @@ class _Clues(NamedTuple):
             tame[..., -1].copy(),
         )
 
-    def then(self, other: "_Clues") -> "_Clues":
+    def then(self, other: "Clues") -> "Clues":
         across = self.last * other.first
-        return _Clues(
+        return Clues(
             self.wild_squares + other.wild_squares,
             self.squares + other.squares,
             self.products + other.products + across,
@@ -188,19 +227,34 @@ class _Clues(NamedTuple):
         )
 
     def correlation(self, n_terms: float, n_rows: int) -> PerFit:
-        """Fitting itself makes neighbours differ, by up to the terms' share of the rows."""
-        return self.products / self.squares + n_terms / n_rows
+        """Fitting itself makes neighbours differ, by up to the terms' share of the rows.
+
+        No more terms count than the likelihood can allow for.
+        """
+        return self.products / self.squares + np.minimum(n_terms, _MOST_TERMS) / n_rows
 
     def suggest_drift(self, n_terms: float, n_rows: int) -> PerFit:
         # A few large residuals side by side are a burst, and no sign of drift.
         scatter = np.maximum(self.squared_products - self.products**2 / (n_rows - 1), 0)
-        doubt = np.maximum(n_rows**-0.5, 0.8 * np.sqrt(scatter) / self.squares)
+        doubt = np.maximum(max(n_rows**-0.5, _LEAST_DOUBT), 0.8 * np.sqrt(scatter) / self.squares)
         is_suspect = self.correlation(n_terms, n_rows) > _SUSPECT * doubt
         if not (n_runs := self.runs.shape[-1]):
             return is_suspect
         # The means of long runs differ under a slow drift that neighbours barely show.
         ratio = np.vecdot(self.runs, self.runs) / self.squares * n_runs / (n_runs - 2)
         return is_suspect | (ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2)))
+
+
+class Gatherer(NamedTuple):
+    reach: Floats
+    n_rows: int
+
+    @classmethod
+    def of(cls, trace: Trace) -> "Gatherer":
+        return cls(_tame_reach(trace.at(_glimpse(trace.n_rows)).residuals), trace.n_rows)
+
+    def clues(self, stretch: Stretch) -> Clues:
+        return Clues.of(self.reach, self.n_rows, stretch)
 
 
 def _links(pace: Pace, rho: float, stretch: Stretch) -> Floats:
@@ -228,7 +282,7 @@ def _tame_reach(residuals: Floats) -> Floats:
 
 def _sample(n_rows: int) -> Indices:
     """Of many rows, clusters whose gaps grow, so that every scale of time is seen."""
-    size = int(np.clip(n_rows // 100, *_SAMPLE_SIZES))
+    size = min(max(n_rows // 100, _SAMPLE_SIZES[0]), _SAMPLE_SIZES[1])
     if n_rows <= size:
         return np.arange(n_rows)
     period = n_rows / (size // 8)
@@ -239,10 +293,12 @@ def _sample(n_rows: int) -> Indices:
 
 def _columns(terms: Floats, residuals: Floats) -> Floats:
     """(k + 1, m): a basis of the smoothest terms, which hide drift, and then the residuals."""
-    roughness = np.square(np.diff(terms)).sum(axis=1) / (np.square(terms).sum(axis=1) + 1e-300)
-    smoothest = terms[roughness.argsort()[:_MOST_TERMS]]
-    _, sizes, basis = np.linalg.svd(smoothest, full_matrices=False)
-    return np.vstack([basis[sizes > 1e-9 * sizes[0]], residuals])
+    if len(terms) > _MOST_TERMS:
+        steps = terms[:, 1:] - terms[:, :-1]
+        roughness = np.vecdot(steps, steps) / (np.vecdot(terms, terms) + 1e-300)
+        terms = terms[roughness.argsort()[:_MOST_TERMS]]
+    basis, sizes, _ = np.linalg.svd(terms.T, full_matrices=False)
+    return np.concatenate([basis.T[sizes > 1e-9 * sizes[0]], residuals[None]])
 
 
 def _uneven_clock(trace: Trace, sample: Indices) -> list[tuple[Pace, Floats]]:
@@ -268,64 +324,6 @@ def _spacing(stretch: Stretch) -> tuple[float, float, float, float]:
 def _times_within(pace: Pace, sample: Indices, stretch: Stretch) -> tuple[Floats, float]:
     times, places = pace.steps(stretch.gaps).cumsum(), sample - stretch.start
     return times[places[(places >= 0) & (places < len(times))]], float(times[-1])
-
-
-class _Fit(NamedTuple):
-    gain: float
-    rho: float  # over one step
-    share: float
-    variance: float
-
-
-def _most_likely(columns: Floats, gaps: Floats, sign: float) -> _Fit:
-    """By restricted likelihood, on a grid of the drift's memory and its share, then finer ones."""
-    longest = math.log(max(np.minimum(gaps, 100 * np.median(gaps) + gaps.mean()).sum() / 2, 1.0))
-    memories, step = np.linspace(math.log(_SHORTEST), longest, 9, retstep=True)
-    odds, ratio = np.array([0, 0.3, 1.5, 8]), 2.2  # of the independent part, to the drifting one
-    judge = partial(_likelihoods, columns, *np.unique(gaps, return_inverse=True))
-    independent = judge(np.zeros(1), np.ones(1))[0][0]
-    for _ in range(_ZOOMS + 1):
-        memory, odd = np.concatenate([memories] * len(odds)), odds.repeat(len(memories))
-        rho, share = sign * np.exp(-np.exp(-memory)), 1 / (1 + odd)
-        likelihoods, variances = judge(rho, share)
-        gains = np.fmax(likelihoods - independent, -np.inf) - _INDEPENDENT_PART_COST * (odd > 0)
-        best = int(gains.argmax())
-        step, ratio = step / 2, math.sqrt(ratio)
-        memories = np.minimum(memory[best] + step * np.arange(-2, 3), longest)
-        odds = np.array(sorted({0.0, *(odd[best] * ratio**power for power in (-2, 0, 2))}))
-    return _Fit(gains[best], rho[best], share[best], variances[best])
-
-
-def _likelihoods(
-    columns: Floats, gaps: Floats, gap_of_row: Indices, rho: Floats, share: Floats
-) -> tuple[Floats, Floats]:
-    """For each candidate, the restricted log likelihood and the variance.
-
-    With T the drift's inverse correlation, the noise's is T (share + (1 - share) T)⁻¹. The
-    candidates stand end to end in one tridiagonal system.
-    """
-    n_columns, n_rows = columns.shape
-    links = np.zeros((len(rho), n_rows))  # to the next row
-    links[:, :-1] = (rho[:, None] ** gaps).take(gap_of_row, axis=1)
-    stiffness = 1 / (1 - links * links)
-    diagonal, beside = stiffness.copy(), (-links * stiffness).ravel()[:-1]
-    diagonal[:, 1:] += stiffness[:, :-1] - 1
-    repeated = columns[:, None].repeat(len(rho), axis=1).reshape(n_columns, -1)
-    stiffened = diagonal.ravel() * repeated
-    stiffened[:, :-1] += beside * repeated[:, 1:]
-    stiffened[:, 1:] += beside * repeated[:, :-1]
-
-    of_noise = -np.log(stiffness).sum(axis=1)
-    if (share < 1).any():
-        rest = (1 - share).repeat(n_rows)
-        pivots, lower, _ = lapack.dpttrf(1 - rest + rest * diagonal.ravel(), rest[:-1] * beside)
-        repeated = lapack.dpttrs(pivots, lower, repeated.T, overwrite_b=True)[0].T
-        of_noise += np.log(pivots.reshape(links.shape)).sum(axis=1)
-    left, right = (a.reshape(n_columns, -1, n_rows).swapaxes(0, 1) for a in (stiffened, repeated))
-    gram = left @ right.mT
-    of_terms = np.linalg.slogdet(gram[:, :-1, :-1])[1]
-    of_residuals, df = np.linalg.slogdet(gram)[1] - of_terms, n_rows - n_columns + 1
-    return -(of_noise + of_terms + df * of_residuals) / 2, np.exp(of_residuals) / df
 
 
 def short_range_correlation(y: Floats) -> tuple[float, bool]:

@@ -5,7 +5,7 @@ grows steadily, and a kernel mean, which can follow a burst.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -16,6 +16,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
 
 _GLIMPSE = 256
+_CELLS_AT_ONCE, _FEWEST_STACKED = 2**17, 5
 _SAMPLE, _BINS, _FEWEST_ROWS = 4096, 128, 10
 # In log likelihood. Equal noise gains this much in under 1% of samples.
 _PLAIN_FAN, _PLAIN_KERNEL_MEAN = 2.7, 5.5
@@ -25,6 +26,7 @@ _WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
 _PRIOR_ROWS = 0.3  # of the overall variance, in each kernel mean
 _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
 _FAN_SLOPES = np.append(_FAN_RATIOS - 1, _FAN_RATIOS**2 - 1)[:, None]
+_FEW_SLOPES = _FAN_SLOPES[2::4]  # enough to tell whether there is a fan, though not its shape
 _JITTER = np.random.default_rng(0).random(_SAMPLE)
 
 
@@ -48,7 +50,10 @@ class Profile:
 
 
 class _Bins(NamedTuple):
-    """Rows in order along one coordinate, in runs of about equal length that keep ties together."""
+    """Rows in order along one coordinate, in runs of about equal length that keep ties together.
+
+    The fits of a stack, if none has ties, share their runs.
+    """
 
     squares: Floats  # by row, with a mean of 1
     of_row: Indices
@@ -58,10 +63,9 @@ class _Bins(NamedTuple):
 
 
 class _Candidate(NamedTuple):
-    gain: float
-    variances: Floats
-    df: Floats
+    gain: PerFit
     is_fan: bool
+    shape: Callable[[], tuple[Floats, Floats]]  # of one fit: each bin's variance, and its df
 
     @property
     def plain_gain(self) -> float:
@@ -74,6 +78,24 @@ def sample_rows(n_rows: int) -> Indices:
         return np.arange(n_rows)
     edges = np.arange(_SAMPLE + 1) * n_rows // _SAMPLE
     return edges[:-1] + (_JITTER * (edges[1:] - edges[:-1])).astype(np.intp)
+
+
+class Scatter(NamedTuple):
+    """As `find_profile` takes it."""
+
+    standardised: Floats
+    x: Floats
+    fitted: Floats
+
+
+def find_profiles(fits: Sequence[Scatter | None]) -> list[Profile | None]:
+    """Of fits of one size. Where there are many, most are cleared together."""
+    given = list(filter(None, fits))
+    suspects = iter([True] * len(given))
+    if len(given) >= _FEWEST_STACKED:
+        standardised, x, fitted = map(np.array, zip(*given, strict=True))
+        suspects = iter(may_vary(standardised, x.mT, fitted) | np.isnan(standardised).any(axis=1))
+    return [find_profile(*fit) if fit and next(suspects) else None for fit in fits]
 
 
 def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | None:
@@ -89,30 +111,53 @@ def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | N
         (candidate, column, bins)
         for column, along in _coordinates(sizes, x, fitted)
         if _is_suspect(sizes, along, x.shape[1]) and (bins := _bin(squares / size, along))
-        for candidate in (_fan(bins), _kernel_mean(bins))
+        for candidate in (_fan(bins, _FEW_SLOPES), _kernel_mean(bins))
     ]
-    if not found:
+    doubt = _doubt(*x.shape)
+    if not any(_may_be_plain(c, bins, doubt) and _is_plain(c, bins, doubt) for c, _, bins in found):
         return None
+    found = [(_fan(bins, _FAN_SLOPES) if c.is_fan else c, at, bins) for c, at, bins in found]
     best, column, bins = max(found, key=lambda entry: entry[0].gain - entry[0].plain_gain)
-    ratios = np.sqrt(best.variances)
-    doubt = np.log(x.shape[1]) + _FEWEST_ROWS / len(squares)
-    is_plain = any(_evidence(candidate, its_bins) > doubt for candidate, _, its_bins in found)
-    if not (is_plain and max(ratios.max(), ratios.min() ** -0.5) > _LEAST_CHANGE):
+    variances, df = best.shape()
+    ratios = np.sqrt(variances)
+    if not max(ratios.max(), ratios.min() ** -0.5) > _LEAST_CHANGE:
         return None
-    dispersion = _dispersion(bins.squares / best.variances[bins.of_row])
+    dispersion = _dispersion(bins.squares / variances[bins.of_row])
     ratios *= np.sqrt(size)
     slopes = (ratios[[0, -1]] - ratios[[1, -2]]) / np.diff(bins.knots)[[0, -1]]
-    growth = np.nan_to_num(slopes, posinf=0).clip(0) * best.is_fan
-    return Profile(column, bins.knots, ratios, np.maximum(best.df / dispersion, 3), growth)
+    growth = np.where((slopes > 0) & (slopes < np.inf), slopes, 0) * best.is_fan
+    return Profile(column, bins.knots, ratios, np.maximum(df / dispersion, 3), growth)
 
 
 def may_vary(standardised: Floats, x: Floats, fitted: Floats) -> Mask:
     """For each of a stack of fits, with x (g, d, n), whether `find_profile` might find one."""
-    found, (_, n_predictors, n_rows) = np.zeros(len(x), bool), x.shape
-    if n_rows >= _FEWEST_ROWS:
-        sizes = _scores(np.abs(standardised))
-        for along in (*x.swapaxes(0, 1), *[fitted] * (n_predictors > 1)):
-            found |= _is_suspect(sizes, along, n_predictors)
+    found, (n_fits, n_predictors, n_rows) = np.zeros(len(x), bool), x.shape
+    if n_rows < _FEWEST_ROWS:
+        return found
+    sizes, every = _scores(np.abs(standardised)), np.arange(n_fits)
+    tried = [(every, x[:, 0])]
+    if n_predictors > 1:
+        rising = np.asarray((x[..., 1:_FEWEST_ROWS] >= x[..., : _FEWEST_ROWS - 1]).all(axis=-1))
+        likeliest = _likeliest_column(sizes, x.mT)
+        rising[every, likeliest] = False
+        tried = [(every, fitted), (every, x[every, likeliest]), (rising.nonzero()[0], x[rising])]
+    fits, along = map(np.concatenate, zip(*tried, strict=True))
+    suspects = np.flatnonzero(_is_suspect(sizes[fits], along, n_predictors))
+    step = _CELLS_AT_ONCE // (len(_FEW_SLOPES) * min(n_rows, _BINS))
+    for some in (suspects[start : start + step] for start in range(0, len(suspects), step)):
+        found[fits[some][_may_be_unequal(standardised[fits[some]], along[some], n_predictors)]] = 1
+    return found
+
+
+def _may_be_unequal(standardised: Floats, along: Floats, n_predictors: int) -> Mask:
+    squares, order, n_rows = np.square(standardised), along.argsort(), along.shape[1]
+    squares /= squares.mean(axis=1, keepdims=True)
+    squares, along = (np.take_along_axis(values, order, axis=1) for values in (squares, along))
+    bins, doubt = _binned(squares, along, np.arange(n_rows)), _doubt(n_rows, n_predictors) - 1e-6
+    # Fitted values that are this close may be equal in the fit itself.
+    found = np.asarray((np.diff(along) <= 1e-11 * (along[:, -1:] - along[:, :1])).any(axis=1))
+    for candidate in (_fan(bins, _FEW_SLOPES), _kernel_mean(bins)):
+        found |= _may_be_plain(candidate, bins, doubt)
     return found
 
 
@@ -128,25 +173,35 @@ def _is_suspect(sizes: Floats, along: Floats, n_predictors: int) -> PerFit:
     n_rows, order = sizes.shape[-1], along.argsort()
     trend = np.square(np.vecdot(sizes, _scores(along))) * n_rows
     found = ~(trend < _SUSPECT_TREND**2 + 2 * math.log(n_predictors))
-    running = np.zeros((*sizes.shape[:-1], n_rows + 1))
-    np.take_along_axis(sizes, order, axis=-1).cumsum(axis=-1, out=running[..., 1:])
+    # The rows run down the first axis, along which a stack is far quicker to reduce.
+    running = np.zeros((n_rows + 1, *sizes.shape[:-1]))
+    order += np.arange(0, sizes.size, n_rows).reshape(*sizes.shape[:-1], 1)
+    sizes.take(order.T).cumsum(axis=0, out=running[1:])
     chance, width = min(0.25 + 0.85 * math.log(n_rows), 4.5), n_rows
     while (width := width // 2) >= max(n_rows // 64, 2):
-        sums = np.abs(running[..., width:] - running[..., :-width]).max(axis=-1)
+        sums = np.abs(running[width:] - running[:-width]).max(axis=0)
         found |= sums > chance * math.sqrt(width * (n_rows - width)) / n_rows
     return found
 
 
-def _evidence(candidate: _Candidate, bins: _Bins) -> float:
-    """Beyond what is plain. Heavy tails make any pattern look surer than it is."""
-    left = _dispersion(bins.squares / candidate.variances[bins.of_row])
-    gain = candidate.gain / math.sqrt(left * _dispersion(bins.squares))
-    return gain - candidate.plain_gain
+def _doubt(n_rows: int, n_predictors: int) -> float:
+    return math.log(n_predictors) + _FEWEST_ROWS / n_rows
 
 
-def _dispersion(squares: Floats) -> float:
+def _may_be_plain(candidate: _Candidate, bins: _Bins, doubt: float, left: float = 1) -> PerFit:
+    """Heavy tails make any pattern look surer than it is. `left` is what it leaves of those."""
+    return candidate.gain / np.sqrt(left * _dispersion(bins.squares)) > candidate.plain_gain + doubt
+
+
+def _is_plain(candidate: _Candidate, bins: _Bins, doubt: float) -> bool:
+    left = _dispersion(bins.squares / candidate.shape()[0][bins.of_row])
+    return bool(_may_be_plain(candidate, bins, doubt, left))
+
+
+def _dispersion(squares: Floats) -> PerFit:
     """1 for the squares of normal noise, and more for heavier tails."""
-    return max(float(len(squares) * (squares @ squares) / squares.sum() ** 2 - 1) / 2, 1.0)
+    ratio = squares.shape[-1] * np.vecdot(squares, squares) / squares.sum(axis=-1) ** 2
+    return np.maximum((ratio - 1) / 2, 1.0)
 
 
 def _coordinates(sizes: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int | None, Floats]]:
@@ -155,73 +210,84 @@ def _coordinates(sizes: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int
         yield 0, x[:, 0]
         return
     yield None, fitted
-    shares = np.full(len(x), 1 / len(x))
-    centred = x - shares @ x
-    spread = np.einsum("ij,ij->j", centred, centred)
-    strength = (sizes @ centred) ** 2 / spread
-    distances = np.abs(centred, out=centred)
-    uneven = spread - len(x) * (shares @ distances) ** 2
-    strength += (sizes @ distances) ** 2 / np.where(uneven > 1e-9 * spread, uneven, np.inf)
-    strength[np.isnan(strength)] = 0
     may_rise = np.flatnonzero((x[1:_GLIMPSE] >= x[: min(len(x), _GLIMPSE) - 1]).all(axis=0))
     rising = islice((at for at in may_rise.tolist() if (x[1:, at] >= x[:-1, at]).all()), 1)
-    for column in {int(strength.argmax()), *rising}:
+    for column in {int(_likeliest_column(sizes, x)), *rising}:
         yield column, x[:, column]
+
+
+def _likeliest_column(sizes: Floats, x: Floats) -> PerFit:
+    n_rows = x.shape[-2]
+    probes = np.stack([np.full(sizes.shape, 1 / n_rows), sizes], axis=-2)
+    centred = x - probes[..., :1, :] @ x
+    spread = (probes[..., :1, :] @ np.square(centred))[..., 0, :] * n_rows
+    strength = (probes[..., 1:, :] @ centred)[..., 0, :] ** 2 / spread
+    usual, outwards = (probes @ np.abs(centred, out=centred)).swapaxes(0, -2)
+    uneven = spread - n_rows * usual**2
+    strength += outwards**2 / np.where(uneven > 1e-9 * spread, uneven, np.inf)
+    return np.fmax(strength, 0).argmax(axis=-1)
 
 
 def _bin(squares: Floats, along: Floats) -> _Bins | None:
     order = along.argsort()
-    squares, along = squares[order], along[order]
-    starts = along.searchsorted(along) * _BINS // len(along)
-    of_row = np.zeros(len(along), np.intp)
-    (starts[1:] > starts[:-1]).cumsum(out=of_row[1:])
+    along = along[order]
+    bins = _binned(squares[order], along, along.searchsorted(along))
+    knots = bins.knots
+    is_spread = len(knots) > 1 and (knots[1:] > knots[:-1]).all()
+    return bins if is_spread and math.isfinite(knots[-1] - knots[0]) else None
+
+
+def _binned(squares: Floats, along: Floats, ranks: Indices) -> _Bins:
+    """Of rows in order. Those that tie have the rank of the first."""
+    places = ranks * _BINS // len(ranks)
+    is_first = np.append(True, places[1:] > places[:-1])
+    firsts, of_row = np.flatnonzero(is_first), is_first.cumsum() - 1
     counts = np.bincount(of_row).astype(np.float64)
-    knots = _totals(of_row, along / counts[of_row])
-    if len(knots) < 2 or not (
-        (knots[1:] > knots[:-1]).all() and math.isfinite(knots[-1] - knots[0])
-    ):
-        return None
-    return _Bins(squares, of_row, knots, counts, _totals(of_row, squares))
+    if len(firsts) == len(ranks):
+        return _Bins(squares, of_row, along, counts, squares)
+    knots, sums = (np.add.reduceat(v, firsts, axis=-1) for v in (along / counts[of_row], squares))
+    return _Bins(squares, of_row, knots, counts, sums)
 
 
-def _totals(of_row: Indices, values: Floats) -> Floats:
-    return np.asarray(np.bincount(of_row, values), np.float64)
-
-
-def _fan(bins: _Bins) -> _Candidate:
+def _fan(bins: _Bins, slopes: Floats) -> _Candidate:
     """The deviation, or the variance, is a straight line. Each slope counts by its likelihood."""
-    n_rows = len(bins.squares)
-    place = (bins.knots - bins.knots[0]) / (bins.knots[-1] - bins.knots[0])
-    shapes = _FAN_SLOPES * place
+    n_rows, first = len(bins.of_row), bins.knots[..., :1]
+    shapes = slopes * ((bins.knots - first) / (bins.knots[..., -1:] - first))[..., None, :]
     shapes += 1
-    shapes[: len(_FAN_RATIOS)] **= 2
+    shapes[..., : len(slopes) // 2, :] **= 2
     logs = np.log(shapes)
-    logs += np.log(np.reciprocal(shapes, out=shapes) @ bins.sums / n_rows)[:, None]
-    gains = -(logs @ bins.counts) / 2
-    shares = np.exp(gains - (most := gains.max()))
-    gain = most + np.log((total := shares.sum()) / len(shares))
-    shares /= total
-    mean = shares @ logs
-    doubt = shares @ np.square(np.subtract(logs, mean, out=logs), out=logs) + 2 / n_rows
-    return _Candidate(gain + 1, np.exp(mean), 2 / doubt, is_fan=True)
+    levels = np.log(np.matvec(np.reciprocal(shapes, out=shapes), bins.sums) / n_rows)
+    gains = -(logs @ bins.counts + n_rows * levels) / 2
+    shares = np.exp(gains - (most := gains.max(axis=-1))[..., None])
+    total = shares.sum(axis=-1)
+
+    def shape() -> tuple[Floats, Floats]:
+        mean = shares @ (each := logs + levels[:, None]) / total
+        return np.exp(mean), 2 / (shares @ np.square(each - mean) / total + 2 / n_rows)
+
+    return _Candidate(most + np.log(total / len(slopes)) + 1, True, shape)
 
 
 def _kernel_mean(bins: _Bins) -> _Candidate:
     """The width is the one under which each row, left out, is likeliest."""
-    squares, n_rows = bins.squares, len(bins.squares)
-    kernels = _kernels(len(bins.knots))
-    sums, counts = (kernels @ bins.sums + _PRIOR_ROWS, kernels @ bins.counts + _PRIOR_ROWS)
-    left_out = np.empty((len(kernels) + 1, n_rows))
-    np.subtract(sums.take(bins.of_row, axis=1), squares, out=left_out[:-1])
-    left_out[:-1] /= (counts - 1).take(bins.of_row, axis=1)
-    left_out[-1] = (n_rows + _PRIOR_ROWS - squares) / (n_rows - 1 + _PRIOR_ROWS)
-    losses = (np.log(left_out) + squares / left_out).sum(axis=1) / 2
-    best = int(losses[:-1].argmin())
-    # A mean is too low at the edge of a burst, so each bin takes the greatest one close by.
-    is_close = kernels[best] > np.exp(-0.8)
-    variances = (is_close * (sums[best] / counts[best])).max(axis=1)
-    df = counts[best] ** 2 / (np.square(kernels[best]) @ bins.counts)
-    return _Candidate(losses[-1] - losses[best], variances, df, is_fan=False)
+    squares, n_rows = bins.squares[..., None, :], len(bins.of_row)
+    kernels = _kernels(len(bins.counts))
+    sums = (bins.sums @ kernels).swapaxes(0, -2) + _PRIOR_ROWS
+    counts = kernels @ bins.counts + _PRIOR_ROWS
+    left_out = np.empty((*squares.shape[:-2], len(kernels) + 1, n_rows))
+    np.subtract(sums.take(bins.of_row, axis=-1), squares, out=left_out[..., :-1, :])
+    left_out[..., :-1, :] /= (counts - 1).take(bins.of_row, axis=1)
+    left_out[..., -1:, :] = (n_rows + _PRIOR_ROWS - squares) / (n_rows - 1 + _PRIOR_ROWS)
+    losses = (np.log(left_out) + squares / left_out).sum(axis=-1) / 2
+
+    def shape() -> tuple[Floats, Floats]:
+        best = int(losses[:-1].argmin())
+        # A mean is too low at the edge of a burst, so each bin takes the greatest one close by.
+        is_close = kernels[best] > np.exp(-0.8)
+        variances = (is_close * (sums[best] / counts[best])).max(axis=1)
+        return variances, counts[best] ** 2 / (np.square(kernels[best]) @ bins.counts)
+
+    return _Candidate(losses[..., -1] - losses[..., :-1].min(axis=-1), False, shape)
 
 
 @lru_cache(_BINS)

@@ -40,7 +40,8 @@ def read_categories(cells: Cells) -> Categories:
                 long, "is too long a number to tell levels apart", "Send it as text."
             )
         firsts, codes = _distinct(cells.values)
-        texts = [_NEEDLESS_END.sub("", text) for text in cells.texts.take(firsts).tolist()]
+        texts = cells.texts.take(firsts).tolist()
+        texts = [text if text.isdigit() else _NEEDLESS_END.sub("", text) for text in texts]
     if any(errors := [bool(_is_no_level(text)) for text in texts]):
         raise BadCellsError(np.array(errors)[codes], "is not a category", "Correct the cell.")
     # Fixed-width exports pad with NUL.
