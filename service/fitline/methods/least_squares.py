@@ -137,9 +137,10 @@ class LeastSquares(LinearMethod):
         design: Design,
         solution: Solution,
         directions: Callable[[], Floats],
+        may_drift: bool = True,
     ) -> Case:
         orders = []
-        if self.follows_order:
+        if self.follows_order and may_drift:
             orders = training.pieces.orders if training.pieces else row_orders(training)
         may_bend = design.axis is not None and design.axis.day_zero is None
         return Case(solution, orders, directions, may_bend)

@@ -83,7 +83,8 @@ def fit_stack(method: Method, like: Training, rows: StackedRows, is_usable: Mask
     trainings, cases = [_training(like, rows, at) for at in places], []
     for at, own in zip(places, trainings, strict=True):
         lone = solution.lone(at, rows.x[at].T, own.y, own.weights)
-        case = method.case(own, design, lone, partial(solution.directions, at))
+        directions = partial(solution.directions, at)
+        case = method.case(own, design, lone, directions, bool(is_tied[at] or is_odd[at]))
         cases.append(case._replace(may_vary=bool(is_tied[at] or may_be_unequal[at])))
 
     df = np.full(solution.estimates.shape, float(rows.y.shape[1] - len(design.terms)))

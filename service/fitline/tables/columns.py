@@ -67,6 +67,8 @@ class Categories:
 
 
 def _gather(texts: Sequence[str], keys: list[str], codes: Indices) -> Categories:
+    if len({"", *keys}) > len(keys):  # each is a level of its own
+        return Categories(tuple(texts), codes)
     levels: list[str] = []
     code_of_key = {"": -1}
     for text, key in zip(texts, keys, strict=True):

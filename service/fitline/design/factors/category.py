@@ -26,11 +26,14 @@ class Category(Factor):
     @classmethod
     def learn(cls, name: str, column: Column, rows: Rows) -> Self:
         assert isinstance(column, Categories)
-        present = (column.levels[code] for code in np.flatnonzero(np.bincount(column.codes[rows])))
-        levels = sorted(present, key=lambda level: (level_key(level), level))
-        with suppress(ValueError):
-            levels = sorted(levels, key=float)
-        return cls(name=name, levels=levels)
+        present = (
+            column.levels[code] for code in np.flatnonzero(np.bincount(column.codes[rows])).tolist()
+        )
+        levels = sorted(present)
+        try:
+            return cls(name=name, levels=sorted(levels, key=float))
+        except ValueError:
+            return cls(name=name, levels=sorted(levels, key=level_key))
 
     @property
     def labels(self) -> list[Label]:

@@ -17,7 +17,7 @@ _SHORTEST = math.log(0.25)  # memory, in steps
 _ODDS = np.array([0.3, 1.5, 8])  # of the independent part, to the drifting one
 _ZOOMS = 4
 TIE = 1e-9  # in log likelihood. Among a few rows it can be flat, and rounding must not choose
-_CELLS_AT_ONCE = 2**12  # in the columns of the fits
+_CELLS_AT_ONCE = 2**13  # in the columns of the fits
 
 
 class Series(NamedTuple):
@@ -57,14 +57,15 @@ def _search(stack: Series) -> Floats:
     step, ratio = (longest - _SHORTEST) / 8, 2.2
     memories, odds = _SHORTEST + step * np.arange(9), np.tile(_ODDS, (len(fits), 1))
     independent = _likelihoods(stack, np.full((len(fits), 1), -np.inf), None)[0]
-    for _ in range(_ZOOMS + 1):
+    for zoom in range(_ZOOMS + 1):
         judged = np.full((2, len(fits), 1 + len(_ODDS), memories.shape[1]), -np.inf)
         judged[:, :, 0] = _likelihoods(stack, memories, None)
         if len(mixed := np.flatnonzero(odds[:, 0])):
-            some = Series(*(part[mixed] for part in stack))
-            shares = (1 / (1 + odds[mixed])).repeat(memories.shape[1], axis=1)
-            found = _likelihoods(some, np.tile(memories[mixed], len(_ODDS)), shares)
-            judged[:, mixed, 1:] = found.reshape(2, len(mixed), len(_ODDS), -1)
+            # Beside an independent part, the shortest memories differ too little to earn its cost.
+            some, first = Series(*(part[mixed] for part in stack)), 0 if zoom else 2
+            shares = (1 / (1 + odds[mixed])).repeat(memories.shape[1] - first, axis=1)
+            found = _likelihoods(some, np.tile(memories[mixed, first:], len(_ODDS)), shares)
+            judged[:, mixed, 1:, first:] = found.reshape(2, len(mixed), len(_ODDS), -1)
             judged[0, :, 1:] -= _INDEPENDENT_PART_COST
         likelihoods, variances = judged.reshape(2, len(fits), -1)
         gains = np.fmax(likelihoods - independent, -np.inf)
