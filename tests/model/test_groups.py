@@ -44,6 +44,9 @@ def assert_same(found, expected, place="answer"):
             if key in ("lower", "upper") and isinstance(value, float):  # each is a difference
                 assert abs(found[key] - value) <= 1e-12 * max(abs(value), abs(expected["estimate"]))
                 continue
+            if key.endswith("p_value") and value and value < 1e-20:  # t² times as sensitive as t
+                assert_same(np.log(found[key]), np.log(value), f"{place}.{key}")
+                continue
             if key == "log_likelihood" and value:  # so is this, of a term for each row
                 assert abs(found[key] - value) <= 1e-12 * max(abs(value), 1)
                 continue
@@ -147,8 +150,12 @@ def test_groups_solved_together_equal_their_lone_fits(asked, tmp_path):
         new = parts[key] | {"b": parts[key]["b"][::-1]}
         options = {"interval": "prediction", "query_weights": new["w"] + 1}
         assert_same(own.predict(new, **options).to_dict(), lone.predict(new, **options).to_dict())
-        for name, values in vars(lone._model.sample).items():
-            assert getattr(own._model.sample, name) == pytest.approx(values, rel=1e-6), name
+        kept, expected = own._model.sample, lone._model.sample
+        assert kept.quantiles == pytest.approx(expected.quantiles, rel=1e-6)
+        for name in ("x", "y", "fitted", "residuals"):  # by y, since residuals may tie
+            if len(getattr(expected, name)):
+                found, values = (getattr(s, name)[s.y.argsort()] for s in (kept, expected))
+                assert found == pytest.approx(values, rel=1e-6), name
 
 
 def test_a_group_that_cannot_be_fitted_stops_no_other():

@@ -23,7 +23,7 @@ from fitline.solver.linear.metrics import metrics_of
 from fitline.solver.linear.stack import StackSolution, solve_stack
 from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainties
 from fitline.solver.noise import Noise
-from fitline.solver.noise.drift import may_drift
+from fitline.solver.noise.clues import may_drift
 from fitline.solver.noise.profile import may_vary
 from fitline.solver.residuals import freedom, streakiness
 from fitline.solver.ties import find_ties, has_ties

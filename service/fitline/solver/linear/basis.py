@@ -14,6 +14,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.caching import cached_property
 from fitline.solver.double_double import Wide, multiply, two_sum
+from fitline.solver.linear.products import RUN
 from fitline.solver.linear.terms import Term, stems_of, without
 
 Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
@@ -22,7 +23,7 @@ _BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
 
 
 def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
-    step = min(max(_BLOCK_CELLS // n_terms, _FEWEST_ROWS), _MOST_ROWS)
+    step = min(max(_BLOCK_CELLS // n_terms // RUN * RUN, _FEWEST_ROWS), _MOST_ROWS)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.factorisation import EPSILON, Factorisation, repaired
+from fitline.solver.linear.piece_sweep import sweep_pieces
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
@@ -35,9 +36,11 @@ def solve_quickly(rows: Terms, factor: Factorisation, with_leverage: bool) -> So
     split = not budget.holds(start, guess, split=False)
     if split and not rows.can_split:
         return None
-    found = sum_sweep(
-        rows, r_inverse, dd.widen(start), Asked(split, factor.needs_repair, with_leverage)
-    )
+    asked, gathered = Asked(split, factor.needs_repair, with_leverage), None
+    if problem.pieces:
+        found, gathered = sweep_pieces(problem, r_inverse, dd.widen(start), asked)
+    else:
+        found = sum_sweep(rows, r_inverse, dd.widen(start), asked)
     step, residuals = found.gradient, found.residuals
     if found.gram is not None:
         factor, mend = repaired(factor, found.gram)
@@ -45,11 +48,17 @@ def solve_quickly(rows: Terms, factor: Factorisation, with_leverage: bool) -> So
     ss_residual, change = found.ss_residual - float(step @ step), factor.r_inverse.hi @ step
     if ss_residual < step @ step or not budget.holds(start, math.sqrt(ss_residual), split):
         return None
-    if residuals is not None and step @ step > _TOLERANCE**2 * ss_residual:
+    is_moved = step @ step > _TOLERANCE**2 * ss_residual
+    if residuals is not None and is_moved:
         residuals -= rows.times(change)
     factor = replace(factor, projection=factor.projection + step)
     coefficients = dd.two_sum(start, change)
-    return Solution.of(problem, factor, coefficients, ss_residual, split, residuals, found.leverage)
+    solved = Solution.of(
+        problem, factor, coefficients, ss_residual, split, residuals, found.leverage
+    )
+    if gathered and not is_moved:
+        return replace(solved, known_sums=gathered.sums, known_clues=gathered.clues)
+    return solved
 
 
 class _Budget:

@@ -1,5 +1,6 @@
 """What the statistics of a fit need from its rows, as sums that add up over runs of rows."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,15 @@ class RowSums(NamedTuple):
             whitened[..., -1].copy(),
             np.flatnonzero(alone) + start,
         )
+
+    @classmethod
+    def in_blocks(
+        cls, residuals: Floats, leverage: Floats, errors: ErrorCovariance, start: int
+    ) -> "RowSums":
+        """For one fit. Blocks stay in cache."""
+        blocks = errors.blocks(len(residuals), 1)
+        each = (cls.of(residuals[r], leverage[r], errors.take(r), start + r.start) for r in blocks)
+        return reduce(cls.then, each)
 
     def then(self, other: "RowSums") -> "RowSums":
         """With the rows that follow."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from operator import attrgetter
 from typing import Self
@@ -19,6 +19,7 @@ from fitline.solver.linear.pieces import Piece, Result
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.row_sums import RowSums
 from fitline.solver.linear.sweeps import Asked, Sweep, Terms, sweeper
+from fitline.solver.noise.clues import Clues
 
 _ROUNDER = 1.5 * 2.0**12
 
@@ -35,6 +36,8 @@ class Solution:
     needs_split: bool  # float64 alone would lose digits of the residuals
     known_residuals: Floats | None = None
     known_leverage: Floats | None = None
+    known_sums: RowSums | None = None
+    known_clues: Clues | None = None
 
     @classmethod
     def of(
@@ -80,7 +83,8 @@ class Solution:
             yield work(self)
             return
         bare, sums = self._on(self.problem.bare), []
-        for result, own in pieces.map(partial(_on_piece, bare, work, "sums" not in vars(self))):
+        with_sums = not self.known_sums and "sums" not in vars(self)
+        for result, own in pieces.map(partial(_on_piece, bare, work, with_sums)):
             sums += [own] if own else []
             yield result
         if sums:
@@ -100,15 +104,12 @@ class Solution:
 
     @cached_property
     def sums(self) -> RowSums:
+        if self.known_sums:
+            return self.known_sums
         if self.problem.pieces:
             parts: Iterator[RowSums] = self.map(attrgetter("sums"))
             return reduce(RowSums.then, parts)
-        errors, residuals, leverage = self.problem.errors, self.residuals, self.leverage
-        each = (
-            RowSums.of(residuals[rows], leverage[rows], errors.take(rows), self.start + rows.start)
-            for rows in errors.blocks(len(residuals), 1)
-        )
-        return reduce(RowSums.then, each)
+        return RowSums.in_blocks(self.residuals, self.leverage, self.problem.errors, self.start)
 
     @cached_property
     def residuals(self) -> Floats:
@@ -128,7 +129,14 @@ class Solution:
         return rows.sweep(self.factor.r_inverse.hi, self.coefficients, Asked(self.needs_split), out)
 
     def _on(self, problem: LinearProblem) -> "Solution":
-        return replace(self, problem=problem, known_residuals=None, known_leverage=None)
+        return Solution(
+            problem,
+            self.factor,
+            self.coefficients,
+            self.ss_residual,
+            self.ss_regression,
+            self.needs_split,
+        )
 
     def fitted(self, rows: slice | Indices) -> Floats:
         """In the user's units. They are put on a fine grid, so that equal x give equal values."""

@@ -62,8 +62,16 @@ class StackSolution(NamedTuple):
         )
         coefficients = Wide(self.coefficients.hi[at], self.coefficients.lo[at])
         sums = float(totals.ss_residual[at]), float(totals.ss_regression[at])
-        rows = self.residuals[at], self.leverage[at], self.orthonormal[at]
-        return _OfStack(problem, factor, coefficients, *sums, False, *rows)
+        rows = self.residuals[at], self.leverage[at]
+        return _OfStack(
+            problem,
+            factor,
+            coefficients,
+            *sums,
+            False,
+            *rows,
+            known_orthonormal=self.orthonormal[at],
+        )
 
 
 @dataclass(frozen=True)

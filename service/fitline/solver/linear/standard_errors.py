@@ -87,7 +87,13 @@ def _suspect(case: Case, kind: StandardErrors) -> Suspect | None:
     solution, is_assumed = case.solution, kind == "ar1"
     traces = [_trace(solution, order) for order in case.orders or [RowOrder()] * is_assumed]
     terms_at = partial(_terms_at, solution)
-    return suspect_drift(traces, solution.problem.n_terms, terms_at, is_assumed=is_assumed)
+    return suspect_drift(
+        traces,
+        solution.problem.n_terms,
+        terms_at,
+        is_assumed=is_assumed,
+        known=solution.known_clues,
+    )
 
 
 def _is_bent(case: Case, kind: StandardErrors, drifting: tuple[Drift, Trace] | None) -> bool:

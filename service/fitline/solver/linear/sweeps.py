@@ -5,7 +5,7 @@ There is one kind for each way that a design is held. What they sum adds up over
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from functools import partial, reduce
+from functools import reduce
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,12 +20,13 @@ from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.pieces import Result
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.products import squared, times_triangle
 from fitline.solver.linear.split import GRID_ROUNDER, cut_columns, leading_bits
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_FEW_CELLS, _PANEL = 8192, 96
+_FEW_CELLS = 8192
 _NARROW = 3  # columns, which BLAS multiplies faster once they are laid out as rows
 _SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
 
@@ -65,7 +66,7 @@ class Terms:
         """Of the design with y beside it, whitened."""
         gram = np.zeros((self.problem.n_terms + 1,) * 2)
         for rows, block in self.problem.augmented_blocks():
-            gram += _squared(self.errors.whiten(block, rows))
+            gram += squared(self.errors.whiten(block, rows))
         return gram
 
     def times(self, coefficients: Floats) -> Floats:
@@ -87,7 +88,7 @@ class Terms:
             mixed = self.errors.whiten(mixed, rows)
             sums += mixed.dot(mixed[-1])
             if asked.gram:
-                gram += _squared(mixed[:-1])
+                gram += squared(mixed[:-1])
             np.einsum("ij,ij->j", mixed[:-1], mixed[:-1], out=leverage[rows])
         return Sweep(sums[:-1], sums[-1], gram if asked.gram else None, residuals, leverage)
 
@@ -111,7 +112,7 @@ class Columns(Terms):
             y = self.errors.whiten(self.problem.centred_y(rows), rows)
             if self.errors.weights is not None:
                 block *= ones[:, None]
-            gram[1:-1, 1:-1] += _squared(block.T)
+            gram[1:-1, 1:-1] += squared(block.T)
             gram[0, 1:-1] += ones.dot(block)
             gram[1:-1, -1] += y.dot(block)
             gram[0, 0] += ones @ ones
@@ -148,14 +149,14 @@ class Columns(Terms):
                 self.problem.centred_y(rows, out=left)
                 left -= block.dot(slopes) + coefficients.hi[0] * first
             room = room if room.shape == block.shape else np.empty_like(block)
-            mixed = _times_triangle(block, triangle, room) if is_mixed else block
+            mixed = times_triangle(block, triangle, room) if is_mixed else block
             weighted = self.errors.weigh(left, rows)
             sums[0] += weighted.sum()
             sums[1:-1] += weighted.dot(mixed)
             sums[-1] += weighted @ left
             if asked.gram:
                 whitened = self.errors.whiten(mixed.T, rows)
-                gram[1:, 1:] += _squared(whitened)
+                gram[1:, 1:] += squared(whitened)
                 gram[0] += np.append(ones @ ones, whitened.dot(ones))
             if is_mixed:
                 own = np.dot(mixed, cross, out=leverage[rows])
@@ -322,9 +323,7 @@ def sum_gram(rows: Terms) -> Floats:
 
 
 def sum_sweep(rows: Terms, r_inverse: Floats, start: Wide, asked: Asked) -> Sweep:
-    """Likewise. The results for each row are kept only if those are all in memory."""
-    if rows.problem.pieces:
-        return reduce(Sweep.plus, rows.problem.map(partial(_sweep_of, r_inverse, start, asked)))
+    """Over the rows that its problem holds."""
     out = np.empty((2, len(rows.problem.y)))
     parts = _shared(rows, lambda some, at: some.sweep(r_inverse, start, asked, out[:, at]))
     leverage = None if parts[0].leverage is None else out[1]
@@ -347,11 +346,6 @@ def _gram_of(piece: LinearProblem) -> Floats:
     return sweeper(piece).gram()
 
 
-def _sweep_of(r_inverse: Floats, start: Wide, asked: Asked, piece: LinearProblem) -> Sweep:
-    found = sum_sweep(sweeper(piece), r_inverse, start, asked._replace(leverage=False))
-    return found._replace(residuals=None, leverage=None)
-
-
 def sweeper(problem: LinearProblem) -> Terms:
     x, basis = problem.x, problem.basis
     if len(x) * problem.n_terms < _FEW_CELLS or not isinstance(problem.errors, Independent):
@@ -364,25 +358,7 @@ def sweeper(problem: LinearProblem) -> Terms:
     return Columns(problem, x) if np.abs(basis.exponent).max() < _SAFE_EXPONENT else Terms(problem)
 
 
-def _squared(block: Floats) -> Floats:
-    """block @ block.T. For a few long rows, BLAS is quicker if it is not told of the symmetry."""
-    if 2 < len(block) <= 8 and block.flags.c_contiguous and block.size > _FEW_CELLS:
-        square = np.empty((len(block),) * 2)
-        square[:-1] = block[:-1].dot(block.T)
-        square[-1] = np.append(square[:-1, -1], block[-1] @ block[-1])
-        return square
-    return np.asarray(block.dot(block.T))
-
-
 def _tiled(row: Floats | float, like: Floats) -> Floats:
     tiled = np.empty_like(like)
     tiled[:] = row
     return tiled
-
-
-def _times_triangle(block: Floats, triangle: Floats, product: Floats) -> Floats:
-    """By panels that skip most zeros. SciPy's triangular product would keep Python's lock."""
-    for start in range(0, len(triangle), _PANEL):
-        stop = start + _PANEL
-        np.matmul(block[:, :stop], triangle[:stop, start:stop], out=product[:, start:stop])
-    return product

@@ -9,18 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from fitline.solver.arrays import Floats, Indices, Mask, PerFit
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.noise.clues import (
+    FEWEST_ROWS,
+    MOST_TERMS,
+    SUSPECT,
+    Clues,
+    Gatherer,
+    glimpsed_rows,
+    judged_rows,
+    smoothness,
+)
 from fitline.solver.noise.likelihood import TIE, Likeliest, Series, most_likely
 from fitline.solver.noise.trace import RowOrder, Stretch, Trace
 
-_SUSPECT = 2.33  # standard errors of the correlation between neighbours: 1%, on one side
-_LEAST_DOUBT = 0.003  # the likelihood, on its sample, could confirm no fainter correlation
-_RUNS = 16
-_WILD = 6.0  # median sizes
 _PLAIN_GAIN = 2.0  # in log likelihood
-_FEWEST_ROWS = 8
-_SAMPLE_SIZES = 768, 4096
-_MOST_TERMS = 24
 _LEAST_GAP = 1e-3
 _MOST_BENT_TERMS = 4
 _PLAIN_BEND = 30.0  # an F statistic
@@ -73,7 +76,7 @@ def carry(block: Floats, links: Floats, before: Floats) -> Floats:
 
 def rows_to_judge(n_rows: int) -> Indices:
     """The places that `suspect_drift` looks at singly."""
-    return np.append(_glimpse(n_rows), _sample(n_rows))
+    return np.append(glimpsed_rows(n_rows), judged_rows(n_rows))
 
 
 class Suspect(NamedTuple):
@@ -92,27 +95,29 @@ def suspect_drift(
     terms_at: Callable[[Indices], Floats],
     *,
     is_assumed: bool = False,
+    known: Clues | None = None,
 ) -> Suspect | None:
     """None unless a cheap test suggests drift, in the likeliest of their orders.
 
     `terms_at` gives, for some rows, the columns (k, m) that the fit has taken out of them.
+    The clues of a lone order may be `known`.
     """
-    if not traces or ((n_rows := traces[0].n_rows) - n_terms < _FEWEST_ROWS and not is_assumed):
+    if not traces or ((n_rows := traces[0].n_rows) - n_terms < FEWEST_ROWS and not is_assumed):
         return None
-    gather = Gatherer.of(traces[0])
-    found = [(reduce(Clues.then, trace.map(gather.clues)), trace) for trace in traces]
+    gather = Gatherer.of(traces[0].at(glimpsed_rows(n_rows)).residuals, n_rows)
+    found = [(known or reduce(Clues.then, t.map(gather.clues)), t) for t in traces]
     clues, trace = max(found, key=lambda pair: float(pair[0].products))
     if not (is_assumed or clues.suggest_drift(n_terms, n_rows)):
         return None
     correlation = float(clues.correlation(n_terms, n_rows))
-    sample = _sample(n_rows)
+    sample = judged_rows(n_rows)
     tame = trace.at(sample).residuals.clip(-gather.reach, gather.reach)
     columns = _columns(terms_at(np.asarray(trace.order.take(sample))), tame)
     is_whole = len(sample) == n_rows
     if (
         is_whole
         and not is_assumed
-        and not clues.suggest_drift(min(n_terms, _smoothness(columns[:-1])), n_rows)
+        and not clues.suggest_drift(min(n_terms, smoothness(columns[:-1])), n_rows)
     ):
         return None
     clocks = [(Pace(n_rows), sample.astype(np.float64))]
@@ -147,7 +152,7 @@ def is_bend(
     trace: Trace, terms_at: Callable[[Indices], Floats], x_at: Callable[[Indices], Floats]
 ) -> bool:
     """Whether two more powers of x plainly help, and leave residuals that do not drift."""
-    sample = _sample(trace.n_rows)
+    sample = judged_rows(trace.n_rows)
     rows, residuals = np.asarray(trace.order.take(sample)), trace.at(sample).residuals
     terms, x = terms_at(rows), x_at(rows)
     if len(terms) > _MOST_BENT_TERMS or not (width := np.ptp(x)) < np.inf or not width:
@@ -158,103 +163,7 @@ def is_bend(
     left = residuals - columns @ coefficients
     f = (residuals @ residuals / (left @ left) - 1) * (len(left) - rank) / max(rank - len(terms), 1)
     correlation = left[1:] @ left[:-1] / (left @ left) + rank / len(left)
-    return bool(f > _PLAIN_BEND and correlation < _SUSPECT / math.sqrt(len(left)))
-
-
-def may_drift(ordered: Floats, n_terms: int, terms_of: Callable[[Mask], Floats]) -> Mask:
-    """For each of a stack of fits (g, n), whether `suspect_drift` would look closer.
-
-    `terms_of` gives, for some of them, their orthonormal terms in that order.
-    """
-    if (n_rows := ordered.shape[1]) - n_terms < _FEWEST_ROWS:
-        return np.zeros(len(ordered), bool)
-    gather = Gatherer(_tame_reach(ordered[:, _glimpse(n_rows)]), n_rows)
-    clues = gather.clues(Stretch(0, ordered, None))
-    found = np.asarray(clues.suggest_drift(n_terms, n_rows))
-    if len(_sample(n_rows)) == n_rows and found.any():
-        some = Clues(*(part[found] for part in clues))
-        found[found] = some.suggest_drift(_smoothness(terms_of(found)), n_rows)
-    return found
-
-
-def _smoothness(orthonormal: Floats) -> PerFit:
-    """How many of the terms count towards the bias of neighbours: those that jump about do not."""
-    return np.maximum(np.vecdot(orthonormal[..., 1:], orthonormal[..., :-1]).sum(axis=-1), 1)
-
-
-class Clues(NamedTuple):
-    """Sums over a stretch of residuals, with the wild ones tamed."""
-
-    wild_squares: PerFit
-    squares: PerFit
-    products: PerFit  # of neighbours
-    squared_products: PerFit
-    runs: Floats  # the sum in each of some long runs
-    first: PerFit
-    last: PerFit
-
-    @classmethod
-    def of(cls, reach: Floats, n_rows: int, stretch: Stretch) -> "Clues":
-        wild, n_runs = stretch.residuals, min(n_rows // 5, _RUNS)
-        tame = wild.clip(-reach, reach)
-        runs = np.zeros((*wild.shape[:-1], n_runs * (n_runs >= _FEWEST_ROWS)))
-        if runs.size:
-            edges = np.arange(n_runs + 1) * (n_rows // n_runs) - stretch.start
-            edges = np.minimum(np.maximum(edges, 0), tame.shape[-1])
-            if (met := edges[1:] > edges[:-1]).any():
-                runs[..., met] = np.add.reduceat(tame[..., : edges[-1]], edges[:-1][met], axis=-1)
-        products = tame[..., 1:] * tame[..., :-1]
-        return cls(
-            np.vecdot(wild, wild),
-            np.vecdot(tame, tame),
-            products.sum(axis=-1),
-            np.vecdot(products, products),
-            runs,
-            tame[..., 0].copy(),
-            tame[..., -1].copy(),
-        )
-
-    def then(self, other: "Clues") -> "Clues":
-        across = self.last * other.first
-        return Clues(
-            self.wild_squares + other.wild_squares,
-            self.squares + other.squares,
-            self.products + other.products + across,
-            self.squared_products + other.squared_products + across**2,
-            self.runs + other.runs,
-            self.first,
-            other.last,
-        )
-
-    def correlation(self, n_terms: float, n_rows: int) -> PerFit:
-        """Fitting itself makes neighbours differ, by up to the terms' share of the rows.
-
-        No more terms count than the likelihood can allow for.
-        """
-        return self.products / self.squares + np.minimum(n_terms, _MOST_TERMS) / n_rows
-
-    def suggest_drift(self, n_terms: float, n_rows: int) -> PerFit:
-        # A few large residuals side by side are a burst, and no sign of drift.
-        scatter = np.maximum(self.squared_products - self.products**2 / (n_rows - 1), 0)
-        doubt = np.maximum(max(n_rows**-0.5, _LEAST_DOUBT), 0.8 * np.sqrt(scatter) / self.squares)
-        is_suspect = self.correlation(n_terms, n_rows) > _SUSPECT * doubt
-        if not (n_runs := self.runs.shape[-1]):
-            return is_suspect
-        # The means of long runs differ under a slow drift that neighbours barely show.
-        ratio = np.vecdot(self.runs, self.runs) / self.squares * n_runs / (n_runs - 2)
-        return is_suspect | (ratio > 1 + _SUSPECT * math.sqrt(2 / (n_runs - 2)))
-
-
-class Gatherer(NamedTuple):
-    reach: Floats
-    n_rows: int
-
-    @classmethod
-    def of(cls, trace: Trace) -> "Gatherer":
-        return cls(_tame_reach(trace.at(_glimpse(trace.n_rows)).residuals), trace.n_rows)
-
-    def clues(self, stretch: Stretch) -> Clues:
-        return Clues.of(self.reach, self.n_rows, stretch)
+    return bool(f > _PLAIN_BEND and correlation < SUSPECT / math.sqrt(len(left)))
 
 
 def _links(pace: Pace, rho: float, stretch: Stretch) -> Floats:
@@ -269,34 +178,12 @@ def _total_link(pace: Pace, rho: float, stretch: Stretch) -> float:
     return float(_links(pace, rho, stretch).sum())
 
 
-def _glimpse(n_rows: int) -> Indices:
-    return np.arange(0, n_rows, n_rows // 1024 + 1)
-
-
-def _tame_reach(residuals: Floats) -> Floats:
-    """A few wild rows would hide a drift, so what they have beyond this counts as independent."""
-    ranked, n_rows = np.sort(np.abs(residuals)), residuals.shape[-1]  # np.median is slower
-    median = (ranked[..., (n_rows - 1) // 2, None] + ranked[..., n_rows // 2, None]) / 2
-    return np.where(median > 0, _WILD * median, np.inf)
-
-
-def _sample(n_rows: int) -> Indices:
-    """Of many rows, clusters whose gaps grow, so that every scale of time is seen."""
-    size = min(max(n_rows // 100, _SAMPLE_SIZES[0]), _SAMPLE_SIZES[1])
-    if n_rows <= size:
-        return np.arange(n_rows)
-    period = n_rows / (size // 8)
-    offsets = np.append(np.arange(4), np.geomspace(3, period * 0.6, 5)[1:])
-    rows = np.add.outer(np.arange(size // 8) * period, offsets).astype(np.intp)
-    return np.unique(rows)
-
-
 def _columns(terms: Floats, residuals: Floats) -> Floats:
     """(k + 1, m): a basis of the smoothest terms, which hide drift, and then the residuals."""
-    if len(terms) > _MOST_TERMS:
+    if len(terms) > MOST_TERMS:
         steps = terms[:, 1:] - terms[:, :-1]
         roughness = np.vecdot(steps, steps) / (np.vecdot(terms, terms) + 1e-300)
-        terms = terms[roughness.argsort()[:_MOST_TERMS]]
+        terms = terms[roughness.argsort()[:MOST_TERMS]]
     basis, sizes, _ = np.linalg.svd(terms.T, full_matrices=False)
     return np.concatenate([basis.T[sizes > 1e-9 * sizes[0]], residuals[None]])
 
@@ -332,7 +219,7 @@ def short_range_correlation(y: Floats) -> tuple[float, bool]:
     Second differences remove a smooth signal. Over two steps and over one, their variances
     are in the ratio (1 + r)(3 - r²) / (3 - r), for a correlation r.
     """
-    if len(y) < 2 * _FEWEST_ROWS:
+    if len(y) < 2 * FEWEST_ROWS:
         return 0.0, False
     near, far = (np.abs(y[2 * lag :] - 2 * y[lag:-lag] + y[: -2 * lag]).mean() for lag in (1, 2))
     ratio, rho = (far / near) ** 2 if near else 1.0, np.linspace(0, 0.99, 100)

@@ -1,0 +1,40 @@
+"""Products of a block of rows, in the shapes that BLAS is quickest at.
+
+For a few terms, its kernels for small matrices beat its general ones, so the rows go to it as a
+stack of short runs. That also keeps the sums short, and so their rounding small.
+"""
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+
+RUN = 256  # rows
+_FEW_TERMS, _PANEL = 24, 96
+
+
+def squared(block: Floats) -> Floats:
+    """block @ block.T, for a block (k, m)."""
+    if not _is_in_runs(*block.shape):
+        return np.asarray(block.dot(block.T))
+    runs = block.reshape(len(block), -1, RUN).swapaxes(0, 1)
+    # Without its last row, the product is not seen to be symmetric, which is the slower way.
+    square = np.empty((len(block),) * 2)
+    square[:-1] = (runs[:, :-1] @ runs.mT).sum(axis=0)
+    square[-1, :-1], square[-1, -1] = square[:-1, -1], block[-1].dot(block[-1])
+    return square
+
+
+def times_triangle(block: Floats, triangle: Floats, product: Floats) -> Floats:
+    """For a block (m, k). SciPy's triangular product would keep Python's lock."""
+    if _is_in_runs(*block.T.shape):
+        shape = -1, RUN, len(triangle)
+        np.matmul(block.reshape(shape), triangle, out=product.reshape(shape))
+        return product
+    for start in range(0, len(triangle), _PANEL):  # which skips most zeros
+        stop = start + _PANEL
+        np.matmul(block[:, :stop], triangle[:stop, start:stop], out=product[:, start:stop])
+    return product
+
+
+def _is_in_runs(n_terms: int, n_rows: int) -> bool:
+    return 2 < n_terms <= _FEW_TERMS and n_rows > RUN and not n_rows % RUN
