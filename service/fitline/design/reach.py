@@ -5,17 +5,19 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
+from fitline.solver.cores import in_parts
+from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.split import tiled_like
 from fitline.solver.noise.profile import sample_rows
 from fitline.solver.ranges import column_ranges
 
 _THIN = 0.25  # the variance along a direction, where unrelated columns have 1
-_MOST_DIRECTIONS = 8
-_BLOCK = 4096
+_MOST_DIRECTIONS, _MANY_COLUMNS = 8, 100
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,11 @@ def _correlation(covariance: Floats) -> tuple[Floats, Floats]:
 
 def _thinnest(correlation: Floats, spreads: Floats) -> tuple[Floats, Mask]:
     """The directions of least variance, and which of them are thin."""
-    variances, vectors = np.linalg.eigh(correlation)
     count = Reach.most_directions(correlation.shape[-1])
+    if correlation.ndim == 2 and len(correlation) > _MANY_COLUMNS:
+        variances, vectors = eigh(correlation, subset_by_index=(0, count - 1), check_finite=False)
+    else:
+        variances, vectors = np.linalg.eigh(correlation)
     return vectors[..., :count] / spreads, variances[..., :count] < _THIN
 
 
@@ -123,8 +128,14 @@ def _ends(lows: Floats, directions: Floats, training: Training) -> Floats:
     """(2, k): the least and the most that the rows reach in each direction."""
     x = training.inputs
     numbers, kept = (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
-    turn, origin = directions[kept].T.copy(), np.empty_like(numbers[:_BLOCK])
-    origin[:] = lows[kept]
-    blocks = (numbers[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
-    turned = (turn @ (block - origin[: len(block)]).T for block in blocks)
-    return np.array(column_ranges(np.vstack([column_ranges(block.T) for block in turned])))
+    turn = directions[kept].T.copy()
+
+    def of_part(part: slice) -> Floats:
+        own, origin, found = numbers[part], np.empty(0), []
+        for block in (own[rows] for rows in row_blocks(*own.shape)):
+            origin = origin if origin.shape == block.shape else tiled_like(lows[kept], block)
+            turned = turn @ (block - origin).T
+            found += [turned.min(axis=1), turned.max(axis=1)]
+        return np.array(found)
+
+    return np.array(column_ranges(np.vstack(in_parts(of_part, *numbers.shape))))

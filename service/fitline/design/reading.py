@@ -134,15 +134,18 @@ def learn_training(
         "max_design_cells", int(np.count_nonzero(used)) * design.n_predictors, "Rows × predictors"
     )
     values, y = observed.values(design, rows), np.ascontiguousarray(y[rows])
+    computed = None
     if isinstance(roles, FormulaRoles):
-        design, y = _apply_formula(roles, design, list(values), y, used, takes_terms, limits)
+        design, y, computed = _apply_formula(
+            roles, design, list(values), y, used, takes_terms, limits
+        )
         limits.check("max_design_cells", len(y) * design.n_predictors, "Rows × predictors")
     row_weights = None if weights is None else weights[rows]
     weighting: Weighting = "none" if weights is None and roles.covariance is None else "listed"
     if isinstance(roles.weights, str):
         weighting = roles.weights
         row_weights = weights_by_rule(roles.weights, roles.x, design, columns, used)
-    return Training(
+    training = Training(
         design,
         values,
         y,
@@ -155,6 +158,9 @@ def learn_training(
         of_columns + _dropped_notices(missing, ~(used | missing), gaps) + _ones_notice(design),
         limits,
     )
+    if computed:
+        vars(training)["factor_values"] = computed
+    return training
 
 
 def _learn_design(
@@ -203,8 +209,8 @@ def _apply_formula(
     used: Mask,
     takes_terms: bool,
     limits: Limits,
-) -> tuple[Design, Floats]:
-    """Its design, and y on the scale that it fits."""
+) -> tuple[Design, Floats, list[Floats]]:
+    """Its design, y on the scale that it fits, and the values of each factor."""
     formula, by_name = roles.formula, {series.name: series for series in (roles.y, *roles.x)}
 
     def place(name: str, row: int) -> Place:
@@ -215,7 +221,8 @@ def _apply_formula(
         require_domain(formula.response.text, y, partial(place, roles.y.name))
     by_key = {factor.key: own for factor, own in zip(inputs.factors, values, strict=True)}
     maker = Variables(inputs.factors, by_key, place)
-    return formula_design(formula, inputs, maker, takes_terms, limits), y
+    design = formula_design(formula, inputs, maker, takes_terms, limits)
+    return design, y, list(map(maker.values_of, design.factors))
 
 
 def _dropped_notices(missing: Mask, weightless: Mask, gaps: list[Place]) -> list[Notice]:

@@ -47,7 +47,6 @@ from fitline.solver.linear.inference import (
     type_two_tests,
 )
 from fitline.solver.linear.least_squares import least_squares
-from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import (
     Case,
@@ -100,7 +99,8 @@ class LeastSquares(LinearMethod):
         pieces = training.pieces
         ties = find_ties(training.columns) if training.covariance is None and not pieces else None
         design, solution, selection = self._solve(training, ties)
-        raw, r_inverse = RawTerms(solution.problem.basis, design.merges), solution.factor.r_inverse
+        raw, r_inverse = solution.problem.raw, solution.factor.r_inverse
+        raw = replace(raw, merges=design.merges) if design.absorbed else raw
         case = self.case(training, design, solution, partial(raw.directions, r_inverse))
         (found,) = assess_uncertainties([case], self.standard_errors)
         about_zero = design.has_intercept and not design.reports_intercept
@@ -116,7 +116,7 @@ class LeastSquares(LinearMethod):
             inflation if inflation is not None and np.isfinite(inflation).all() else None,
         )
         report = linear_report(training, design, curve, solution.residuals, inference, raw)
-        report.fields["effects"] = _effects(design, solution, found, raw)
+        report.fields["effects"] = _effects(design, solution, found)
         report.fields["standard_errors"] = found.kind
         of_replicates, notices = self.remarks(training, design, solution, ties, found)
         report.metrics = metrics | report.metrics | of_replicates
@@ -214,9 +214,7 @@ def in_own_units(solution: Solution, noise: Noise) -> Noise:
     return replace(noise, sigma=or_nan(known(at_unit_weight(solution, noise.sigma))))
 
 
-def _effects(
-    design: Design, solution: Solution, found: Uncertainty, raw: RawTerms
-) -> list[EffectSummary]:
+def _effects(design: Design, solution: Solution, found: Uncertainty) -> list[EffectSummary]:
     effects = design.effects
     crossed = [effect for effect in effects if len(effect.variables) > 1]
     tested = [
@@ -226,7 +224,7 @@ def _effects(
         )
         for effect in effects
     ]
-    tests = type_two_tests(solution, found, RawTerms(raw.basis) if raw.merges else raw, tested)
+    tests = type_two_tests(solution, found, tested)
     return [
         {"name": effect.name, "df": len(effect.terms), "f": f, "p_value": p_value}
         for effect, (f, p_value) in zip(effects, tests, strict=True)

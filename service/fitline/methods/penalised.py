@@ -22,7 +22,7 @@ from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.lasso import FOLDS
 from fitline.solver.linear.penalised import Moments, Penalised, Standardised, residual_sums
 from fitline.solver.linear.problem import LinearProblem
-from fitline.solver.linear.sweeps import sweeper
+from fitline.solver.linear.summing import sweeper
 from fitline.solver.noise import Noise
 from fitline.text import number
 

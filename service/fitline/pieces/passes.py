@@ -168,5 +168,5 @@ def _require_domains(piece: Training, by_name: dict[str, Series], used: Indices)
 
     x, design = piece.coded, piece.design
     if not np.isfinite((x.numbers if isinstance(x, Coded) else x).sum()):
-        for factor, values in zip(design.factors, design.factor_values(piece.columns), strict=True):
+        for factor, values in zip(design.factors, piece.factor_values, strict=True):
             require_domain(factor.name, values, partial(place, factor.sources[0][0]))

@@ -36,10 +36,13 @@ def _ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
 
 
 def all_finite(x: Floats) -> bool:
-    def is_finite(rows: slice) -> bool:
-        some = x[rows]
-        # A sum of squares reads each value once, and writes nothing.
-        is_plainly = some.flags.c_contiguous and math.isfinite(np.vdot(some, some))
-        return is_plainly or bool(np.isfinite(some).all())
+    if x.nbytes < _BLOCK_BYTES:
+        return _is_finite(x)
+    x = x.T if x.flags.f_contiguous else x
+    return all(in_parts(lambda rows: _is_finite(x[rows]), len(x), x.size // len(x)))
 
-    return all(in_parts(is_finite, len(x), x.size // max(len(x), 1)))
+
+def _is_finite(x: Floats) -> bool:
+    """A sum of squares reads each value once, and writes nothing."""
+    is_plainly = x.flags.c_contiguous and math.isfinite(np.vdot(x, x))
+    return is_plainly or bool(np.isfinite(x).all())

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+import fitline
 from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.coded import Coded
@@ -145,6 +146,36 @@ def test_coded_categories_agree_with_their_indicators(baseline_rows, weighted):
     terms = polynomial_terms([None] * 34, 1, True)
     dense = carefully(LinearProblem.of(x[:], y, terms, errors))
     assert_same_fit(solve_problem(LinearProblem.of(x, y, terms, errors)), dense)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("noise", [1, 1e-7])
+@pytest.mark.parametrize("overlap", ["none", "numbers", "levels"])
+def test_coded_categories_stay_quick_and_keep_their_digits(overlap, noise, weighted):
+    rng, n = np.random.default_rng(10), 12_000
+    levels, numbers = [rng.integers(1, 25, n), rng.integers(0, 40, n)], rng.normal(size=(n, 3))
+    levels[0][:3] = 0
+    numbers[:, 1] += 50 * {"none": 0, "numbers": numbers[:, 0], "levels": levels[1] % 2}[overlap]
+    x = Coded(numbers + 2000, np.array([0, 25, 65]), levels, [slice(1, 25), slice(26, 65)])
+    y = x[:] @ rng.normal(size=66) + noise * rng.normal(size=n)
+    errors = Independent(rng.lognormal(0, 1, n) if weighted else None)
+    terms = polynomial_terms([None] * 66, 1, True)
+    quick = solve_problem(LinearProblem.of(x, y, terms, errors), with_leverage=True)
+    assert quick.known_leverage is not None
+    assert_same_fit(quick, carefully(LinearProblem.of(x[:], y, terms, errors)))
+
+
+def test_the_test_of_many_levels_is_that_of_the_fits_with_and_without_them():
+    rng, n = np.random.default_rng(11), 5000
+    shop, a = rng.integers(300, size=n), rng.normal(size=n)
+    data = {"a": a, "shop": shop, "y": 1e6 + 40 * a + np.sin(shop) / 9 + rng.normal(size=n)}
+    full, without = (
+        fitline.fit(data=data, formula=f, standard_errors="classical")
+        for f in ("y ~ a + factor(shop)", "y ~ a")
+    )
+    gain = without.metrics["ss_residual"] - full.metrics["ss_residual"]
+    expected = gain / 299 / full.metrics["residual_std"] ** 2
+    assert full.to_dict()["effects"][1]["f"] == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize("kind", ["hc3", "ar1"])

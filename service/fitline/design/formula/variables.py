@@ -61,6 +61,15 @@ class Variables:
     def __init__(self, inputs: Sequence[Factor], values: Inputs, place: PlaceInColumn):
         self.factors: list[Factor] = []
         self._inputs, self._values, self._place = inputs, values, place
+        self._computed: dict[str, Floats] = {}
+
+    def values_of(self, factor: Factor) -> Floats:
+        """In the training rows."""
+        if not isinstance(factor, Computed):
+            return factor.compute(self._values)
+        if factor.name not in self._computed:
+            self._computed[factor.name] = factor.compute(self._values)
+        return self._computed[factor.name]
 
     def make(self, node: Node, multiplies: bool) -> Variable:
         """If it `multiplies`, I(x^2) is a product of x with itself, and so can be centred."""
@@ -71,9 +80,7 @@ class Variables:
             return Variable([column * power for power in range(1, degree + 1)])
         if is_call and node.value in FOR_FUNCTION:
             of = self._quantity(node.parts[0])
-            return self._add(
-                FOR_FUNCTION[node.value].called(Call(node, of, of.compute(self._values)))
-            )
+            return self._add(FOR_FUNCTION[node.value].called(Call(node, of, self.values_of(of))))
         if is_call and node.value == "factor":
             return self._add(self._column(node.parts[0], as_category=True))
         if not is_call:
@@ -105,7 +112,7 @@ class Variables:
         types = {name.value: str(self._column(name).reads) for name in names}
         factor = Computed(name=node.text if node.kind == "call" else f"I({node.text})", types=types)
         require_domain(
-            node.text, factor.compute(self._values), lambda row: self._place(names[0].value, row)
+            node.text, self.values_of(factor), lambda row: self._place(names[0].value, row)
         )
         return factor
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.problem import LinearProblem
@@ -58,38 +58,33 @@ class Factorisation:
         return products.hi @ self.r_inverse.hi
 
 
-def factorise_gram(
-    basis: Basis, gram: Floats, rounded: Indices | None = None
-) -> Factorisation | None:
-    """From the Gram matrix of the design with y beside it; None if that is beyond repair.
-
-    If only some terms have `rounded` sums, the others' are exact counts, and need no more rows.
-    """
+def factorise_gram(basis: Basis, gram: Floats) -> Factorisation | None:
+    """From the Gram matrix of the design with y beside it; None if that is beyond repair."""
     norms = np.sqrt(gram.diagonal())
     upper, failed = lapack.dpotrf(gram[:-1, :-1])
     if failed:
         return None
     r_inverse = _invert(upper)
-    inflations = _inflations(r_inverse, norms)
-    condition = float(inflations.max())
+    condition = float(_inflations(r_inverse, norms).max())
     if not (condition <= _FLOAT_CONDITION and _dependence(basis, r_inverse, norms).max() < 1):
         return None
     projection, needs_repair = gram[-1, :-1] @ r_inverse, condition > GRAM_CONDITION
-    factor = Factorisation(
+    return Factorisation(
         dd.widen(r_inverse), projection, float(norms[-1]), norms[:-1], condition, needs_repair
     )
-    if needs_repair and rounded is not None and (inflations[rounded] <= GRAM_CONDITION).all():
-        product = _sharp_product(gram[:-1, :-1], r_inverse)
-        return repaired(factor, blas.dtrmm(1.0, r_inverse, product, trans_a=True))[0]
-    return factor
 
 
 def repaired(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisation, Floats]:
-    """From the Gram matrix of design @ r_inverse. Also the triangle that mends r_inverse."""
-    upper = lapack.dpotrf(nearly_identity)[0]
-    mend = _invert(upper)
-    r_inverse, projection = dd.widen(_by(factor.r_inverse.hi, mend)), upper @ factor.projection
-    return replace(factor, r_inverse=r_inverse, projection=projection, needs_repair=False), mend
+    """From the Gram matrix of design @ r_inverse. Also the triangle that mends r_inverse.
+
+    Its Cholesky factor is so near the identity that the first order gives it, and its inverse.
+    """
+    mend = np.tril(-nearly_identity.T).T
+    np.fill_diagonal(mend, 1.5 - nearly_identity.diagonal() / 2)
+    r_inverse, projection = _by(factor.r_inverse.hi, mend), factor.projection
+    projection = projection + (projection - mend @ projection)
+    mended = replace(factor, r_inverse=dd.widen(r_inverse), projection=projection)
+    return replace(mended, needs_repair=False), mend
 
 
 def factorise_rows(problem: LinearProblem, gram: Floats) -> Factorisation:
@@ -104,15 +99,6 @@ def factorise_rows(problem: LinearProblem, gram: Floats) -> Factorisation:
     return Factorisation(
         polished, projection, float(norms[-1]), norms[:-1], condition, is_wide=True
     )
-
-
-def _sharp_product(gram: Floats, factor: Floats) -> Floats:
-    """Counts have few bits, so their products with the leading bits of a factor sum exactly."""
-    rounder = np.ldexp(1.5, np.frexp(np.abs(factor).max(axis=0))[1] + 32)
-    # An indicator is scaled to 1/2, so its sums are quarters.
-    counts, leading = np.rint(4 * gram) / 4, (factor + rounder) - rounder
-    rest = _by(counts, factor - leading) + _by(gram - counts, factor)
-    return _by(counts, leading) + rest
 
 
 def _by(matrix: Floats, upper: Floats) -> Floats:

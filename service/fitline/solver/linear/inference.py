@@ -11,7 +11,6 @@ from fitline.solver.arrays import Floats
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.metrics import Totals, metrics_of, rescaled
-from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import Uncertainty
 from fitline.solver.residuals import influence, mean_absolute, root_mean_square
@@ -19,6 +18,7 @@ from fitline.solver.ties import Replicates, group_rows
 
 MOST_DISTINCT = 200_000
 _DEGENERATE = 1e-12
+_MANY = 200  # terms in one test, beyond which it is quicker to fit the others
 
 
 def infer(
@@ -111,11 +111,10 @@ def wald_test(
 def type_two_tests(
     solution: Solution,
     uncertainty: Uncertainty,
-    raw: RawTerms,
     tested: Iterable[tuple[list[int], list[int]]],
 ) -> Iterator[tuple[float, float]]:
     """F and its p, for each set of terms, in the model without the second set, which holds it."""
-    r_inverse, df = solution.factor.r_inverse, uncertainty.term_df
+    r_inverse, df, raw = solution.factor.r_inverse, uncertainty.term_df, solution.problem.raw
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
     directions = cache(lambda: raw.directions(r_inverse))
     # A term that is tested alone needs no factorisation: its F is the square of its t.
@@ -129,11 +128,23 @@ def type_two_tests(
             is_same = raw.are_untouched(higher) and raw.are_untouched(higher + terms)
             if is_same and len(terms) == 1 and not higher:
                 f = alone[terms[0]] if math.isfinite(alone[terms[0]]) else math.nan
+            elif is_same and not higher and uncertainty.kind == "classical" and len(terms) > _MANY:
+                f = _left_by_others(solution, terms) / len(terms) / uncertainty.noise.sigma**2
             else:
                 contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
                 f = wald_test(uncertainty, effects, contrasts, len(higher))
         df_of_f = solution.df_residual if df is None else df[terms].min()
         yield f, float(f_p_value(f, len(terms), df_of_f))
+
+
+def _left_by_others(solution: Solution, terms: list[int]) -> float:
+    """The squares that the model explains, and would not without these terms."""
+    r_inverse, effects = solution.factor.r_inverse.hi, _effects(solution, about_zero=0 in terms)
+    others = np.delete(np.arange(len(effects)), terms)
+    units = np.equal.outer(np.arange(len(effects)), others).astype(np.float64)
+    spanned = np.linalg.qr(lapack.dtrtrs(r_inverse, units)[0])[0]
+    left = effects - spanned @ (effects @ spanned)
+    return float(left @ left)
 
 
 def _effects(solution: Solution, about_zero: bool) -> Floats:

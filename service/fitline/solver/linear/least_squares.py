@@ -9,7 +9,7 @@ from fitline.solver.linear.pieces import Pieces
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.quick import solve_quickly
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.sweeps import Levels, sum_gram, sweeper
+from fitline.solver.linear.summing import sum_gram, sweeper
 from fitline.solver.linear.terms import Term
 
 _ALWAYS_CAREFUL_CELLS = 20_000
@@ -35,10 +35,7 @@ def least_squares(
 def solve(problem: LinearProblem, with_leverage: bool = False) -> Solution:
     rows = sweeper(problem)
     gram = sum_gram(rows)
-    counted = (
-        rows.dense[1:] if isinstance(rows, Levels) and problem.errors.weights is None else None
-    )
-    factor = factorise_gram(problem.basis, gram, counted)
+    factor = factorise_gram(problem.basis, gram)
     is_large = problem.n_rows * problem.n_terms > _ALWAYS_CAREFUL_CELLS
     may_be_quick = is_large and isinstance(problem.errors, Independent)
     if factor and may_be_quick and (solution := solve_quickly(rows, factor, with_leverage)):

@@ -13,7 +13,7 @@ from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.problem import LinearProblem
-from fitline.solver.linear.sweeps import sweeper
+from fitline.solver.linear.summing import sweeper
 
 _CONSTANT = 1e-13  # a spread this small, beside a term's size, is rounding
 

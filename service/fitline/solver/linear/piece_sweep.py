@@ -11,7 +11,8 @@ from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.row_sums import RowSums
-from fitline.solver.linear.sweeps import Asked, Sweep, sum_sweep, sweeper
+from fitline.solver.linear.summing import sum_sweep, sweeper
+from fitline.solver.linear.sweeps import Asked, Sweep
 from fitline.solver.noise.clues import Clues, Gatherer, glimpsed_rows
 from fitline.solver.noise.trace import Stretch
 

@@ -9,11 +9,13 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.caching import cached_property
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
 from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
 from fitline.solver.linear.covariance import ErrorCovariance, Independent
 from fitline.solver.linear.pieces import Piece, Pieces, Result
+from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.terms import Term
 
 _CENTRE_SAMPLE = 1024
@@ -65,6 +67,10 @@ class LinearProblem:
     @property
     def n_terms(self) -> int:
         return len(self.basis.terms)
+
+    @cached_property
+    def raw(self) -> RawTerms:
+        return RawTerms(self.basis)
 
     @property
     def is_whole(self) -> bool:

@@ -24,6 +24,13 @@ def squared(block: Floats) -> Floats:
     return square
 
 
+def times_values(block: Floats, values: Floats) -> Floats:
+    """block @ values, for a long block (k, m)."""
+    end = len(values) // RUN * RUN
+    runs = np.vecdot(block[:, :end].reshape(len(block), -1, RUN), values[:end].reshape(-1, RUN))
+    return np.asarray(np.ascontiguousarray(runs).sum(axis=1) + block[:, end:] @ values[end:])
+
+
 def times_triangle(block: Floats, triangle: Floats, product: Floats) -> Floats:
     """For a block (m, k). SciPy's triangular product would keep Python's lock."""
     if _is_in_runs(*block.T.shape):

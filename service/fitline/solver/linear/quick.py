@@ -15,10 +15,10 @@ from fitline.solver.arrays import Floats
 from fitline.solver.linear.factorisation import EPSILON, Factorisation, repaired
 from fitline.solver.linear.piece_sweep import sweep_pieces
 from fitline.solver.linear.problem import LinearProblem
-from fitline.solver.linear.raw_terms import RawTerms
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.split import SPLIT_BITS
-from fitline.solver.linear.sweeps import Asked, Terms, sum_sweep
+from fitline.solver.linear.summing import sum_sweep
+from fitline.solver.linear.sweeps import Asked, Terms
 from fitline.solver.ties import count_distinct
 
 _ROUNDING = EPSILON / 4  # typical
@@ -65,7 +65,7 @@ class _Budget:
     """The rounding of a sweep, against the residuals and each coefficient in the user's units."""
 
     def __init__(self, problem: LinearProblem, factor: Factorisation):
-        self._problem, self._factor, self._raw = problem, factor, RawTerms(problem.basis)
+        self._problem, self._factor, self._raw = problem, factor, problem.raw
         self._reach = np.linalg.norm(self._raw.convert(factor.r_inverse).hi, axis=1)
         # Roundings average out over the rows, but equal rows round alike.
         sample = problem.x[np.random.default_rng(0).integers(len(problem.x), size=_GLIMPSE)]

@@ -18,7 +18,8 @@ from fitline.solver.linear.factorisation import EPSILON, Factorisation
 from fitline.solver.linear.pieces import Piece, Result
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.row_sums import RowSums
-from fitline.solver.linear.sweeps import Asked, Sweep, Terms, sweeper
+from fitline.solver.linear.summing import sweeper
+from fitline.solver.linear.sweeps import Asked, Sweep, Terms
 from fitline.solver.noise.clues import Clues
 
 _ROUNDER = 1.5 * 2.0**12

@@ -15,8 +15,9 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import t_multiplier
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import ALL_ROWS, Independent
+from fitline.solver.linear.levels import Levels
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.sweeps import Levels, sweeper
+from fitline.solver.linear.summing import sweeper
 from fitline.solver.noise import MATTERS, Noise
 from fitline.solver.noise.drift import Drift, Suspect, carry, confirm_drifts, is_bend, suspect_drift
 from fitline.solver.noise.profile import Profile, Scatter, find_profiles, sample_rows

@@ -65,7 +65,8 @@ def stems_of(terms: Sequence[Term], offsets: Floats) -> tuple[Term, ...]:
     `offsets`, gain most from it, and so are tried first.
     """
     held = set(terms)
-    if all(without(term, (column,)) in held for term in terms for column in set(term)):
+    products = (term for term in terms if len(term) > (() in held))
+    if all(without(term, (column,)) in held for term in products for column in set(term)):
         return ((),) * len(terms)
     stems = []
     for term in terms:

@@ -220,7 +220,7 @@ def _likeliest_column(sizes: Floats, x: Floats) -> PerFit:
     n_rows = x.shape[-2]
     probes = np.stack([np.full(sizes.shape, 1 / n_rows), sizes], axis=-2)
     centred = x - probes[..., :1, :] @ x
-    spread = (probes[..., :1, :] @ np.square(centred))[..., 0, :] * n_rows
+    spread = np.einsum("...ij,...ij->...j", centred, centred)
     strength = (probes[..., 1:, :] @ centred)[..., 0, :] ** 2 / spread
     usual, outwards = (probes @ np.abs(centred, out=centred)).swapaxes(0, -2)
     uneven = spread - n_rows * usual**2

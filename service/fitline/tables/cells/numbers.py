@@ -102,7 +102,7 @@ def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
     else:
         unit = _unit(cells)
         numbers = _read_grouped(_without_unit(cells, unit), marks) / (100 if unit == "%" else 1)
-    if np.count_nonzero(np.isinf(numbers)):
+    if not all_finite(numbers) and np.count_nonzero(np.isinf(numbers)):
         raise BadCellsError(
             np.isinf(numbers), "is too large a number, and so not finite", "Rescale the column."
         )

@@ -91,7 +91,7 @@ def _grid(
             columns = [
                 Cells(SeriesTexts(s), values) for s, values in zip(kept, numbers.T, strict=True)
             ]
-            matrix = numbers if all_finite(numbers.T) else None
+            matrix = numbers if all_finite(numbers) else None
         else:
             columns = list(map(series_cells, kept))
     names = [series.name.strip() for series in kept]
