@@ -96,7 +96,7 @@ def predict(body: Body, limits: Limits) -> NeedsModel[bytes]:
     y, weights = _series(request.y, "y"), _series(request.query_weights, "query_weights")
     query = Query(request.x, "x", request, y, weights)
 
-    def plan(found: Found) -> Work[bytes]:
+    def plan(found: Found) -> "Work[bytes]":
         model, served_by = found
         seconds = any_model.prediction_cost(model, query, limits) + body.census.texts
         seconds += _typing_seconds(
@@ -112,7 +112,7 @@ def predict_inverse(body: Body, limits: Limits) -> NeedsModel[bytes]:
     request = from_json(InverseRequest, body, limits)
     y, weights = lone_series(request.y, "y"), _series(request.query_weights, "query_weights")
 
-    def plan(found: Found) -> Work[bytes]:
+    def plan(found: Found) -> "Work[bytes]":
         model, served_by = found
         run = partial(as_served, served_by, any_model.invert, model, y, weights, request)
         return Work(run, any_model.inverse_cost(model, y, request) + body.census.texts, True)

@@ -1,6 +1,6 @@
 """What a model is made of: factors give predictors, and terms are products of those."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise, starmap
@@ -61,7 +61,7 @@ class Design:
     def factor_of_predictor(self) -> list[Factor]:
         return [factor for factor in self.factors for _ in range(factor.width)]
 
-    @property
+    @cached_property
     def n_predictors(self) -> int:
         return len(self.factor_of_predictor)
 
@@ -93,6 +93,10 @@ class Design:
         """Of each factor, among the predictors."""
         ends = [0, *accumulate(factor.width for factor in self.factors)]
         return list(starmap(slice, pairwise(ends)))
+
+    @cached_property
+    def keys(self) -> list[tuple[str, str]]:
+        return [factor.key for factor in self.factors]
 
     @property
     def merges(self) -> list[tuple[Term, range]]:
@@ -153,6 +157,8 @@ class Design:
         is_as_fitted = self.is_plain and not table.named and len(table.names) == len(self.factors)
         if is_as_fitted and table.matrix is not None:
             return table.matrix
+        if table.record and (row := self._of_plain_record(table.record)):
+            return np.array([row], np.float64)
         pairs = zip(self.factors, self._locate(table, pointer), strict=True)
         return self.expand([_read(factor, table, index, unknown) for factor, index in pairs])
 
@@ -181,7 +187,7 @@ class Design:
         """From the values of each input to those of each factor."""
         if not (columns := self.formula_inputs):
             return values
-        by_key = {factor.key: own for factor, own in zip(columns.factors, values, strict=True)}
+        by_key = dict(zip(columns.keys, values, strict=True))
         return [factor.compute(by_key) for factor in self.factors]
 
     @property
@@ -191,6 +197,14 @@ class Design:
     @property
     def _categories(self) -> list[int | None]:
         return [None if factor.is_quantity else id(factor) for factor in self.factor_of_predictor]
+
+    def _of_plain_record(self, record: Mapping[str, object]) -> list[float] | None:
+        row = []
+        for factor in self.factors:
+            if (own := factor.of_plain_cell(record.get(factor.name))) is None:
+                return None
+            row += own
+        return row
 
     def _locate(self, table: Table, pointer: str) -> Sequence[int | None]:
         """Each column's index in the table. The column of ones may be left out."""

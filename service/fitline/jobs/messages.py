@@ -10,6 +10,7 @@ import os
 import pickle
 import queue
 import struct
+import sys
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, BinaryIO, NamedTuple
@@ -38,6 +39,24 @@ class _Pickler(pickle.Pickler):
         return np.frombuffer(obj, np.uint8) if is_long else None
 
 
+class _Unpickler(pickle.Unpickler):
+    long_bytes: type[bytes | memoryview]
+
+    def persistent_load(self, buffer: Any) -> object:
+        return self.long_bytes(buffer.data)
+
+
+class NotQuickError(Exception):
+    """The message is long, or is the first to need some library."""
+
+
+class _QuickUnpickler(_Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if module not in sys.modules:
+            raise NotQuickError
+        return super().find_class(module, name)
+
+
 @cache
 def outbox() -> BinaryIO:
     """In a job process: the pipe to the server. Stray prints go to standard error instead."""
@@ -60,7 +79,7 @@ def ask_server(question: object) -> Any:
 
 
 def encode(message: object) -> Iterator[bytes | memoryview]:
-    """Pickles at once. Yields the number of parts, then the length and the pieces of each."""
+    """Pickles at once. Yields the number of parts, their lengths, and the pieces of each."""
     buffers: list[pickle.PickleBuffer] = []
     main = io.BytesIO()
     _Pickler(main, 5, buffer_callback=buffers.append).dump(message)
@@ -68,40 +87,43 @@ def encode(message: object) -> Iterator[bytes | memoryview]:
 
 
 def _pieces(parts: Parts) -> Iterator[bytes | memoryview]:
-    yield _NUMBER.pack(len(parts))
+    head = struct.pack(f"<{len(parts) + 1}Q", len(parts), *map(len, parts))
+    if sum(map(len, parts)) <= _LONG:
+        yield b"".join([head, *parts])
+        return
+    yield head
     for part in parts:
-        yield _NUMBER.pack(len(part))
         yield from (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
 
 
-def decode(parts: Parts, long_bytes: type[bytes | memoryview] = bytes) -> Any:
+def decode(
+    parts: Parts, long_bytes: type[bytes | memoryview] = bytes, *, only_if_quick: bool = False
+) -> Any:
     """The server takes long bytes as a view, which spares it a copy."""
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, buffer: Any) -> object:
-            return long_bytes(buffer.data)
-
-    return Unpickler(io.BytesIO(parts[0]), buffers=parts[1:]).load()
+    if only_if_quick and sum(map(len, parts)) > _LONG:
+        raise NotQuickError
+    unpickler = (_QuickUnpickler if only_if_quick else _Unpickler)(
+        io.BytesIO(parts[0]), buffers=parts[1:]
+    )
+    unpickler.long_bytes = long_bytes
+    return unpickler.load()
 
 
 def read_blocking(stream: BinaryIO) -> Parts:
     """Raises struct.error at the end of the stream."""
 
-    def number() -> int:
-        return int(_NUMBER.unpack(stream.read(_NUMBER.size))[0])
-
-    return [memoryview(bytearray(stream.read(number()))) for _ in range(number())]
+    (count,) = _NUMBER.unpack(stream.read(_NUMBER.size))
+    lengths = struct.unpack(f"<{count}Q", stream.read(count * _NUMBER.size))
+    return [memoryview(bytearray(stream.read(length))) for length in lengths]
 
 
 async def read(stream: asyncio.StreamReader) -> Parts:
-    async def number() -> int:
-        return int(_NUMBER.unpack(await stream.readexactly(_NUMBER.size))[0])
-
+    (count,) = _NUMBER.unpack(await stream.readexactly(_NUMBER.size))
     parts = []
-    for _ in range(await number()):
-        part, start = np.empty(await number(), np.uint8).data, 0
-        while start < len(part):
-            if not (piece := await stream.read(len(part) - start)):
+    for length in struct.unpack(f"<{count}Q", await stream.readexactly(count * _NUMBER.size)):
+        part, start = np.empty(length, np.uint8).data, 0
+        while start < length:
+            if not (piece := await stream.read(length - start)):
                 raise EOFError
             part[start : (start := start + len(piece))] = piece
         parts.append(part)

@@ -135,10 +135,11 @@ async def _converse(process: Process, message: object, look_up: LookUp | None) -
         for piece in messages.encode(message):
             process.stdin.write(piece)
             await process.stdin.drain()
-        # In a thread, since a model may be the first to need some library.
-        reply = await asyncio.to_thread(
-            messages.decode, await messages.read(process.stdout), memoryview
-        )
+        parts = await messages.read(process.stdout)
+        try:
+            reply = messages.decode(parts, memoryview, only_if_quick=True)
+        except messages.NotQuickError:
+            reply = await asyncio.to_thread(messages.decode, parts, memoryview)
         if not look_up or not isinstance(reply, messages.Lookup):
             return reply
         try:

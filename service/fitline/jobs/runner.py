@@ -42,12 +42,13 @@ class Runner:
     def __init__(self, pool: Pool, seconds: float):
         self._pool, self._seconds = pool, seconds
         self._thread = ThreadPoolExecutor(2, "task")
-        self._n_in_threads = 0
+        self._n_in_threads = self._n_brief_in_processes = 0
 
     async def answer(self, task: Task[_T], reading_seconds: float, caller: Caller) -> _T:
         """What costs little to read is read here. The rest is read where it then runs."""
         # Threads would only take turns with each other, where processes work side by side.
-        overflows = reading_seconds and self._n_in_threads and self._pool.takes_short_jobs
+        is_busy = self._n_in_threads or self._n_brief_in_processes
+        overflows = reading_seconds and is_busy and self._pool.takes_short_jobs
         if reading_seconds <= LOOP_SECONDS and not overflows:
             work = await self._in_thread(task) if reading_seconds else task()
             if isinstance(work, NeedsModel):
@@ -82,7 +83,14 @@ class Runner:
         self, job: Callable[[], _T], seconds: float, caller: Caller, lender: Lender | None = None
     ) -> _T:
         running = self._pool.run(job, lender, seconds)
-        return await _unless(caller.left(), running)
+        if seconds > LOOP_SECONDS:
+            return await _unless(caller.left(), running)
+        # To stop it would end its process, which costs far more than to let it finish.
+        self._n_brief_in_processes += 1
+        try:
+            return await running
+        finally:
+            self._n_brief_in_processes -= 1
 
 
 @dataclass(frozen=True)

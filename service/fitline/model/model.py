@@ -47,6 +47,8 @@ class Model:
         found = self.on_fitted_scale(inputs, band, slopes)
         if not (link := LINKS.get(self.design.link or "")):
             return found
+        if not (band or slopes):
+            return Evaluation(link.inverse(found.values), *found[1:])
         steepness, bounds = link.slope(found.values), found.bounds
         return found._replace(
             values=link.inverse(found.values),

@@ -4,7 +4,7 @@ A document is written, read and erased a piece at a time, so that no row is too 
 writer waits long, and deleting needs little space. Its model exists from the last commit on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import sqlalchemy as sql
@@ -35,10 +35,7 @@ def insert(
         with database.change() as connection:
             if retry and (earlier := retries.model_made_by(connection, retry)):
                 return earlier
-            # Dated as it commits, so that it never appears behind a listing's cursor.
-            latest = connection.scalar(_LATEST) or 0
-            dated = record._replace(created_at=max(now(), latest + 1))
-            connection.execute(_INSERT, dated._asdict() | {"document": whole[:_PIECE]})
+            _insert_rows(connection, [(record, whole[:_PIECE])])
             if further:
                 connection.execute(erasures.delete().where(erasures.c.model_id == record.id))
             if alias:
@@ -52,6 +49,13 @@ def insert(
             with suppress(FitlineError):
                 hurry = erasures.update().where(erasures.c.model_id == record.id).values(due_at=0)
                 database.free(lambda connection: connection.execute(hurry))
+
+
+def insert_together(database: Database, short: Sequence[tuple[Record, Bytes]]) -> None:
+    """Models whose documents are one piece each, in one commit."""
+    database.require_room(sum(len(document) for _, document in short))
+    with database.change() as connection:
+        _insert_rows(connection, short)
 
 
 def has_brief(connection: sql.Connection, model_id: str) -> bool:
@@ -109,6 +113,16 @@ def sweep(database: Database) -> Iterator[str]:
     if has_old_keys:
         forgetting = schema.retries.delete().where(retries.HAS_EXPIRED)
         database.free(lambda connection: connection.execute(forgetting))
+
+
+def _insert_rows(connection: sql.Connection, each: Sequence[tuple[Record, Bytes]]) -> None:
+    """Dated as they commit, so that none appears behind a listing's cursor."""
+    first = max(now(), (connection.scalar(_LATEST) or 0) + 1)
+    rows = [
+        record._asdict() | {"created_at": first + at, "document": memoryview(document)}
+        for at, (record, document) in enumerate(each)
+    ]
+    connection.execute(_INSERT, rows)
 
 
 def _cut(part: str, content: Bytes) -> Iterator[dict[str, object]]:

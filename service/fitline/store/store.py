@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
@@ -24,7 +24,7 @@ from fitline.store.entries import (
     is_name,
     not_found,
 )
-from fitline.store.lanes import CALL_SECONDS, Lane
+from fitline.store.lanes import CALL_SECONDS, Batches, Lane, shared
 from fitline.store.loading import Elsewhere, Unopened
 
 _T = TypeVar("_T")
@@ -32,6 +32,7 @@ _CONFIRM_SECONDS = 0.3  # how long a model in memory waits for the database to v
 _READY_SECONDS = 2.0
 _SWEEP_SECONDS = 2.0
 _SLOWEST_WRITE = 2e6  # bytes a second
+_SHARES_A_COMMIT = 2**15  # bytes
 _SHORT_DOCUMENT = 2**19  # to open a longer one, even in a thread, would hold up the event loop
 
 
@@ -45,6 +46,7 @@ class Store:
         self._loads: dict[str, asyncio.Future[Entry]] = {}
         self._writes, self._reads = Lane("write", 3), Lane("read", 3)
         self._checks, self._sweeps = Lane("check", 3), Lane("sweep", 1)
+        self._short_inserts = Batches(self._writes, partial(models.insert_together, self._database))
         self._load_turns, self._whole_turns = asyncio.Semaphore(1), asyncio.Semaphore(1)
         self._needs_scrubbing = True  # the last process may have died before it could
 
@@ -57,9 +59,13 @@ class Store:
     ) -> str:
         """Returns the ID of the model: an earlier one's, if a retry has got there first."""
         started, record = time.monotonic(), entry.record
-        insert = partial(models.insert, self._database, record, documents, alias, retry)
-        seconds = CALL_SECONDS + 2 * len(documents.whole) / _SLOWEST_WRITE
-        model_id = await self._writes.call(insert, seconds)
+        if alias or retry or documents.brief or len(documents.whole) > _SHARES_A_COMMIT:
+            insert = partial(models.insert, self._database, record, documents, alias, retry)
+            seconds = CALL_SECONDS + 2 * len(documents.whole) / _SLOWEST_WRITE
+            model_id = await self._writes.call(insert, seconds)
+        else:
+            await self._short_inserts.join((record, documents.whole))
+            model_id = record.id
         if model_id == record.id:
             self._cache.put(entry)
             for name in filter(None, [record.id, alias]):
@@ -150,7 +156,7 @@ class Store:
         lookup, asked_at = self._lookups.get(name, (None, 0.0))
         if lookup is None or lookup.done() or asked_at <= self._cache.changed_at:
             asked_at = time.monotonic()
-            lookup = _shared(self._look_up(name, asked_at))
+            lookup = shared(self._look_up(name, asked_at))
             self._lookups[name] = lookup, asked_at
             lookup.add_done_callback(lambda _: self._lookups.pop(name, None))
         await asyncio.wait([lookup], timeout=asked_at + _CONFIRM_SECONDS - time.monotonic())
@@ -170,7 +176,7 @@ class Store:
 
     async def _load_once(self, record: Record) -> Entry:
         if record.id not in self._loads:
-            self._loads[record.id] = _shared(self._load(record))
+            self._loads[record.id] = shared(self._load(record))
             self._loads[record.id].add_done_callback(lambda _: self._loads.pop(record.id))
         return await asyncio.shield(self._loads[record.id])
 
@@ -242,10 +248,3 @@ class MemoryStore(Store):
 
 def open_store(store: str, capacity: int, elsewhere: Elsewhere = asyncio.to_thread) -> Store:
     return (MemoryStore if store == "memory" else Store)(store, capacity, elsewhere)
-
-
-def _shared(trip: Awaitable[_T]) -> asyncio.Future[_T]:
-    future = asyncio.ensure_future(trip)
-    # Everyone may have stopped waiting, and asyncio would then log the failure, ID and all.
-    future.add_done_callback(lambda _: future.cancelled() or future.exception())
-    return future

@@ -107,6 +107,10 @@ class _Records(CellTable):
     def __init__(self, records: Any, field: str, nan_is_missing: bool):
         self._records, self._field, self._nan_is_missing = records, field, nan_is_missing
         self.n_rows = len(records)
+        if len(records) == 1 and _has_plain_keys(records[0]):
+            self.record, self.names = records[0], list(records[0])
+            self._spellings = [[key] for key in self.names]
+            return
         if set(map(type, records)) != {dict}:
             row = next(row for row, record in enumerate(records) if type(record) is not dict)
             raise InvalidInputError(
@@ -158,6 +162,14 @@ class _Records(CellTable):
         return self._records[row][present[0]] if present else None
 
 
+def _has_plain_keys(record: dict[Any, Any]) -> bool:
+    """Each is its own name, and no spelling of another."""
+    words = {
+        key.lower() for key in record if type(key) is str and key.isascii() and key.isidentifier()
+    }
+    return 0 < len(words) == len(record)
+
+
 class _Columns(CellTable):
     """Keys that nobody uses may hold anything, so lengths are compared as columns are read."""
 
@@ -168,6 +180,7 @@ class _Columns(CellTable):
         self._keys, self._given = list(map(str, columns)), list(columns.values())
         self.names = [key.strip() for key in self._keys]
         if not any(isinstance(cells, _LISTS) for cells in self._given):  # one record
+            self.record = columns if _has_plain_keys(columns) else None
             self._given = [[cell] for cell in self._given]
         self.n_rows = max(len(cells) for cells in self._given if isinstance(cells, _LISTS))
         if not self.n_rows:

@@ -41,11 +41,11 @@ class LevelIndex:
 
     def __init__(self, levels: Sequence[str], match_case: bool = False):
         self._levels, self._match_case = levels, match_case
-        self._spelt = {level: position for position, level in enumerate(levels)}
+        self.spelt = {level: position for position, level in enumerate(levels)}
 
     def position(self, level: str) -> int:
         """-1 if no level matches, or several do."""
-        if (position := self._spelt.get(level)) is not None:
+        if (position := self.spelt.get(level)) is not None:
             return position
         found = (self._positions[form] for form in self._forms(level) if form in self._positions)
         return next(found, -1)

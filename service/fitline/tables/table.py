@@ -1,7 +1,7 @@
 """The one representation in which JSON and files meet: named columns, typed on demand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from fitline.errors import InvalidInputError, excerpt, listing
@@ -26,6 +26,7 @@ class Table(ABC):
     named: bool  # False when the names are ours (x1, x2, ...), so that only position counts
     n_rows: int
     matrix: Floats | None = None  # all the columns at once, if they came as finite numbers
+    record: Mapping[str, object] | None = None  # its only row, if its cells mean what they say
     shape: Literal["flat", "rows", "records", "columns"] = "columns"  # as JSON had it
 
     @abstractmethod

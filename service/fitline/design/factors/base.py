@@ -75,6 +75,10 @@ class Factor(Strict):
         assert isinstance(column, Numbers)
         return column.values
 
+    def of_plain_cell(self, cell: object) -> list[float] | None:
+        """Its predictors for one cell that needs no reading, which is most of a one-row query."""
+        return None
+
     def check(self, column: Column, values: Floats, place: PlaceOfRow) -> None:
         """Refuse the values of a query that the model cannot take."""
 

@@ -1,7 +1,7 @@
 """A column of levels, as an indicator for each but the first."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -53,6 +53,18 @@ class Category(Factor):
         written = column.written or column
         return np.array([*map(self._index.position, written.levels), np.nan])[written.codes]
 
+    def of_plain_cell(self, cell: object) -> list[float] | None:
+        if (position := self.spelt_position(cell)) is None:
+            return None
+        indicators = [0.0] * len(self.levels)
+        indicators[position] = 1.0
+        return indicators[1:]
+
+    def spelt_position(self, cell: object) -> int | None:
+        """If the cell is a level just as it is written."""
+        text = str(cell) if type(cell) is int and abs(cell) < 2**53 else cell
+        return self._index.spelt.get(text) if type(text) is str and "'" not in text else None
+
     def check(self, column: Column, values: Floats, place: PlaceOfRow) -> None:
         assert isinstance(column, Categories)
         if np.count_nonzero(values < 0):
@@ -66,7 +78,7 @@ class Category(Factor):
             )
 
     def expand(self, values: Floats, out: Floats) -> None:
-        out[:] = values[:, None] == self._positions
+        out[:] = values[:, None] == _positions(len(self.levels))
         if np.count_nonzero(missing := np.isnan(values)):
             out[missing] = np.nan
 
@@ -85,7 +97,7 @@ class Category(Factor):
         return [call("equals", value, position) for position in range(1, len(self.levels))]
 
     def collapse(self, predictors: Floats) -> Floats:
-        return predictors @ self._positions
+        return predictors @ _positions(len(self.levels))
 
     def with_baseline(self, level: str) -> Self | None:
         """None if it has no such level."""
@@ -97,14 +109,15 @@ class Category(Factor):
     def describe(self) -> ColumnSummary:
         return super().describe() | {"levels": self.levels}
 
-    @property
-    def _positions(self) -> Floats:
-        """Of the levels that have an indicator."""
-        return np.arange(1.0, len(self.levels))
-
     @cached_property
     def _index(self) -> LevelIndex:
         return LevelIndex(self.levels, self.match_case)
+
+
+@lru_cache
+def _positions(n_levels: int) -> Floats:
+    """Of the levels that have an indicator."""
+    return np.arange(1.0, n_levels)
 
 
 def _typed_spellings(level: str) -> list[str]:

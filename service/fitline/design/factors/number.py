@@ -13,3 +13,6 @@ class Number(Factor):
     @property
     def width(self) -> int:
         return 1
+
+    def of_plain_cell(self, cell: object) -> list[float] | None:
+        return [cell] if (type(cell) is float or type(cell) is int) and abs(cell) < 1e308 else None

@@ -44,6 +44,11 @@ class Keys:
         """-1 if there is no such group."""
         return self.index.get(tuple(positions), -1)
 
+    def of_plain_record(self, record: Mapping[str, object]) -> int:
+        """-1 unless it has each level just as it is written."""
+        positions = [factor.spelt_position(record.get(factor.name)) for factor in self.factors]
+        return self.index.get(tuple(positions), -1)
+
     def named(self, group: GroupName) -> int:
         names = [factor.name for factor in self.factors]
         levels = group if isinstance(group, list) else [group]
@@ -62,7 +67,7 @@ class Keys:
         return index
 
     @cached_property
-    def index(self) -> dict[tuple[float, ...], int]:
+    def index(self) -> dict[tuple[float | None, ...], int]:
         return {tuple(positions): index for index, positions in enumerate(self.positions.tolist())}
 
 

@@ -32,9 +32,9 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
     table, options = query.table.using(query.options), query.options
     for series in filter(None, (query.y, query.weights)):
         require_length(series, table.n_rows, query.field)
-    indices, positions = _read_keys(grouped, table, query)
-    if table.n_rows == 1 and grouped.has_model(index := grouped.keys.find(positions[0].tolist())):
+    if table.record and grouped.has_model(index := grouped.keys.of_plain_record(table.record)):
         return prediction.predict(grouped.predictor(index), query)
+    indices, positions = _read_keys(grouped, table, query)
     parts, notices = _rows_by_group(grouped, table, query, indices[0], positions)
     fields = ["predictions", *["lower", "upper", "std_error"] * bool(options.interval)]
     answer: dict[str, Any] = {name: np.full(table.n_rows, np.nan) for name in fields}

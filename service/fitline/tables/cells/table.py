@@ -58,7 +58,7 @@ class CellTable(Table):
         table = copy(self)
         for cache in ("_cells", "_types", "_columns", "decimal_marks"):
             vars(table).pop(cache, None)
-        table.options, table.matrix = options, None
+        table.options, table.matrix, table.record = options, None, None
         return table
 
     @cached_property
