@@ -37,20 +37,25 @@ def rows_of(data, host):
     return {name: values[data["host"] == host] for name, values in data.items()}
 
 
+def assert_same_figure(key, found, expected, place):
+    """A difference keeps the digits of its parts, and a tiny p those of its logarithm."""
+    value = expected[key]
+    if key in ("lower", "upper", "log_likelihood"):
+        assert abs(found[key] - value) <= 1e-12 * max(abs(value), abs(expected.get("estimate", 1)))
+    elif key.endswith("p_value") and 0 < value < 1e-20:
+        assert_same(np.log(found[key]), np.log(value), place)
+    else:
+        assert_same(found[key], value, place)
+
+
 def assert_same(found, expected, place="answer"):
     if isinstance(expected, dict):
         assert found.keys() == expected.keys(), place
         for key, value in expected.items():
-            if key in ("lower", "upper") and isinstance(value, float):  # each is a difference
-                assert abs(found[key] - value) <= 1e-12 * max(abs(value), abs(expected["estimate"]))
-                continue
-            if key.endswith("p_value") and value and value < 1e-20:  # t² times as sensitive as t
-                assert_same(np.log(found[key]), np.log(value), f"{place}.{key}")
-                continue
-            if key == "log_likelihood" and value:  # so is this, of a term for each row
-                assert abs(found[key] - value) <= 1e-12 * max(abs(value), 1)
-                continue
-            assert_same(found[key], value, f"{place}.{key}")
+            if isinstance(value, float):
+                assert_same_figure(key, found, expected, f"{place}.{key}")
+            else:
+                assert_same(found[key], value, f"{place}.{key}")
     elif isinstance(expected, list):
         assert len(found) == len(expected), place
         for index, value in enumerate(expected):
@@ -59,6 +64,8 @@ def assert_same(found, expected, place="answer"):
         assert found == pytest.approx(expected, rel=1e-12, abs=0), place
     elif place.endswith("equation") and expected:
         assert_same(*(list(map(float, NUMBER.findall(text))) for text in (found, expected)), place)
+        assert NUMBER.sub("", found) == NUMBER.sub("", expected)
+    elif place.endswith("message") and "left out: data." in expected:  # by its place among all rows
         assert NUMBER.sub("", found) == NUMBER.sub("", expected)
     else:
         assert found == expected, place
@@ -127,6 +134,10 @@ def awkward_group(rng):
         {"x": ["a", "b", "t"], "y": "y"},
         {"formula": "y ~ t + b", "standard_errors": "classical"},
         {"formula": "log(y) ~ sqrt(a) + I(b / 2) + t"},
+        {"x": ["a"], "y": "y", "degree": 3},
+        {"x": ["b", "t"], "y": "y", "degree": 2, "weights": "w"},
+        {"formula": "y ~ a * b + I(b^2)"},
+        {"formula": "y ~ t + season(t, 0.3, 2) + log1p(t)"},
         {"formula": "y ~ b + a", "standard_errors": "hc3"},
         {"formula": "y ~ t", "standard_errors": "hac"},
         {"formula": "y ~ b", "standard_errors": "ar1", "weights": "w"},

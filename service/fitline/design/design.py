@@ -13,11 +13,13 @@ from fitline.design.factors.number import Number
 from fitline.design.factors.ones import Ones
 from fitline.errors import InvalidInputError, listing
 from fitline.solver.arrays import Floats, Mask, as_one_array
+from fitline.solver.linear.coded import Coded, Predictors, column_of
 from fitline.solver.linear.terms import NO_CAPS, Powers, Term, count_terms, polynomial_terms
 from fitline.tables.roles import FilePositions
 from fitline.tables.table import Table
 
 _ROWS_WORTH_SHARING = 10_000
+_MANY_LEVELS, _MANY_CELLS = 8, 200_000
 
 
 class Effect(NamedTuple):
@@ -104,6 +106,18 @@ class Design:
         return [(term, range(self.n_predictors)[self.spans[at]]) for term, at in self.absorbed]
 
     @property
+    def tested(self) -> list[tuple[list[int], list[int]]]:
+        """The terms of each effect, and those of the effects that hold it."""
+        crossed = [effect for effect in self.effects if len(effect.variables) > 1]
+        return [
+            (
+                own.terms,
+                [at for other in crossed if own.variables < other.variables for at in other.terms],
+            )
+            for own in self.effects
+        ]
+
+    @cached_property
     def effects(self) -> Sequence[Effect]:
         """Without a formula, one for each set of columns that some terms multiply."""
         if self.formula_inputs:
@@ -149,7 +163,7 @@ class Design:
         """Whether the predictors are just the columns."""
         return all(isinstance(factor, Number) for factor in self.factors)
 
-    def predictors(self, table: Table, pointer: str, unknown: Mask | None = None) -> Floats:
+    def predictors(self, table: Table, pointer: str, unknown: Mask | None = None) -> Predictors:
         """Those of a query, (m, d), with NaN where a value is missing.
 
         Rows with an unseen level are marked in `unknown`, or without it refused.
@@ -160,7 +174,8 @@ class Design:
         if table.record and (row := self._of_plain_record(table.record)):
             return np.array([row], np.float64)
         pairs = zip(self.factors, self._locate(table, pointer), strict=True)
-        return self.expand([_read(factor, table, index, unknown) for factor, index in pairs])
+        values = [_read(factor, table, index, unknown) for factor, index in pairs]
+        return self.code(values) if self.is_coded(table.n_rows) else self.expand(values)
 
     def expand(self, values: Sequence[Floats]) -> Floats:
         """From each factor's values to the predictors, which may share their memory."""
@@ -172,16 +187,33 @@ class Design:
             factor.expand(own, x[:, span])
         return x
 
-    def derive(self, inputs: Floats) -> Floats:
+    def is_coded(self, n_rows: int) -> bool:
+        """Whether so many rows would have too many indicators to write out."""
+        if n_rows * self.n_predictors <= _MANY_CELLS:
+            return False
+        return sum(f.width for f in self.factors if not f.is_quantity) > _MANY_LEVELS
+
+    def code(self, values: Sequence[Floats]) -> Coded:
+        """As `expand`, but with each category as its levels."""
+        is_quantity = [factor.is_quantity for factor in self.factor_of_predictor]
+        columns, levels, spans = np.flatnonzero(is_quantity), [], []
+        numbers = np.empty((len(values[0]), len(columns)), order="F")
+        for factor, own, span in zip(self.factors, values, self.spans, strict=True):
+            if factor.is_quantity:
+                start = int(columns.searchsorted(span.start))
+                factor.expand(own, numbers[:, start : start + factor.width])
+            elif factor.width:
+                positions = own if own.min() >= 0 else np.where(np.isnan(own), -1, own.clip(0))
+                levels.append(positions.astype(np.intp))
+                spans.append(span)
+        return Coded(numbers, columns, levels, spans)
+
+    def derive(self, inputs: Predictors) -> Predictors:
         """From the predictors of the inputs to its own, which are NaN outside their domain."""
         if not (columns := self.formula_inputs):
             return inputs
-        pairs = zip(columns.factors, columns.spans, strict=True)
-        return self.compute([factor.collapse(inputs[:, span]) for factor, span in pairs])
-
-    def compute(self, values: Sequence[Floats]) -> Floats:
-        """From the values of each input to the predictors."""
-        return self.expand(self.factor_values(values))
+        values = self.factor_values(columns._collapse(inputs))
+        return self.code(values) if self.is_coded(len(inputs)) else self.expand(values)
 
     def factor_values(self, values: Sequence[Floats]) -> Sequence[Floats]:
         """From the values of each input to those of each factor."""
@@ -197,6 +229,21 @@ class Design:
     @property
     def _categories(self) -> list[int | None]:
         return [None if factor.is_quantity else id(factor) for factor in self.factor_of_predictor]
+
+    def _collapse(self, x: Predictors) -> list[Floats]:
+        """Back to each factor's values."""
+        pairs = zip(self.factors, self.spans, strict=True)
+        if not isinstance(x, Coded):
+            return [factor.collapse(x[:, span]) for factor, span in pairs]
+        levels = (own.astype(np.float64) for own in x.levels)
+        return [
+            column_of(x, span.start)
+            if f.is_quantity
+            else next(levels)
+            if f.width
+            else np.zeros(len(x))
+            for f, span in pairs
+        ]
 
     def _of_plain_record(self, record: Mapping[str, object]) -> list[float] | None:
         row = []

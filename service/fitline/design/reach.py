@@ -11,7 +11,7 @@ from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
 from fitline.solver.cores import in_parts
 from fitline.solver.linear.basis import row_blocks
-from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.coded import Predictors, numbers_of
 from fitline.solver.linear.split import tiled_like
 from fitline.solver.noise.profile import sample_rows
 from fitline.solver.ranges import column_ranges
@@ -51,18 +51,21 @@ class Reach:
     def most_directions(n_columns: int) -> int:
         return min(n_columns - 1, _MOST_DIRECTIONS)
 
-    def outside(self, x: Floats, has_range: Mask | bool = True) -> Mask | None:
+    def outside(self, x: Predictors, has_range: Mask | bool = True) -> Mask | None:
         """The rows beyond a column's range, if there are any."""
-        beyond = (x < self.lows) | (x > self.highs)
-        if has_range is not True:
-            beyond &= has_range
+        numbers, kept = numbers_of(x)
+        beyond = (numbers < self.lows[kept]) | (numbers > self.highs[kept])
+        if not isinstance(has_range, bool):
+            beyond &= has_range[kept]
         return any_in_row(beyond) if np.count_nonzero(beyond) else None
 
-    def far_in_combination(self, x: Floats) -> Mask | None:
+    def far_in_combination(self, x: Predictors) -> Mask | None:
         """The rows more than twice as far out, in a thin direction, as any training row."""
         if self.thin is None:
             return None
-        return any_in_row(np.abs((x - self.lows) @ self.thin[:-1] + self.thin[-1]) > 2)
+        numbers, kept = numbers_of(x)
+        turned = (numbers - self.lows[kept]) @ self.thin[:-1][kept] + self.thin[-1]
+        return any_in_row(np.abs(turned) > 2)
 
 
 def thin_directions_of_stack(x: Floats) -> Floats:
@@ -126,8 +129,7 @@ def _thin_directions(
 
 def _ends(lows: Floats, directions: Floats, training: Training) -> Floats:
     """(2, k): the least and the most that the rows reach in each direction."""
-    x = training.inputs
-    numbers, kept = (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
+    numbers, kept = numbers_of(training.inputs)
     turn = directions[kept].T.copy()
 
     def of_part(part: slice) -> Floats:

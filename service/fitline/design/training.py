@@ -11,7 +11,7 @@ from fitline.limits import Limits
 from fitline.notices import Notice
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.caching import cached_property
-from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
+from fitline.solver.linear.coded import Predictors, predictor_ranges
 from fitline.solver.linear.pieces import Pieces, Result
 from fitline.solver.noise.trace import RowOrder
 from fitline.tables.roles import (
@@ -19,8 +19,6 @@ from fitline.tables.roles import (
 )
 
 Weighting = Literal["none", "listed"] | WeightRule  # a covariance counts as listed
-
-_MANY_LEVELS, _MANY_CELLS = 8, 200_000
 
 
 @dataclass(frozen=True)
@@ -70,18 +68,14 @@ class Training:
     def coded(self) -> Predictors:
         """As `x`, but without the indicators of categories, if those would be many."""
         design = self.design
-        if not _has_many_levels(design, self.n_rows):
-            return self.x
-        return _coded(design, self.factor_values)
+        return design.code(self.factor_values) if design.is_coded(self.n_rows) else self.x
 
     @cached_property
     def inputs(self) -> Predictors:
         """The predictors of the raw columns."""
         if not (columns := self.design.formula_inputs):
             return self.coded
-        if _has_many_levels(columns, self.n_rows):
-            return _coded(columns, self.columns)
-        return columns.expand(self.columns)
+        return (columns.code if columns.is_coded(self.n_rows) else columns.expand)(self.columns)
 
     @property
     def along(self) -> Floats:
@@ -137,23 +131,3 @@ class TrainingPieces(Pieces, Protocol):
     def map(self, work: Callable[[TrainingPiece], Result]) -> Iterator[Result]: ...
 
     def take(self, rows: Indices) -> TrainingPiece: ...
-
-
-def _has_many_levels(design: Design, n_rows: int) -> bool:
-    if n_rows * design.n_predictors <= _MANY_CELLS:
-        return False
-    return sum(f.width for f in design.factors if not f.is_quantity) > _MANY_LEVELS
-
-
-def _coded(design: Design, values: Sequence[Floats]) -> Coded:
-    is_quantity = [factor.is_quantity for factor in design.factor_of_predictor]
-    columns, levels, spans = np.flatnonzero(is_quantity), [], []
-    numbers = np.empty((len(values[0]), len(columns)), order="F")
-    for factor, own, span in zip(design.factors, values, design.spans, strict=True):
-        if factor.is_quantity:
-            start = int(columns.searchsorted(span.start))
-            factor.expand(own, numbers[:, start : start + factor.width])
-        elif factor.width:
-            levels.append(own.astype(np.intp))
-            spans.append(span)
-    return Coded(numbers, columns, levels, spans)

@@ -14,7 +14,7 @@ from fitline.jobs.work import THREAD_SECONDS, Found
 from fitline.limits import NO_LIMITS
 from fitline.methods.base import Fitted
 from fitline.model.model import Model
-from fitline.solver.arrays import Floats
+from fitline.solver.linear.coded import Predictors
 
 _COPIED_BYTES = 2**20
 
@@ -55,7 +55,7 @@ class _Borrowed:
     def cost(self, *arguments: Any) -> float:
         return float(ask_server(methodcaller("cost", *arguments)))
 
-    def evaluate(self, x: Floats, *arguments: Any) -> Any:
+    def evaluate(self, x: Predictors, *arguments: Any) -> Any:
         evaluation = methodcaller("evaluate", x, *arguments)
         is_brief = self.cost(len(x), True, NO_LIMITS) <= THREAD_SECONDS
         return ask_server(evaluation) if is_brief else evaluation(self._whole)

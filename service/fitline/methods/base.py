@@ -13,6 +13,7 @@ from fitline.fields import Strict
 from fitline.limits import Limits
 from fitline.methods.report import Report
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.linear.coded import Predictors
 from fitline.solver.noise import Noise
 from fitline.stored import State
 
@@ -117,7 +118,9 @@ class Fitted(ABC):
         """Rough seconds to evaluate so many rows."""
 
     @abstractmethod
-    def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation: ...
+    def evaluate(
+        self, x: Predictors, band: Band | None = None, slopes: bool = False
+    ) -> Evaluation: ...
 
     @abstractmethod
     def state(self) -> State: ...
@@ -144,6 +147,6 @@ class Fitted(ABC):
             "/model_id",
         )
 
-    def bounds(self, x: Floats, values: Floats, std_error: Floats, band: Band) -> Bounds:
+    def bounds(self, x: Predictors, values: Floats, std_error: Floats, band: Band) -> Bounds:
         margin = self.noise.margin(band.level, std_error, x, values, band.weights)
         return Bounds(values - margin, values + margin, std_error)

@@ -215,19 +215,10 @@ def in_own_units(solution: Solution, noise: Noise) -> Noise:
 
 
 def _effects(design: Design, solution: Solution, found: Uncertainty) -> list[EffectSummary]:
-    effects = design.effects
-    crossed = [effect for effect in effects if len(effect.variables) > 1]
-    tested = [
-        (
-            effect.terms,
-            [at for other in crossed if effect.variables < other.variables for at in other.terms],
-        )
-        for effect in effects
-    ]
-    tests = type_two_tests(solution, found, tested)
+    tests = type_two_tests(solution, found, design.tested)
     return [
         {"name": effect.name, "df": len(effect.terms), "f": f, "p_value": p_value}
-        for effect, (f, p_value) in zip(effects, tests, strict=True)
+        for effect, (f, p_value) in zip(design.effects, tests, strict=True)
     ]
 
 

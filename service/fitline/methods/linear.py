@@ -21,6 +21,7 @@ from fitline.methods.noise import StoredNoise, noise_state
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
+from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.raw_terms import RawTerms
@@ -182,7 +183,7 @@ class FittedCurve(Fitted):
         flops = (n_rows + 10 * is_wide) * n_terms * (40 + n_terms * has_band)
         return flops * (1e-9 if is_wide else 1e-10)
 
-    def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation:
+    def evaluate(self, x: Predictors, band: Band | None = None, slopes: bool = False) -> Evaluation:
         if slopes:
             raise InvalidInputError(
                 "slopes does not apply to a linear model: its coefficients give them.", "/slopes"

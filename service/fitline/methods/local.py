@@ -26,6 +26,7 @@ from fitline.methods.noise import StoredNoise, noise_state
 from fitline.methods.report import Report
 from fitline.solver import local
 from fitline.solver.arrays import Floats
+from fitline.solver.linear.coded import Predictors
 from fitline.solver.local.noise import LocalDrift
 from fitline.solver.local.sharper import share_covered, sharper_than
 from fitline.solver.noise import Noise
@@ -213,7 +214,8 @@ class FittedSmoother(Fitted):
         is_first = self.allows_for_bias and "_sharper" not in vars(self)
         return cost.queries(n_rows) + cost.band(n_rows) + _FIRST_BAND_SECONDS * is_first
 
-    def evaluate(self, x: Floats, band: Band | None = None, slopes: bool = False) -> Evaluation:
+    def evaluate(self, x: Predictors, band: Band | None = None, slopes: bool = False) -> Evaluation:
+        x = x[:]
         found = self.smoother.evaluate(x, slopes=slopes, variance=band is not None)
         bounds = self._bounds(x, found, band) if band else None
         if band and bounds and self.allows_for_bias:

@@ -68,7 +68,9 @@ class PenalisedMethod(LinearMethod):
         design = replace(design_of_degree(training, self.given_degree()), absorbed=())
         y, noise = training.y, Independent(training.weights)
         terms = Standardised.of(
-            LinearProblem.of(training.x, y, design.terms, noise, training.x_ranges, training.pieces)
+            LinearProblem.of(
+                training.coded, y, design.terms, noise, training.x_ranges, training.pieces
+            )
         )
         exponent = terms.problem.y_exponent
         unit = exponent * self.alpha_has_units_of_y

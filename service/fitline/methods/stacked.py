@@ -4,6 +4,7 @@ Cheap tests pick out the groups in which a lone fit might find something to rema
 residuals then go through that fit's own checks. A group that is not sound is left to a lone fit.
 """
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -18,10 +19,11 @@ from fitline.methods.linear_report import term_tests
 from fitline.notices import Notice
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.distributions import f_p_value
-from fitline.solver.linear.inference import robust_f
+from fitline.solver.linear.inference import robust_f, wald_test
 from fitline.solver.linear.metrics import metrics_of
 from fitline.solver.linear.stack import StackSolution, solve_stack
 from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainties
+from fitline.solver.linear.terms import Term, stems_of
 from fitline.solver.noise import Noise
 from fitline.solver.noise.clues import may_drift
 from fitline.solver.noise.profile import may_vary
@@ -43,7 +45,7 @@ class Remark(NamedTuple):
     """How a group differs from one with classical errors and no warning, beside its figures."""
 
     standard_errors: StandardErrors
-    noise: Noise
+    noise: Noise | None  # if it is not even
     of_terms: dict[str, list[float]]
     metrics: dict[str, float]
     warnings: list[Notice]
@@ -52,31 +54,32 @@ class Remark(NamedTuple):
 class StackedFits(NamedTuple):
     is_settled: Mask
     solution: StackSolution
-    terms: dict[str, Floats]  # (g, d + 1) each
+    terms: dict[str, Floats]  # (g, terms) each
+    effects: Floats  # (g, 2, effects): F and its p
     metrics: dict[str, Floats]
     remarks: dict[int, Remark]
 
 
-def can_stack(method: Method, design: Design) -> bool:
-    """Whether every group would have this design, but for the origins of its times."""
-    inputs, width = design.inputs.factors, design.n_predictors
-    times = {factor.key for factor in inputs if factor.day_zero is not None}
-    return (
-        isinstance(method, LeastSquares)
-        and method.degree == 1
-        and not any(factor.learns for factor in (*inputs, *design.factors))
-        and all(f in inputs or times.isdisjoint(f.sources) for f in design.factors)
-        and design.terms == ((), *((column,) for column in range(width)))
-        and [effect.terms for effect in design.effects] == [[term + 1] for term in range(width)]
-        and width < _MOST_TERMS
+def stacked_design(method: Method, design: Design) -> Design | None:
+    """If every sound group would have it, but for the origins of its times."""
+    if not isinstance(method, LeastSquares) or method.degree == "auto" or not design.has_intercept:
+        return None
+    if any(factor.learns for factor in (*design.inputs.factors, *design.factors)):
+        return None
+    if not design.formula_inputs and design.count_terms(method.degree) <= _MOST_TERMS:
+        return design.of_degree(method.degree)
+    is_complete = design.formula_inputs and not any(
+        stems_of(design.terms, np.zeros(design.n_predictors))
     )
+    has_one_reach = np.all(design.has_range) or design.axis
+    return design if is_complete and has_one_reach and len(design.terms) <= _MOST_TERMS else None
 
 
 @np.errstate(all="ignore")
 def fit_stack(method: Method, like: Training, rows: StackedRows, is_usable: Mask) -> StackedFits:
-    """`like` holds the rows of any one group."""
+    """`like` has the design, and the rows of any one group."""
     assert isinstance(method, LeastSquares)
-    design, solution = like.design, solve_stack(rows.x, rows.y, rows.weights)
+    design, solution = like.design, solve_stack(rows.x, rows.y, rows.weights, like.design.terms)
     is_settled = solution.is_sound & is_usable
     is_tied, is_odd, may_be_unequal = _screen(method, design, rows, solution)
     places = np.flatnonzero(is_settled & (is_tied | is_odd | may_be_unequal)).tolist()
@@ -98,14 +101,44 @@ def fit_stack(method: Method, like: Training, rows: StackedRows, is_usable: Mask
             of_terms = _with_errors_of(found, solution, at)
             f, df_of_f = robust_f(case.solution, found)
             metrics["f_statistic"][at], df[at] = f, of_terms.get("df", df[at])
-            metrics["f_p_value"][at] = f_p_value(f, design.n_predictors, df_of_f)
+            metrics["f_p_value"][at] = f_p_value(f, len(design.terms) - 1, df_of_f)
             is_settled[at] = np.isfinite(f + solution.std_errors[at].sum())
         if of_terms or of_replicates or warnings:
             noise = in_own_units(case.solution, found.noise)
             remarks[at] = Remark(found.kind, noise, of_terms, of_replicates, warnings)
     tests = term_tests(solution.estimates, solution.std_errors, df, method.level)
     terms = {"estimate": solution.estimates, **tests}
-    return StackedFits(is_settled, solution, terms, metrics, remarks)
+    effects = np.stack([_effect(solution, tests, df, *each) for each in design.tested], axis=-1)
+    is_settled &= np.isfinite(effects).all(axis=(1, 2))
+    return StackedFits(is_settled, solution, terms, effects, metrics, remarks)
+
+
+def _effect(
+    solution: StackSolution,
+    tests: dict[str, Floats],
+    df: Floats,
+    terms: list[int],
+    higher: list[int],
+) -> Floats:
+    """As `type_two_tests` gives it."""
+    if len(terms) == 1 and not higher:
+        return np.column_stack([tests["t"][:, terms] ** 2, tests["p_value"][:, terms]])
+    chosen = higher + terms
+    roots, estimates = solution.covariance_root, solution.coefficients.hi
+    if not _are_untouched(solution.terms, higher):
+        roots, estimates = solution.to_raw @ roots, solution.estimates
+    elif not _are_untouched(solution.terms, chosen):
+        turn = solution.to_raw.copy()
+        turn[..., higher], turn[:, higher] = 0, np.eye(len(solution.terms))[higher]
+        roots, estimates = turn @ roots, np.matvec(turn, estimates)
+    f = wald_test(np.nan_to_num(roots[:, chosen]), estimates[:, chosen], len(higher))
+    return np.column_stack([f, f_p_value(f, len(terms), df[:, terms].min(axis=1))])
+
+
+def _are_untouched(terms: tuple[Term, ...], some: list[int]) -> bool:
+    """By centring, since they are part of no other term."""
+    others = [Counter(term) for at, term in enumerate(terms) if at not in some]
+    return not any(Counter(terms[at]) <= other for at in some for other in others)
 
 
 def _screen(

@@ -14,8 +14,9 @@ from fitline.errors import InvalidInputError
 from fitline.methods.base import Band, Bounds, Evaluation, Fitted, Legend
 from fitline.model.options import InverseOptions, PredictOptions
 from fitline.model.sample import NO_SAMPLE, SAMPLE_SIZE, Sample
-from fitline.solver.arrays import Floats, any_in_row
+from fitline.solver.arrays import Floats, Mask
 from fitline.solver.inverse import Outline, find_landmarks
+from fitline.solver.linear.coded import Predictors, replaced, unusable_rows
 from fitline.text import plain
 
 PIXEL = 0.002  # of the range of y, roughly
@@ -41,7 +42,7 @@ class Model:
         return options.level if "level" in options.model_fields_set else self.default_level
 
     def evaluate(
-        self, inputs: Floats, band: Band | None = None, slopes: bool = False
+        self, inputs: Predictors, band: Band | None = None, slopes: bool = False
     ) -> Evaluation:
         """At some predictors of the raw columns, in y's own units."""
         found = self.on_fitted_scale(inputs, band, slopes)
@@ -60,7 +61,7 @@ class Model:
         )
 
     def on_fitted_scale(
-        self, inputs: Floats, band: Band | None = None, slopes: bool = False
+        self, inputs: Predictors, band: Band | None = None, slopes: bool = False
     ) -> Evaluation:
         design = self.fitted.design
         if design.formula_inputs is None:
@@ -70,11 +71,9 @@ class Model:
                 "slopes does not apply to a formula with transforms.", "/slopes"
             )
         x = design.derive(inputs)
-        if np.count_nonzero(is_finite := np.isfinite(x)) == x.size:
+        if (undefined := unusable_rows(x, _is_not_finite)) is None:
             return self.fitted.evaluate(x, band, slopes)
-        undefined = any_in_row(~is_finite)
-        x = np.where(undefined[:, None], 0, x)  # any valid row
-        found = self.fitted.evaluate(x, band, slopes)
+        found = self.fitted.evaluate(replaced(x, undefined, np.zeros(x.shape[1])), band, slopes)
         for values in (found.values, *(found.bounds or ())):
             values[undefined] = np.nan
         return found._replace(undefined=undefined)
@@ -82,7 +81,7 @@ class Model:
     @np.errstate(all="ignore")
     def caption(self) -> str:
         """The model in one short line."""
-        x, y = self.design.derive(self._across), self.typical_y
+        x, y = self.design.derive(self._across)[:], self.typical_y
         y = TRANSFORMS[self.design.link](y) if self.design.link else y
         reach, tolerance = np.nan_to_num(np.abs(x)).max(axis=0), PIXEL * (np.ptp(y) or abs(y[0]))
         formula = plain(self.report.get("formula", ""), _FORMULA_WIDTH)
@@ -147,6 +146,10 @@ class Model:
     def for_prediction(self) -> "Model":
         """Without what only reports and plots read, so that it is cheap to send to a process."""
         return replace(self, sample=NO_SAMPLE, report={})
+
+
+def _is_not_finite(x: Floats) -> Mask:
+    return ~np.isfinite(x)
 
 
 def size_of(value: Any) -> int:

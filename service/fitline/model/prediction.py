@@ -20,6 +20,7 @@ from fitline.model.model import Model
 from fitline.model.options import PredictOptions
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask, any_in_row
+from fitline.solver.linear.coded import Predictors, column_of, replaced, unusable_rows
 from fitline.solver.residuals import mean_absolute, r_squared, root_mean_square
 from fitline.tables.roles import Series, require_length
 from fitline.tables.table import Place, Table
@@ -62,9 +63,9 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
     unknown = np.zeros(table.n_rows, bool) if options.unknown == "null" else None
     x = model.fitted.design.inputs.predictors(table, f"/{query.field}", unknown)
     notices = _extrapolation_notices(model.reach, x, model.design.has_range)
-    missing = None
-    if x is not table.matrix and (unknown is not None or np.count_nonzero(np.isnan(x))):
-        missing = any_in_row(np.isnan(x))
+    missing = None if x is table.matrix else unusable_rows(x, np.isnan)
+    if missing is not None or unknown is not None:
+        missing = np.zeros(len(x), bool) if missing is None else missing
         notices += notice_for_rows(
             "missing_input", "These rows have a missing value, so their answers are null.", missing
         )
@@ -75,7 +76,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
                 unknown,
             )
             missing |= unknown
-        x = np.where(missing[:, None], model.reach.highs, x)  # its answers are blanked below
+        x = replaced(x, missing, model.reach.highs)  # its answers are blanked below
     band = _band(model, query, x) if options.interval else None
     found = model.evaluate(x, band, options.slopes)
 
@@ -95,7 +96,7 @@ def predict(model: Model, query: Query) -> dict[str, Any]:
     return answer
 
 
-def _extrapolation_notices(reach: Reach, x: Floats, has_range: Mask | bool) -> list[Notice]:
+def _extrapolation_notices(reach: Reach, x: Predictors, has_range: Mask | bool) -> list[Notice]:
     notices: list[Notice] = []
     if (outside := reach.outside(x, has_range)) is not None:
         message = "These rows lie outside the range of the training data."
@@ -128,7 +129,7 @@ def listed_weights(model: Model, weights: Series | None, n_rows: int, field: str
     return values
 
 
-def _band(model: Model, query: Query, x: Floats) -> Band:
+def _band(model: Model, query: Query, x: Predictors) -> Band:
     if cause := model.fitted.why_no_interval:
         raise InvalidInputError(
             f"The interval is a least squares formula, {cause}. Leave it out, or fit by plain "
@@ -146,7 +147,7 @@ def _band(model: Model, query: Query, x: Floats) -> Band:
         table, axis = query.table, model.design.axis
         return table.place(row, table.find(axis.name, "") if axis and table.named else 0)
 
-    return Band(level, rule_weights(model.weighting, x[:, 0], place, "query_weights"))
+    return Band(level, rule_weights(model.weighting, column_of(x, 0), place, "query_weights"))
 
 
 def _evaluation_notices(

@@ -56,7 +56,7 @@ def fit_in_pieces(
             return model
         shown = pieces.take(sample_rows(pieces.n_rows))
     with np.errstate(all="ignore"):
-        fitted = model.fitted.evaluate(shown.x).values
+        fitted = model.fitted.evaluate(shown.coded).values
         return replace(model, sample=take_sample(shown, fitted, shown.y - fitted))
 
 

@@ -18,7 +18,7 @@ from fitline.pieces.outline import Outline
 from fitline.pieces.portions import Portion
 from fitline.pieces.runners import Runner
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.coded import numbers_of
 from fitline.solver.linear.pieces import Result
 from fitline.solver.noise.trace import RowOrder
 from fitline.tables.roles import Series
@@ -167,6 +167,6 @@ def _require_domains(piece: Training, by_name: dict[str, Series], used: Indices)
         return by_name[name].place(int(used[row]))
 
     x, design = piece.coded, piece.design
-    if not np.isfinite((x.numbers if isinstance(x, Coded) else x).sum()):
+    if not np.isfinite(numbers_of(x)[0].sum()):
         for factor, values in zip(design.factors, piece.factor_values, strict=True):
             require_domain(factor.name, values, partial(place, factor.sources[0][0]))

@@ -10,6 +10,7 @@ from fitline.model.prediction import Query, predict, prediction_cost
 from fitline.model.sample import Sample
 from fitline.plots.tracing import Section, trace_curve, tracing_cost
 from fitline.plots.views import FitView, HeldOut, ResidualView, SelectionView
+from fitline.solver.linear.coded import column_of
 from fitline.tables.roles import lone_series
 from fitline.tables.table import Table
 
@@ -81,7 +82,7 @@ def _held_out(model: Model, test: Query) -> HeldOut:
         )
     answer = predict(model, test)
     return HeldOut(
-        design.inputs.predictors(test.table, f"/{test.field}")[:, 0]
+        column_of(design.inputs.predictors(test.table, f"/{test.field}"), 0)
         if design.axis
         else np.empty(0),
         test.y.numbers() if test.y else np.full(test.table.n_rows, np.nan),

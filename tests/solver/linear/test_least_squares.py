@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 import fitline
+from fitline.design import design
 from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.coded import Coded
@@ -165,6 +166,40 @@ def test_coded_categories_stay_quick_and_keep_their_digits(overlap, noise, weigh
     assert_same_fit(quick, carefully(LinearProblem.of(x[:], y, terms, errors)))
 
 
+@pytest.mark.parametrize("n_rows", [400, 20_000])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ a + factor(shop) + town",
+        "log(y) ~ poly(a, 2) * town + factor(shop) + log(b)",
+        "y ~ 0 + factor(shop) + a:b",
+        "y ~ a * factor(shop)",
+        "y ~ factor(shop)",
+    ],
+)
+def test_many_rows_by_level_fit_and_predict_as_their_indicators_do(formula, n_rows, monkeypatch):
+    def rows(n, seed):
+        rng = np.random.default_rng(seed)
+        data = {"a": rng.normal(2000, 3, n), "b": rng.uniform(1, 9, n), "shop": np.arange(n) % 14.0}
+        noise = rng.normal(size=n) * (1 + 4 * (data["shop"] == 3)) * data["b"] / 9
+        return data | {"town": rng.choice(["e", "n", "w"], n), "y": 99 + data["shop"] + noise}
+
+    def answers():
+        model = fitline.fit(data=rows(n_rows, 0), formula=formula)
+        found = model.predict(query, interval="prediction", unknown="null").to_dict()
+        terms = [[term[key] for term in model.terms] for key in ("t", "std_error")]
+        numbers = [np.array(found[key], float) for key in ("predictions", "upper", "std_error")]
+        return np.concatenate([*terms, *numbers]), found["warnings"]
+
+    query = rows(20_000, 1)
+    query["shop"][:2], query["a"][2:4], query["b"][4] = (np.nan, 77), (np.nan, 3000), -1
+    by_level, warnings = answers()
+    monkeypatch.setattr(design, "_MANY_CELLS", 10**12)
+    dense, expected = answers()
+    assert by_level == pytest.approx(dense, rel=1e-11, nan_ok=True)
+    assert warnings == expected
+
+
 def test_the_test_of_many_levels_is_that_of_the_fits_with_and_without_them():
     rng, n = np.random.default_rng(11), 5000
     shop, a = rng.integers(300, size=n), rng.normal(size=n)
@@ -260,3 +295,19 @@ def test_the_wide_matrix_product_keeps_its_error_bound():
     hi, lo = dd.matmul(dd.widen(a), dd.widen(b))
     error = np.abs(exact - (rational(hi) + rational(lo)).ravel()).max()
     assert error < 500 * 1e-29 * np.abs(a).max() * np.abs(b).max()
+
+
+def test_a_type_two_test_beside_a_product_keeps_its_digits_on_epochs():
+    rng = np.random.default_rng(12)
+    data = {
+        "a": 1.7e9 + rng.integers(9, size=40),
+        "b": rng.uniform(1, 9, 40),
+        "y": rng.normal(size=40),
+    }
+    formulas = "y ~ a * b + I(b^2)", "y ~ a + b + I(b^2)", "y ~ a + I(b^2)"
+    full, with_b, without = (
+        fitline.fit(data=data, formula=f, standard_errors="classical") for f in formulas
+    )
+    gain = without.metrics["ss_residual"] - with_b.metrics["ss_residual"]
+    (effect,) = (effect for effect in full.to_dict()["effects"] if effect["name"] == "b")
+    assert effect["f"] == pytest.approx(gain / full.metrics["residual_std"] ** 2, rel=1e-11)

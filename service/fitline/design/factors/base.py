@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from fitline.design.expression import Expression, call
 from fitline.fields import Strict
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.columns import Column, ColumnType, Numbers
 from fitline.tables.table import Place
 
@@ -69,6 +69,14 @@ class Factor(Strict):
 
     def from_day_zero(self, day_zero: int) -> Self:
         return self
+
+    def moved(self, inputs: Mapping[tuple[str, str], "Factor"]) -> "Factor":
+        """With these in place of the columns that have their keys."""
+        return inputs.get(self.key, self)
+
+    def suits(self, values: Floats) -> Mask | bool:
+        """For a stack of groups (g, n), whether each is sure to get this factor for its own."""
+        return True
 
     def values(self, column: Column) -> Floats:
         """One number a row, NaN where missing."""

@@ -1,5 +1,6 @@
 """What the factors share that a formula's function makes of one quantity."""
 
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple, Self
 
 from fitline.design.expression import Expression
@@ -41,6 +42,9 @@ class Derived(Factor):
     @property
     def sources(self) -> list[tuple[str, str]]:
         return self.of.sources
+
+    def moved(self, inputs: Mapping[tuple[str, str], Factor]) -> Factor:
+        return self.model_copy(update={"of": self.of.moved(inputs)})
 
     def compute(self, inputs: Inputs) -> Floats:
         return self.of.compute(inputs)

@@ -15,7 +15,7 @@ from fitline.design.periods import days_in
 from fitline.design.syntax import quoted
 from fitline.fields import Positive
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Mask
 from fitline.stored import Count
 
 _MOST_PAIRS = 100
@@ -27,6 +27,7 @@ _WELL_SPREAD = 0.05  # the least mean square of any mix of the waves; 0.5 at eve
 class Season(Derived):
     usage: ClassVar = {"season": 'season(t, "P1Y", 3)'}
     n_arguments = (2, 3)
+    learns = False
 
     type: Literal["season"] = "season"
     period: Positive
@@ -61,6 +62,11 @@ class Season(Derived):
         raise call.node.fault(
             f"Rows that are {gap:.3g} apart cannot show so short a wave. {remedy}."
         )
+
+    def suits(self, values: Floats) -> Mask:
+        gaps = np.diff(np.sort(values))
+        gaps[gaps == 0] = np.inf
+        return np.asarray(self.period / np.median(gaps, axis=1) / _FEWEST_PER_WAVE > self.pairs)
 
     @property
     def labels(self) -> list[Label]:

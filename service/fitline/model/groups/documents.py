@@ -128,7 +128,7 @@ def _stack_fields(stack: Stack) -> dict[str, Any]:
 def _read_stack(stored: StoredStack, limits: Limits) -> Stack:
     template, n_groups = read.from_document(stored.template, limits), len(stored.groups)
     design, report = template.design, template.report
-    kind = record_type(len(design.inputs.factors), design.n_predictors)
+    kind = record_type(design, len(report.get("effects", ())))
     records = shaped(stored.records, (n_groups, kind.itemsize // 8), "stack").view(kind)[:, 0]
     width = sample_width(design, template.weighting != "none")
     rows = shaped(stored.rows, (len(stored.rows) // width, width), "stack")
@@ -136,8 +136,8 @@ def _read_stack(stored: StoredStack, limits: Limits) -> Stack:
     require(
         n_groups
         and isinstance(template.fitted, FittedCurve)
-        and len(report.get("terms", ())) == len(report.get("effects", ())) + 1 == len(design.terms)
-        and design.n_predictors + 1 == len(design.terms)
+        and len(report.get("terms", ())) == len(design.terms)
+        and report.keys() >= {"effects", "degree"}
         and (np.diff(groups) >= 1).all()
         and (records["n_rows"] > len(design.terms)).all()
         and ((starts == -1) | ((starts >= 0) & (starts + records["n_rows"] <= len(rows)))).all()

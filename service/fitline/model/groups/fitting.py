@@ -13,7 +13,7 @@ from fitline.design.spellings import check_spellings
 from fitline.errors import FitlineError, InvalidInputError, SingularError, excerpt
 from fitline.fields import to_json
 from fitline.limits import NO_LIMITS, Limits
-from fitline.methods.stacked import Remark, can_stack
+from fitline.methods.stacked import Remark, stacked_design
 from fitline.model import fitting
 from fitline.model.documents.write import to_document
 from fitline.model.groups.grouped import GROUPS_IN_ANSWER, GroupedModel, compress
@@ -148,7 +148,7 @@ def fit_groups(plan: GroupedPlan) -> GroupedModel:
     n_used, largest, most_bytes, ends = 0, 0, 0, np.zeros(len(sizes), np.intp)
     if stack:
         is_left[stack.groups] = False
-        n_used, largest = int(sizes[stack.groups].sum()), int(stack.groups[0])
+        n_used, largest = int(stack.records["n_rows"].sum()), int(stack.groups[0])
     for index in sorted([*np.flatnonzero(is_left).tolist(), *remarks]):
         if index in remarks:
             ends[index] = packer.add(write_remark(remarks[index]), is_model=False)
@@ -187,12 +187,33 @@ def _stack(
             break
     else:
         return None
-    if not can_stack(like.method, like.training.design):
+    if not (design := stacked_design(like.method, like.training.design)):
         return None
-    if not (settled := settle(like, groups.whole(like), plan.runs, is_sampled)):
+    like, whole = replace(like, training=replace(like.training, design=design)), groups.whole(like)
+    runs, dropped = _complete_rows(plan.runs, groups, whole)
+    if not (settled := settle(like, whole, runs, is_sampled)):
         return None
+    remarks = settled.remarks
+    for index in dropped.keys() & settled.groups.tolist():
+        remark = remarks.get(index, Remark("classical", None, {}, {}, []))
+        remarks[index] = remark._replace(warnings=dropped[index] + remark.warnings)
     template = groups.fit(plan.runs.run(settled.groups[0]), is_sampled=False)
-    return Stack(template, settled.groups, settled.records, settled.rows), settled.remarks
+    return Stack(template, settled.groups, settled.records, settled.rows), remarks
+
+
+def _complete_rows(
+    runs: Runs, groups: _Groups, whole: WholeColumns
+) -> tuple[Runs, dict[int, list[Notice]]]:
+    """With what the lone fit says of the others. A group that it would refuse keeps none."""
+    is_kept, notices = ~whole.incomplete()[runs.rows], {}
+    if is_kept.all():
+        return runs, {}
+    for index in np.flatnonzero(runs.among(is_kept).sizes < runs.sizes).tolist():
+        try:
+            notices[index] = groups.plan(runs.run(index)).training.notices
+        except FitlineError:
+            is_kept[runs.starts[index] :][: runs.sizes[index]] = False
+    return runs.among(is_kept), notices
 
 
 class _Packer:

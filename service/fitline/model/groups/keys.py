@@ -11,7 +11,7 @@ from pydantic import Field
 from fitline.design.factors.category import Category
 from fitline.errors import InvalidInputError, excerpt, listing, shorten
 from fitline.fields import expecting
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.columns import Categories
 from fitline.tables.names import name_key
 
@@ -88,6 +88,11 @@ class Runs(NamedTuple):
         changes = np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys])
         starts = np.flatnonzero(np.append(len(rows) > 0, changes))
         return cls(rows[order], starts, np.diff(starts, append=len(rows)))
+
+    def among(self, is_kept: Mask) -> "Runs":
+        """With only some of their rows, by a mask over `rows`."""
+        sizes = np.add.reduceat(is_kept, self.starts, dtype=np.intp)
+        return Runs(self.rows[is_kept], sizes.cumsum() - sizes, sizes)
 
     def run(self, index: int) -> Indices:
         return self.rows[self.starts[index] :][: self.sizes[index]]

@@ -12,14 +12,14 @@ from fitline.stored import read_part, require
 
 class _StoredRemark(Strict):
     standard_errors: Literal["classical", "hc3", "hac", "ar1"]
-    noise: StoredNoise
+    noise: StoredNoise | None
     of_terms: dict[str, list[float]]
     metrics: dict[str, float]
     warnings: list[Notice]
 
 
 def write_remark(remark: Remark) -> bytes:
-    return to_json(remark._asdict() | {"noise": noise_state(remark.noise)})
+    return to_json(remark._asdict() | {"noise": remark.noise and noise_state(remark.noise)})
 
 
 def read_remark(fields: dict[str, Any], design: Design) -> Remark:
@@ -27,7 +27,7 @@ def read_remark(fields: dict[str, Any], design: Design) -> Remark:
     require(all(len(own) == len(design.terms) for own in stored.of_terms.values()), "groups")
     return Remark(
         stored.standard_errors,
-        stored.noise.noise(design),
+        stored.noise.noise(design) if stored.noise else None,
         stored.of_terms,
         stored.metrics,
         stored.warnings,

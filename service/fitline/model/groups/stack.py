@@ -1,7 +1,7 @@
 """Groups that were solved together. Each is one row of numbers, from which its model is rebuilt."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,9 @@ METRICS = (
 )
 
 
-@cache
-def record_type(n_inputs: int, width: int) -> np.dtype[np.void]:
-    """What is kept of a group with `width` predictors. It is all float64, in this order."""
+def record_type(design: Design, n_effects: int) -> np.dtype[np.void]:
+    """What is kept of a group. It is all float64, in this order."""
+    n_inputs, width, n_terms = len(design.inputs.factors), design.n_predictors, len(design.terms)
     shapes: dict[str, tuple[int, ...]] = {
         "n_rows": (),
         "sample_start": (),  # among the rows that are kept, or -1
@@ -42,10 +42,11 @@ def record_type(n_inputs: int, width: int) -> np.dtype[np.void]:
         "centre": (width,),
         "exponent": (width,),
         "y_exponent": (),
-        "coefficients": (2, width + 1),
-        "covariance_root": (width + 1, width + 1),
-        "terms": (len(OF_TERMS), width + 1),
-        "vif": (width,),
+        "coefficients": (2, n_terms),
+        "covariance_root": (n_terms, n_terms),
+        "terms": (len(OF_TERMS), n_terms),
+        "vif": (n_terms - 1,),
+        "effects": (2, n_effects),
         "metrics": (len(METRICS),),
     }
     return np.dtype([(name, np.float64, shape) for name, shape in shapes.items()])
@@ -79,7 +80,8 @@ class Stack:
         own = FittedCurve(
             fitted.method,
             self._design(record["day_zero"]),
-            remark.noise if remark else Noise.even(sigma, int(record["n_rows"]) - len(basis.terms)),
+            (remark and remark.noise)
+            or Noise.even(sigma, int(record["n_rows"]) - len(basis.terms)),
             Curve(basis, Wide(*record["coefficients"]), int(record["y_exponent"]), False),
             widen(record["covariance_root"]),
         )
@@ -114,8 +116,10 @@ class Stack:
             "equation": equation_of(self.template.response, fitted.design, fitted.curve, estimates),
             "terms": terms,
             "effects": [
-                effect | {"f": term["t"] * term["t"], "p_value": term["p_value"]}
-                for effect, term in zip(shared["effects"], terms[1:], strict=True)
+                effect | {"f": f, "p_value": p_value}
+                for effect, f, p_value in zip(
+                    shared["effects"], *record["effects"].tolist(), strict=True
+                )
             ],
             "standard_errors": remark.standard_errors if remark else "classical",
             "metrics": metrics | (remark.metrics if remark else {}),
@@ -136,7 +140,7 @@ class Stack:
                 {"name": t["name"], **dict(zip(OF_TERMS, own, strict=True))} for t, own in terms
             ],
             "metrics": metrics | {"df_residual": n_rows - len(shared["terms"])},
-            "degree": 1,
+            "degree": shared["degree"],
             "standard_errors": "classical",
             "columns": [
                 {"name": factor.name, "origin": [iso_text(int(zero)) for zero in own.tolist()]}
@@ -159,7 +163,7 @@ class Stack:
         }
 
         def moved(some: Design) -> Design:
-            return replace(some, factors=tuple(own.get(f.key, f) for f in some.factors))
+            return replace(some, factors=tuple(factor.moved(own) for factor in some.factors))
 
         if not own:
             return design

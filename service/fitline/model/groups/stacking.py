@@ -25,6 +25,12 @@ class WholeColumns(NamedTuple):
     y: Floats
     weights: Floats | None  # if they are listed
 
+    def incomplete(self) -> Mask:
+        """The rows that a fit would drop."""
+        gaps = [np.isnan(self.y), *(column.missing() for column in self.inputs)]
+        gaps += [] if self.weights is None else [np.isnan(self.weights), self.weights == 0]
+        return np.asarray(np.logical_or.reduce(gaps))
+
 
 class Settled(NamedTuple):
     groups: Indices  # in rising order
@@ -89,7 +95,11 @@ def _gather(like: Plan, whole: WholeColumns, rows: Indices) -> tuple[StackedRows
     is_usable &= (np.abs(day_zeros) < 2**53).all(axis=1)
     x, y, weights = inputs, whole.y[rows], None if whole.weights is None else whole.weights[rows]
     if design.formula_inputs:
-        x = np.stack(design.factor_values(list(inputs.swapaxes(0, 1))), axis=1)
+        computed = design.factor_values(list(inputs.swapaxes(0, 1)))
+        for factor, own in zip(design.factors, computed, strict=True):
+            is_usable &= factor.suits(own)
+        expanded = design.expand([own.ravel() for own in computed])
+        x = expanded.T.reshape(-1, *rows.shape).swapaxes(0, 1)
         y = TRANSFORMS[design.link](y) if design.link else y
     if weighting not in ("none", "listed"):
         weights = np.where(inputs[:, 0] > 0, 1 / inputs[:, 0] ** RULE_POWERS[weighting], 0)
@@ -102,7 +112,7 @@ def _records(
     design: Design, rows: StackedRows, fits: StackedFits, chosen: Indices
 ) -> np.ndarray[tuple[int], np.dtype[np.void]]:
     solution, inputs = fits.solution, rows.inputs[chosen]
-    records = np.zeros(len(chosen), record_type(inputs.shape[1], design.n_predictors))
+    records = np.zeros(len(chosen), record_type(design, len(design.effects)))
     lows, highs = inputs.min(axis=-1), inputs.max(axis=-1)
     records["n_rows"] = inputs.shape[-1]
     records["ranges"] = np.stack([lows, highs, inputs.mean(axis=-1).clip(lows, highs)], axis=1)
@@ -114,6 +124,7 @@ def _records(
         "coefficients": np.stack(solution.coefficients, axis=1),
         "covariance_root": solution.covariance_root,
         "terms": np.stack([fits.terms[name] for name in OF_TERMS], axis=1),
+        "effects": fits.effects,
         "vif": solution.inflation,
         "metrics": np.stack([fits.metrics[name] for name in METRICS], axis=1),
     }

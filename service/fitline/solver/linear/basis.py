@@ -85,6 +85,15 @@ class Basis:
     def of(cls, terms: tuple[Term, ...], centre: Floats, exponent: Indices) -> "Basis":
         return cls(terms, stems_of(terms, np.abs(np.ldexp(centre, -exponent))), centre, exponent)
 
+    def part(self, places: Indices, columns: Indices) -> "Basis":
+        """Some of its terms, as functions of only these columns."""
+        new = {column: at for at, column in enumerate(columns.tolist())}
+        terms, stems = (
+            tuple(tuple(new[column] for column in each[at]) for at in places.tolist())
+            for each in (self.terms, self.stems)
+        )
+        return Basis(terms, stems, self.centre[columns], self.exponent[columns])
+
     @property
     def has_intercept(self) -> bool:
         return not self.terms[0]

@@ -1,10 +1,11 @@
 """Predictors whose categories are held as each row's level, and not as indicator columns."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
 from fitline.solver.ranges import column_ranges
 
 
@@ -14,7 +15,7 @@ class Coded:
 
     numbers: Floats  # (n, k)
     columns: Indices  # where those stand among the d
-    levels: list[Indices]  # of each category, with 0 for the baseline
+    levels: list[Indices]  # of each category, with 0 for the baseline; in a query, -1 if missing
     spans: list[slice]  # of each category's indicators
 
     @property
@@ -26,6 +27,8 @@ class Coded:
 
     def __getitem__(self, rows: slice | Indices) -> Floats:
         numbers = self.numbers[rows]
+        if not self.levels:
+            return numbers
         x = np.zeros((len(numbers), self.shape[1]), order="F")
         x[:, self.columns] = numbers
         for levels, span in zip(self.levels, self.spans, strict=True):
@@ -33,8 +36,62 @@ class Coded:
             x[marked, own[marked] + (span.start - 1)] = 1
         return x
 
+    def without(self, categories: Collection[int]) -> tuple["Coded", Indices]:
+        """With the columns that are left."""
+        is_left = np.ones(self.shape[1], bool)
+        for at in categories:
+            is_left[self.spans[at]] = False
+        place, kept = (
+            is_left.cumsum() - 1,
+            [at for at in range(len(self.spans)) if at not in categories],
+        )
+        spans = [
+            slice(place[s.start], place[s.stop - 1] + 1) for s in (self.spans[at] for at in kept)
+        ]
+        left = Coded(self.numbers, place[self.columns], [self.levels[at] for at in kept], spans)
+        return left, np.flatnonzero(is_left)
+
 
 Predictors = Floats | Coded
+
+
+def rows_of(x: Predictors, rows: slice | Indices) -> Predictors:
+    """Still held as they were."""
+    if not isinstance(x, Coded):
+        return x[rows]
+    return Coded(x.numbers[rows], x.columns, [own[rows] for own in x.levels], x.spans)
+
+
+def numbers_of(x: Predictors) -> tuple[Floats, Indices | slice]:
+    """The columns that are held as numbers, and which they are."""
+    return (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
+
+
+def column_of(x: Predictors, column: int) -> Floats:
+    if not isinstance(x, Coded):
+        return x[:, column]
+    for levels, span in zip(x.levels, x.spans, strict=True):
+        if span.start <= column < span.stop:
+            return np.asarray(levels == column - span.start + 1, np.float64)
+    return x.numbers[:, x.columns.searchsorted(column)]
+
+
+def unusable_rows(x: Predictors, is_unusable: Callable[[Floats], Mask]) -> Mask | None:
+    """Those with such a number, or with no level, if there are any."""
+    if not isinstance(x, Coded):
+        return any_in_row(found) if np.count_nonzero(found := is_unusable(x)) else None
+    rows = np.logical_or.reduce(
+        [any_in_row(is_unusable(x.numbers)), *(own < 0 for own in x.levels)]
+    )
+    return rows if rows.any() else None
+
+
+def replaced(x: Predictors, rows: Mask, numbers: Floats) -> Predictors:
+    """With a valid row, (d,), in place of some. Their levels need not be its own."""
+    if not isinstance(x, Coded):
+        return np.where(rows[:, None], numbers, x)
+    levels = [np.where(rows, 0, own) for own in x.levels]
+    return Coded(np.where(rows[:, None], numbers[x.columns], x.numbers), x.columns, levels, x.spans)
 
 
 def predictor_ranges(x: Predictors) -> tuple[Floats, Floats]:

@@ -11,6 +11,8 @@ from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.inverse import FAR
 from fitline.solver.linear.basis import Basis, row_blocks
+from fitline.solver.linear.by_level import ByLevel
+from fitline.solver.linear.coded import Coded, Predictors
 
 _ONE_BLOCK = 512
 
@@ -22,20 +24,24 @@ class Curve:
     y_exponent: int
     needs_wide_sums: bool  # the terms nearly cancel, so that float64 sums of them would lose digits
 
-    def predict(self, x: Floats) -> Floats:
-        if len(x) > _ONE_BLOCK:
-            return self._by_block(self._predict_block, x)
-        return self._predict_block(x)
+    def predict(self, x: Predictors) -> Floats:
+        if len(x) <= _ONE_BLOCK:
+            return self._predict_block(x[:])
+        if design := self._by_level(x):
+            return np.ldexp(design.times(self.coefficients.hi), self.y_exponent)
+        return self._by_block(self._predict_block, x)
 
-    def std_error(self, covariance_root: Wide, x: Floats) -> Floats:
+    def std_error(self, covariance_root: Wide, x: Predictors) -> Floats:
         """Of the fitted mean."""
+        if design := self._by_level(x):
+            return np.ldexp(design.norms(covariance_root.hi), self.y_exponent)
         mixer = covariance_root.transposed()
 
         def of_block(block: Floats) -> Floats:
             parts = combine(self.basis, mixer, block, self.needs_wide_sums)
             return np.asarray(np.ldexp(np.sqrt((parts * parts).sum(axis=0)), self.y_exponent))
 
-        return self._by_block(of_block, x) if len(x) > _ONE_BLOCK else of_block(x)
+        return self._by_block(of_block, x) if len(x) > _ONE_BLOCK else of_block(x[:])
 
     def landmarks(self) -> Floats:
         """For one predictor: where the curve turns, and a far place on each side."""
@@ -51,7 +57,12 @@ class Curve:
             combine(self.basis, self.coefficients, x, self.needs_wide_sums), self.y_exponent
         )
 
-    def _by_block(self, evaluate: Callable[[Floats], Floats], x: Floats) -> Floats:
+    def _by_level(self, x: Predictors) -> ByLevel | None:
+        return (
+            ByLevel.of(self.basis, x) if isinstance(x, Coded) and not self.needs_wide_sums else None
+        )
+
+    def _by_block(self, evaluate: Callable[[Floats], Floats], x: Predictors) -> Floats:
         blocks = row_blocks(len(x), len(self.basis.terms))
         return np.concatenate([evaluate(x[rows]) for rows in blocks])
 

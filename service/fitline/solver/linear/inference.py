@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 import numpy as np
 from scipy.linalg import lapack
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, PerFit
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.metrics import Totals, metrics_of, rescaled
@@ -65,7 +64,7 @@ def robust_f(
     """The test of the whole model where errors are not classical, and its degrees of freedom."""
     untested = int(solution.problem.basis.has_intercept and not about_zero)
     contrasts, df = np.eye(solution.problem.n_terms)[untested:], uncertainty.term_df
-    f = wald_test(uncertainty, _effects(solution, about_zero), contrasts)
+    f = float(wald_test(uncertainty.of(contrasts), contrasts @ _effects(solution, about_zero)))
     return f, solution.df_residual if df is None else float(df[untested:].min())
 
 
@@ -95,17 +94,17 @@ def _in_y_units(solution: Solution, value: float) -> float:
     return float(rescaled(value, solution.problem.y_exponent))
 
 
-def wald_test(
-    uncertainty: Uncertainty, effects: Floats, contrasts: Floats, n_given: int = 0
-) -> float:
-    """F, that some contrasts (k, terms) in the orthonormal basis are 0, but the first `n_given`."""
-    mixed = uncertainty.of(contrasts).T
-    triangle = np.triu(lapack.dgeqrf(mixed, lwork=64 * len(contrasts))[0][: len(contrasts)])
-    sizes = np.abs(triangle.diagonal())
-    if not (sizes > _DEGENERATE * np.linalg.norm(triangle, axis=0)).all():
-        return math.nan
-    whitened = lapack.dtrtrs(triangle, contrasts @ effects, trans=1)[0][n_given:]
-    return float(whitened @ whitened) / len(whitened)
+def wald_test(roots: Floats, estimates: Floats, n_given: int = 0) -> PerFit:
+    """F, that some estimates (…, k) are 0, in a model without the first `n_given`.
+
+    `roots` (…, k, terms) times its transpose is their covariance.
+    """
+    triangle = np.asarray(np.linalg.qr(roots.mT, mode="r"))
+    sizes = np.abs(triangle.diagonal(axis1=-2, axis2=-1))
+    is_sound = (sizes > _DEGENERATE * np.sqrt(np.vecdot(roots, roots))).all(axis=-1)
+    triangle[~is_sound] = np.eye(estimates.shape[-1])
+    whitened = np.linalg.solve(triangle.mT, estimates[..., None])[..., n_given:, 0]
+    return np.where(is_sound, np.vecdot(whitened, whitened) / whitened.shape[-1], np.nan)
 
 
 def type_two_tests(
@@ -116,7 +115,6 @@ def type_two_tests(
     """F and its p, for each set of terms, in the model without the second set, which holds it."""
     r_inverse, df, raw = solution.factor.r_inverse, uncertainty.term_df, solution.problem.raw
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
-    directions = cache(lambda: raw.directions(r_inverse))
     # A term that is tested alone needs no factorisation: its F is the square of its t.
     spreads = uncertainty.of(r_inverse.hi)
     estimates = solution.curve(solution.coefficients).coefficients.hi
@@ -131,10 +129,24 @@ def type_two_tests(
             elif is_same and not higher and uncertainty.kind == "classical" and len(terms) > _MANY:
                 f = _left_by_others(solution, terms) / len(terms) / uncertainty.noise.sigma**2
             else:
-                contrasts = (r_inverse.hi if is_same else directions())[higher + terms]
-                f = wald_test(uncertainty, effects, contrasts, len(higher))
+                contrasts = (
+                    r_inverse.hi[higher + terms]
+                    if is_same
+                    else _raw_contrasts(solution, terms, higher)
+                )
+                f = float(wald_test(uncertainty.of(contrasts), contrasts @ effects, len(higher)))
         df_of_f = solution.df_residual if df is None else df[terms].min()
         yield f, float(f_p_value(f, len(terms), df_of_f))
+
+
+def _raw_contrasts(solution: Solution, terms: list[int], higher: list[int]) -> Floats:
+    """In a model without the higher terms, their shares in the others only cost digits."""
+    raw, r_inverse = solution.problem.raw, solution.factor.r_inverse
+    if not raw.are_untouched(higher):
+        return raw.directions(r_inverse)[higher + terms]
+    hi, lo = r_inverse.hi.copy(), r_inverse.lo.copy()
+    hi[higher] = lo[higher] = 0
+    return np.vstack([r_inverse.hi[higher], raw.convert(Wide(hi, lo)).hi[terms]])
 
 
 def _left_by_others(solution: Solution, terms: list[int]) -> float:

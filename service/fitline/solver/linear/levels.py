@@ -12,6 +12,7 @@ from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import row_blocks
+from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.factorisation import GRAM_CONDITION
@@ -27,22 +28,16 @@ _ROUNDER = 1.5 * 2.0**32  # leaves 20 bits of what lies within ±1
 
 
 class Levels(Terms):
-    """An intercept, numbers and categories. The sums of indicators are counts by level."""
+    """The sums of indicators are counts by level."""
 
-    can_split = True
-
-    def __init__(self, problem: LinearProblem, x: Coded):
+    def __init__(self, problem: LinearProblem, x: Coded, design: ByLevel):
         super().__init__(problem)
-        self.x, basis = x, problem.basis
-        self.dense = np.append(0, x.columns + 1)
-        self.numbers = np.ones((len(self.dense), len(x)))
-        np.multiply(x.numbers.T, basis.scale[x.columns], out=self.numbers[1:])
-        self.numbers[1:] -= basis.shift[x.columns]
-        # Each level's term. The baseline's is a spare one, beyond the last.
-        spare = problem.n_terms + 1
-        self.terms = [np.append(spare, np.arange(s.start, s.stop) + 1) for s in x.spans]
-        self.scale = np.concatenate([[1], basis.scale[:, 0], [1, 0]])
-        self.scale[self.dense] = 1
+        self.x, self._design = x, design
+        self.dense, self.numbers, self.terms, self.levels, self.scale, _ = design
+        listed = [(column,) for column in range(x.shape[1])]
+        self.can_split = list(problem.basis.terms[1:]) == listed and len(x.levels) == len(
+            self.levels
+        )
         self._gram: Floats | None = None
 
     def gram(self) -> Floats:
@@ -56,13 +51,11 @@ class Levels(Terms):
         return self._gram
 
     def times(self, coefficients: Floats) -> Floats:
-        padded = np.append(coefficients, [0, 0]) * self.scale
-        values: Floats = padded[self.dense] @ self.numbers
-        for terms, levels in zip(self.terms, self.x.levels, strict=True):
-            values += padded[terms].take(levels)
-        return values
+        return self._design.times(coefficients)
 
     def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
+        if asked.split and not self.can_split:
+            return super().sweep(r_inverse, coefficients, asked, out)
         residuals = out[0]
         if asked.split:
             exactly = SplitResiduals(self.problem, self.x.numbers, self.x.columns, coefficients)
@@ -90,7 +83,7 @@ class Levels(Terms):
         """The whitened design of some rows, (m, terms)."""
         from scipy.sparse import csr_array
 
-        numbers, pairs = self.numbers[:, rows], zip(self.terms, self.x.levels, strict=True)
+        numbers, pairs = self.numbers[:, rows], zip(self.terms, self.levels, strict=True)
         marked = np.array([terms.take(levels[rows]) for terms, levels in pairs])
         terms = np.vstack([np.broadcast_to(self.dense[:, None], numbers.shape), marked])
         values = self.errors.whiten(np.vstack([numbers, self.scale[marked]]), rows)
@@ -102,7 +95,7 @@ class Levels(Terms):
     def _of_levels(self, coefficients: Wide, rows: slice) -> Wide:
         """What the intercept and the categories add to the fitted values."""
         hi, lo = (np.append(part, [0, 0]) * self.scale for part in coefficients)
-        terms = (own.take(at[rows]) for own, at in zip(self.terms, self.x.levels, strict=True))
+        terms = (own.take(at[rows]) for own, at in zip(self.terms, self.levels, strict=True))
         return dd.total([Wide(hi[0], lo[0]), *(Wide(hi[own], lo[own]) for own in terms)])
 
     def _nearly_identity(self, r_inverse: Floats) -> Floats:
@@ -135,7 +128,7 @@ class Levels(Terms):
         """Unscaled: the Gram matrix of the intercept and the indicators, with 0 for the rest."""
         gram = np.zeros((len(self.scale),) * 2)
         gram[0, 0] = len(self.x) if weights is None else weights.sum()
-        for terms, levels in zip(self.terms, self.x.levels, strict=True):
+        for terms, levels in zip(self.terms, self.levels, strict=True):
             counts = np.bincount(levels, weights, len(terms))
             gram[0, terms] = gram[terms, 0] = gram[terms, terms] = counts
         for own, other, cells in self._pairs:
@@ -149,8 +142,7 @@ class Levels(Terms):
         return square
 
     def _leverage(self, r_inverse: Floats) -> Floats:
-        root = np.zeros((len(self.scale), len(r_inverse)))
-        np.multiply(r_inverse, self.scale[:-2, None], out=root[:-2])
+        root = self._design.scaled(r_inverse)
         of_numbers = root @ root[self.dense].T
         tables, variances = [2 * of_numbers[terms] for terms in self.terms], np.vecdot(root, root)
         for table, terms in zip(tables, self.terms, strict=True):
@@ -159,7 +151,7 @@ class Levels(Terms):
         for rows in row_blocks(len(self.x), 2 * len(self.dense)):
             block = self.numbers[:, rows].T
             mixed = block @ among_numbers
-            for table, levels in zip(tables, self.x.levels, strict=True):
+            for table, levels in zip(tables, self.levels, strict=True):
                 mixed += table.take(levels[rows], axis=0)
             np.einsum("ij,ij->i", mixed, block, out=leverage[rows])
         for own, other, cells in self._pairs:
@@ -170,7 +162,7 @@ class Levels(Terms):
         """With each term, unscaled."""
         products = np.zeros(len(self.scale))
         products[self.dense] = times_values(self.numbers, values)
-        for terms, levels in zip(self.terms, self.x.levels, strict=True):
+        for terms, levels in zip(self.terms, self.levels, strict=True):
             products[terms] = np.bincount(levels, values, len(terms))
         return products
 
@@ -178,7 +170,7 @@ class Levels(Terms):
     def _pairs(self) -> Iterator[tuple[Indices, Indices, Indices]]:
         """For each two categories: their terms, and each row's cell in their table."""
         for (own, levels), (other, others) in combinations(
-            zip(self.terms, self.x.levels, strict=True), 2
+            zip(self.terms, self.levels, strict=True), 2
         ):
             cells = levels * len(other)
             yield own, other, np.add(cells, others, out=cells)

@@ -12,7 +12,8 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.caching import cached_property
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
-from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges
+from fitline.solver.linear.by_level import additive_categories
+from fitline.solver.linear.coded import Coded, Predictors, predictor_ranges, rows_of
 from fitline.solver.linear.covariance import ErrorCovariance, Independent
 from fitline.solver.linear.pieces import Piece, Pieces, Result
 from fitline.solver.linear.raw_terms import RawTerms
@@ -55,9 +56,9 @@ class LinearProblem:
         centre, y_centre = centres[:-1], float(centres[-1])
         if not (intercept or products):
             centre[:] = 0
-        elif isinstance(x, Coded) and not products:
-            for span in x.spans:
-                centre[span] = 0
+        elif isinstance(x, Coded):
+            for category in additive_categories(terms, x):
+                centre[x.spans[category]] = 0
         lows, highs = ranges or predictor_ranges(x)
         exponents = bounding_exponent(np.append(lows, y.min()), np.append(highs, y.max()), centres)
         basis, y_exponent = Basis.of(terms, centre, exponents[:-1]), int(exponents[-1])
@@ -94,7 +95,7 @@ class LinearProblem:
 
     def take(self, rows: slice | Indices) -> "LinearProblem":
         assert isinstance(self.errors, Independent)
-        return replace(self, x=self.x[rows], y=self.y[rows], errors=self.errors.take(rows))
+        return replace(self, x=rows_of(self.x, rows), y=self.y[rows], errors=self.errors.take(rows))
 
     def blocks(self) -> Iterable[slice]:
         return self.errors.blocks(len(self.y), self.n_terms)

@@ -13,7 +13,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.distributions import t_multiplier
-from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.coded import Coded, rows_of
 from fitline.solver.linear.covariance import ALL_ROWS, Independent
 from fitline.solver.linear.levels import Levels
 from fitline.solver.linear.solution import Solution
@@ -242,7 +242,7 @@ def _drifted(
         rows = drift.order.take(positions)
         ratios = np.ones(positions.stop - positions.start)
         if profile:
-            ratios = profile.at(problem.x[rows], solution.fitted(rows))[0]
+            ratios = _ratios(profile, solution, rows)
         block: Any
         if levels:
             block = levels.sparse(rows).multiply(ratios[:, None]).T.tocsr()
@@ -261,6 +261,10 @@ def _drifted(
         turn = solution.factor.r_inverse.hi
         meat, carried, pull = turn.T @ meat @ turn, carried @ turn, pull @ turn
     return _Drifted(meat, total, carried.copy(), pull, decay)
+
+
+def _ratios(profile: Profile, solution: Solution, rows: slice | Indices) -> Floats:
+    return profile.at(rows_of(solution.problem.x, rows), solution.fitted(rows))[0]
 
 
 def _level_first(solution: Solution) -> Floats | None:
@@ -316,7 +320,7 @@ def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -
         else:
             shares = directions @ problem.errors.whiten(solution.orthonormal(rows), rows)
         np.square(shares, out=shares)
-        shares *= profile.at(problem.x[rows], solution.fitted(rows))[0] ** 2
+        shares *= _ratios(profile, solution, rows) ** 2
         sums[0] += shares.sum(axis=1)
         sums[1] += np.einsum("ij,ij->i", shares, shares)
     return sums

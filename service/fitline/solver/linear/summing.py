@@ -8,6 +8,7 @@ import numpy as np
 from fitline.solver.arrays import Floats
 from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
+from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.levels import Levels
@@ -54,9 +55,9 @@ def sweeper(problem: LinearProblem) -> Terms:
     x, basis = problem.x, problem.basis
     if len(x) * problem.n_terms < _FEW_CELLS or not isinstance(problem.errors, Independent):
         return Terms(problem)
+    if isinstance(x, Coded):
+        design = ByLevel.of(basis, x)
+        return Levels(problem, x, design) if design and not design.shift.any() else Terms(problem)
     if list(filter(None, basis.terms)) != [(column,) for column in range(x.shape[1])]:
         return Terms(problem)
-    if isinstance(x, Coded):
-        is_counted = basis.has_intercept and not any(basis.centre[s].any() for s in x.spans)
-        return Levels(problem, x) if is_counted else Terms(problem)
     return Columns(problem, x) if np.abs(basis.exponent).max() < _SAFE_EXPONENT else Terms(problem)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import t_multiplier
+from fitline.solver.linear.coded import Predictors
 from fitline.solver.noise.profile import Profile
 
 MATTERS = 1.15  # the factor by which an interval must grow before the classical one is given up
@@ -25,7 +26,7 @@ class Noise:
         return cls(sigma if np.isfinite(sigma) else np.nan, df, df)
 
     def margin(
-        self, level: float, std_error: Floats, x: Floats, values: Floats, weights: Floats | None
+        self, level: float, std_error: Floats, x: Predictors, values: Floats, weights: Floats | None
     ) -> Floats:
         """Half an interval for the `values` at x, or with `weights`, for new readings there."""
         multiplier = t_multiplier(level, self.df_mean)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
+from fitline.solver.linear.coded import Predictors, column_of
 
 _GLIMPSE = 256
 _CELLS_AT_ONCE, _FEWEST_STACKED = 2**17, 5
@@ -40,8 +41,8 @@ class Profile:
     df: Floats  # of each ratio
     growth: Floats  # (2,) for each unit below the first knot, and above the last
 
-    def at(self, x: Floats, values: Floats) -> tuple[Floats, Floats]:
-        along = values if self.column is None else x[:, self.column]
+    def at(self, x: Predictors, values: Floats) -> tuple[Floats, Floats]:
+        along = values if self.column is None else column_of(x, self.column)
         ratio = np.interp(along, self.knots, self.ratios)
         if self.growth.any():
             ratio += self.growth[0] * np.maximum(self.knots[0] - along, 0)

@@ -1,0 +1,83 @@
+"""A design in which some categories only add a constant for each level, and so are looked up."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.linear.basis import Basis, row_blocks
+from fitline.solver.linear.coded import Coded
+from fitline.solver.linear.terms import Term
+
+_MOST_PRODUCTS = 32  # which are held for all the rows
+
+
+def additive_categories(terms: Sequence[Term], x: Coded) -> dict[int, range]:
+    """Those whose indicators are in no product, with their terms."""
+    multiplied = {column for term in terms if len(term) > 1 for column in term}
+    place, found = {term: at for at, term in enumerate(terms)}, {}
+    for category, span in enumerate(x.spans):
+        columns, first = range(span.start, span.stop), place.get((span.start,), 0)
+        own = range(first, first + len(columns))
+        if multiplied.isdisjoint(columns) and [place.get((c,)) for c in columns] == [*own]:
+            found[category] = own
+    return found
+
+
+class ByLevel(NamedTuple):
+    dense: Indices  # the intercept, and the other terms that are not looked up
+    numbers: Floats  # those, (k, n)
+    terms: list[Indices]  # of each level. A baseline's is a spare one, beyond the last and y
+    levels: list[Indices]  # of each row
+    scale: Floats  # of each term, of y, and 0 for the spare
+    shift: Floats  # of the indicators that are looked up, if they were fitted as centred columns
+
+    @classmethod
+    def of(cls, basis: Basis, x: Coded) -> "ByLevel | None":
+        """None if it has no such category, or too much else."""
+        additive = additive_categories(basis.terms, x) if basis.has_intercept else {}
+        shift = np.zeros(len(basis.terms))
+        is_dense, scale = (
+            np.ones(len(basis.terms), bool),
+            np.append(np.ones(len(basis.terms) + 1), 0),
+        )
+        for at, own in additive.items():
+            is_dense[own], scale[own] = False, basis.scale[x.spans[at], 0]
+            shift[own] = basis.shift[x.spans[at], 0]
+        if not additive or len(dense := np.flatnonzero(is_dense)) > len(x.columns) + _MOST_PRODUCTS:
+            return None
+        others, columns = x.without(additive)
+        numbers = np.ones((len(dense), len(x)))
+        if len(dense) > 1:
+            part = basis.part(dense, columns)
+            for rows in row_blocks(len(x), len(dense)):
+                part.columns(others[rows], out=numbers[:, rows])
+        terms = [np.append(len(scale) - 1, own) for own in additive.values()]
+        return cls(dense, numbers, terms, [x.levels[at] for at in additive], scale, shift)
+
+    def times(self, coefficients: Floats) -> Floats:
+        padded = np.append(coefficients, [0, 0]) * self.scale
+        padded[0] -= self.shift @ coefficients
+        values: Floats = padded[self.dense] @ self.numbers
+        for terms, levels in zip(self.terms, self.levels, strict=True):
+            values += padded[terms].take(levels)
+        return values
+
+    def scaled(self, matrix: Floats) -> Floats:
+        """A row for each term, times its scale, and then those of y and the spare."""
+        padded = np.zeros((len(self.scale), matrix.shape[1]))
+        np.multiply(matrix, self.scale[:-2, None], out=padded[:-2])
+        padded[0] -= self.shift @ matrix
+        return padded
+
+    def norms(self, root: Floats) -> Floats:
+        """Of each row of the design @ root."""
+        root, norms = self.scaled(root), np.empty(self.numbers.shape[1])
+        of_numbers = root[self.dense]
+        for rows in row_blocks(len(norms), root.shape[1]):
+            mixed = self.numbers[:, rows].T @ of_numbers
+            for terms, levels in zip(self.terms, self.levels, strict=True):
+                mixed += root.take(terms.take(levels[rows]), axis=0)
+            np.vecdot(mixed, mixed, out=norms[rows])
+        return np.sqrt(norms, out=norms)
