@@ -134,7 +134,11 @@ def test_past_each_default_limit_the_refusal_holds_under_a_2_gb_cap(tmp_path):
         too_large("/fit", {"x": np.ones((3, 200)) * 2, "y": [1, 2, 3], "degree": 20}, "MAX_TERMS")
         rows = np.arange(200_000)
         too_large("/fit", {"x": rows, "y": rows, "categorical": ["x"]}, "MAX_TERMS")
-        too_large("/fit", {"x": rows % 900, "y": rows, "categorical": ["x"]}, "MAX_DESIGN_CELLS")
+        levels = {"x": rows % 900, "y": np.sin(rows * rows), "categorical": ["x"]}
+        for writing_out in ({"loss": "huber"}, {"model": "lwlr"}):
+            too_large("/fit", levels | writing_out, "MAX_DESIGN_CELLS")
+        scored = api.predict(api.fit(**levels), rows % 900)["predictions"]
+        assert scored[7] == pytest.approx(levels["y"][7::900].mean(), rel=1e-9)
         too_large(
             "/lwlr/predict",
             {"x": np.column_stack([rows, rows % 7, rows % 11]), "y": rows},

@@ -12,6 +12,7 @@ from fitline.design.factors import Factor, Label
 from fitline.design.factors.number import Number
 from fitline.design.factors.ones import Ones
 from fitline.errors import InvalidInputError, listing
+from fitline.limits import Limits
 from fitline.solver.arrays import Floats, Mask, as_one_array
 from fitline.solver.linear.coded import Coded, Predictors, column_of
 from fitline.solver.linear.terms import NO_CAPS, Powers, Term, count_terms, polynomial_terms
@@ -192,6 +193,15 @@ class Design:
         if n_rows * self.n_predictors <= _MANY_CELLS:
             return False
         return sum(f.width for f in self.factors if not f.is_quantity) > _MANY_LEVELS
+
+    def check_size(self, n_rows: int, limits: Limits, *, is_written_out: bool = False) -> None:
+        """A category that is coded takes one cell a row, unless a method writes it out."""
+        if n_rows * (self.n_predictors + self.inputs.n_predictors) <= limits.max_design_cells:
+            return
+        for design, is_whole in (self.inputs, False), (self, is_written_out):
+            is_coded = not is_whole and design.is_coded(n_rows)
+            width = sum(1 if is_coded and not f.is_quantity else f.width for f in design.factors)
+            limits.check("max_design_cells", n_rows * width, "Rows × predictors")
 
     def code(self, values: Sequence[Floats]) -> Coded:
         """As `expand`, but with each category as its levels."""

@@ -130,16 +130,13 @@ def learn_training(
     rows = observed.rows
     of_columns = _column_notices(roles, columns, y, rows, options)
     design = _learn_design(roles, columns, rows, options, limits)
-    limits.check(
-        "max_design_cells", int(np.count_nonzero(used)) * design.n_predictors, "Rows × predictors"
-    )
     values, y = observed.values(design, rows), np.ascontiguousarray(y[rows])
     computed = None
     if isinstance(roles, FormulaRoles):
         design, y, computed = _apply_formula(
             roles, design, list(values), y, used, takes_terms, limits
         )
-        limits.check("max_design_cells", len(y) * design.n_predictors, "Rows × predictors")
+    design.check_size(len(y), limits)
     row_weights = None if weights is None else weights[rows]
     weighting: Weighting = "none" if weights is None and roles.covariance is None else "listed"
     if isinstance(roles.weights, str):

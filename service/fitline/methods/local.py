@@ -109,6 +109,7 @@ class LocalMethod(Method):
     def cost(self, training: Training, needs: Needs) -> float:
         design, n_rows = training.design, len(training.y)
         n_terms = _count_terms(design, self.degree, training.limits)
+        design.check_size(max(n_rows, needs.n_queries), training.limits, is_written_out=True)
         if self.degree == 2 and design.has_indicators:
             raise InvalidInputError("A local model with categories has degree 0 or 1.", "/degree")
         if n_rows < max(n_terms, 2):
@@ -207,6 +208,7 @@ class FittedSmoother(Fitted):
 
     def cost(self, n_rows: int, has_band: bool, limits: Limits) -> float:
         problem, family = self.smoother.problem, self.smoother.kernel.family
+        self.design.check_size(n_rows, limits, is_written_out=True)
         cost = LocalCost(self.design, family, problem.degree, len(problem.y), limits)
         if not has_band:
             return cost.queries(n_rows)

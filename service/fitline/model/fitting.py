@@ -73,8 +73,6 @@ def plan_fit(
     needs = Needs(diagnostics=options.diagnostics)
     if query:
         is_judged = bool(query.options.interval or options.diagnostics)
-        n_cells = query.table.n_rows * training.design.n_predictors
-        limits.check("max_design_cells", n_cells, "Rows × predictors")
         answer_cost(training.design, query, limits)
         needs = Needs(is_judged, options.diagnostics, query.table.n_rows)
     name, keeps_sample = getattr(options, "name", None), getattr(options, "keep_sample", True)

@@ -39,7 +39,7 @@ def prediction_cost(model: Model, query: Query, limits: Limits) -> float:
     """Rough seconds. It refuses a query that is past a limit."""
     n_rows = query.table.n_rows
     n_cells = n_rows * max(len(model.reach.lows), model.design.n_predictors)
-    limits.check("max_design_cells", n_cells, "Rows × predictors")
+    model.design.check_size(n_rows, limits)
     seconds = n_cells * 5e-9 + answer_cost(model.design, query, limits) + model.query_seconds
     return seconds + model.fitted.cost(n_rows, bool(query.options.interval), limits)
 

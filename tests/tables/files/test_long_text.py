@@ -5,7 +5,10 @@ import pytest
 
 from fitline.errors import FitlineError
 from fitline.limits import Limits
-from fitline.tables.files.formats import splitting
+from fitline.tables.cells.date_formats import parse_with_format
+from fitline.tables.cells.format_shapes import read_shapes_of_format
+from fitline.tables.cells.texts import ListTexts
+from fitline.tables.files.formats import regular, splitting
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.reader import read_table
 from fitline.tables.line_index import LineIndex
@@ -34,7 +37,7 @@ def outcome(text):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_decimals_parsed_at_once_read_as_their_text_would(seed, monkeypatch):
+def test_a_file_reads_alike_parsed_at_once_split_as_text_or_row_by_row(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     delimiter, mark = [(",", "."), (";", ","), ("\t", ","), (";", "."), (" ", ".")][seed % 5]
     numbers = rng.normal(0, 20, (N_ROWS, rng.integers(1, 4))).round(rng.choice([1, 3, 9]))
@@ -48,10 +51,17 @@ def test_decimals_parsed_at_once_read_as_their_text_would(seed, monkeypatch):
     if rng.random() < 0.1:
         rows[rng.integers(100, N_ROWS)].pop()
     end = str(rng.choice(["\n", "\r\n"]))
+    if rng.random() < 0.2:
+        rows.insert(rng.choice([0, 1, 500]), [])
+    if delimiter == " " and rng.random() < 0.5:
+        rows = [[cell.rjust(14) for cell in row] + ["\t"] * (len(row) % 2) for row in rows]
     text = end.join(map(delimiter.join, [names, *rows])) + end * int(rng.integers(3))
     text += f"{end}Source: the lab" * (rng.random() < 0.2)
     as_text = outcome(text.encode())
     monkeypatch.setattr(splitting, "_ROWS_WORTH_PARSING", 0)
+    monkeypatch.setattr(regular, "_SHARE_BY_LINE", 0.07)
+    assert outcome(text.encode()) == as_text
+    monkeypatch.setattr(splitting, "_if_regular", lambda *_: None)
     assert outcome(text.encode()) == as_text
 
 
@@ -64,3 +74,30 @@ def test_every_line_is_found(longest):
     assert [index.line(number) for number in range(1, len(lines) + 1)] == lines
     assert index.start_of(len(lines) + 1) == len(index.text)
     assert index.before(8).text == b"\n".join([*lines[:7], b""])
+
+
+@pytest.mark.parametrize(
+    "date_format",
+    [
+        *(
+            "%d/%m/%Y",
+            "%m/%d/%y %H:%M",
+            "%y(1950)-%m",
+            "%Y%m%d%H%M%S",
+            "%d%b%Y",
+            "%b %d, %Y %I:%M %p",
+        ),
+        *("%Y-%m-%dT%H:%M:%S.%f", "%d.%m.%Y %Hh%M", "%Y %I%p", "%S%f %Y", "%Y %H %p"),
+    ],
+)
+def test_a_format_reads_by_shape_only_what_strptime_reads_alike(date_format):
+    rng, plain = np.random.default_rng(len(date_format)), date_format.replace("(1950)", "")
+    moments = rng.integers(-(10**15), 4 * 10**15, 1500).astype("M8[us]").tolist()
+    texts = [moment.strftime(plain) for moment in moments]
+    for at in range(500, len(texts)):
+        place = rng.integers(len(texts[at]))
+        texts[at] = texts[at][:place] + rng.choice([*"00369 aZ", ""]) + texts[at][place + 1 :]
+    found = read_shapes_of_format(ListTexts(texts), date_format).tolist()
+    expected = [parse_with_format(text.strip(), date_format) for text in texts]
+    assert [own or other for own, other in zip(found, expected, strict=True)] == expected
+    assert all(found[:500]) or date_format == "%Y %H %p"

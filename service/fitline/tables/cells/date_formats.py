@@ -12,15 +12,15 @@ from fitline.tables.columns import Instants
 
 _ORDERS = ("dmy", "mdy", "ymd", "my")
 _FIELD = re.compile("[0-9]+|[A-Za-z]+")
-_FIRST_YEAR = re.compile(r"(?<=%y)\(([0-9]{4})\)")  # %y(1950) is 1950 to 2049
+FIRST_YEAR = re.compile(r"(?<=%y)\(([0-9]{4})\)")  # %y(1950) is 1950 to 2049
 _DOUBTFUL_FROM = 2050
 
 
 def parse_with_format(text: str, date_format: str) -> datetime | None:
     try:
-        if not (first := _FIRST_YEAR.search(date_format)):
+        if not (first := FIRST_YEAR.search(date_format)):
             return datetime.strptime(text, date_format)
-        moment = datetime.strptime(text, _FIRST_YEAR.sub("", date_format))
+        moment = datetime.strptime(text, FIRST_YEAR.sub("", date_format))
         return moment.replace(year=int(first[1]) + (moment.year - int(first[1])) % 100)
     except (ValueError, re.error):  # the latter for a directive used twice
         return None
@@ -28,7 +28,7 @@ def parse_with_format(text: str, date_format: str) -> datetime | None:
 
 def refuse_open_century(times: Instants, cells: Cells, date_format: str) -> None:
     """%y alone is 1969 to 2068, which may cut a column's years in two."""
-    if "%y" not in date_format or _FIRST_YEAR.search(date_format):
+    if "%y" not in date_format or FIRST_YEAR.search(date_format):
         return
     written = ~np.isnat(times) & ~cells.stored & ~cells.texts.matches(ISO_START)
     each = times.astype("M8[Y]").astype(np.int64) + 1970

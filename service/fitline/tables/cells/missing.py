@@ -40,16 +40,13 @@ def refuse_codes(values: Floats) -> None:
     suspects = [v for v in (low, high) if v in _CODES or abs(v) >= _FILL_VALUES]
     if not suspects:
         return
-    # One file may use several codes, such as -999 and -9999.
-    lesser = [code for code in _CODES if code <= -99 or code >= 999]
-    readings = values[~np.isin(values, suspects + lesser) & ~np.isnan(values)]
-    if len(readings) < _FEWEST_READINGS or np.abs(readings).max() > _FILL_VALUES**0.5:
+    # Readings only lie farther apart among more rows, so a few are often enough to clear them.
+    few = _range_of_readings(values[:: len(values) // 1000 + 1], suspects)
+    if few and not any(_is_far(code, *few) for code in suspects):
         return
-    least, most = readings.min(), readings.max()
+    least, most = _range_of_readings(values, suspects) or (-np.inf, np.inf)
     for code in suspects:
-        gap = max(least - code, code - most)
-        is_far = gap > (most - least) * (_FAR_FOR_99 if 0 < code < 100 else _FAR)
-        if is_far or code <= -99 < 0 <= least:
+        if _is_far(code, least, most):
             beyond = np.unique(values[((values < least) | (values > most)) & (values != code)])
             others = ", ".join(map(_shown, beyond))
             raise BadCellsError(
@@ -59,6 +56,22 @@ def refuse_codes(values: Floats) -> None:
                 f"Set `missing_values` to {_shown(code)} if it is one, or give `missing_values` "
                 "empty if the value is real." + f" The same goes for {others}." * bool(others),
             )
+
+
+def _range_of_readings(values: Floats, suspects: list[float]) -> tuple[float, float] | None:
+    # One file may use several codes, such as -999 and -9999.
+    lesser = [code for code in _CODES if code <= -99 or code >= 999]
+    readings = values[~np.isin(values, suspects + lesser) & ~np.isnan(values)]
+    if len(readings) < _FEWEST_READINGS or np.abs(readings).max() > _FILL_VALUES**0.5:
+        return None
+    return readings.min(), readings.max()
+
+
+def _is_far(code: float, least: float, most: float) -> bool:
+    gap = max(least - code, code - most)
+    return (
+        gap > (most - least) * (_FAR_FOR_99 if 0 < code < 100 else _FAR) or code <= -99 < 0 <= least
+    )
 
 
 def _shown(code: float) -> str:

@@ -70,19 +70,19 @@ def _days(block: Block, moment: re.Match[str], month_first: bool) -> tuple[Ticks
     others = [span for span in spans if text[slice(*span)] not in ("0000", "q", "m")]
     words = [text[slice(*span)] for span in others]
     if len(years) != 1:
-        return _calendar_days(block.field(0, 0), 0, 0)
+        return calendar_days(block.field(0, 0), 0, 0)
     fields = (MONTHS.get(word) or block.field(*at) for word, at in zip(words, others, strict=True))
     month, day, *_ = *fields, 1  # no day: the 1st
     if set(words[1:]) & set(MONTHS) or (has_open_order(moment) and not month_first):
         month, day = day, month
     year = block.field(*years[0])
-    days, is_valid = _calendar_days(year, 3 * month - 2 if "q" in text else month, day)
+    days, is_valid = calendar_days(year, 3 * month - 2 if "q" in text else month, day)
     if re.fullmatch("00?[-/.]0000", text):  # 1/1000 is a dilution
         is_valid &= (year >= 1900) & (year < 2100)
     return days, is_valid
 
 
-def _calendar_days(year: Whole, month: Whole | int, day: Whole | int) -> tuple[Ticks, Mask]:
+def calendar_days(year: Whole, month: Whole | int, day: Whole | int) -> tuple[Ticks, Mask]:
     starts, lengths = _months()
     index = (year * 12 + month - 1).astype(np.intp)
     is_valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= lengths.take(index, mode="clip"))
@@ -91,9 +91,9 @@ def _calendar_days(year: Whole, month: Whole | int, day: Whole | int) -> tuple[T
 
 def _week_days(year: Whole, week: Whole, weekday: Whole | np.int32) -> tuple[Ticks, Mask]:
     """A week of ISO 8601 belongs to the year of its Thursday, as 1 January 1970 was one."""
-    new_year, _ = _calendar_days(year, 1, 1)
+    new_year, _ = calendar_days(year, 1, 1)
     thursday = new_year + -new_year % 7 + 7 * (week - 1)
-    is_valid = (week >= 1) & (thursday <= _calendar_days(year, 12, 31)[0])
+    is_valid = (week >= 1) & (thursday <= calendar_days(year, 12, 31)[0])
     return np.asarray(thursday + weekday - 4, np.int64), is_valid & (weekday >= 1) & (weekday <= 7)
 
 

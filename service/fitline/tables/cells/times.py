@@ -9,6 +9,7 @@ import numpy as np
 from fitline.solver.arrays import Mask
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.date_formats import fitting_formats, parse_with_format
+from fitline.tables.cells.format_shapes import read_shapes_of_format
 from fitline.tables.cells.moments import has_open_order, instants
 from fitline.tables.cells.number_dates import are_dates
 from fitline.tables.cells.shapes import Block, read_by_shape
@@ -61,12 +62,15 @@ def _refuse_other_years(times: Instants) -> None:
 
 
 def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
-    texts, codes = cells.texts.distinct()
+    times, zoned = read_shapes_of_format(cells.texts, date_format), np.zeros(len(cells), bool)
+    if not len(left := np.flatnonzero(np.isnat(times))) and not cells.stored.any():
+        return times, zoned
+    texts, codes = cells.texts.take(left).distinct()
     moments = [parse_with_format(text, date_format) for text in texts]
     offsets = [moment and moment.utcoffset() for moment in moments]
     local = np.array([moment and moment.replace(tzinfo=None) for moment in moments], "M8[us]")
-    times = (local - np.array([offset or 0 for offset in offsets], "m8[us]"))[codes]
-    zoned = np.array([offset is not None for offset in offsets], bool)[codes]
+    times[left] = (local - np.array([offset or 0 for offset in offsets], "m8[us]"))[codes]
+    zoned[left] = np.array([offset is not None for offset in offsets], bool)[codes]
 
     # The format is not meant for dates that the file stores as dates, nor for a second column
     # that is in ISO 8601 throughout.

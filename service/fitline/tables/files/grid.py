@@ -55,7 +55,8 @@ def tidy_grid(
         trailing = np.logical_and.accumulate(empty[::-1])[::-1]
         if len(columns) == 1:  # its empty row is a missing cell, which must keep its place
             empty = np.zeros_like(empty) if last_row_counts else trailing
-        kept, lines = np.flatnonzero(~empty), np.asarray(lines)
+        kept = np.flatnonzero(~empty)
+        lines = np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.array(lines)
         empty_lines = lines[empty & ~trailing]
         columns, lines = [cells.take(kept) for cells in columns], lines[kept]
     shown = None if header is None else [names[index] for index in used]

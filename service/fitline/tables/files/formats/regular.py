@@ -17,7 +17,7 @@ from fitline.tables.cells.spelling import Mark
 from fitline.tables.cells.texts import Texts
 from fitline.tables.line_index import LineIndex, count_byte
 
-_SHARE_BY_LINE = 1 / 16  # of the rows. Beyond it, splitting them all is quicker
+_SHARE_BY_LINE = 0.01  # of the rows. Beyond it, splitting them all is quicker
 
 
 class Decimals(NamedTuple):
@@ -67,11 +67,10 @@ class RegularRows:
         if key not in self._looked_at:
             if key is None or len(rows) > room or "as_text" in vars(self):
                 return self.as_text[np.asarray(rows, np.intp)]
-            # polars makes something of a first line that is blank, or starts like a packed file.
-            lines = [self._delimiter.join("0" * self._width).encode()]
-            lines += [self._index.line(self._lines[row]) for row in key]
-            text = b"\n".join([*lines, b""])
-            self._looked_at[key] = split(text, self._delimiter, self._width)[1:]
+            # polars makes something of blank lines at the ends, or a start like a packed file's.
+            frame = self._delimiter.join("0" * self._width).encode()
+            text = b"\n".join([frame, *(self._index.line(self._lines[row]) for row in key), frame])
+            self._looked_at[key] = split(text, self._delimiter, self._width)[1:-1]
         assert key is not None
         return self._looked_at[key]
 
@@ -89,8 +88,18 @@ class RegularRows:
         return columns
 
     def count(self, character: str) -> int:
+        return count_byte(self._text, character.encode())
+
+    def count_blank(self) -> int:
+        """Of the lines after the first."""
+        characters = np.frombuffer(self._text, np.uint8)
+        starts = np.flatnonzero(characters[:-1] == ord("\n")) + 1
+        return int(np.count_nonzero(np.isin(characters[starts], list(b"\r\n"))))
+
+    @property
+    def _text(self) -> memoryview:
         start, stop = map(self._index.start_of, (self._lines.start, self._lines.stop))
-        return count_byte(memoryview(self._index.text)[start:stop], character.encode())
+        return memoryview(self._index.text)[start:stop]
 
     def _has_points_among(self, parsed: list[int], columns: list[Texts]) -> bool:
         """Asked for decimal commas, polars takes a point too."""

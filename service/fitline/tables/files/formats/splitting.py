@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from fitline.errors import UnreadableTableError, excerpt
@@ -23,7 +24,8 @@ from fitline.tables.files.head import Row
 from fitline.tables.line_index import LineIndex
 
 _END_BYTES = 2**18
-_ROWS_WORTH_PARSING, _TELLING_ROWS = 10_000, 50
+_ROWS_WORTH_PARSING, _TELLING_ROWS = 30_000, 50
+_NOT_SINGLY_SPACED = [b"\t", b"#", b"% ", b"; ", b"! ", b"//"]
 _LIKE_ZLIB = b"x^", b"x\x01"  # polars would unpack such text, with no limit
 
 
@@ -52,7 +54,7 @@ def split_body(
     limits.check("max_values", len(lines) * shape.width, "The number of cells in the file")
 
     decimals = _decimals(first, shape) if len(lines) >= _ROWS_WORTH_PARSING else NO_DECIMALS
-    if rows := _if_regular(index, lines, shape, decimals):
+    if rows := _if_regular(_singly_spaced(index, start, shape), lines, shape, decimals):
         return SplitRows(list(map(Cells, rows.columns())), lines, [])
     regular, kept, comment_lines = _made_regular(index.text[start:], lines.start, shape)
     frame = split(regular, ",", shape.width).head(len(kept))
@@ -73,6 +75,16 @@ def _decimals(first: Sequence[Row], shape: RowShape) -> Decimals:
     return Decimals(set(found["."]), ".")
 
 
+def _singly_spaced(index: LineIndex, start: int, shape: RowShape) -> LineIndex:
+    """Columns that are aligned with spaces, with just one between cells."""
+    if shape.delimiter != " " or index.text.find(b'"', start) >= 0:
+        return index
+    body = np.frombuffer(index.text[start:].replace(b"\t", b" ") + b"\n", np.uint8)
+    is_before_a_gap = (body[1:] == ord(" ")) | (body[1:] == ord("\n")) | (body[1:] == ord("\r"))
+    kept = body[:-1].compress((body[:-1] != ord(" ")) | ~is_before_a_gap).tobytes()
+    return LineIndex(index.text[:start] + kept.replace(b"\n ", b"\n").removeprefix(b" "))
+
+
 def _if_regular(
     index: LineIndex, lines: range, shape: RowShape, decimals: Decimals
 ) -> RegularRows | None:
@@ -82,14 +94,14 @@ def _if_regular(
         has_quotes and not _quotes_are_plain(text[start:], delimiter)
     ):
         return None
-    signs = [b"\t", b"#", b"% "] if delimiter == " " else [b"\n# "] * (text.find(b"#", start) >= 0)
+    signs = _NOT_SINGLY_SPACED if delimiter == " " else [b"\n# "] * (text.find(b"#", start) >= 0)
     if any(text.find(sign, max(start - 1, 0)) >= 0 for sign in signs):  # of runs, or of comments
         return None
     try:
         rows = RegularRows(index, lines, delimiter, shape.width, decimals)
     except pl.exceptions.PolarsError:  # a row that is too long
         return None
-    if len(rows.frame) < len(lines):
+    if len(rows.frame) < len(lines) or text[start : start + 1] in (b"\n", b"\r"):
         return None
     if delimiter == " ":  # where a run of spaces makes an empty cell
         return None if _has_nulls(rows.frame) and _has_nulls(rows.as_text) else rows
@@ -99,7 +111,8 @@ def _if_regular(
     if has_quotes:
         quoted = pl.all().str.count_matches(delimiter, literal=True).sum()
         n_separators -= sum(rows.as_text.select(quoted).row(0))
-    return rows if n_separators == len(lines) * (shape.width - 1) else None
+    n_short, rest = divmod(len(lines) * (shape.width - 1) - n_separators, max(shape.width - 1, 1))
+    return rows if not rest and (not n_short or n_short == rows.count_blank()) else None
 
 
 def _has_nulls(frame: pl.DataFrame) -> bool:
