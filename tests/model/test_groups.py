@@ -274,3 +274,20 @@ def test_row_numbers_in_a_file_are_left_out_once_and_change_no_group(tmp_path):
         models.append(fitline.fit(data=tmp_path / "hosts.csv", by="host"))
     assert [warning["code"] for warning in models[1].warnings] == ["columns_left_out"]
     assert_same(*(model.to_dict()["groups"] for model in models))
+
+
+def test_a_group_is_named_in_the_same_ways_everywhere():
+    day, x = pd.Timestamp("2024-01-02"), [1, 2, 3, 4] * 2
+    data = pd.DataFrame({"day": [day] * 8, "ok": [True] * 4 + [False] * 4, "x": x})
+    model = fitline.fit(data=data.assign(y=[2, 4, 6, 8, 0, 1, 0, 1]), by=["day", "ok"])
+    assert model.group(day, True).coefficients.tolist() == [2]
+    for name in (model.groups[1]["key"], [day, np.True_], ("2024-01-02", "true")):
+        assert model.group(name).coefficients.tolist() == [2]
+        assert model.inverse(3, group=name).x.tolist() == [1.5]
+        assert model.export("python", group=name) == model.group(name).export("python")
+
+
+def test_where_no_group_can_be_fitted_the_commonest_cause_is_given():
+    data = {"g": [*"abbbccc"], "x": [1] * 7, "y": [None, 1, 2, 3, 4, 5, 7]}
+    with pytest.raises(fitline.FitlineError, match="For g = 'b'"):
+        fitline.fit(data=data, by="g", missing="drop")

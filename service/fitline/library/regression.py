@@ -1,6 +1,7 @@
 """A fitted model, as a Python caller holds it."""
 
 import re
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,18 +85,19 @@ class Regression(Answer):
             lone_series(python_table(y, "y"), "y"),
             series(query_weights, "query_weights"),
         )
-        return Inverse(
-            invert(self._model, measured, weights, read_options(InverseOptions, options))
-        )
+        asked = read_options(InverseOptions, options | {"group": _group_name(options.get("group"))})
+        return Inverse(invert(self._model, measured, weights, asked))
 
     def plot(self, kind: str = "fit", **options: Option) -> "Figure":
         """A matplotlib figure of the "fit", the "residuals", "effects" or "selection"."""
-        asked = read_options(PlotOptions, options | {"kind": kind})
+        asked = read_options(
+            PlotOptions, options | {"kind": kind, "group": _group_name(options.get("group"))}
+        )
         return figure(view_of(self._model, asked), asked.width)
 
     def group(self, *levels: object) -> "Regression":
-        """The model of one group, by its level of each `by` column."""
-        return Regression(lone(self._model, list(map(str, levels))))
+        """The model of one group, by its key, or its level of each `by` column."""
+        return Regression(lone(self._model, _group_name(levels[0] if len(levels) == 1 else levels)))
 
     def group_table(self) -> dict[str, list[Any]]:
         """Every group's estimates and metrics, as columns that pandas or polars can take."""
@@ -105,10 +107,10 @@ class Regression(Answer):
         """Write the document that `fitline.load`, `fitline predict` and /models/import read."""
         Path(path).expanduser().write_bytes(to_document(self._model))
 
-    def export(self, format: Language, *, group: GroupName | None = None) -> str:
+    def export(self, format: Language, *, group: object = None) -> str:
         """A linear model as code that needs no library: "sql", "javascript" or "python"."""
         language = read_options(_CodeOptions, {"format": format}).format
-        return to_code(lone(self._model, group), language)
+        return to_code(lone(self._model, _group_name(group)), language)
 
     def __repr__(self) -> str:
         return summarise(self._model)
@@ -118,3 +120,12 @@ class Regression(Answer):
         if name == "diagnostics":
             return {key: rows.copy() for key, rows in value.items()}
         return np.array(value, float) if name == "coefficients" else orjson.loads(to_json(value))
+
+
+def _group_name(given: object) -> GroupName | None:
+    """A level may be any value that prints as one, such as a Timestamp."""
+    if isinstance(given, Mapping):
+        return {str(name): str(level) for name, level in given.items()}
+    if isinstance(given, list | tuple | np.ndarray):
+        return [str(level) for level in given]
+    return None if given is None else str(given)

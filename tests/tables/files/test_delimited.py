@@ -192,3 +192,12 @@ def test_cells_are_limited():
     with pytest.raises(TooLargeError, match="FITLINE_MAX_VALUES"):
         read(CLEAN, Limits(max_values=11))
     assert_mentions(refusal("a," * 20_000), "16,384 columns")
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(";", ","), (" ", "."), (",", "."), ("\t", ",")])
+def test_an_open_quote_in_a_short_file_is_named_whatever_the_delimiter(delimiter, mark):
+    text = 'x|y\n1.5|2.5\n2.5|3.1\n3.5|4.2\n7|"5\n4.5|6.1\n'.replace(".", mark).replace(
+        "|", delimiter
+    )
+    with pytest.raises(UnreadableTableError, match="Line 5 opens a quote"):
+        read(text)

@@ -34,8 +34,9 @@ class Time(Factor):
 
     def values(self, column: Column) -> Floats:
         assert isinstance(column, Times)
-        ticks = column.values.view(np.int64) - self.day_zero  # NumPy's times are slower
-        days: Floats = np.divide(ticks, 86_400e6, out=ticks.view(np.float64))
+        ticks, days = column.values.view(np.int64), np.empty(len(column.values))
+        np.subtract(ticks, self.day_zero, out=days)  # as integers: NumPy's times are slower
+        days /= 86_400e6
         if np.count_nonzero(missing := column.missing()):
             days[missing] = np.nan
         return days

@@ -1,6 +1,8 @@
 """From rows with `by` columns to a model for each group."""
 
+import re
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -167,12 +169,19 @@ def fit_groups(plan: GroupedPlan) -> GroupedModel:
         if model.fitted.nbytes > most_bytes:
             largest, most_bytes = index, model.fitted.nbytes
     if not n_used:
-        first = failures[0]
-        detail = f"No group could be fitted. For {plan.keys.in_words(0)}: {first.detail}"
-        raise type(first)(detail, faults=first.faults)
+        raise _commonest(failures, plan.keys)
     parts = bytes(packer.packed), np.maximum.accumulate(ends), packer.pattern, frozenset(failures)
     grouped = GroupedModel(plan.keys, stack, *parts, largest, packer.longest, NO_LIMITS)
     return replace(grouped, report=_report(plan, grouped, n_used))
+
+
+def _commonest(failures: dict[int, FitlineError], keys: Keys) -> FitlineError:
+    """The first group may be the odd one out."""
+    causes = {at: re.sub("[0-9]+", "", error.detail) for at, error in failures.items()}
+    ((cause, _),) = Counter(causes.values()).most_common(1)
+    error = failures[at := next(at for at in causes if causes[at] == cause)]
+    detail = f"No group could be fitted. For {keys.in_words(at)}: {error.detail}"
+    return type(error)(detail, faults=error.faults)
 
 
 def _stack(

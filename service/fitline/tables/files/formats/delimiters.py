@@ -2,30 +2,45 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.tables.cells.spelling import is_number, kind_of
+from fitline.tables.files.formats.records import rows_of
 from fitline.tables.files.head import Row, core, usual_width
 from fitline.tables.files.options import ReadOptions
 
+_MOST_ROWS = 200
 _CANDIDATES = "\t;|,"  # a tie goes to the character that is rarer inside cells
 
 
 def find_delimiter(start: bytes, head_by: Callable[[str], list[Row]], options: ReadOptions) -> str:
     """`start` is how the table begins, and `head_by` splits its first rows by a delimiter."""
     merits: dict[str, tuple[int, int]] = {}
+    heads: dict[str, list[Row]] = {}
     for delimiter in _CANDIDATES + " ":
         if delimiter == " " and any(in_values for in_values, _ in merits.values()):
             break
         try:
             head = head_by(delimiter) if delimiter.encode() in start else []
         except UnreadableTableError:
-            continue  # quotes make sense only with the right delimiter
+            # Quotes make sense only with the right delimiter, but one may have been left open.
+            head = _above_the_fault(start, delimiter)
         if head and _splits_into_columns(head, delimiter, options):
-            merits[delimiter] = _merit(head)
-    if " " in merits and len(merits) > 1 and not _has_only_numbers_spaced(head_by(" ")):
+            merits[delimiter], heads[delimiter] = _merit(head), head
+    if " " in merits and len(merits) > 1 and not _has_only_numbers_spaced(heads[" "]):
         del merits[" "]
     return max(merits, key=merits.__getitem__) if merits else _of_one_column(start, options)
+
+
+def _above_the_fault(start: bytes, delimiter: str) -> list[Row]:
+    """The rows that can be read, if there are enough to tell by."""
+    rows: list[Row] = []
+    with suppress(UnreadableTableError, UnicodeError):
+        rows.extend(islice(rows_of(start, delimiter), _MOST_ROWS))
+    filled = [row for row in rows if row.filled]
+    return filled if sum(row.n_values > 1 for row in filled) > 2 else []
 
 
 def _merit(head: list[Row]) -> tuple[int, int]:
