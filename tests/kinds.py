@@ -68,6 +68,14 @@ KINDS |= {
         ("local_drift", _NOISE.cumsum(), {"model": "lwlr", "k": 15}),
     )
 }
-# Group a is solved in a stack, b has replicates and is fitted alone, and c fails.
+# Group a is plain, b has replicates, and c fails.
 _LOTS = {"lot": ["a"] * 8 + ["b"] * 7 + ["c"], "x": np.where(_X > 8, _X // 2, _X), "y": _Y}
 KINDS["groups"] = {"data": _LOTS, "by": ["lot"]}, _NEW | _BAND
+# In the stack, a has unequal noise and b drifts and drops a row. c is exact, and is fitted alone.
+_CURVES = np.round(_LONG**2 / 50 + [_NOISE * _LONG**2 / 200, _NOISE.cumsum(), 0 * _NOISE], 2)
+_CURVED = {"lot": np.repeat([*"abc"], 60).tolist(), "x": np.tile(_LONG, 3), "y": _CURVES.ravel()}
+_CURVED["y"][70] = np.nan
+KINDS["curved_groups"] = (
+    {"data": _CURVED, "by": ["lot"], "degree": 2, "missing": "drop"},
+    _NEW | _BAND,
+)

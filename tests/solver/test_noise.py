@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.signal import lfilter
 
-from fitline.solver.noise import drift
+from fitline.solver.noise import likelihood
 from fitline.solver.noise.drift import confirm_drifts, suspect_drift
 from fitline.solver.noise.profile import find_profile
 from fitline.solver.noise.trace import HeldTrace, RowOrder
@@ -27,8 +27,10 @@ def test_the_likelihood_at_uneven_times_with_an_independent_part():
     times, y = np.sort(rng.uniform(0, 40, 40)), rng.normal(size=40)
     design = np.column_stack([np.ones(40), times])
     rho, share = np.array([0.3, 0.9, 0.99]), np.array([1, 0.6, 0.1])
-    gaps = np.unique(np.diff(times), return_inverse=True)
-    found = drift._likelihoods(np.vstack([design.T, y]), *gaps, rho, share)[0]
+    series = likelihood.Series(np.vstack([design.T, y])[None], np.diff(times)[None], np.ones(1))
+    memories = -np.log(-np.log(rho))[None]
+    found = likelihood._likelihoods(series, memories, share[None])[0, 0]
+    assert likelihood._likelihoods(series, memories, None)[0, 0, 0] == pytest.approx(found[0])
     apart = np.abs(times - times[:, None])
     matrices = [s * r**apart + (1 - s) * np.eye(40) for r, s in zip(rho, share, strict=True)]
     assert found == pytest.approx([restricted_likelihood(design, y, m) for m in matrices])
