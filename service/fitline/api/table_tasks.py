@@ -15,6 +15,7 @@ from fitline.api.table_preview import preview_of
 from fitline.api.tasks import NewModel, as_json, fit_work
 from fitline.fields import to_json
 from fitline.jobs.body import Body
+from fitline.jobs.messages import joined_on_arrival
 from fitline.jobs.work import Found, NeedsModel, Work
 from fitline.limits import Limits
 from fitline.model import files
@@ -84,4 +85,6 @@ def _predict(
         if written is None:
             return to_json(served_by | files.predict_file(model, table, query)), []
         content, answer = files.score_file(model, table, query, written)
-    return content, list(dict.fromkeys(warning["code"] for warning in answer["warnings"]))
+    return joined_on_arrival(content), list(
+        dict.fromkeys(warning["code"] for warning in answer["warnings"])
+    )

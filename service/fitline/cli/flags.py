@@ -66,9 +66,10 @@ def table_format(path: Path | None) -> WrittenFormat:
     return _FORMATS.get(ending, "csv")
 
 
-def write_output(path: Path | None, content: bytes) -> None:
+def write_output(path: Path | None, *chunks: bytes) -> None:
     if path and path != _STANDARD_STREAM:
-        path.write_bytes(content)
+        with path.open("wb") as file:
+            file.writelines(chunks)
     else:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.writelines(chunks)
         sys.stdout.buffer.flush()

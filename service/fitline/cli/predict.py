@@ -44,11 +44,11 @@ def _run(arguments: Namespace) -> None:
         step(f"Predicting {table.n_rows:,} rows")
         query = file_query(table, options)
         if arguments.json:
-            content, notes = to_json(predict_file(model, table, query)) + b"\n", []
+            content, notes = [to_json(predict_file(model, table, query)), b"\n"], []
         else:
             content, answer = score_file(model, table, query, written)
             notes = [f"{name}: {value}" for name, value in answer.get("metrics", {}).items()]
             notes += warning_lines(answer["warnings"])
-    write_output(output, content)
+    write_output(output, *content)
     for line in notes:
         print(line, file=sys.stderr)

@@ -11,9 +11,9 @@ import pickle
 import queue
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
@@ -29,12 +29,26 @@ class Lookup(NamedTuple):
     question: object
 
 
+class _Chunked(tuple[bytes, ...]):
+    __slots__ = ()
+
+
+def joined_on_arrival(chunks: list[bytes]) -> bytes:
+    """For the answer of a job: these go as one part, and so are joined with no copy."""
+    return cast(bytes, _Chunked(chunks))
+
+
 class _Pickler(pickle.Pickler):
+    chunked: list[_Chunked]
+
     def persistent_id(self, obj: Any) -> object:
         """Long bytes go beside the pickle, as an array.
 
         A PickleBuffer of a memoryview would crash Python 3.11 when it is collected in a cycle.
         """
+        if type(obj) is _Chunked:
+            self.chunked.insert(0, obj)
+            return -len(self.chunked)  # its place among the parts
         is_long = isinstance(obj, memoryview) or (isinstance(obj, bytes) and len(obj) > _LONG)
         return np.frombuffer(obj, np.uint8) if is_long else None
 
@@ -42,8 +56,10 @@ class _Pickler(pickle.Pickler):
 class _Unpickler(pickle.Unpickler):
     long_bytes: type[bytes | memoryview]
 
-    def persistent_load(self, buffer: Any) -> object:
-        return self.long_bytes(buffer.data)
+    parts: Parts
+
+    def persistent_load(self, sent: Any) -> object:
+        return self.long_bytes(self.parts[sent] if isinstance(sent, int) else sent.data)
 
 
 class NotQuickError(Exception):
@@ -82,18 +98,22 @@ def encode(message: object) -> Iterator[bytes | memoryview]:
     """Pickles at once. Yields the number of parts, their lengths, and the pieces of each."""
     buffers: list[pickle.PickleBuffer] = []
     main = io.BytesIO()
-    _Pickler(main, 5, buffer_callback=buffers.append).dump(message)
-    return _pieces([memoryview(main.getvalue()), *(buffer.raw() for buffer in buffers)])
+    pickler = _Pickler(main, 5, buffer_callback=buffers.append)
+    pickler.chunked = []
+    pickler.dump(message)
+    return _pieces([[main.getvalue()], *([buffer.raw()] for buffer in buffers), *pickler.chunked])
 
 
-def _pieces(parts: Parts) -> Iterator[bytes | memoryview]:
-    head = struct.pack(f"<{len(parts) + 1}Q", len(parts), *map(len, parts))
-    if sum(map(len, parts)) <= _LONG:
-        yield b"".join([head, *parts])
+def _pieces(parts: Sequence[Sequence[bytes | memoryview]]) -> Iterator[bytes | memoryview]:
+    lengths = [sum(map(len, part)) for part in parts]
+    head = struct.pack(f"<{len(parts) + 1}Q", len(parts), *lengths)
+    chunks = [memoryview(chunk) for part in parts for chunk in part]
+    if sum(lengths) <= _LONG:
+        yield b"".join([head, *chunks])
         return
     yield head
-    for part in parts:
-        yield from (part[start : start + _PIECE] for start in range(0, len(part), _PIECE))
+    for chunk in chunks:
+        yield from (chunk[start : start + _PIECE] for start in range(0, len(chunk), _PIECE))
 
 
 def decode(
@@ -105,7 +125,7 @@ def decode(
     unpickler = (_QuickUnpickler if only_if_quick else _Unpickler)(
         io.BytesIO(parts[0]), buffers=parts[1:]
     )
-    unpickler.long_bytes = long_bytes
+    unpickler.long_bytes, unpickler.parts = long_bytes, parts
     return unpickler.load()
 
 

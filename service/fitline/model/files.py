@@ -36,8 +36,8 @@ def predict_file(model: AnyModel, table: "FileTable", query: Query) -> dict[str,
 
 def score_file(
     model: AnyModel, table: "FileTable", query: Query, written: WrittenFormat = "csv"
-) -> tuple[bytes, dict[str, Any]]:
-    """The table with each answer beside its row, and the answers themselves."""
+) -> tuple[list[bytes], dict[str, Any]]:
+    """The table with each answer beside its row, in chunks, and the answers themselves."""
     from fitline.tables.files.writer import append_columns
 
     answer = predict(model, query)

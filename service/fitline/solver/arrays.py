@@ -1,6 +1,7 @@
 """Names for the array types that cross module borders."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +17,9 @@ PerFit = Any  # a number, or for a stack of fits, an array with one for each
 
 def any_in_row(mask: Mask) -> Mask:
     """Most masks are empty, and counting is many times quicker than reducing."""
-    return np.asarray(mask.any(axis=1)) if np.count_nonzero(mask) else np.zeros(len(mask), bool)
+    if not np.count_nonzero(mask):
+        return np.zeros(len(mask), bool)
+    return reduce(np.logical_or, mask.T) if mask.shape[1] < 8 else np.asarray(mask.any(axis=1))
 
 
 def as_one_array(columns: Sequence[Floats]) -> Floats | None:

@@ -16,7 +16,7 @@ class LineIndex:
     def __init__(self, text: bytes):
         self.text = text
         self._before = np.append(0, _line_feeds_by_block(text).cumsum())
-        self.n_line_ends = int(self._before[-1])
+        self.n_line_ends, self.has_quotes = int(self._before[-1]), b'"' in text
 
     def start_of(self, line: int) -> int:
         """The end of the text, for a line beyond it."""

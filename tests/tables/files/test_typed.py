@@ -153,3 +153,17 @@ def test_a_named_index_of_pandas_is_the_first_column(index, expected):
     pyarrow.feather.write_feather(frame.reset_index(), feather)
     for data in (frame.to_parquet(), feather.getvalue()):
         assert list(content(data).items()) == [("k", expected), ("y", [1, 2])]
+
+
+@pytest.mark.parametrize("gaps", [[], [None], [float("nan")]])
+def test_many_floats_read_a_few_columns_at_a_time_are_the_same_table(gaps, monkeypatch):
+    columns = {f"c{at}": [at + row / 7 for row in range(50)] for at in range(7)}
+    columns["c5"][: len(gaps)] = gaps
+    whole = read(data := parquet(columns, row_group_size=16))
+    monkeypatch.setattr("fitline.tables.files.formats.typed._CELLS_AT_ONCE", 160)
+    in_steps = read(data)
+    assert (in_steps.names, in_steps.n_rows) == (whole.names, 50)
+    assert (in_steps.matrix is None) == bool(gaps)
+    for at, expected in enumerate(columns.values()):
+        np.testing.assert_array_equal(in_steps.column(at, None).values, np.array(expected, float))
+        assert in_steps.given(at).texts.series.equals(whole.given(at).texts.series)

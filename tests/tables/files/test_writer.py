@@ -9,8 +9,12 @@ from fitline.tables.files.writer import append_columns
 from tests.tables.files.samples import CLEAN, CONTENT, content, parquet, read, xlsx
 
 
+def appended(*arguments):
+    return b"".join(append_columns(*arguments))
+
+
 def written(data, **answers):
-    return append_columns(read(data), {name: np.array(x, float) for name, x in answers.items()})
+    return appended(read(data), {name: np.array(x, float) for name, x in answers.items()})
 
 
 @pytest.mark.parametrize(
@@ -84,10 +88,10 @@ def test_typed_columns_are_written_so_that_they_read_back():
 def test_arrow_keeps_types_and_gives_them_to_text():
     answers = {"prediction": np.array([1, np.nan, 3])}
     typed = pa.table({"n": pa.array([1, 2, None], pa.int8()), "tags": [[1], [], [2]]})
-    output = pa.ipc.open_stream(append_columns(read(parquet(typed)), answers, "arrow")).read_all()
+    output = pa.ipc.open_stream(appended(read(parquet(typed)), answers, "arrow")).read_all()
     assert output.to_pydict() == typed.to_pydict() | {"prediction": [1, None, 3]}
     assert output["n"].type == pa.int8()
-    output = append_columns(read(CLEAN), answers, "arrow")
+    output = appended(read(CLEAN), answers, "arrow")
     assert content(output) == CONTENT | {"prediction": [1, None, 3]}
     assert pa.ipc.open_stream(output).schema.types[:3] == [
         pa.timestamp("us"),

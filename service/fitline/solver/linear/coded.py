@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
-from fitline.solver.ranges import column_ranges
+from fitline.solver.ranges import all_finite, column_ranges
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,10 @@ def column_of(x: Predictors, column: int) -> Floats:
 
 
 def unusable_rows(x: Predictors, is_unusable: Callable[[Floats], Mask]) -> Mask | None:
-    """Those with such a number, or with no level, if there are any."""
+    """Those with such a number, which is not finite, or with no level, if there are any."""
     if not isinstance(x, Coded):
+        if all_finite(x):
+            return None
         return any_in_row(found) if np.count_nonzero(found := is_unusable(x)) else None
     rows = np.logical_or.reduce(
         [any_in_row(is_unusable(x.numbers)), *(own < 0 for own in x.levels)]

@@ -64,7 +64,10 @@ class Curve:
 
     def _by_block(self, evaluate: Callable[[Floats], Floats], x: Predictors) -> Floats:
         blocks = row_blocks(len(x), len(self.basis.terms))
-        return np.concatenate([evaluate(x[rows]) for rows in blocks])
+        values = np.empty(len(x))
+        for rows in blocks:
+            values[rows] = evaluate(x[rows])
+        return values
 
 
 def combine(basis: Basis, mixer: Wide, x: Floats, needs_wide_sums: bool) -> Floats:

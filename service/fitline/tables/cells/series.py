@@ -116,9 +116,9 @@ def series_cells(series: pl.Series) -> Cells:
     return Cells(SeriesTexts(pl.repeat(NOT_PLAIN, len(series), eager=True)), source=series)
 
 
-def side_by_side(columns: Sequence[pl.Series]) -> Floats:
+def side_by_side(columns: Sequence[pl.Series], room: Floats | None = None) -> Floats:
     """Columns of floats, (n, k). polars' own `to_numpy` takes five times as long."""
-    numbers = np.empty((len(columns), len(columns[0])))
+    numbers = np.empty((len(columns), len(columns[0]))) if room is None else room
 
     def copy(some: slice) -> None:
         for series, out in zip(columns[some], numbers[some], strict=True):

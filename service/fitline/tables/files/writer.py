@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,9 +23,20 @@ _LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
+class _Chunks(io.RawIOBase):
+    """A file that keeps what is written as it comes, since joining it would be one more copy."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+
+    def write(self, chunk: Any) -> int:
+        self.chunks.append(bytes(chunk))
+        return len(self.chunks[-1])
+
+
 def append_columns(
     table: FileTable, columns: Mapping[str, Floats], written: WrittenFormat = "csv"
-) -> bytes:
+) -> list[bytes]:
     """In a typed format, typed columns stay as they came, and text is typed where it reads."""
     if written == "csv":
         return _as_csv(table, columns)
@@ -38,24 +50,24 @@ def write_columns(columns: Mapping[str, Sequence[object]], written: WrittenForma
     """A table of our own, in which names and text may still be a user's."""
     frame = pl.DataFrame(columns, strict=False).with_columns(pl.col(pl.Null).cast(pl.String))
     if written != "csv":
-        return _as_typed(frame, written)
+        return b"".join(_as_typed(frame, written))
     safe = [
         _defused(c) if c.dtype == pl.String else _number_texts(c, ".") for c in frame.iter_columns()
     ]
-    return _as_text(frame.columns, safe, ",", ".")
+    return b"".join(_as_text(frame.columns, safe, ",", "."))
 
 
-def _as_typed(frame: pl.DataFrame, written: WrittenFormat) -> bytes:
-    output = io.BytesIO()
+def _as_typed(frame: pl.DataFrame, written: WrittenFormat) -> list[bytes]:
+    output: Any = _Chunks()
     if written == "parquet":
         frame.write_parquet(output)
     else:  # older readers know no string views
         write = frame.write_ipc if written == "feather" else frame.write_ipc_stream
         write(output, compat_level=pl.CompatLevel.oldest())
-    return output.getvalue()
+    return list(output.chunks)
 
 
-def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
+def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> list[bytes]:
     """UTF-8, with the delimiter and the decimal mark that the user's spreadsheet wrote."""
     mark = table.decimal_marks.usual()
     delimiter = table.reading.delimiter
@@ -66,13 +78,12 @@ def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> bytes:
     return _as_text(_names_without_clashes(table.names, columns), given + answers, delimiter, mark)
 
 
-def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: Mark) -> bytes:
-    output = io.BytesIO()
+def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: Mark) -> list[bytes]:
+    output: Any = _Chunks()
     frame = pl.DataFrame(dict(zip(_defused(pl.Series(names)), columns, strict=True)))
     frame.write_csv(output, separator=delimiter, line_terminator="\r\n", decimal_comma=mark == ",")
-    text = output.getvalue()
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
-    return text if text.isascii() else _BYTE_ORDER_MARK + text
+    return [_BYTE_ORDER_MARK] * (not all(map(bytes.isascii, output.chunks))) + list(output.chunks)
 
 
 def _names_without_clashes(given: Sequence[str], appended: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ from fitline.tables.files.head import Row
 def without_bare_na(body: SplitRows, text: bytes, first: list[Row], delimiter: str) -> list[Cells]:
     """The columns, with NA emptied where the `first` rows show that other cells are quoted."""
     columns = list(body.columns)
-    if b'"' not in text or not any(f"{sign}NA".encode() in text for sign in (delimiter, "\n")):
+    if not any(f"{sign}NA".encode() in text for sign in (delimiter, "\n")):
         return columns
     start = b"\n".join(text.split(b"\n", first[-1].line)[first[0].line - 1 : first[-1].line])
     quoted = {cell.strip() for cell in re.findall('"([^"]*)"', start.decode())}

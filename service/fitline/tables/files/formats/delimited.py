@@ -70,7 +70,9 @@ def read_delimited(
     reading = Reading("csv", encoding, delimiter, header_line, None, tuple(sorted(skipped)))
     # pandas writes a lone missing cell as "", so that it is not taken for a blank line.
     ends_in_a_cell = text[-_SNIFFED_BYTES:].rstrip(b"\r\n").endswith(b'""')
-    columns = without_bare_na(body, text, layout.data, delimiter)
+    columns = (
+        without_bare_na(body, text, layout.data, delimiter) if index.has_quotes else body.columns
+    )
     return tidy_grid(layout, columns, body.lines, reading, last_row_counts=ends_in_a_cell)
 
 

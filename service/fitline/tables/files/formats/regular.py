@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.ranges import all_finite
 from fitline.tables.cells.series import SeriesTexts, side_by_side
 from fitline.tables.cells.spelling import Mark
 from fitline.tables.cells.texts import Texts
@@ -29,7 +30,12 @@ NO_DECIMALS = Decimals()
 
 
 def split(
-    text: bytes, delimiter: str, width: int, n_skipped: int = 0, decimals: Decimals = NO_DECIMALS
+    text: bytes,
+    delimiter: str,
+    width: int,
+    n_skipped: int = 0,
+    decimals: Decimals = NO_DECIMALS,
+    has_quotes: bool = True,
 ) -> pl.DataFrame:
     """It fails on a long row, fills a short one with nulls, and makes a bad decimal null."""
     schema = {str(at): pl.Float64 if at in decimals.columns else pl.String for at in range(width)}
@@ -39,7 +45,7 @@ def split(
         text,
         has_header=False,
         separator=delimiter,
-        quote_char='"' if b'"' in text else None,
+        quote_char='"' if has_quotes else None,
         skip_lines=n_skipped,
         schema=schema,
         ignore_errors=bool(decimals.columns),
@@ -108,7 +114,12 @@ class RegularRows:
 
     def _split(self, decimals: Decimals) -> pl.DataFrame:
         frame = split(
-            self._index.text, self._delimiter, self._width, self._lines.start - 1, decimals
+            self._index.text,
+            self._delimiter,
+            self._width,
+            self._lines.start - 1,
+            decimals,
+            self._index.has_quotes,
         )
         return frame.head(len(self._lines))
 
@@ -139,8 +150,8 @@ class _ParsedTexts(SeriesTexts):
     def floats(self, mark: Mark) -> Floats:
         if mark != self._mark:
             return super().floats(mark)
-        if len(unread := np.flatnonzero(np.isnan(self._numbers))):  # perhaps only for a margin
-            numbers = self._numbers.copy()
-            numbers[unread] = self.take(unread).floats(mark)
-            return numbers
-        return self._numbers
+        if all_finite(self._numbers):
+            return self._numbers
+        numbers, unread = self._numbers.copy(), np.flatnonzero(np.isnan(self._numbers))
+        numbers[unread] = self.take(unread).floats(mark)  # some may only have a margin
+        return numbers

@@ -89,7 +89,7 @@ def _if_regular(
     index: LineIndex, lines: range, shape: RowShape, decimals: Decimals
 ) -> RegularRows | None:
     text, start, delimiter = index.text, index.start_of(lines.start), shape.delimiter
-    has_quotes = text.find(b'"', start) >= 0
+    has_quotes = index.has_quotes and text.find(b'"', start) >= 0
     if text.startswith(_LIKE_ZLIB) or (
         has_quotes and not _quotes_are_plain(text[start:], delimiter)
     ):

@@ -3,16 +3,17 @@
 import json
 import re
 import struct
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fitline.errors import UnreadableTableError
 from fitline.limits import NO_LIMITS, Limits
+from fitline.solver.arrays import Floats
 from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells, side_by_side
@@ -23,6 +24,7 @@ from fitline.tables.files.options import FileFormat
 from fitline.tables.names import name_key
 
 _UNPACKED_SIZE = "The unpacked size of the file in bytes"
+_CELLS_AT_ONCE = 4_000_000
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 _DAMAGE = (
     pl.exceptions.PolarsError,
@@ -42,16 +44,19 @@ def read_typed(
 ) -> Grid:
     """`data` is what the source holds."""
 
-    def read() -> pl.DataFrame:
-        _check(parquet_size(data) if file_format == "parquet" else arrow_size(data), limits)
-        return _read_parquet(source) if file_format == "parquet" else _read_arrow(source, data)
-
-    return _grid(read, file_format, limits)
+    with _naming_damage(file_format):
+        _check(size := (parquet_size if file_format == "parquet" else arrow_size)(data), limits)
+        if file_format == "arrow":
+            return _grid(_read_arrow(source, data), file_format, limits)
+        if size.cells > _CELLS_AT_ONCE and (grid := _of_many_floats(source, size, limits)):
+            return grid
+        return _grid(_read_parquet(source), file_format, limits)
 
 
 def read_parquet_rows(path: Path, rows: range, keys: Set[str]) -> Grid:
     """Some rows of a file on this machine, and if any are given, the columns with these keys."""
-    return _grid(partial(_read_parquet, path, rows, keys), "parquet", NO_LIMITS, rows.start)
+    with _naming_damage("parquet"):
+        return _grid(_read_parquet(path, rows, keys), "parquet", NO_LIMITS, rows.start)
 
 
 def count_parquet_rows(path: Path) -> int:
@@ -72,36 +77,49 @@ def _naming_damage(file_format: FileFormat) -> Iterator[None]:
         ) from None
 
 
-def _grid(
-    read: Callable[[], pl.DataFrame], file_format: FileFormat, limits: Limits, start: int = 0
+def _grid(frame: pl.DataFrame, file_format: FileFormat, limits: Limits, start: int = 0) -> Grid:
+    check_width(frame.width)
+    # A text that is stored once may stand in every row.
+    texts = pl.col(pl.String).str.len_bytes().cast(pl.UInt64).sum()
+    size = sum(column.sum() for column in frame.select(texts))
+    _check(Size(frame.height * frame.width, int(size)), limits)
+    # pandas' row numbers are no column.
+    kept = [s for s in frame if not (_UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer())]
+    kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
+    are_floats = kept and all(series.dtype == pl.Float64 for series in kept)
+    return _of_series(kept, side_by_side(kept) if are_floats else None, file_format, start)
+
+
+def _of_many_floats(source: bytes | Path, size: Size, limits: Limits) -> Grid | None:
+    """A few columns at a time, so that they are never all in memory twice."""
+    schema = (scan := _scan(source)).collect_schema()
+    has_index = any(isinstance(level, str) or level["name"] for level in _index_levels(source))
+    if has_index or set(schema.dtypes()) != {pl.Float64()}:
+        return None
+    check_width(width := len(schema))
+    step, numbers, kept = max(_CELLS_AT_ONCE * width // size.cells, 1), None, list[pl.Series]()
+    for start in range(0, width, step):
+        some = scan.select(pl.nth(range(width)[start : start + step])).collect().get_columns()
+        _check(Size(len(some[0]) * width, 0), limits)
+        numbers = np.empty((width, len(some[0]))) if numbers is None else numbers
+        copies = side_by_side(some, numbers[start : start + step]).T
+        kept += [
+            s if s.has_nulls() else pl.Series(s.name, c) for s, c in zip(some, copies, strict=True)
+        ]
+    return None if numbers is None else _of_series(kept, numbers.T, "parquet", 0)
+
+
+def _of_series(
+    kept: list[pl.Series], numbers: Floats | None, file_format: FileFormat, start: int
 ) -> Grid:
-    with _naming_damage(file_format):
-        frame = read()
-        check_width(frame.width)
-        # A text that is stored once may stand in every row.
-        texts = pl.col(pl.String).str.len_bytes().cast(pl.UInt64).sum()
-        size = sum(column.sum() for column in frame.select(texts))
-        _check(Size(frame.height * frame.width, int(size)), limits)
-        # pandas' row numbers are no column.
-        kept = [s for s in frame if not (_UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer())]
-        kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
-        matrix = None
-        if kept and all(series.dtype == pl.Float64 for series in kept):
-            numbers = side_by_side(kept)
-            columns = [
-                Cells(SeriesTexts(s), values) for s, values in zip(kept, numbers.T, strict=True)
-            ]
-            matrix = numbers if all_finite(numbers) else None
-        else:
-            columns = list(map(series_cells, kept))
-    names = [series.name.strip() for series in kept]
-    return Grid(
-        names,
-        columns,
-        range(start + 1, start + frame.height + 1),
-        Reading(file_format),
-        matrix=matrix,
-    )
+    """`numbers` holds them all, if they are all floats."""
+    if numbers is None:
+        columns, matrix = list(map(series_cells, kept)), None
+    else:
+        columns = [Cells(SeriesTexts(s), own) for s, own in zip(kept, numbers.T, strict=True)]
+        matrix = numbers if all_finite(numbers) else None
+    lines = range(start + 1, start + (len(kept[0]) if kept else 0) + 1)
+    return Grid([s.name.strip() for s in kept], columns, lines, Reading(file_format), matrix=matrix)
 
 
 def _check(size: Size, limits: Limits) -> None:
@@ -129,7 +147,6 @@ def _read_parquet(
         is_narrow = wanted and len(wanted) >= len(keys)  # or else a refusal will list them all
         return (scan.select(pl.nth(wanted)) if is_narrow else scan).collect()
 
-    metadata = pl.read_parquet_metadata(source)
     schema = dict(_scan(source).collect_schema())
     frame = read(None)
     # Spark's INT96 times can lie beyond the years that nanoseconds reach.
@@ -137,12 +154,17 @@ def _read_parquet(
     if any((column.item() or 0) >= 2**63 - 1 for column in frame.select(times)):
         wider = {name: pl.Datetime("us") for name, t in schema.items() if t == pl.Datetime("ns")}
         frame = read(schema | wider)
-    index: list[Any] = json.loads(metadata.get("pandas", '{"index_columns": []}'))["index_columns"]
     # pandas stores its index last, where it would be taken for y, or only describes it.
-    first = [_index_column(level, frame, rows) for level in index]
+    first = [_index_column(level, frame, rows) for level in _index_levels(source)]
     named = [series for series in first if series is not None]
     taken = {series.name for series in named}
     return pl.DataFrame([*named, *(series for series in frame if series.name not in taken)])
+
+
+def _index_levels(source: bytes | Path) -> list[Any]:
+    """As pandas describes them: each the name of a column, or a range."""
+    pandas = pl.read_parquet_metadata(source).get("pandas", '{"index_columns": []}')
+    return list(json.loads(pandas)["index_columns"])
 
 
 def _index_column(level: Any, frame: pl.DataFrame, rows: range | None) -> pl.Series | None:
