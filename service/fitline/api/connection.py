@@ -12,6 +12,7 @@ from fitline.api.problems import problem_response
 from fitline.settings import Settings
 
 _MOST_PIPELINED = 100
+_LONG_READ = 2**16
 _LINGER_SECONDS = 1.0  # closing on unread bytes would reset the connection, and lose the refusal
 Stage = Literal["head", "body", "answer"]
 
@@ -71,6 +72,8 @@ class Connection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head_room = self._most_head  # for what lies between chunks, and after them
+        if len(body) > _LONG_READ and not self.cycle.body:
+            self.cycle.body = b""  # type: ignore[assignment]  # which spares it two copies
         super().on_body(body)
 
     def on_message_complete(self) -> None:
