@@ -47,13 +47,9 @@ from fitline.solver.linear.inference import (
     type_two_tests,
 )
 from fitline.solver.linear.least_squares import least_squares
+from fitline.solver.linear.sandwiches import StandardErrors, Uncertainty
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.standard_errors import (
-    Case,
-    StandardErrors,
-    Uncertainty,
-    assess_uncertainties,
-)
+from fitline.solver.linear.standard_errors import Case, assess_uncertainties
 from fitline.solver.linear.terms import Term
 from fitline.solver.noise import Noise
 from fitline.solver.residuals import runs_of_rows

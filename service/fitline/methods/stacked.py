@@ -21,8 +21,9 @@ from fitline.solver.arrays import Floats, Mask
 from fitline.solver.distributions import f_p_value
 from fitline.solver.linear.inference import robust_f, wald_test
 from fitline.solver.linear.metrics import metrics_of
+from fitline.solver.linear.sandwiches import StandardErrors, Uncertainty
 from fitline.solver.linear.stack import StackSolution, solve_stack
-from fitline.solver.linear.standard_errors import StandardErrors, Uncertainty, assess_uncertainties
+from fitline.solver.linear.standard_errors import assess_uncertainties
 from fitline.solver.linear.terms import Term, stems_of
 from fitline.solver.noise import Noise
 from fitline.solver.noise.clues import may_drift

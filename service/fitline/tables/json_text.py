@@ -39,7 +39,7 @@ _REPEATED_KEY = re.compile('Detected duplicate key "(.*)" at', re.S)
 def parse_json(
     text: bytes, limits: Limits, long_arrays: Literal["numpy", "lists"] = "numpy"
 ) -> Any:
-    if (encoding := json.detect_encoding(text)) != "utf-8":
+    if not text.startswith(b'{"') and (encoding := json.detect_encoding(text)) != "utf-8":
         text = text.decode(encoding, "replace").encode()
     check_values(text, limits, "body")
     spans = list(_long_arrays(text)) if len(text) > _LONG_ARRAY and long_arrays != "lists" else []

@@ -10,8 +10,8 @@ from fitline.solver.arrays import Floats, PerFit
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.metrics import Totals, metrics_of, rescaled
+from fitline.solver.linear.sandwiches import Uncertainty
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.standard_errors import Uncertainty
 from fitline.solver.residuals import influence, mean_absolute, root_mean_square
 from fitline.solver.ties import Replicates, group_rows
 

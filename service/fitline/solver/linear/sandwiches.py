@@ -1,0 +1,197 @@
+"""The covariance of least squares coefficients, under each model of the noise.
+
+A `spread` is a root of that covariance in the orthonormal basis, in the problem's scaled units.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fitline.solver.arrays import Floats, Indices
+from fitline.solver.linear.coded import rows_of
+from fitline.solver.linear.covariance import ALL_ROWS
+from fitline.solver.linear.residual_views import (
+    levels_of,
+    stretch_of,
+    terms_at_rows,
+)
+from fitline.solver.linear.solution import Solution
+from fitline.solver.noise import Noise
+from fitline.solver.noise.drift import Drift, carry
+from fitline.solver.noise.profile import Profile, sample_rows
+from fitline.solver.noise.trace import RowOrder
+from fitline.solver.residuals import freedom
+
+StandardErrors = Literal["auto", "classical", "hc3", "hac", "ar1"]
+_LEAST_DF = 2.0
+_FORGOTTEN = 1e-30
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    kind: StandardErrors  # never "auto"
+    spread: Floats
+    noise: Noise
+    term_df: Floats | None = None  # where the terms in the user's units each have their own
+    correlation: float | None = None  # of neighbouring rows, under "ar1"
+    is_bent: bool = False  # what looked like drift is a curve that the model misses
+
+    def of(self, rows: Floats) -> Floats:
+        """A root of the covariance of some combinations of the orthonormal basis."""
+        return rows * self.noise.sigma if self.kind == "classical" else rows @ self.spread
+
+
+class _Drifted(NamedTuple):
+    """Sums over a stretch of rows, as if none came before it, and how it joins on to those."""
+
+    meat: Floats
+    total: float  # of the rows' relative variances
+    carried: Floats  # to the row after it
+    pull: Floats  # on its terms, of what is carried into it
+    decay: float  # of that, by its end
+
+
+def _drifted(
+    drift: Drift, profile: Profile | None, axes: Floats | None, solution: Solution
+) -> _Drifted:
+    problem, links = solution.problem, drift.links(stretch_of(solution, drift.order))
+    meat, (carried, pull) = np.zeros((problem.n_terms,) * 2), np.zeros((2, problem.n_terms))
+    total, decay, levels = 0.0, 1.0, levels_of(solution)
+    for positions in problem.blocks():
+        rows = drift.order.take(positions)
+        ratios = np.ones(positions.stop - positions.start)
+        if profile:
+            ratios = _ratios(profile, solution, rows)
+        block: Any
+        if levels:
+            block = levels.sparse(rows).multiply(ratios[:, None]).T.tocsr()
+            dense = block.toarray()
+        else:
+            block = problem.errors.whiten(solution.orthonormal(rows), rows) * ratios
+            block = dense = block if axes is None else axes.T @ block
+        sums = carry(dense, links[positions], carried)
+        meat += block @ (drift.share * sums + (0.5 - drift.share) * dense).T
+        carried, total = sums[:, -1], total + float(ratios @ ratios)
+        if decay:
+            left = links[positions].cumprod() * decay
+            left[np.abs(left) < _FORGOTTEN] = 0
+            pull, decay = pull + block @ left, float(left[-1])
+    if levels:
+        turn = solution.factor.r_inverse.hi
+        meat, carried, pull = turn.T @ meat @ turn, carried @ turn, pull @ turn
+    return _Drifted(meat, total, carried.copy(), pull, decay)
+
+
+def _ratios(profile: Profile, solution: Solution, rows: slice | Indices) -> Floats:
+    return profile.at(rows_of(solution.problem.x, rows), solution.fitted(rows))[0]
+
+
+def _level_first(solution: Solution) -> Floats | None:
+    """Axes whose first is nearest a constant, unless an intercept already is.
+
+    A long drift makes that direction's sums so large that they would round the others' away.
+    """
+    if solution.problem.basis.has_intercept:
+        return None
+    level = terms_at_rows(solution, sample_rows(solution.problem.n_rows)).sum(axis=1, keepdims=True)
+    return np.asarray(np.linalg.qr(level, mode="complete")[0], np.float64)
+
+
+def under_drift(
+    solution: Solution, drift: Drift, profile: Profile | None, directions: Floats
+) -> Uncertainty:
+    problem, df = solution.problem, solution.df_residual
+    meat, carried = np.zeros((problem.n_terms,) * 2), np.zeros(problem.n_terms)
+    total, axes = 0.0, _level_first(solution)
+    for part in solution.map(partial(_drifted, drift, profile, axes)):
+        meat += part.meat + drift.share * np.outer(part.pull, carried)
+        carried, total = part.carried + part.decay * carried, total + part.total
+    meat += meat.T
+    # The fit has absorbed the rest of the noise.
+    variance = solution.ss_residual / max(total - meat.trace(), 1e-3 * total)
+    spread = _matrix_root(variance * meat)
+    spread = spread if axes is None else axes @ spread
+    inflation = np.square(directions @ spread).sum(axis=1) / (solution.ss_residual / df)
+    most = df if drift.n_judged == problem.n_rows else drift.n_judged / 6
+    term_df = np.clip(df / inflation, min(_LEAST_DF, df), most)
+    squared = drift.correlation**2
+    df_sigma = max(df * (1 - squared) / (1 + squared), min(2 * _LEAST_DF, df))
+    noise = Noise(math.sqrt(variance), df_sigma, float(term_df.min()), profile)
+    return Uncertainty("ar1", spread, noise, term_df, drift.correlation)
+
+
+def under_profile(
+    solution: Solution, noise: Noise, profile: Profile, directions: Floats
+) -> Uncertainty:
+    """HC3, with Satterthwaite's degrees of freedom: a few rows may hold most of a variance."""
+    problem, df = solution.problem, solution.df_residual
+    sums, squares = solution.total(partial(_variance_shares, profile, directions))
+    term_df = np.clip(sums**2 / squares * df / problem.n_rows, min(_LEAST_DF, df), df)
+    return Uncertainty("hc3", hc3(solution), replace(noise, df_mean=float(term_df.min())), term_df)
+
+
+def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -> Floats:
+    """(2, terms): the rows' parts in each term's variance, summed, and their squares summed."""
+    problem = solution.problem
+    sums, levels = np.zeros((2, problem.n_terms)), levels_of(solution)
+    of_terms = solution.factor.r_inverse.hi @ directions.T if levels else directions
+    for rows in problem.blocks():
+        if levels:
+            shares = (levels.sparse(rows) @ of_terms).T
+        else:
+            shares = directions @ problem.errors.whiten(solution.orthonormal(rows), rows)
+        np.square(shares, out=shares)
+        shares *= _ratios(profile, solution, rows) ** 2
+        sums[0] += shares.sum(axis=1)
+        sums[1] += np.einsum("ij,ij->i", shares, shares)
+    return sums
+
+
+def hc3(solution: Solution) -> Floats:
+    return _matrix_root(solution.total(_hc3_meat))
+
+
+def _hc3_meat(solution: Solution) -> Floats:
+    """MacKinnon and White (1985). A row that cannot be left out has the typical variance."""
+    problem = solution.problem
+    inflated = problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
+    inflated[np.isnan(inflated)] = math.sqrt(solution.ss_residual / solution.df_residual)
+    inflated = problem.errors.whiten(inflated)
+    if levels := levels_of(solution):
+        turn = solution.factor.r_inverse.hi
+        return turn.T @ levels.weighted_gram(inflated**2) @ turn
+    meat = np.zeros((problem.n_terms,) * 2)
+    for rows in problem.blocks():
+        scores = solution.orthonormal(rows) * inflated[rows]
+        meat += scores @ scores.T
+    return meat
+
+
+def newey_west(solution: Solution, order: RowOrder) -> Floats:
+    """Newey and West (1987). Bartlett's weights are the overlaps of moving sums."""
+    problem = solution.problem
+    n = problem.n_rows
+    window = math.floor(4 * (n / 100) ** (2 / 9)) + 1
+    weighted = problem.errors.weigh(solution.residuals, ALL_ROWS)
+    meat = np.zeros((problem.n_terms,) * 2)
+    carried = np.zeros((problem.n_terms, window))
+    for rows in problem.blocks():
+        scores = solution.orthonormal(order.take(rows)) * weighted[order.take(rows)]
+        run_out = np.zeros((problem.n_terms, window - 1 if rows.stop == n else 0))
+        padded = np.hstack([carried, scores, run_out])
+        running = padded.cumsum(axis=1)
+        sums = running[:, window:] - running[:, :-window]
+        meat += sums @ sums.T
+        carried = padded[:, -window:]
+    return _matrix_root(meat / window)
+
+
+def _matrix_root(covariance: Floats) -> Floats:
+    if not np.isfinite(covariance).all():
+        return covariance
+    values, vectors = np.linalg.eigh(covariance)
+    root: Floats = vectors * np.sqrt(np.where(values > 1e-14 * values[-1], values, 0))
+    return root
