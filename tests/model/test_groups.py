@@ -40,7 +40,9 @@ def rows_of(data, host):
 def assert_same_figure(key, found, expected, place):
     """A difference keeps the digits of its parts, and a tiny p those of its logarithm."""
     value = expected[key]
-    if key in ("lower", "upper", "log_likelihood"):
+    if isinstance(value, list):  # of predictions, which may pass through 0
+        assert found[key] == pytest.approx(value, rel=0, abs=1e-12 * np.abs(value).max()), place
+    elif key in ("lower", "upper", "log_likelihood"):
         assert abs(found[key] - value) <= 1e-12 * max(abs(value), abs(expected.get("estimate", 1)))
     elif key.endswith("p_value") and 0 < value < 1e-20:
         assert_same(np.log(found[key]), np.log(value), place)
@@ -52,7 +54,7 @@ def assert_same(found, expected, place="answer"):
     if isinstance(expected, dict):
         assert found.keys() == expected.keys(), place
         for key, value in expected.items():
-            if isinstance(value, float):
+            if isinstance(value, float) or key in ("predictions", "lower", "upper"):
                 assert_same_figure(key, found, expected, f"{place}.{key}")
             else:
                 assert_same(found[key], value, f"{place}.{key}")

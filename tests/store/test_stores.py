@@ -191,3 +191,21 @@ def test_a_generated_key_is_kept_with_the_store(database, tmp_path):
     assert len(key) >= 32
     another = KeptKey(database, tmp_path / "another")
     assert another.read() == another.read_or_make() == key
+
+
+def test_models_that_arrive_together_share_a_commit_and_its_failure(store, monkeypatch):
+    async def add_many():
+        entries = [Entry(new_record(MODEL, None), MODEL) for _ in range(12)]
+        adding = (store.add(entry, Documents(DOCUMENT)) for entry in entries)
+        return await asyncio.gather(*adding, return_exceptions=True)
+
+    def refuse(size):
+        raise StoreFullError("The disk is full.")
+
+    changes, change = [], store._database.change
+    monkeypatch.setattr(store._database, "change", lambda: changes.append(None) or change())
+    added = run(add_many())
+    assert (listed(store, size=99), len(changes)) == (added, 1)
+    monkeypatch.setattr(store._database, "require_room", refuse)
+    assert {type(outcome) for outcome in run(add_many())} == {StoreFullError}
+    assert listed(store, size=99) == added
