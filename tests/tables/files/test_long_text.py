@@ -101,3 +101,10 @@ def test_a_format_reads_by_shape_only_what_strptime_reads_alike(date_format):
     expected = [parse_with_format(text.strip(), date_format) for text in texts]
     assert [own or other for own, other in zip(found, expected, strict=True)] == expected
     assert all(found[:500]) or date_format == "%Y %H %p"
+
+
+def test_a_delimiter_too_many_at_the_very_end_breaks_nothing_and_hides_no_short_row():
+    rows = ["x,y", *(f"{at}.5,{at * 7 % 13}.5" for at in range(31_000))]
+    assert outcome("\n".join(rows).encode() + b",") == outcome("\n".join(rows).encode())
+    rows[9000] = "3.5"
+    assert "Line 9001" in outcome("\n".join(rows).encode() + b",")

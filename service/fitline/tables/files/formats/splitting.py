@@ -89,6 +89,8 @@ def _if_regular(
     index: LineIndex, lines: range, shape: RowShape, decimals: Decimals
 ) -> RegularRows | None:
     text, start, delimiter = index.text, index.start_of(lines.start), shape.delimiter
+    if index.line(index.n_line_ends + 1).count(delimiter.encode()) >= shape.width:
+        index = LineIndex(text + b"\n")  # polars overlooks an empty cell too many at the very end
     has_quotes = index.has_quotes and text.find(b'"', start) >= 0
     if text.startswith(_LIKE_ZLIB) or (
         has_quotes and not _quotes_are_plain(text[start:], delimiter)
