@@ -61,7 +61,8 @@ class _Reader:
 
     def _read(self, job: _Job) -> TrainingPiece:
         _, roles, observed = self.outline.read(job.portion)
-        design, rows, used = self.blank.design, observed.rows, np.flatnonzero(observed.used)
+        design, rows = self.blank.design, observed.rows
+        used = np.arange(len(observed.used))[rows]
         if len(used) != len(job.rows):
             raise UnreadableTableError("The file changed during the fit. Fit again.")
         values, y = observed.values(design.inputs, rows), observed.y[rows]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from fitline.errors import InvalidInputError, JobFailedError
 from fitline.progress import Step
-from fitline.solver.cores import count_cores
+from fitline.solver.cores import count_cores, on_one_core
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,7 +34,7 @@ class Runner:
         self._n_passes += not name
         name = name or f"Pass {self._n_passes} over {len(jobs):,} piece(s)"
         self._step(name, 0, len(jobs))
-        for done, result in enumerate(self._run(work, jobs), 1):
+        for done, result in enumerate(self._run(partial(on_one_core, work), jobs), 1):
             self._step(name, done, len(jobs))
             yield result
 
@@ -43,7 +43,8 @@ class Runner:
 def running_on(cluster: object, step: Step) -> Iterator[Runner]:
     """`cluster` is None, the address of a Dask scheduler, or a client of one."""
     if cluster is None:
-        threads = ThreadPoolExecutor(min(count_cores(), _MOST_THREADS))
+        # One more than the cores, which would idle while a thread waits for Python's lock.
+        threads = ThreadPoolExecutor(min(count_cores() + 1, _MOST_THREADS))
         try:
             yield Runner(threads.map, step)
         finally:

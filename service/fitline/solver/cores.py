@@ -7,12 +7,14 @@ NumPy's `@` keeps Python's lock if its result is small, so the work must use `np
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from itertools import pairwise
 from typing import TypeVar
 
+_Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 _CELLS_IN_PART, _MOST_PARTS = 2**20, 4
+_is_one_of_many = ContextVar("is_one_of_many", default=False)
 
 
 def count_cores() -> int:
@@ -20,11 +22,20 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def on_one_core(work: Callable[[_Job], _Result], job: _Job) -> _Result:
+    """For a job beside which others keep the cores busy already."""
+    context = copy_context()
+    context.run(_is_one_of_many.set, True)
+    return context.run(work, job)
+
+
 def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> list[_Result]:
     count = min(n_rows * n_columns // _CELLS_IN_PART // 2 * 2, _MOST_PARTS, n_rows)
     if count < 2:
         return [work(slice(0, n_rows))]
     parts = [slice(*ends) for ends in pairwise(n_rows * at // count for at in range(count + 1))]
+    if _is_one_of_many.get():
+        return list(map(work, parts))
     # A pool that outlived the call would hang in a process forked from this one.
     with ThreadPoolExecutor(min(count_cores(), count)) as threads:
         running = [threads.submit(copy_context().run, work, part) for part in parts]

@@ -29,7 +29,7 @@ def as_columns(grouped: GroupedModel, n_groups: int | None = None) -> dict[str, 
     stacked = stack.groups[stack.groups < size] if stack else np.empty(0, np.intp)
     if stack:
         for name, own in _flattened(stack.reports(len(stacked))).items():
-            values[name][stacked] = own
+            values[name][stacked if len(stacked) < size else ...] = own
     for index in stacked[np.diff(grouped.ends, prepend=0)[stacked] > 0].tolist():
         if remark := grouped.remark_of(index):
             for name, value in _flattened(remark._asdict()).items():

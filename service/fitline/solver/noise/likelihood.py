@@ -17,7 +17,7 @@ _SHORTEST = math.log(0.25)  # memory, in steps
 _ODDS = np.array([0.3, 1.5, 8])  # of the independent part, to the drifting one
 _ZOOMS = 4
 TIE = 1e-9  # in log likelihood. Among a few rows it can be flat, and rounding must not choose
-_CELLS_AT_ONCE = 2**13  # in the columns of the fits
+_CELLS_AT_ONCE = 2**14  # in the columns of the fits
 
 
 class Series(NamedTuple):

@@ -177,7 +177,7 @@ def _is_suspect(sizes: Floats, along: Floats, n_predictors: int) -> PerFit:
     # The rows run down the first axis, along which a stack is far quicker to reduce.
     running = np.zeros((n_rows + 1, *sizes.shape[:-1]))
     order += np.arange(0, sizes.size, n_rows).reshape(*sizes.shape[:-1], 1)
-    sizes.take(order.T).cumsum(axis=0, out=running[1:])
+    running[1:] = sizes.take(order).cumsum(axis=-1).T
     chance, width = min(0.25 + 0.85 * math.log(n_rows), 4.5), n_rows
     while (width := width // 2) >= max(n_rows // 64, 2):
         sums = np.abs(running[width:] - running[:-width]).max(axis=0)
@@ -221,7 +221,10 @@ def _likeliest_column(sizes: Floats, x: Floats) -> PerFit:
     n_rows = x.shape[-2]
     probes = np.stack([np.full(sizes.shape, 1 / n_rows), sizes], axis=-2)
     centred = x - probes[..., :1, :] @ x
-    spread = np.einsum("...ij,...ij->...j", centred, centred)
+    is_by_row = centred.flags.c_contiguous and x.ndim == 2
+    spread = (
+        np.einsum("ij,ij->j", centred, centred) if is_by_row else np.vecdot(centred.mT, centred.mT)
+    )
     strength = (probes[..., 1:, :] @ centred)[..., 0, :] ** 2 / spread
     usual, outwards = (probes @ np.abs(centred, out=centred)).swapaxes(0, -2)
     uneven = spread - n_rows * usual**2

@@ -81,7 +81,7 @@ def _grid(frame: pl.DataFrame, file_format: FileFormat, limits: Limits, start: i
     check_width(frame.width)
     # A text that is stored once may stand in every row.
     texts = pl.col(pl.String).str.len_bytes().cast(pl.UInt64).sum()
-    size = sum(column.sum() for column in frame.select(texts))
+    size = sum(column.sum() for column in frame.select(texts)) if pl.String in frame.dtypes else 0
     _check(Size(frame.height * frame.width, int(size)), limits)
     # pandas' row numbers are no column.
     kept = [s for s in frame if not (_UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer())]
@@ -141,17 +141,18 @@ def _read_parquet(
     source: bytes | Path, rows: range | None = None, keys: Set[str] = frozenset()
 ) -> pl.DataFrame:
     def read(types: dict[str, pl.DataType] | None) -> pl.DataFrame:
-        scan = _scan(source, types)
+        scan = _scan(source, types) if types else whole
         scan = scan.slice(rows.start, len(rows)) if rows else scan
         wanted = [at for at, name in enumerate(schema) if name_key(name) in keys]
         is_narrow = wanted and len(wanted) >= len(keys)  # or else a refusal will list them all
         return (scan.select(pl.nth(wanted)) if is_narrow else scan).collect()
 
-    schema = dict(_scan(source).collect_schema())
+    schema = dict((whole := _scan(source)).collect_schema())
     frame = read(None)
     # Spark's INT96 times can lie beyond the years that nanoseconds reach.
     times = pl.col(pl.Datetime("ns")).to_physical().abs().max()
-    if any((column.item() or 0) >= 2**63 - 1 for column in frame.select(times)):
+    has_times = pl.Datetime("ns") in frame.dtypes
+    if has_times and any((column.item() or 0) >= 2**63 - 1 for column in frame.select(times)):
         wider = {name: pl.Datetime("us") for name, t in schema.items() if t == pl.Datetime("ns")}
         frame = read(schema | wider)
     # pandas stores its index last, where it would be taken for y, or only describes it.
