@@ -17,7 +17,7 @@ from fitline.tables.cells.number_dates import are_compact_dates
 from fitline.tables.columns import Column, Numbers, Times
 from fitline.tables.roles import RULE_POWERS
 
-_CELLS_AT_ONCE = 2**19  # enough groups for their checks to be shared too
+_CELLS_AT_ONCE = 2**18  # enough groups for their checks to be shared too
 
 
 class WholeColumns(NamedTuple):

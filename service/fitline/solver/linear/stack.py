@@ -94,7 +94,8 @@ def solve_stack(
 ) -> StackSolution:
     """x is (g, d, n), and y and the weights are (g, n). The terms hold all parts of each other."""
     (n_fits, _, n_rows), errors = x.shape, Independent(weights, exponent=0)
-    data = np.concatenate([np.ones((n_fits, 1, n_rows)), x, y[:, None]], axis=1)
+    data = np.empty((n_fits, x.shape[1] + 2, n_rows))
+    data[:, 0], data[:, 1:-1], data[:, -1] = 1, x, y
     lows, highs = data[:, 1:].min(axis=-1), data[:, 1:].max(axis=-1)
     centre = rough_centre(data[:, 1:], weights, lows, highs)
     exponent = bounding_exponent(lows, highs, centre)

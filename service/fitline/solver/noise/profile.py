@@ -141,11 +141,15 @@ def may_vary(standardised: Floats, x: Floats, fitted: Floats) -> Mask:
         rising = np.asarray((x[..., 1:_FEWEST_ROWS] >= x[..., : _FEWEST_ROWS - 1]).all(axis=-1))
         likeliest = _likeliest_column(sizes, x.mT)
         rising[every, likeliest] = False
-        tried = [(every, fitted), (every, x[every, likeliest]), (rising.nonzero()[0], x[rising])]
-    fits, along = map(np.concatenate, zip(*tried, strict=True))
-    suspects = np.flatnonzero(_is_suspect(sizes[fits], along, n_predictors))
+        tried = [(every, fitted), (every, x[every, likeliest])]
+        tried += [(rising.nonzero()[0], x[rising])] if rising.any() else []
+    held = [
+        _is_suspect(sizes if own is every else sizes[own], at, n_predictors) for own, at in tried
+    ]
+    kept = ((own[is_held], at[is_held]) for (own, at), is_held in zip(tried, held, strict=True))
+    fits, along = map(np.concatenate, zip(*kept, strict=True))
     step = _CELLS_AT_ONCE // (len(_FEW_SLOPES) * min(n_rows, _BINS))
-    for some in (suspects[start : start + step] for start in range(0, len(suspects), step)):
+    for some in (slice(start, start + step) for start in range(0, len(fits), step)):
         found[fits[some][_may_be_unequal(standardised[fits[some]], along[some], n_predictors)]] = 1
     return found
 
