@@ -50,10 +50,11 @@ def test_after_kill_9_every_acknowledged_model_predicts_bit_for_bit(tmp_path, da
 
 def test_replicas_share_models_at_once_and_deletions_within_a_second(tmp_path, database):
     with serve(tmp_path, store=database) as one, serve(tmp_path, store=database) as other:
-        model, brief = Api(one.client).fit(**SALES), Api(one.client).fit(**SALES, ttl_seconds=1)
-        assert (
-            status_of_predict(other.client, model) == status_of_predict(other.client, brief) == 200
-        )
+        model = Api(one.client).fit(**SALES)
+        assert status_of_predict(other.client, model) == 200
+        # Fitted once both replicas are warm, so that no first call uses up its second.
+        brief = Api(one.client).fit(**SALES, ttl_seconds=1)
+        assert status_of_predict(other.client, brief) == 200
         assert one.client.delete(f"/models/{model['model_id']}").status_code == 204
         assert status_of_predict(one.client, model) == 404
         time.sleep(1)
