@@ -71,6 +71,8 @@ def test_a_full_disk_fails_ready_and_can_be_emptied(tmp_path, small_disk):
 
     with serve(tmp_path, store=f"sqlite:///{folder}/models.db", before_start=enter) as server:
         api, client = Api(server.client), server.client
+        # A deletion brings on the start's scrub, which would else free the log's space mid-test.
+        assert client.delete(f"/models/{api.fit(**SALES)['model_id']}").status_code == 204
         x = np.random.default_rng(0).uniform(0, 9, 450_000)  # more than the reserve
         largest, made = api.fit(x=x, y=x % 1, model="lwlr", k=1), []
         while (response := api.send("/fit", LARGE)).is_success:
