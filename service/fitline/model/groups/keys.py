@@ -40,14 +40,13 @@ class Keys:
             f"{shorten(name)} = {excerpt(level)}" for name, level in self.of(index).items()
         )
 
-    def find(self, positions: Sequence[float]) -> int:
+    def find(self, positions: Sequence[float | None]) -> int:
         """-1 if there is no such group."""
         return self.index.get(tuple(positions), -1)
 
     def of_plain_record(self, record: Mapping[str, object]) -> int:
         """-1 unless it has each level just as it is written."""
-        positions = [factor.spelt_position(record.get(factor.name)) for factor in self.factors]
-        return self.index.get(tuple(positions), -1)
+        return self.find([f.spelt_position(record.get(f.name)) for f in self.factors])
 
     def named(self, group: GroupName) -> int:
         names = [factor.name for factor in self.factors]
