@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 pytest.register_assert_rewrite("tests.calls", "tests.servers")
@@ -5,6 +7,10 @@ pytest.register_assert_rewrite("tests.calls", "tests.servers")
 from tests.calls import Api  # noqa: E402
 from tests.postgres import running_postgres  # noqa: E402
 from tests.servers import serve  # noqa: E402
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every library, and pauses whichever test it meets
 
 
 @pytest.fixture(scope="session")

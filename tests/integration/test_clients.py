@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from tests.calls import SALES, Api, encode
+from tests.pauses import undisturbed
 from tests.servers import serve, wait_until
 
 BODY = encode(SALES)
@@ -138,28 +139,32 @@ def test_what_never_becomes_a_request_is_refused_with_its_cause(strict, sent, co
 
 
 def test_a_slow_body_is_read_but_headers_may_not_trickle(strict):
-    with connect(strict) as slow, connect(strict) as trickling:
-        slow.sendall(head("/fit", len(BODY)))
-        for at in range(0, len(BODY), 16):
-            time.sleep(0.3)
-            slow.sendall(BODY[at : at + 16])
-            with suppress(OSError):
-                trickling.sendall(head("/fit", 0)[at // 16 :][:1])
-        assert (answer_on(slow)[0], answer_on(trickling)[0]) == (201, 408)
+    @undisturbed
+    def _():
+        with connect(strict) as slow, connect(strict) as trickling:
+            slow.sendall(head("/fit", len(BODY)))
+            for at in range(0, len(BODY), 16):
+                time.sleep(0.3)
+                slow.sendall(BODY[at : at + 16])
+                with suppress(OSError):
+                    trickling.sendall(head("/fit", 0)[at // 16 :][:1])
+            assert (answer_on(slow)[0], answer_on(trickling)[0]) == (201, 408)
 
 
 def test_stalled_bodies_shut_out_only_large_ones_and_not_for_long(strict):
-    api, large = Api(strict.client), BODY + b" " * 500_000
-    with connect(strict) as first, connect(strict) as second:
-        for connection in (first, second):
-            connection.sendall(head("/fit", 10**6) + b" " * 900_000)
-        # The server reads the two in turns, so either may be the one that finds no room.
-        select.select([first, second], [], [], 20)
-        api.fit(**SALES)
-        answers = dict(map(answer_on, (first, second)))
-        assert set(answers) == {408, 503}
-        assert "FITLINE_BODIES_BYTES" in answers[503]["detail"]
-        wait_until(lambda: api.send("/fit", large).status_code == 201)
+    @undisturbed
+    def _():
+        api, large = Api(strict.client), BODY + b" " * 500_000
+        with connect(strict) as first, connect(strict) as second:
+            for connection in (first, second):
+                connection.sendall(head("/fit", 10**6) + b" " * 900_000)
+            # The server reads the two in turns, so either may be the one that finds no room.
+            select.select([first, second], [], [], 20)
+            api.fit(**SALES)
+            answers = dict(map(answer_on, (first, second)))
+            assert set(answers) == {408, 503}
+            assert "FITLINE_BODIES_BYTES" in answers[503]["detail"]
+            wait_until(lambda: api.send("/fit", large).status_code == 201)
 
 
 def test_an_answer_that_is_never_read_holds_its_memory_only_until_it_has_stalled(strict):
@@ -181,7 +186,9 @@ def test_an_answer_that_is_never_read_holds_its_memory_only_until_it_has_stalled
 
 
 def test_past_the_most_connections_a_new_one_is_told_so(strict):
-    with ExitStack() as stack:
-        connections = [stack.enter_context(connect(strict)) for _ in range(21)]
-        assert "FITLINE_MAX_CONNECTIONS" in answer_on(connections[-1])[1]["detail"]
-    wait_until(strict.answers)
+    @undisturbed
+    def _():
+        with ExitStack() as stack:
+            connections = [stack.enter_context(connect(strict)) for _ in range(21)]
+            assert "FITLINE_MAX_CONNECTIONS" in answer_on(connections[-1])[1]["detail"]
+        wait_until(strict.answers)

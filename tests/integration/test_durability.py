@@ -13,6 +13,7 @@ import pytest
 
 from tests.calls import SALES, Api
 from tests.kinds import KINDS
+from tests.pauses import undisturbed
 from tests.servers import are_gone, serve, wait_until
 
 
@@ -50,17 +51,18 @@ def test_after_kill_9_every_acknowledged_model_predicts_bit_for_bit(tmp_path, da
 
 def test_replicas_share_models_at_once_and_deletions_within_a_second(tmp_path, database):
     with serve(tmp_path, store=database) as one, serve(tmp_path, store=database) as other:
-        model = Api(one.client).fit(**SALES)
-        assert status_of_predict(other.client, model) == 200
-        # Fitted once both replicas are warm, so that no first call uses up its second.
-        brief = Api(one.client).fit(**SALES, ttl_seconds=1)
-        assert status_of_predict(other.client, brief) == 200
-        assert one.client.delete(f"/models/{model['model_id']}").status_code == 204
-        assert status_of_predict(one.client, model) == 404
-        time.sleep(1)
-        assert (
-            status_of_predict(other.client, model) == status_of_predict(other.client, brief) == 404
-        )
+
+        @undisturbed
+        def _():
+            model = Api(one.client).fit(**SALES)
+            assert status_of_predict(other.client, model) == 200
+            # Fitted once both replicas are warm, so that no first call uses up its second.
+            brief = Api(one.client).fit(**SALES, ttl_seconds=1)
+            assert status_of_predict(other.client, brief) == 200
+            assert one.client.delete(f"/models/{model['model_id']}").status_code == 204
+            assert status_of_predict(one.client, model) == 404
+            time.sleep(1)
+            assert [status_of_predict(other.client, gone) for gone in (model, brief)] == [404, 404]
 
 
 def test_workers_share_models_and_metrics_and_die_with_their_supervisor(tmp_path):

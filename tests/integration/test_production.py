@@ -9,6 +9,7 @@ import pytest
 
 from tests.calls import SALES, Api, encode
 from tests.export.engines import in_python
+from tests.pauses import undisturbed
 from tests.servers import serve
 
 TABLE = b"x,y\n1,2\n2,4\n3,7\n"
@@ -74,31 +75,34 @@ def test_a_bad_alias_is_refused_by_name(api, bad):
 
 def test_under_load_on_two_replicas_no_answer_fails_while_an_alias_moves(tmp_path, database):
     with serve(tmp_path, store=database) as one, serve(tmp_path, store=database) as other:
-        job = Api(one.client)
-        models, moved_at = [job.fit(**constant(0), alias="price", ttl_seconds=0.001)], [0]
-        deadline = time.monotonic() + 60
 
-        def keep_calling(server):
-            seen = []
-            while not seen or seen[-1][0] < deadline:
-                asked_at = time.monotonic()
-                seen.append((asked_at, Api(server.client).predict({"model_id": "price"}, [2])))
-            return seen
+        @undisturbed
+        def _():
+            job = Api(one.client)
+            models, moved_at = [job.fit(**constant(0), alias="price", ttl_seconds=0.001)], [0]
+            deadline = time.monotonic() + 60
 
-        with ThreadPoolExecutor() as threads:
-            callers = [threads.submit(keep_calling, server) for server in (one, other) * 2]
-            for value in (1, 2, 3):
-                time.sleep(0.6)
-                models.append(job.fit(**constant(value), alias="price"))
-                moved_at.append(time.monotonic())
-                assert one.client.delete(f"/models/{models[-2]['model_id']}").status_code == 204
-            deadline = moved_at[-1] + 1
-        for caller in callers:
-            for asked_at, answer in caller.result():
-                value = round(answer["predictions"][0])
-                assert answer["model_id"] == models[value]["model_id"]
-                assert value == 3 or asked_at < moved_at[value + 1] + 1
-            assert value == 3
+            def keep_calling(server):
+                seen = []
+                while not seen or seen[-1][0] < deadline:
+                    asked_at = time.monotonic()
+                    seen.append((asked_at, Api(server.client).predict({"model_id": "price"}, [2])))
+                return seen
+
+            with ThreadPoolExecutor() as threads:
+                callers = [threads.submit(keep_calling, server) for server in (one, other) * 2]
+                for value in (1, 2, 3):
+                    time.sleep(0.6)
+                    models.append(job.fit(**constant(value), alias="price"))
+                    moved_at.append(time.monotonic())
+                    assert one.client.delete(f"/models/{models[-2]['model_id']}").status_code == 204
+                deadline = moved_at[-1] + 1
+            for caller in callers:
+                for asked_at, answer in caller.result():
+                    value = round(answer["predictions"][0])
+                    assert answer["model_id"] == models[value]["model_id"]
+                    assert value == 3 or asked_at < moved_at[value + 1] + 1
+                assert value == 3
 
 
 def test_twenty_retries_over_two_replicas_and_a_restart_make_one_model(tmp_path, database):

@@ -15,6 +15,7 @@ from fitline.errors import (
     UnreadableModelError,
 )
 from fitline.model.documents.write import to_document
+from fitline.store import aliases
 from fitline.store.entries import Documents, Entry, Retry, new_record
 from fitline.store.keys import KeptKey
 from fitline.store.schema import metadata
@@ -35,6 +36,10 @@ def add(store, ttl_seconds=None, document=DOCUMENT, alias=None, retry=None):
 
 def listed(store, after=None, size=9):
     return [record.id for record in run(store.page(after, size, None))]
+
+
+def slowly(call):
+    return lambda *arguments: time.sleep(0.02) or call(*arguments)
 
 
 def row_counts(store):
@@ -171,6 +176,19 @@ def test_an_alias_keeps_its_model_and_the_one_before_from_expiring(store):
             run(store.get(name))
     run(store.sweep())
     assert row_counts(store) == {}
+
+
+def test_a_slow_database_does_not_undo_what_this_process_did_to_an_alias(store, monkeypatch):
+    first, second = add(store, 1e-6, alias="price"), add(store, 1e-6, alias="price")
+    assert [run(store.get(name)).record.id for name in (first, second)] == [first, second]
+    monkeypatch.setattr("fitline.store.store._CONFIRM_SECONDS", -1)
+    monkeypatch.setattr("fitline.store.aliases.resolve", slowly(aliases.resolve))
+    run(store.move_alias("price", first))
+    assert run(store.get("price")).record.id == first
+    run(store.delete_alias("price"))
+    for name in ("price", first, second):
+        with pytest.raises(ModelNotFoundError):
+            run(store.get(name))
 
 
 def test_a_key_is_bound_to_its_request_for_a_day(store, monkeypatch):

@@ -45,9 +45,10 @@ def point(connection: sql.Connection, name: str, model_id: str) -> Alias:
     return new
 
 
-def delete(connection: sql.Connection, name: str) -> None:
-    get(connection, name)
+def delete(connection: sql.Connection, name: str) -> Alias:
+    deleted = get(connection, name)
     connection.execute(aliases.delete().where(aliases.c.name == name))
+    return deleted
 
 
 def release(connection: sql.Connection, model_id: str) -> None:

@@ -114,11 +114,14 @@ class Store:
 
     async def move_alias(self, name: str, id_or_alias: str) -> Alias:
         await self.get(id_or_alias)  # so that it opens, and the first prediction need not wait
-        return await self._free(aliases.move, name, id_or_alias)
+        moved = await self._free(aliases.move, name, id_or_alias)
+        await self._relearn(name, moved.model_id)
+        return moved
 
     async def delete_alias(self, name: str) -> None:
-        await self._free(aliases.delete, name)
+        deleted = await self._free(aliases.delete, name)
         self._cache.forget(name)
+        await self._relearn(deleted.model_id, deleted.previous)  # they may expire again
 
     async def check(self) -> None:
         """Refuse unless the database answers, and has room."""
@@ -164,6 +167,12 @@ class Store:
             self._cache.learn(name, known.record, asked_at)
             return known.record
         return await asyncio.shield(lookup)
+
+    async def _relearn(self, *names: str | None) -> None:
+        """After a change, or a slow database would leave them as they were before it."""
+        for name in filter(None, names):
+            with suppress(FitlineError):
+                await self._look_up(name, time.monotonic())
 
     async def _look_up(self, name: str, asked_at: float) -> Record:
         try:
