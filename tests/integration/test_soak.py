@@ -9,6 +9,7 @@ import orjson
 import psutil
 
 from tests.calls import SALES, encode
+from tests.pauses import undisturbed
 from tests.servers import serve
 
 ROUNDS, CALLERS, CALLS = 5, 4, 5000
@@ -60,13 +61,15 @@ def call_at_random(port, seed):
 
 
 def test_soak(tmp_path):
-    statuses, memory = Counter(), []
-    with serve(tmp_path, memory_bytes=2**20) as server, ThreadPoolExecutor(CALLERS) as threads:
-        port, process = server.client.base_url.port, psutil.Process(server.process.pid)
-        for number in range(ROUNDS):
-            seeds = range(number * CALLERS, (number + 1) * CALLERS)
-            statuses += sum(threads.map(call_at_random, [port] * CALLERS, seeds), Counter())
-            memory.append(sum(p.memory_info().rss for p in [process, *server.descendants()]))
-    assert statuses.total() == 100_000
-    assert statuses.keys() == {200, 201, 204, 400, 404, 422}
-    assert memory[-1] < 1.05 * memory[1]
+    @undisturbed
+    def _():
+        statuses, memory = Counter(), []
+        with serve(tmp_path, memory_bytes=2**20) as server, ThreadPoolExecutor(CALLERS) as threads:
+            port, process = server.client.base_url.port, psutil.Process(server.process.pid)
+            for number in range(ROUNDS):
+                seeds = range(number * CALLERS, (number + 1) * CALLERS)
+                statuses += sum(threads.map(call_at_random, [port] * CALLERS, seeds), Counter())
+                memory.append(sum(p.memory_info().rss for p in [process, *server.descendants()]))
+        assert statuses.total() == 100_000
+        assert statuses.keys() == {200, 201, 204, 400, 404, 422}
+        assert memory[-1] < 1.05 * memory[1]

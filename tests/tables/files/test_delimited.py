@@ -126,7 +126,7 @@ def test_regular_and_irregular_text_split_alike(monkeypatch, quote):
     text = "name,y\r\n" + "".join(row + rng.choice(["\r\n", "\r"]) for row in rows)
     monkeypatch.setattr(splitting, "_END_BYTES", 50)
     with monkeypatch.context() as patch:
-        patch.delattr(splitting, "_made_regular")
+        patch.delattr(splitting, "mend")
         regular = read(text)
     for table in (regular, read(text + "# a comment makes it irregular\n,")):
         numbers = [i for i, row in enumerate(rows) if row != ","]

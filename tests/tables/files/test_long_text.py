@@ -8,7 +8,7 @@ from fitline.limits import Limits
 from fitline.tables.cells.date_formats import parse_with_format
 from fitline.tables.cells.format_shapes import read_shapes_of_format
 from fitline.tables.cells.texts import ListTexts
-from fitline.tables.files.formats import regular, splitting
+from fitline.tables.files.formats import mending, regular, splitting
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.reader import read_table
 from fitline.tables.line_index import LineIndex
@@ -19,6 +19,11 @@ ODD_CELLS = [
     *(" 2.5", "2.5 ", "2,5", "2,5 ", "1.234", "1,234", "1.234,5", '"2.5"', '"1,234.5"', '""'),
     *("+.5", "5.", "0x10", "1_000", "Total", "2.5;2.5", "2.5,2.5", "2.5\n", "2.5\n# note"),
 ]
+
+
+def all_odd(text, shape, survey=mending._survey):
+    starts, is_odd = survey(text, shape)
+    return starts, np.ones_like(is_odd)
 
 
 def outcome(text):
@@ -63,6 +68,24 @@ def test_a_file_reads_alike_parsed_at_once_split_as_text_or_row_by_row(seed, mon
     assert outcome(text.encode()) == as_text
     monkeypatch.setattr(splitting, "_if_regular", lambda *_: None)
     assert outcome(text.encode()) == as_text
+    monkeypatch.setattr(mending, "_survey", all_odd)
+    assert outcome(text.encode()) == as_text
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_mending_only_the_odd_lines_is_like_reading_every_row(seed, monkeypatch):
+    rng, delimiter = np.random.default_rng(seed), ",;\t |"[seed % 5]
+    quoted = ['"a"', '"a,; b"', '"a""b"', ' "a"', '"a" ', '5" pipe', '"a\nb"', '"', '"# a"', "---"]
+    odd = [*ODD_CELLS, *quoted, "# a", "% a", f'"a\n1{delimiter}2\n\nb"', "\ufeffa", "a\u00a0b"]
+    for _ in range(30):
+        cells = rng.integers(99, size=(12, 2)).astype(str).astype(object)
+        cells[rng.integers(12, size=3), rng.integers(2, size=3)] = rng.choice(odd, 3)
+        lines = [f"x{delimiter}y", *map(delimiter.join, cells), *[""] * rng.integers(3)]
+        text = str(rng.choice(["\n", "\r\n"])).join(lines).encode()
+        mended = outcome(text)
+        with monkeypatch.context() as patch:
+            patch.setattr(mending, "_survey", all_odd)
+            assert outcome(text) == mended, text
 
 
 @pytest.mark.parametrize("longest", [1, 3, 40, 3000])

@@ -11,9 +11,10 @@ from fitline.errors import UnreadableTableError
 from fitline.limits import Limits
 from fitline.tables.files.formats.bare_na import without_bare_na
 from fitline.tables.files.formats.delimiters import find_delimiter
+from fitline.tables.files.formats.mending import RowShape
 from fitline.tables.files.formats.name_lines import with_names_aligned
 from fitline.tables.files.formats.records import rows_of
-from fitline.tables.files.formats.splitting import RowShape, split_body
+from fitline.tables.files.formats.splitting import split_body
 from fitline.tables.files.grid import Grid, Reading, tidy_grid
 from fitline.tables.files.head import Row, take_head, usual_width
 from fitline.tables.files.layout import Layout, find_layout

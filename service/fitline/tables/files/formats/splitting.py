@@ -1,11 +1,9 @@
 """Splitting the rows of data into columns of text.
 
 polars does the splitting. It cannot say which line a row is on, and it fills a short row without
-a word, so text that is not one full row to a line is first written out again as text that is.
+a word, so text that is not one full row to a line is first mended.
 """
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fitline.errors import UnreadableTableError, excerpt
 from fitline.limits import Limits
+from fitline.solver.arrays import Indices
 from fitline.tables.cells.column import Cells
-from fitline.tables.cells.series import SeriesTexts
 from fitline.tables.cells.spelling import PLAIN_WITH, Mark
-from fitline.tables.files.formats.records import rows_of
-from fitline.tables.files.formats.regular import NO_DECIMALS, Decimals, RegularRows, split
+from fitline.tables.files.formats.mending import RowShape, mend, plainly_quoted
+from fitline.tables.files.formats.regular import NO_DECIMALS, Decimals, RegularRows
 from fitline.tables.files.head import Row
 from fitline.tables.line_index import LineIndex
 
@@ -29,15 +26,9 @@ _NOT_SINGLY_SPACED = [b"\t", b"#", b"% ", b"; ", b"! ", b"//"]
 _LIKE_ZLIB = b"x^", b"x\x01"  # polars would unpack such text, with no limit
 
 
-class RowShape(NamedTuple):
-    delimiter: str
-    width: int  # cells in a row
-    needed: int  # the same, without trailing separators
-
-
 class SplitRows(NamedTuple):
     columns: list[Cells]
-    lines: Sequence[int]
+    lines: Sequence[int] | Indices
     comment_lines: list[int]
 
 
@@ -54,11 +45,16 @@ def split_body(
     limits.check("max_values", len(lines) * shape.width, "The number of cells in the file")
 
     decimals = _decimals(first, shape) if len(lines) >= _ROWS_WORTH_PARSING else NO_DECIMALS
-    if rows := _if_regular(_singly_spaced(index, start, shape), lines, shape, decimals):
+    index = _singly_spaced(index, start, shape)
+    if rows := _if_regular(index, lines, shape, decimals):
         return SplitRows(list(map(Cells, rows.columns())), lines, [])
-    regular, kept, comment_lines = _made_regular(index.text[start:], lines.start, shape)
-    frame = split(regular, ",", shape.width).head(len(kept))
-    return SplitRows([Cells(SeriesTexts(series)) for series in frame], kept, comment_lines)
+    text, kept, comment_lines = mend(index.text[start:], lines.start, shape)
+    index, lines = LineIndex(text), range(1, len(kept) + 1)
+    has_long_cells = index.n_line_ends + (not text.endswith(b"\n")) > len(kept)
+    rows = RegularRows(
+        index, lines, shape.delimiter, shape.width, NO_DECIMALS if has_long_cells else decimals
+    )
+    return SplitRows(list(map(Cells, rows.columns())), kept, comment_lines)
 
 
 def _decimals(first: Sequence[Row], shape: RowShape) -> Decimals:
@@ -122,51 +118,4 @@ def _has_nulls(frame: pl.DataFrame) -> bool:
 
 
 def _quotes_are_plain(text: bytes, delimiter: str) -> bool:
-    """Whether each quote wraps a whole cell on one line, or is doubled inside such a cell."""
-    ends = rf"\x{ord(delimiter):02x}\r\n"
-    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{ends}]*)'
-    return bool(
-        pl.Series([text]).cast(pl.String).str.contains(f"^(?:{cell}[{ends}])*{cell}$").all()
-    )
-
-
-def _made_regular(
-    text: bytes, first_line: int, shape: RowShape
-) -> tuple[bytes, list[int], list[int]]:
-    """Comma-separated text, the lines of its rows, and the lines left out as comments or rules."""
-    output = io.StringIO()
-    writer = csv.writer(output, quoting=csv.QUOTE_ALL)
-    lines: list[int] = []
-    comment_lines = []
-    n_empty = 0
-    for row in rows_of(text, shape.delimiter, first_line=first_line):
-        cells = row.cells
-        if len(cells) == shape.width and cells[0].startswith("# ") and not row.n_values:
-            comment_lines.append(row.line)
-            continue
-        if len(cells) != shape.width:
-            if row.filled and (row.is_comment or row.is_rule):
-                comment_lines.append(row.line)
-                continue
-            if row.filled and not row.extent <= shape.needed <= len(cells):
-                raise _ragged(row, len(lines) - n_empty, shape)
-            n_empty += not row.filled
-            cells = (cells + [""] * shape.width)[: shape.width]
-        lines.append(row.line)
-        writer.writerow(cells)
-    return output.getvalue().encode(), lines, comment_lines
-
-
-def _ragged(row: Row, index: int, shape: RowShape) -> UnreadableTableError:
-    count = len(row.cells)
-    remedy = (
-        f"Put quotes around any cell that contains {shape.delimiter!r}, and name every column."
-        if count > shape.width
-        else "Add the missing cells, empty if need be, or delete the line if it is a note."
-    )
-    return UnreadableTableError(
-        f"Line {row.line}, {excerpt(shape.delimiter.join(row.cells))}, has {count:,} "
-        f"cell{'s' * (count != 1)} where the table has {shape.width:,}. {remedy} If the table "
-        "lies elsewhere or is split wrongly, set `lines`, `header` or `delimiter`.",
-        f"/{index}",
-    )
+    return bool(pl.Series([text]).cast(pl.String).str.contains(plainly_quoted(delimiter)).all())
