@@ -1,5 +1,7 @@
 """A long file has its decimals parsed as it is split, which must change nothing but the speed."""
 
+from datetime import UTC, timezone
+
 import numpy as np
 import pytest
 
@@ -111,17 +113,22 @@ def test_every_line_is_found(longest):
             "%b %d, %Y %I:%M %p",
         ),
         *("%Y-%m-%dT%H:%M:%S.%f", "%d.%m.%Y %Hh%M", "%Y %I%p", "%S%f %Y", "%Y %H %p"),
+        *("%d %B %Y", "%a %b %d %H:%M:%S %Z %Y", "%A, %B %d, %Y", "%Y-%j %H", "%Y%j", "%j%y"),
+        *("%d/%b/%Y:%H:%M:%S %z", "%Y-%m-%dT%H:%M%z", "%z %Y"),
     ],
 )
 def test_a_format_reads_by_shape_only_what_strptime_reads_alike(date_format):
     rng, plain = np.random.default_rng(len(date_format)), date_format.replace("(1950)", "")
     moments = rng.integers(-(10**15), 4 * 10**15, 1500).astype("M8[us]").tolist()
-    texts = [moment.strftime(plain) for moment in moments]
+    offsets = rng.integers(-1439, 1440, len(moments)).astype("m8[m]").tolist()
+    zones = map(timezone, offsets, ["UTC"] * len(offsets))
+    texts = [m.replace(tzinfo=z).strftime(plain) for m, z in zip(moments, zones, strict=True)]
     for at in range(500, len(texts)):
         place = rng.integers(len(texts[at]))
         texts[at] = texts[at][:place] + rng.choice([*"00369 aZ", ""]) + texts[at][place + 1 :]
     found = read_shapes_of_format(ListTexts(texts), date_format).tolist()
     expected = [parse_with_format(text.strip(), date_format) for text in texts]
+    expected = [m.astimezone(UTC).replace(tzinfo=None) if m and m.tzinfo else m for m in expected]
     assert [own or other for own, other in zip(found, expected, strict=True)] == expected
     assert all(found[:500]) or date_format == "%Y %H %p"
 

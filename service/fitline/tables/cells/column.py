@@ -55,6 +55,16 @@ class Cells:
         values = np.where(rows, nothing, self.values)
         return replace(self, texts=ListTexts(values), values=values)
 
+    def present_among(self, rows: Mask) -> Mask:
+        """Which of them are not missing. The other cells are not looked at."""
+        if not (count := np.count_nonzero(rows)):
+            return rows
+        if count > len(self) // 4:
+            return rows & ~self.missing
+        present = rows.copy()
+        present[rows] = ~self.take(np.flatnonzero(rows)).missing
+        return present
+
     def text(self, row: int) -> str:
         return self.texts.some([row])[0]
 
@@ -67,7 +77,8 @@ class Cells:
     @cached_property
     def ascii_texts(self) -> Texts:
         """The texts, with ASCII in place of full-width digits, true minus signs and the like."""
-        return self.texts.replace({chr(code): chr(to) for code, to in TO_ASCII.items()})
+        changes = {chr(code): chr(to) for code, to in TO_ASCII.items()}
+        return self.texts if self.texts.packed.data.isascii() else self.texts.replace(changes)
 
     @cached_property
     def missing(self) -> Mask:

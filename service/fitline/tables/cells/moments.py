@@ -39,14 +39,20 @@ def instants(block: Block, month_first: bool) -> Ticks:
         elapsed = hour * 3600 + minute * 60 + second
         is_valid &= (minute < 60) & (second < 60) & (elapsed <= 86_400)
         seconds += elapsed
-    if "0" in (zone := moment["zone"] or ""):
-        hour, minute, _ = _pairs(block, *moment.span("zone"))
-        is_valid &= (hour < 24) & (minute < 60)
-        seconds += (hour * 3600 + minute * 60) * (1 if "-" in zone else -1)
+    if "0" in (moment["zone"] or ""):
+        ahead, is_offset = offset_seconds(block, "zone")
+        is_valid &= is_offset
+        seconds -= ahead
     ticks = np.multiply(seconds, 1_000_000, out=seconds)
     ticks += microseconds
     ticks[~is_valid] = NO_TIME
     return ticks
+
+
+def offset_seconds(block: Block, group: str) -> tuple[Whole, Mask]:
+    hour, minute, _ = _pairs(block, *block.found.span(group))
+    sign = -1 if "-" in block.found[group] else 1
+    return (hour * 3600 + minute * 60) * sign, (hour < 24) & (minute < 60)
 
 
 def _pairs(block: Block, start: int, stop: int) -> list[Whole]:

@@ -101,7 +101,10 @@ def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
         return plain
     else:
         unit = _unit(cells)
-        numbers = _read_grouped(_without_unit(cells, unit), marks) / (100 if unit == "%" else 1)
+        bare = _without_unit(cells, unit) if unit else cells
+        plain = _read_plain(bare, marks) if unit else None
+        numbers = _read_grouped(bare, marks) if plain is None else plain
+        numbers = numbers / (100 if unit == "%" else 1)
     if not all_finite(numbers) and np.count_nonzero(np.isinf(numbers)):
         raise BadCellsError(
             np.isinf(numbers), "is too large a number, and so not finite", "Rescale the column."
@@ -118,7 +121,7 @@ def _read_plain(cells: Cells, marks: DecimalMarks) -> Floats | None:
         return None
     if all_finite(numbers := cells.texts.floats(mark)):
         return numbers
-    return numbers if cells.take(np.flatnonzero(~np.isfinite(numbers))).missing.all() else None
+    return None if cells.present_among(~np.isfinite(numbers)).any() else numbers
 
 
 def _unit(cells: Cells) -> str:
@@ -130,12 +133,10 @@ def _unit(cells: Cells) -> str:
 
 def _without_unit(cells: Cells, unit: str) -> Cells:
     texts = cells.ascii_texts
-    if not unit:
-        return cells
-    if (bad := ~cells.missing & ~texts.matches(QUANTITY)).any():
+    if (bad := cells.present_among(~texts.matches(QUANTITY))).any():
         raise BadCellsError(bad, *_NOT_A_NUMBER)
     has_unit = texts.matches(f"[-+()0-9.,' eE]*{re.escape(unit)}[-+()0-9.,' eE]*")
-    if (bad := ~cells.missing & ~has_unit & ~texts.among(["0"])).any():
+    if (bad := cells.present_among(~has_unit)).any() and (bad := bad & ~texts.among(["0"])).any():
         raise BadCellsError(
             bad, f"is not in {unit}, as other cells are", "Write the whole column in one unit."
         )

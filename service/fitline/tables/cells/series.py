@@ -41,6 +41,9 @@ class SeriesTexts(Texts):
     def take(self, rows: Indices) -> Texts:
         return SeriesTexts(self.series.gather(rows))
 
+    def between(self, start: int, stop: int) -> Texts:
+        return SeriesTexts(self.series[start:stop])
+
     def tolist(self) -> list[str]:
         return self.trimmed.to_list()
 

@@ -21,7 +21,7 @@ from fitline.tables.cells.texts import ListTexts, Packed, Texts
 
 _LONGEST = 100  # bytes; a longer cell is no date and no duration
 _BLOCK_ROWS = 2**16
-_TYPICAL_BYTES = 10
+_TYPICAL_BYTES, _WORD = 10, 8
 _MOST_SHAPES = 1000  # in a block of rows; dates that people write have far fewer
 _TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -63,15 +63,14 @@ class Block:
 
 def read_by_shape(texts: Texts, pattern: re.Pattern[str], read: Callable[[Block], None]) -> None:
     """Only the cells whose shape matches are in a block. Several blocks may be read at once."""
-    (data, lengths), starts = texts.packed, range(0, len(texts), _BLOCK_ROWS)
-    offsets = np.cumsum([0, *(int(lengths[at : at + _BLOCK_ROWS].sum()) for at in starts)])
+    starts = range(0, len(texts), _BLOCK_ROWS)
 
     def read_some(some: slice) -> None:
-        for at in range(len(starts))[some]:
-            rows = slice(starts[at], min(starts[at] + _BLOCK_ROWS, len(texts)))
-            own = Packed(data[offsets[at] : offsets[at + 1]], lengths[rows])
+        for start in starts[some]:
+            cells = texts.between(start, start + _BLOCK_ROWS)
+            rows, own = slice(start, start + len(cells)), cells.packed
             if not own.data.isascii():
-                own = ListTexts([*map(to_ascii, texts.take(np.r_[rows]).tolist())]).packed
+                own = ListTexts([*map(to_ascii, cells.tolist())]).packed
             groups = (_by_shape(*group, pattern) for group in _by_length(own, rows))
             for block in islice(chain.from_iterable(groups), _MOST_SHAPES):
                 read(block)
@@ -86,7 +85,9 @@ def _by_length(cells: Packed, rows: slice) -> Iterator[tuple[NDArray[np.uint8], 
         yield characters.reshape(len(lengths), -1), rows
         return
     starts = np.cumsum(lengths, dtype=np.intp) - lengths
-    for width in np.unique(lengths[(lengths > 0) & (lengths <= _LONGEST)]).tolist():
+    for width in np.flatnonzero(
+        np.bincount(lengths[(lengths > 0) & (lengths <= _LONGEST)])
+    ).tolist():
         own = np.flatnonzero(lengths == width)
         yield sliding_window_view(characters, width)[starts[own]], own + rows.start
 
@@ -98,13 +99,21 @@ def _by_shape(
     if lowest == highest:
         shapes, codes = [lowest], None
     else:
-        each = np.frombuffer(cells.tobytes().translate(_TO_SHAPE), f"V{cells.shape[1]}")
-        different, codes = np.unique(each, return_inverse=True)
-        shapes, rows = different.tolist(), np.r_[rows]
+        varying = [at for at, low in enumerate(lowest) if low != highest[at]]
+        # Words sort far faster than strings do.
+        marks = cells.take(varying + varying[:1] * (_WORD - len(varying)), axis=1)
+        kind = np.uint64 if len(varying) <= _WORD else f"V{len(varying)}"
+        each = np.frombuffer(marks.tobytes().translate(_TO_SHAPE), kind)
+        codes = np.unique(each).searchsorted(each)
+        examples = np.empty(codes.max() + 1, np.intp)
+        examples[codes] = np.arange(len(codes))
+        shapes = [cell.tobytes().translate(_TO_SHAPE) for cell in cells[examples]]
+        rows = np.r_[rows]
     for code, shape in enumerate(shapes):
         if found := pattern.fullmatch(shape.strip().decode()):
             margin = len(shape) - len(shape.lstrip())
             if codes is None or isinstance(rows, slice):
                 yield Block(found, rows, cells[:, margin:])
             else:
-                yield Block(found, rows[own := codes == code], cells[own, margin:])
+                own = np.flatnonzero(codes == code)
+                yield Block(found, rows[own], cells.take(own, axis=0)[:, margin:])

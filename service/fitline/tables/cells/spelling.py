@@ -38,12 +38,12 @@ CURRENCY = (
     r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₴₦元円]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|kr\.?|S?Fr\.|zł|Kč"
 )
 
-_MONTH_NAMES = (
+MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
 MONTHS = {
     spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for number, name in enumerate(MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3])
 } | {"sept": 9}
 _MONTH = f"(?:{'|'.join(MONTHS)})"

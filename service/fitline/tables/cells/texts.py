@@ -33,6 +33,9 @@ class Texts(ABC):
     def take(self, rows: Indices) -> "Texts": ...
 
     @abstractmethod
+    def between(self, start: int, stop: int) -> "Texts": ...
+
+    @abstractmethod
     def tolist(self) -> list[str]: ...
 
     @abstractmethod
@@ -100,6 +103,9 @@ class ListTexts(Texts):
         return ListTexts(
             [cells[i] for i in rows.tolist()] if isinstance(cells, list) else cells[rows]
         )
+
+    def between(self, start: int, stop: int) -> Texts:
+        return ListTexts(self._cells[start:stop])
 
     def tolist(self) -> list[str]:
         return self._texts

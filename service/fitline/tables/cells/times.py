@@ -62,7 +62,8 @@ def _refuse_other_years(times: Instants) -> None:
 
 
 def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
-    times, zoned = read_shapes_of_format(cells.texts, date_format), np.zeros(len(cells), bool)
+    times = read_shapes_of_format(cells.texts, date_format)
+    zoned = ~np.isnat(times) & ("%z" in date_format)
     if not len(left := np.flatnonzero(np.isnat(times))) and not cells.stored.any():
         return times, zoned
     texts, codes = cells.texts.take(left).distinct()
@@ -87,14 +88,15 @@ def _read_with_format(cells: Cells, date_format: str) -> tuple[Instants, Mask]:
 
 def _read_known_forms(cells: Cells) -> tuple[Instants, Mask]:
     """The instants, and which of them came with an offset."""
-    day_first, zoned, signs = _read_in_order(cells, month_first=False)
-    not_day_first = np.isnat(day_first)
-    if not_day_first.any():
-        not_day_first &= ~cells.missing
+    day_first, zoned, open_blocks = _read_day_first(cells)
+    signs = set("".join(block.found["day"] for block in open_blocks)) - set("0 ")
+    not_day_first = cells.present_among(np.isnat(day_first))
     if signs <= {"."} and not not_day_first.any():  # nobody writes 01.02.2024 for January
         return day_first, zoned
 
-    month_first, *_ = _read_in_order(cells, month_first=True)
+    month_first = day_first.copy()
+    for block in open_blocks:
+        month_first.view(np.int64)[block.rows] = instants(block, month_first=True)
     not_month_first = np.isnat(month_first) & (not_day_first | ~np.isnat(day_first))
     if (bad := not_day_first & not_month_first).any():
         formats = fitting_formats(cells.texts.take(np.flatnonzero(bad)[:_CELLS_TRIED]).tolist())
@@ -121,21 +123,22 @@ def _read_known_forms(cells: Cells) -> tuple[Instants, Mask]:
     return (month_first if not_day_first.any() else day_first), zoned
 
 
-def _read_in_order(cells: Cells, month_first: bool) -> tuple[Instants, Mask, set[str]]:
-    """Also gives the separators of the dates whose order is open."""
+def _read_day_first(cells: Cells) -> tuple[Instants, Mask, list[Block]]:
+    """Also gives the dates whose order is open."""
     ticks = np.full(len(cells), NO_TIME)
     zoned = np.zeros(len(cells), bool)
-    signs: set[str] = set()
+    open_blocks = []
 
     def read(block: Block) -> None:
         # A longer number could be seconds since 1970, so its whole column must look like dates.
         is_short = len(block.shape) <= len("YYYYMMDD")
         if is_short or not is_number(block.shape) or are_dates(cells.written_sample, compact=True):
             moment = block.found
-            ticks[block.rows] = instants(block, month_first)
+            ticks[block.rows] = instants(block, month_first=False)
             if moment["zone"]:
                 zoned[block.rows] = True
-            signs.update(set(moment["day"]) - set("0 ") if has_open_order(moment) else ())
+            if has_open_order(moment):
+                open_blocks.append(block)
 
     read_by_shape(cells.texts, MOMENT, read)
-    return ticks.view("M8[us]"), zoned, signs
+    return ticks.view("M8[us]"), zoned, open_blocks
