@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fitline
 from fitline.solver import cores
+from fitline.solver.ranges import rows_beyond
 
 
 @pytest.mark.parametrize(
@@ -61,3 +62,13 @@ if not os.fork():
 raise SystemExit(os.wait()[1] != 0)
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("shape", [(9, 3), (300_001, 1), (150_001, 15), (70, 1000)])
+def test_the_rows_beyond_a_range_are_found_in_any_layout(shape, order):
+    x = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
+    lows, highs = np.quantile(x, [0.001, 0.999], axis=0)
+    x[0, 0] = np.nan
+    assert (rows_beyond(x, lows, highs) == ((x < lows) | (x > highs)).any(axis=1)).all()
+    assert rows_beyond(x, lows - 99, highs + 99) is None

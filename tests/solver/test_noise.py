@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.signal import lfilter
 
+from fitline.solver.interpolation import interpolate
 from fitline.solver.noise import likelihood
 from fitline.solver.noise.drift import confirm_drifts, suspect_drift
 from fitline.solver.noise.profile import find_profile
@@ -78,4 +79,14 @@ def test_a_profile_finds_its_column_and_goes_on_growing_beyond_the_rows():
     profile = find_profile(x[:, 2] * rng.normal(size=2000), x, x[:, 0])
     at = np.outer([1.5, 4, 10], np.ones(4))
     assert profile.column == 2
-    assert profile.at(at, at[:, 0])[0] == pytest.approx(at[:, 0], rel=0.1)
+    assert profile.at(at, at[:, 0]) == pytest.approx(at[:, 0], rel=0.1)
+
+
+@pytest.mark.parametrize("spread", [0.01, 1, 30])
+def test_many_values_are_interpolated_as_numpy_does(spread):
+    rng = np.random.default_rng(0)
+    knots, heights = np.sort(rng.lognormal(0, spread, 128)), rng.uniform(1, 9, 128)
+    odd = [np.nan, np.inf, -np.inf, *knots, *np.nextafter(knots, 0)]
+    values = np.append(rng.lognormal(0, spread, 20_000), odd)
+    expected = np.interp(values, knots, heights)
+    assert interpolate(values, knots, heights) == pytest.approx(expected, rel=1e-14, nan_ok=True)

@@ -14,7 +14,7 @@ from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import Predictors, numbers_of
 from fitline.solver.linear.split import tiled_like
 from fitline.solver.noise.profile import sample_rows
-from fitline.solver.ranges import column_ranges
+from fitline.solver.ranges import column_ranges, rows_beyond
 
 _THIN = 0.25  # the variance along a direction, where unrelated columns have 1
 _MOST_DIRECTIONS, _MANY_COLUMNS = 8, 100
@@ -54,10 +54,11 @@ class Reach:
     def outside(self, x: Predictors, has_range: Mask | bool = True) -> Mask | None:
         """The rows beyond a column's range, if there are any."""
         numbers, kept = numbers_of(x)
-        beyond = (numbers < self.lows[kept]) | (numbers > self.highs[kept])
+        lows, highs = self.lows[kept], self.highs[kept]
         if not isinstance(has_range, bool):
-            beyond &= has_range[kept]
-        return any_in_row(beyond) if np.count_nonzero(beyond) else None
+            lows = np.where(has_range[kept], lows, -np.inf)
+            highs = np.where(has_range[kept], highs, np.inf)
+        return rows_beyond(numbers, lows, highs)
 
     def far_in_combination(self, x: Predictors) -> Mask | None:
         """The rows more than twice as far out, in a thin direction, as any training row."""

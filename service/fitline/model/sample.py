@@ -15,7 +15,7 @@ from fitline.solver.noise.profile import sample_rows
 SAMPLE_SIZE = 5000
 _EXTREME_RESIDUALS = 250  # at each end
 _EXTREME_POSITIONS = 25
-_ALL_RANKED = 2**15
+_ALL_RANKED, _ALL_OF_TAILS = 2**15, 2**13
 _LEAST_TAIL = 100  # of the rows that `sample_rows` gives, at each end
 
 
@@ -68,23 +68,28 @@ def take_sample(training: Training, fitted: Floats, residuals: Floats) -> Sample
 
 
 def _ranked(residuals: Floats, is_kept: Mask) -> tuple[Indices, Floats]:
-    """Some rows in rising order of residual, and the share of all that lies below each.
-
-    Sorting many would take longer than their fit, so between the tails those kept stand for all.
-    """
-    if len(residuals) <= _ALL_RANKED:
-        rows = residuals.argsort()
-        counts = np.ones(len(rows))
-    else:
-        tails, is_middle = _tails(residuals, _EXTREME_RESIDUALS, _LEAST_TAIL), is_kept.copy()
-        is_middle[tails] = False
-        middle = np.flatnonzero(is_middle)
-        order = residuals[rows := np.append(tails, middle)].argsort()
-        each = (len(residuals) - len(tails)) / len(middle)
-        rows, counts = rows[order], np.where(order < len(tails), 1.0, each)
+    """Some rows in rising order of residual, and the share of all that lies below each."""
+    rows, counts = _standing_for_all(residuals, is_kept, _ALL_RANKED)
+    order = residuals[rows].argsort()
+    rows, counts = rows[order], counts[order]
     counts[np.isnan(residuals[rows])] = np.nan
     below = counts.cumsum()
     return rows, (below - counts / 2) / np.fmax.reduce(below)
+
+
+def _standing_for_all(residuals: Floats, is_kept: Mask, few: int) -> tuple[Indices, Floats]:
+    """Some rows, and how many each stands for. Sorting all would take longer than their fit.
+
+    Between the tails, a sample and those kept stand for the rest. The tails are thinned likewise.
+    """
+    if len(residuals) <= few:
+        return np.arange(len(residuals)), np.ones(len(residuals))
+    tails, is_middle = _tails(residuals, _EXTREME_RESIDUALS, _LEAST_TAIL), is_kept.copy()
+    is_middle[sample_rows(len(residuals))], is_middle[tails] = True, False
+    middle = np.flatnonzero(is_middle)
+    outer, counts = _standing_for_all(residuals[tails], is_kept[tails], _ALL_OF_TAILS)
+    each = np.full(len(middle), (len(residuals) - len(tails)) / len(middle))
+    return np.append(tails[outer], middle), np.append(counts, each)
 
 
 def _outermost(positions: Floats) -> Indices:

@@ -26,6 +26,10 @@ def widen(a: Floats) -> Wide:
     return Wide(a, np.zeros(a.shape))
 
 
+def stacked(matrix: Wide, row: Wide) -> Wide:
+    return Wide(*(np.concatenate([a, b[None]]) for a, b in zip(matrix, row, strict=True)))
+
+
 def two_sum(a: Floats, b: Floats | float) -> Wide:
     """a + b without error (Knuth)."""
     hi = a + b

@@ -2,12 +2,12 @@
 
 import math
 from functools import reduce
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Mask, any_in_row
 from fitline.solver.cores import in_parts
 
 _BLOCK_BYTES = 2**19
@@ -33,6 +33,29 @@ def _ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
         np.minimum(lows, folded[start : start + step].min(axis=0), out=lows)
         np.maximum(highs, folded[start : start + step].max(axis=0), out=highs)
     return lows.reshape(fold, -1).min(axis=0), highs.reshape(fold, -1).max(axis=0)
+
+
+def rows_beyond(x: Floats, lows: Floats, highs: Floats) -> Mask | None:
+    """None if there are none."""
+    if x.nbytes < _BLOCK_BYTES:
+        beyond = (x < lows) | (x > highs)
+        return any_in_row(beyond) if np.count_nonzero(beyond) else None
+    found, step = np.zeros(len(x), bool), max(_BLOCK_BYTES // x[0].nbytes, 1)
+    order: Literal["C", "F"] = "F" if x.strides[0] < x.strides[1] else "C"
+    # Tiled limits compare faster than broadcast ones.
+    least, most = (
+        np.array(np.broadcast_to(own, x[:step].shape), order=order) for own in (lows, highs)
+    )
+
+    def mark(part: slice) -> None:
+        for start in range(part.start, part.stop, step):
+            block = x[start : min(start + step, part.stop)]
+            beyond = (block < least[: len(block)]) | (block > most[: len(block)])
+            cells = np.flatnonzero(beyond.ravel(order))
+            found[start + (cells // x.shape[1] if order == "C" else cells % len(block))] = True
+
+    in_parts(mark, *x.shape)
+    return found if found.any() else None
 
 
 def all_finite(x: Floats) -> bool:

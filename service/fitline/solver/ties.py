@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitline.solver.arrays import Floats, Indices, PerFit
+from fitline.solver.linear.basis import row_blocks
 
 _ALL_ROWS_UP_TO = 4096
 _SLOT_BITS = 16
@@ -71,7 +72,8 @@ def has_ties(columns: Sequence[Floats]) -> PerFit:
 
 
 def group_rows(columns: Sequence[Floats]) -> Ties:
-    return _grouped(_keys(columns))
+    blocks = row_blocks(len(columns[0]), len(columns))
+    return _grouped(np.concatenate([_keys([own[rows] for own in columns]) for rows in blocks]))
 
 
 def count_distinct(x: Floats) -> int:

@@ -12,8 +12,9 @@ from fitline.solver.linear.factorisation import DependentTermsError, factorise_r
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import solve as solve_problem
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.quick import refine
 from fitline.solver.linear.raw_terms import RawTerms
-from fitline.solver.linear.sweeps import Terms
+from fitline.solver.linear.sweeps import Asked, Terms
 from fitline.solver.linear.terms import count_terms, polynomial_terms
 from fitline.solver.noise.trace import RowOrder
 from tests.exact import ExactFit, digits, rational
@@ -118,6 +119,9 @@ LARGE = {
     "degree 10": lambda rng, n: (rng.uniform(1990, 2025, n), 10, 1),
     "whole years": lambda rng, n: (rng.integers(1990, 2025, n), 3, 1),
     "products": lambda rng, n: (rng.lognormal(size=(n, 2)), 2, 1),
+    "near twins": lambda rng, n: (rng.normal(size=(n, 1)) + rng.normal(size=(n, 4)) / 1e5, 1, 1),
+    "degree 15": lambda rng, n: (rng.uniform(1990, 2025, n), 15, 1e-6),
+    "degree 8, skewed": lambda rng, n: (rng.lognormal(size=n), 8, 1),
 }
 
 
@@ -164,6 +168,31 @@ def test_coded_categories_stay_quick_and_keep_their_digits(overlap, noise, weigh
     quick = solve_problem(LinearProblem.of(x, y, terms, errors), with_leverage=True)
     assert quick.known_leverage is not None
     assert_same_fit(quick, carefully(LinearProblem.of(x[:], y, terms, errors)))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("noise", "n_numbers"), [(0, 0), (0, 2), (1e-13, 2)])
+@pytest.mark.parametrize("baseline_rows", [1, 300])
+def test_a_tariff_by_level_is_found_exactly_without_indicators(
+    baseline_rows, noise, n_numbers, weighted, monkeypatch
+):
+    rng, n = np.random.default_rng(13), 6000
+    levels, width = rng.integers(1, 20, n), 19 + n_numbers
+    levels[:baseline_rows] = 0
+    numbers = rng.integers(1990, 2025, (n, n_numbers)) / 4
+    x = Coded(numbers, np.arange(19, width), [levels], [slice(0, 19)])
+    rates = rng.integers(1, 999, width) / 8
+    y = 7 + x[:] @ rates + noise * rng.normal(size=n) * 1e5
+    errors = Independent(rng.lognormal(0, 1, n) if weighted else None)
+    terms = polynomial_terms([None] * width, 1, True)
+    dense = carefully(LinearProblem.of(x[:], y, terms, errors))
+    for dense_way in ("augmented_blocks", "wide_residuals"):
+        monkeypatch.delattr(LinearProblem, dense_way)
+    found = solve_problem(LinearProblem.of(x, y, terms, errors))
+    estimates = [raw_powers(s.curve(s.coefficients), None).estimates for s in (found, dense)]
+    assert digits(*estimates) >= 15
+    assert found.ss_residual == pytest.approx(dense.ss_residual, rel=1e-12)
+    assert noise or estimates[0].tolist() == [7, *rates]
 
 
 @pytest.mark.parametrize("n_rows", [400, 20_000])
@@ -232,7 +261,8 @@ def test_coded_categories_have_the_robust_errors_of_their_indicators(kind):
 
 def carefully(problem):
     rows = Terms(problem)
-    return solve_carefully(rows, factorise_rows(problem, rows.gram()))
+    rough = factorise_rows(problem, rows.gram())
+    return solve_carefully(rows, refine(rows, rough, Asked(True, wide=True)).factor)
 
 
 def assert_same_fit(solution, careful):

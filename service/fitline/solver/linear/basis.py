@@ -19,6 +19,7 @@ from fitline.solver.linear.terms import Term, stems_of, without
 
 Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
 _FEWEST_ROWS, _MOST_ROWS = 1024, 32_768  # in a block
+_SAFE_EXPONENT = 300
 _BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
 
 
@@ -53,7 +54,7 @@ def bounding_exponent(low: Floats, high: Floats, centre: Floats) -> Indices:
 def _as_slice(indices: Indices) -> Indices | slice:
     """Where they are a run, which is read without a copy."""
     listed = indices.tolist()
-    run = range(listed[0], listed[-1] + 1)
+    run = range(listed[0], listed[-1] + 1) if listed else range(0)
     return slice(run.start, run.stop) if listed == [*run] else indices
 
 
@@ -97,6 +98,13 @@ class Basis:
     @property
     def has_intercept(self) -> bool:
         return not self.terms[0]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether its terms are just the columns, of a size that needs no scaling to be squared."""
+        listed = [((column, True),) for column in range(len(self.centre))]
+        is_moderate = np.abs(self.exponent).max() < _SAFE_EXPONENT
+        return bool(is_moderate) and list(filter(None, self.products)) == listed
 
     @cached_property
     def scale(self) -> Floats:
@@ -154,7 +162,8 @@ class Basis:
         for _, same_length in groupby(filter(None, rows), len):
             first, *others = (place[product] for product in same_length)
             spans.append(slice(first, first + len(others) + 1))
-        columns, is_centred = np.array([product[0] for product in rows[spans[0]]]).T
+        spans = spans or [slice(1, 1)]  # of an intercept alone
+        columns, is_centred = np.array([p[0] for p in rows[spans[0]]], np.intp).reshape(-1, 2).T
         steps = []
         for span in spans[1:]:
             parents, factors = np.array([(place[p[:-1]], place[p[-1:]]) for p in rows[span]]).T

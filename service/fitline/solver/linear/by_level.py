@@ -32,6 +32,8 @@ class ByLevel(NamedTuple):
     levels: list[Indices]  # of each row
     scale: Floats  # of each term, of y, and 0 for the spare
     shift: Floats  # of the indicators that are looked up, if they were fitted as centred columns
+    part: Basis  # of the dense terms, which are functions of `others`
+    others: Coded
 
     @classmethod
     def of(cls, basis: Basis, x: Coded) -> "ByLevel | None":
@@ -48,13 +50,12 @@ class ByLevel(NamedTuple):
         if not additive or len(dense := np.flatnonzero(is_dense)) > len(x.columns) + _MOST_PRODUCTS:
             return None
         others, columns = x.without(additive)
-        numbers = np.ones((len(dense), len(x)))
-        if len(dense) > 1:
-            part = basis.part(dense, columns)
-            for rows in row_blocks(len(x), len(dense)):
-                part.columns(others[rows], out=numbers[:, rows])
+        numbers, part = np.empty((len(dense), len(x))), basis.part(dense, columns)
+        for rows in row_blocks(len(x), len(dense)):
+            part.columns(others[rows], out=numbers[:, rows])
         terms = [np.append(len(scale) - 1, own) for own in additive.values()]
-        return cls(dense, numbers, terms, [x.levels[at] for at in additive], scale, shift)
+        levels = [x.levels[at] for at in additive]
+        return cls(dense, numbers, terms, levels, scale, shift, part, others)
 
     def times(self, coefficients: Floats) -> Floats:
         padded = np.append(coefficients, [0, 0]) * self.scale

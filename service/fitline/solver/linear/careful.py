@@ -6,16 +6,15 @@ which brings every coefficient to the exact answer for the float64 input.
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.factorisation import Factorisation
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.solution import Solution
+from fitline.solver.linear.summing import sum_wide_sweep
 from fitline.solver.linear.sweeps import Terms
 
 _MAX_STEPS = 8
@@ -26,8 +25,7 @@ def solve_carefully(rows: Terms, factor: Factorisation) -> Solution:
     coefficients, noise = factor.times(effects), WIDE_NOISE * factor.y_norm
     last_size = np.inf
     for _ in range(_MAX_STEPS):
-        found = list(problem.map(partial(_wide_sweep, coefficients)))
-        residuals, sums = found[0][0], dd.total(part for _, part in found)
+        residuals, sums = sum_wide_sweep(rows, coefficients)
         step = factor.turned(Wide(sums.hi[:-1], sums.lo[:-1]))
         change, size = factor.times(step), math.sqrt(step @ step)
         coefficients, effects = dd.add(coefficients, change), effects + step
@@ -55,14 +53,3 @@ def solve_carefully(rows: Terms, factor: Factorisation) -> Solution:
 def _y_squares(problem: LinearProblem) -> Wide:
     blocks = ((rows, problem.wide_y(rows)) for rows in problem.blocks())
     return dd.total(dd.matmul(y, problem.errors.weigh_wide(y, rows)) for rows, y in blocks)
-
-
-def _wide_sweep(coefficients: Wide, problem: LinearProblem) -> tuple[Floats | None, Wide]:
-    """The residuals, and their weighted products with each term and with themselves."""
-    residuals, sums = np.empty(len(problem.y)), []
-    for rows in problem.blocks():
-        design, left = problem.wide_residuals(coefficients, rows)
-        residuals[rows] = left.hi
-        both = Wide(*(np.concatenate([a, b[None]]) for a, b in zip(design, left, strict=True)))
-        sums.append(dd.matmul(both, problem.errors.weigh_wide(left, rows)))
-    return residuals if problem.is_whole else None, dd.total(sums)

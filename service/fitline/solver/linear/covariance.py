@@ -82,9 +82,9 @@ class Correlated:
     def whiten(self, block: Floats, rows: slice | Indices = ALL_ROWS) -> Floats:
         return solve_triangular(self._lower, block.T, lower=True, check_finite=False).T
 
-    def standardise(self, block: Floats, rows: slice = ALL_ROWS) -> Floats:
+    def standardise(self, block: Floats, rows: slice | Indices = ALL_ROWS) -> Floats:
         """What the other rows do not predict of each, in its own standard deviations."""
-        standardised: Floats = self.weigh(block, rows) * self._conditional_std
+        standardised: Floats = self.weigh(block, ALL_ROWS) * self._conditional_std
         return standardised
 
     def unpredicted(self, residuals: Floats) -> Floats:

@@ -8,13 +8,14 @@ from numpy.polynomial import polynomial
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
+from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
 from fitline.solver.inverse import FAR
 from fitline.solver.linear.basis import Basis, row_blocks
 from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded, Predictors
 
-_ONE_BLOCK = 512
+_ONE_BLOCK, _NARROW = 512, 6
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,13 @@ class Curve:
         )
 
     def _by_block(self, evaluate: Callable[[Floats], Floats], x: Predictors) -> Floats:
-        blocks = row_blocks(len(x), len(self.basis.terms))
-        values = np.empty(len(x))
-        for rows in blocks:
-            values[rows] = evaluate(x[rows])
+        blocks, values = list(row_blocks(len(x), len(self.basis.terms))), np.empty(len(x))
+
+        def fill(some: slice) -> None:
+            for rows in blocks[some]:
+                values[rows] = evaluate(x[rows])
+
+        in_parts(fill, len(blocks), blocks[0].stop * len(self.basis.terms))
         return values
 
 
@@ -74,4 +78,10 @@ def combine(basis: Basis, mixer: Wide, x: Floats, needs_wide_sums: bool) -> Floa
     """mixer (…, terms) times the transposed design of x (m, d)."""
     if needs_wide_sums:
         return dd.matmul(mixer, basis.wide_columns(x)).hi
+    if len(x) > _ONE_BLOCK and x.shape[1] > _NARROW and x.flags.c_contiguous and basis.is_plain:
+        # Turning the rows into columns would take longer than all the rest.
+        first = int(basis.has_intercept)
+        values: Floats = np.dot(mixer.hi[..., first:] * basis.scale[:, 0], (x - basis.centre).T)
+        values += mixer.hi[..., :1] * first
+        return values
     return mixer.hi @ basis.columns(x)

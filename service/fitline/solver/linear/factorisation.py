@@ -1,7 +1,7 @@
 """Factorise the design once, and judge its rank."""
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -88,17 +88,21 @@ def repaired(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisat
 
 
 def factorise_rows(problem: LinearProblem, gram: Floats) -> Factorisation:
-    """By Householder QR, and then in double-double."""
+    """By Householder QR, which loses condition × epsilon until it is `polished`."""
     triangle, norms = reduce(_joined, problem.map(_householder)), np.sqrt(gram.diagonal())
     r_inverse = _full_rank_inverse(problem.basis, triangle[:-1, :-1], norms)
-    upper = np.linalg.cholesky(problem.total(partial(_nearly_identity, r_inverse))).T.astype(
-        np.float64
-    )
-    polished = dd.matmul(dd.widen(r_inverse), dd.widen(_invert(upper)))
-    projection, condition = upper @ triangle[:-1, -1], float(_inflations(r_inverse, norms).max())
+    projection, condition = triangle[:-1, -1], float(_inflations(r_inverse, norms).max())
     return Factorisation(
-        polished, projection, float(norms[-1]), norms[:-1], condition, is_wide=True
+        dd.widen(r_inverse), projection, float(norms[-1]), norms[:-1], condition, needs_repair=True
     )
+
+
+def polished(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisation, Floats]:
+    """As `repaired`, but in double-double, and however far that is from the identity."""
+    upper = np.linalg.cholesky(nearly_identity).T.astype(np.float64)
+    r_inverse = dd.matmul(factor.r_inverse, dd.widen(mend := _invert(upper)))
+    mended = replace(factor, r_inverse=r_inverse, projection=upper @ factor.projection)
+    return replace(mended, needs_repair=False, is_wide=True), mend
 
 
 def _by(matrix: Floats, upper: Floats) -> Floats:
@@ -153,13 +157,3 @@ def _full_rank_inverse(basis: Basis, upper: Floats, norms: Floats) -> Floats:
     term = int(sound.argmin())
     shares = np.abs(r_inverse[:term, :term] @ upper[:term, term]) * norms[:term]
     raise DependentTermsError(term, np.flatnonzero(shares > 1e-6 * norms[term]).tolist())
-
-
-def _nearly_identity(r_inverse: Floats, problem: LinearProblem) -> Floats:
-    """The Gram matrix of design @ r_inverse, which shows what QR lost: condition × epsilon."""
-    gram = np.zeros_like(r_inverse)
-    for rows in problem.blocks():
-        nearly = dd.matmul(dd.widen(r_inverse.T), problem.basis.wide_columns(problem.x[rows])).hi
-        whitened = problem.errors.whiten(nearly, rows)
-        gram += whitened @ whitened.T
-    return gram

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -72,6 +73,8 @@ def row_influence(solution: Solution) -> dict[str, Floats]:
     df = solution.df_residual
     sigma = math.nan if solution.is_exact else math.sqrt(solution.ss_residual / df)
     standardised = solution.problem.errors.standardise(solution.residuals) / sigma
+    if solution.factor.is_wide:  # what came with the fit is good enough only for sums
+        solution = replace(solution, known_leverage=None)
     return influence(standardised, solution.leverage, df, solution.problem.n_terms)
 
 

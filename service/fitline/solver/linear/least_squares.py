@@ -5,11 +5,13 @@ from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.covariance import ErrorCovariance, Independent
 from fitline.solver.linear.factorisation import factorise_gram, factorise_rows
+from fitline.solver.linear.levels import Levels
 from fitline.solver.linear.pieces import Pieces
 from fitline.solver.linear.problem import LinearProblem
-from fitline.solver.linear.quick import solve_quickly
+from fitline.solver.linear.quick import refine, solution_of, solve_quickly
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.summing import sum_gram, sweeper
+from fitline.solver.linear.sweeps import Asked
 from fitline.solver.linear.terms import Term
 
 _ALWAYS_CAREFUL_CELLS = 20_000
@@ -40,6 +42,12 @@ def solve(problem: LinearProblem, with_leverage: bool = False) -> Solution:
     may_be_quick = is_large and isinstance(problem.errors, Independent)
     if factor and may_be_quick and (solution := solve_quickly(rows, factor, with_leverage)):
         return solution
+    if factor and factor.needs_repair and may_be_quick and isinstance(rows, Levels):
+        factor = refine(rows, factor, Asked(False, leverage=False)).factor  # QR would be dense
     if not factor or factor.needs_repair:
-        factor = factorise_rows(problem, gram)
+        asked = Asked(True, leverage=with_leverage, wide=True)
+        polishing = refine(rows, factorise_rows(problem, gram), asked)
+        if may_be_quick and (solution := solution_of(rows, polishing)):
+            return solution
+        factor = polishing.factor
     return solve_carefully(rows, factor)

@@ -33,7 +33,7 @@ class Levels(Terms):
     def __init__(self, problem: LinearProblem, x: Coded, design: ByLevel):
         super().__init__(problem)
         self.x, self._design = x, design
-        self.dense, self.numbers, self.terms, self.levels, self.scale, _ = design
+        self.dense, self.numbers, self.terms, self.levels, self.scale, *_ = design
         listed = [(column,) for column in range(x.shape[1])]
         self.can_split = list(problem.basis.terms[1:]) == listed and len(x.levels) == len(
             self.levels
@@ -54,7 +54,7 @@ class Levels(Terms):
         return self._design.times(coefficients)
 
     def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
-        if asked.split and not self.can_split:
+        if asked.wide or (asked.split and not self.can_split):
             return super().sweep(r_inverse, coefficients, asked, out)
         residuals = out[0]
         if asked.split:
@@ -72,6 +72,26 @@ class Levels(Terms):
             out[1] = self.errors.weigh(self._leverage(r_inverse), slice(None))
         gram = self._nearly_identity(r_inverse) if asked.gram else None
         return Sweep(gradient, float(weighted @ residuals), gram, residuals, leverage)
+
+    def wide_sweep(self, coefficients: Wide, residuals: Floats) -> Wide:
+        part, others, problem = self._design.part, self._design.others, self.problem
+        slopes = Wide(*(np.append(0, own[self.dense[1:]]) for own in coefficients))
+        weighted, sums = np.empty((2, len(self.x))), []
+        for rows in row_blocks(len(self.x), len(self.dense)):
+            design = part.wide_columns(others[rows])
+            fitted = dd.add(dd.matmul(slopes, design), self._of_levels(coefficients, rows))
+            left = dd.subtract(problem.wide_y(rows), fitted)
+            residuals[rows], weighted[:, rows] = (
+                left.hi,
+                (own := self.errors.weigh_wide(left, rows)),
+            )
+            sums.append(dd.matmul(dd.stacked(design, left), own))
+        first, rest = _summable_parts(weighted[0])
+        second, rest = _summable_parts(rest)
+        parts = (self._by_level(own) * self.scale for own in (first, second, rest + weighted[1]))
+        hi, lo = dd.total(dd.widen(own[:-1]) for own in parts)
+        hi[[*self.dense, -1]], lo[[*self.dense, -1]] = dd.total(sums)
+        return Wide(hi, lo)
 
     def weighted_gram(self, weights: Floats) -> Floats:
         """Of the design alone, with these weights in place of its own."""
@@ -160,8 +180,12 @@ class Levels(Terms):
 
     def _products(self, values: Floats) -> Floats:
         """With each term, unscaled."""
-        products = np.zeros(len(self.scale))
+        products = self._by_level(values)
         products[self.dense] = times_values(self.numbers, values)
+        return products
+
+    def _by_level(self, values: Floats) -> Floats:
+        products = np.zeros(len(self.scale))
         for terms, levels in zip(self.terms, self.levels, strict=True):
             products[terms] = np.bincount(levels, values, len(terms))
         return products

@@ -10,6 +10,7 @@ import numpy as np
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.caching import cached_property
+from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
 from fitline.solver.linear.by_level import additive_categories
@@ -99,6 +100,15 @@ class LinearProblem:
 
     def blocks(self) -> Iterable[slice]:
         return self.errors.blocks(len(self.y), self.n_terms)
+
+    def sum_blocks(self, work: Callable[[slice], Floats]) -> Floats:
+        """Over the rows that it holds, whose errors are independent."""
+        blocks = list(self.blocks())
+
+        def of_part(some: slice) -> Floats:
+            return reduce(np.add, map(work, blocks[some]))
+
+        return reduce(np.add, in_parts(of_part, len(blocks), blocks[0].stop * self.n_terms))
 
     def augmented_blocks(self) -> Iterator[tuple[slice, Floats]]:
         """The transposed design with y beneath it, (terms + 1, m), in one reused buffer."""

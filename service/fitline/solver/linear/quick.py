@@ -2,23 +2,27 @@
 
 The first pass sums the Gram matrix. The second refines the coefficients from the residuals. If
 the terms are correlated it also sums the Gram matrix of the nearly orthonormal design, which
-gives back the digits that the first one squared away (Cholesky QR2; Yamamoto et al., 2015).
+gives back the digits that the first one squared away (Cholesky QR2; Yamamoto et al., 2015). If
+they are nearly dependent, it starts from Householder QR, and computes its blocks in double-double.
 """
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear.factorisation import EPSILON, Factorisation, repaired
-from fitline.solver.linear.piece_sweep import sweep_pieces
+from fitline.solver.double_double import Wide
+from fitline.solver.linear.basis import row_blocks
+from fitline.solver.linear.factorisation import EPSILON, Factorisation, polished, repaired
+from fitline.solver.linear.piece_sweep import Gathered, sweep_pieces
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.split import SPLIT_BITS
 from fitline.solver.linear.summing import sum_sweep
-from fitline.solver.linear.sweeps import Asked, Terms
+from fitline.solver.linear.sweeps import Asked, Sweep, Terms
 from fitline.solver.ties import count_distinct
 
 _ROUNDING = EPSILON / 4  # typical
@@ -27,34 +31,68 @@ _GLIMPSE = 512
 _CHANCE = 30.0  # a coefficient is seldom so many times smaller than its standard error
 
 
+class Refinement(NamedTuple):
+    """A sweep from `start`. Its gradient is in the basis of the factor, which it has mended."""
+
+    factor: Factorisation
+    start: Wide
+    asked: Asked
+    found: Sweep
+    gathered: Gathered | None
+
+
 def solve_quickly(rows: Terms, factor: Factorisation, with_leverage: bool) -> Solution | None:
     """None if it would not keep 13 digits."""
-    problem, r_inverse = rows.problem, factor.r_inverse.hi
-    start, budget = r_inverse @ factor.projection, _Budget(problem, factor)
+    budget = _Budget(rows.problem, factor)
     # Only a guess, since a small sum of squares cancels in this difference.
     guess = math.sqrt(max(factor.y_norm**2 - float(factor.projection @ factor.projection), 0))
-    split = not budget.holds(start, guess, split=False)
+    split = not budget.holds(factor.times(factor.projection).hi, guess, split=False)
     if split and not rows.can_split:
         return None
-    asked, gathered = Asked(split, factor.needs_repair, with_leverage), None
-    if problem.pieces:
-        found, gathered = sweep_pieces(problem, r_inverse, dd.widen(start), asked)
+    return _solution(rows, refine(rows, factor, Asked(split, leverage=with_leverage)), budget)
+
+
+def refine(rows: Terms, factor: Factorisation, asked: Asked) -> Refinement:
+    r_inverse, asked = factor.r_inverse.hi, asked._replace(gram=factor.needs_repair)
+    start, gathered = replace(factor, is_wide=asked.wide).times(factor.projection), None
+    if rows.problem.pieces:
+        found, gathered = sweep_pieces(rows.problem, r_inverse, start, asked)
     else:
-        found = sum_sweep(rows, r_inverse, dd.widen(start), asked)
-    step, residuals = found.gradient, found.residuals
+        found = sum_sweep(rows, r_inverse, start, asked)
     if found.gram is not None:
-        factor, mend = repaired(factor, found.gram)
-        step = step @ mend
-    ss_residual, change = found.ss_residual - float(step @ step), factor.r_inverse.hi @ step
-    if ss_residual < step @ step or not budget.holds(start, math.sqrt(ss_residual), split):
+        factor, mend = (polished if asked.wide else repaired)(factor, found.gram)
+        found = found._replace(gradient=found.gradient @ mend)
+    return Refinement(factor, start, asked, found, gathered)
+
+
+def solution_of(rows: Terms, polishing: Refinement) -> Solution | None:
+    """From a wide sweep. None if it would not keep 13 digits."""
+    solved = _solution(rows, polishing, _Budget(rows.problem, polishing.factor))
+    if not solved or (leverage := solved.known_leverage) is None:
+        return solved
+    # The leverages came before the mending, which matters most where they are near 1.
+    assert polishing.found.gram is not None
+    error = np.abs(polishing.found.gram - np.eye(rows.problem.n_terms)).max()
+    high = np.flatnonzero(leverage * (error + _TOLERANCE) > _TOLERANCE)
+    for some in row_blocks(len(high), rows.problem.n_terms):
+        leverage[high[some]] = solved.leverage_at(high[some])
+    return solved
+
+
+def _solution(rows: Terms, refinement: Refinement, budget: "_Budget") -> Solution | None:
+    factor, start, asked, found, gathered = refinement
+    step, residuals, split = found.gradient, found.residuals, asked.split
+    ss_residual, change = found.ss_residual - float(step @ step), factor.times(step)
+    # The rounding of the change grows with the condition.
+    is_short = step @ step * max((_ROUNDING * factor.condition / _TOLERANCE) ** 2, 1) <= ss_residual
+    if not (is_short and budget.holds(start.hi, math.sqrt(ss_residual), split)):
         return None
     is_moved = step @ step > _TOLERANCE**2 * ss_residual
     if residuals is not None and is_moved:
-        residuals -= rows.times(change)
+        residuals -= rows.times(change.hi)
     factor = replace(factor, projection=factor.projection + step)
-    coefficients = dd.two_sum(start, change)
     solved = Solution.of(
-        problem, factor, coefficients, ss_residual, split, residuals, found.leverage
+        rows.problem, factor, dd.add(start, change), ss_residual, split, residuals, found.leverage
     )
     if gathered and not is_moved:
         return replace(solved, known_sums=gathered.sums, known_clues=gathered.clues)
@@ -78,7 +116,8 @@ class _Budget:
         size = size * 2.0**-SPLIT_BITS + residual_norm if split else size
         if not _ROUNDING * size < _TOLERANCE * residual_norm:
             return False
-        error = size * math.sqrt(self._repeats) + factor.condition * residual_norm
+        condition = 1 + factor.condition * 2.0**-SPLIT_BITS if factor.is_wide else factor.condition
+        error = size * math.sqrt(self._repeats) + condition * residual_norm
         error *= _ROUNDING / math.sqrt(problem.n_rows)
         uncentred = coefficients.copy()
         uncentred[0] += problem.y_shift

@@ -11,8 +11,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
+from fitline.solver.linear.products import squared
 from fitline.solver.linear.residual_views import (
     levels_of,
     stretch_of,
@@ -86,7 +88,7 @@ def _drifted(
 
 
 def _ratios(profile: Profile, solution: Solution, rows: slice | Indices) -> Floats:
-    return profile.at(rows_of(solution.problem.x, rows), solution.fitted(rows))[0]
+    return profile.at(rows_of(solution.problem.x, rows), solution.fitted(rows))
 
 
 def _level_first(solution: Solution) -> Floats | None:
@@ -117,8 +119,8 @@ def under_drift(
     inflation = np.square(directions @ spread).sum(axis=1) / (solution.ss_residual / df)
     most = df if drift.n_judged == problem.n_rows else drift.n_judged / 6
     term_df = np.clip(df / inflation, min(_LEAST_DF, df), most)
-    squared = drift.correlation**2
-    df_sigma = max(df * (1 - squared) / (1 + squared), min(2 * _LEAST_DF, df))
+    square = drift.correlation**2
+    df_sigma = max(df * (1 - square) / (1 + square), min(2 * _LEAST_DF, df))
     noise = Noise(math.sqrt(variance), df_sigma, float(term_df.min()), profile)
     return Uncertainty("ar1", spread, noise, term_df, drift.correlation)
 
@@ -136,18 +138,20 @@ def under_profile(
 def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -> Floats:
     """(2, terms): the rows' parts in each term's variance, summed, and their squares summed."""
     problem = solution.problem
-    sums, levels = np.zeros((2, problem.n_terms)), levels_of(solution)
+    levels = levels_of(solution)
     of_terms = solution.factor.r_inverse.hi @ directions.T if levels else directions
-    for rows in problem.blocks():
+    long_blocks = row_blocks(len(problem.y), 1)
+    variances = np.concatenate([_ratios(profile, solution, rows) ** 2 for rows in long_blocks])
+
+    def of_block(rows: slice) -> Floats:
         if levels:
             shares = (levels.sparse(rows) @ of_terms).T
         else:
             shares = directions @ problem.errors.whiten(solution.orthonormal(rows), rows)
-        np.square(shares, out=shares)
-        shares *= _ratios(profile, solution, rows) ** 2
-        sums[0] += shares.sum(axis=1)
-        sums[1] += np.einsum("ij,ij->i", shares, shares)
-    return sums
+        sums = np.square(shares, out=shares).dot(variances[rows])
+        return np.array([sums, np.square(shares, out=shares).dot(np.square(variances[rows]))])
+
+    return problem.sum_blocks(of_block)
 
 
 def hc3(solution: Solution) -> Floats:
@@ -163,11 +167,7 @@ def _hc3_meat(solution: Solution) -> Floats:
     if levels := levels_of(solution):
         turn = solution.factor.r_inverse.hi
         return turn.T @ levels.weighted_gram(inflated**2) @ turn
-    meat = np.zeros((problem.n_terms,) * 2)
-    for rows in problem.blocks():
-        scores = solution.orthonormal(rows) * inflated[rows]
-        meat += scores @ scores.T
-    return meat
+    return problem.sum_blocks(lambda rows: squared(solution.orthonormal(rows) * inflated[rows]))
 
 
 def newey_west(solution: Solution, order: RowOrder) -> Floats:

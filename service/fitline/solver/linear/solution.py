@@ -13,6 +13,7 @@ from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.caching import cached_property
 from fitline.solver.double_double import WIDE_NOISE, Wide
+from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.curve import Curve, combine
 from fitline.solver.linear.factorisation import EPSILON, Factorisation
 from fitline.solver.linear.pieces import Piece, Result
@@ -160,13 +161,14 @@ class Solution:
     def leverage(self) -> Floats:
         if self.known_leverage is not None:
             return self.known_leverage
-        if self.problem.piece and not self.factor.is_wide and self._sweep.leverage is not None:
+        is_swept = self.problem.piece or isinstance(self.problem.x, Coded)
+        if is_swept and not self.factor.is_wide and self._sweep.leverage is not None:
             return self._sweep.leverage
-        leverage = np.empty(len(self.problem.y))
-        for rows in self.problem.blocks():
-            block = self.problem.errors.standardise(self.orthonormal(rows), rows)
-            leverage[rows] = np.einsum("ij,ij->j", block, block)
-        return leverage
+        return np.concatenate([self.leverage_at(rows) for rows in self.problem.blocks()])
+
+    def leverage_at(self, rows: slice | Indices) -> Floats:
+        block = self.problem.errors.standardise(self.orthonormal(rows), rows)
+        return np.asarray(np.einsum("ij,ij->j", block, block))
 
     def curve(self, coefficients: Wide) -> Curve:
         problem = self.problem

@@ -1,10 +1,11 @@
 """Which kind of pass suits a problem, and its sums over the cores or the pieces."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
@@ -17,7 +18,6 @@ from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.sweeps import Asked, Columns, Sweep, Terms
 
 _FEW_CELLS = 8192
-_SAFE_EXPONENT = 300  # of columns whose squares are summed before they are scaled
 
 
 def sum_gram(rows: Terms) -> Floats:
@@ -33,6 +33,18 @@ def sum_sweep(rows: Terms, r_inverse: Floats, start: Wide, asked: Asked) -> Swee
     parts = _shared(rows, lambda some, at: some.sweep(r_inverse, start, asked, out[:, at]))
     leverage = None if parts[0].leverage is None else out[1]
     return reduce(Sweep.plus, parts)._replace(residuals=out[0], leverage=leverage)
+
+
+def sum_wide_sweep(rows: Terms, coefficients: Wide) -> tuple[Floats | None, Wide]:
+    """As `Terms.wide_sweep`, over all the rows. The residuals are None if those are in pieces."""
+    if rows.problem.pieces:
+        return None, dd.total(rows.problem.map(partial(_wide_sweep_of, coefficients)))
+    out = np.empty(len(rows.problem.y))
+    return out, dd.total(_shared(rows, lambda some, at: some.wide_sweep(coefficients, out[at])))
+
+
+def _wide_sweep_of(coefficients: Wide, piece: LinearProblem) -> Wide:
+    return sweeper(piece).wide_sweep(coefficients, np.empty(len(piece.y)))
 
 
 def _shared(rows: Terms, work: Callable[[Terms, slice], Result]) -> list[Result]:
@@ -58,6 +70,4 @@ def sweeper(problem: LinearProblem) -> Terms:
     if isinstance(x, Coded):
         design = ByLevel.of(basis, x)
         return Levels(problem, x, design) if design and not design.shift.any() else Terms(problem)
-    if list(filter(None, basis.terms)) != [(column,) for column in range(x.shape[1])]:
-        return Terms(problem)
-    return Columns(problem, x) if np.abs(basis.exponent).max() < _SAFE_EXPONENT else Terms(problem)
+    return Columns(problem, x) if basis.is_plain else Terms(problem)

@@ -4,10 +4,12 @@ There is one kind for each way that a design is held. What they sum adds up over
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import row_blocks
@@ -15,6 +17,7 @@ from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.products import squared, times_triangle
 from fitline.solver.linear.split import SplitResiduals, tiled_like
 
+Blocks = Iterator[tuple[slice, Floats]]
 _NARROW = 3  # columns, which BLAS multiplies faster once they are laid out as rows
 
 
@@ -24,6 +27,7 @@ class Asked(NamedTuple):
     split: bool  # residuals with more bits than float64 would leave them
     gram: bool = False
     leverage: bool = True
+    wide: bool = False  # the residuals and Q too are rounded only once they are computed
 
 
 class Sweep(NamedTuple):
@@ -63,14 +67,10 @@ class Terms:
     def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
         """`out` (2, n) is room for the residuals and the leverages."""
         size = len(r_inverse)
-        mixer = np.zeros((size + 1, size + 1))
-        mixer[:-1, :-1], mixer[-1] = r_inverse.T, np.append(-coefficients.hi, 1)
         residuals, leverage = out
         sums, gram = np.zeros(size + 1), np.zeros((size, size))
-        for rows, block in self.problem.augmented_blocks():
-            mixed = mixer @ block
-            if asked.split:
-                mixed[-1] = self.problem.wide_residuals(coefficients, rows)[1].hi
+        mix = self._mixed_widely if asked.wide else partial(self._mixed, split=asked.split)
+        for rows, mixed in mix(r_inverse, coefficients):
             residuals[rows] = mixed[-1]
             mixed = self.errors.whiten(mixed, rows)
             sums += mixed.dot(mixed[-1])
@@ -78,6 +78,32 @@ class Terms:
                 gram += squared(mixed[:-1])
             np.einsum("ij,ij->j", mixed[:-1], mixed[:-1], out=leverage[rows])
         return Sweep(sums[:-1], sums[-1], gram if asked.gram else None, residuals, leverage)
+
+    def wide_sweep(self, coefficients: Wide, residuals: Floats) -> Wide:
+        """Fills in the residuals. Gives their weighted products with each term and themselves."""
+        sums = []
+        for rows in self.problem.blocks():
+            design, left = self.problem.wide_residuals(coefficients, rows)
+            residuals[rows] = left.hi
+            sums.append(dd.matmul(dd.stacked(design, left), self.errors.weigh_wide(left, rows)))
+        return dd.total(sums)
+
+    def _mixed(self, r_inverse: Floats, coefficients: Wide, split: bool) -> Blocks:
+        """Q transposed, with the residuals beneath it."""
+        mixer = np.zeros((len(r_inverse) + 1,) * 2)
+        mixer[:-1, :-1], mixer[-1] = r_inverse.T, np.append(-coefficients.hi, 1)
+        for rows, block in self.problem.augmented_blocks():
+            mixed = mixer @ block
+            if split:
+                mixed[-1] = self.problem.wide_residuals(coefficients, rows)[1].hi
+            yield rows, mixed
+
+    def _mixed_widely(self, r_inverse: Floats, coefficients: Wide) -> Blocks:
+        problem, mixer = self.problem, dd.stacked(dd.widen(r_inverse.T), coefficients)
+        for rows in problem.blocks():
+            hi, lo = dd.matmul(mixer, problem.basis.wide_columns(problem.x[rows]))
+            hi[-1] = dd.subtract(problem.wide_y(rows), Wide(hi[-1], lo[-1])).hi
+            yield rows, hi
 
 
 class Columns(Terms):
@@ -118,7 +144,7 @@ class Columns(Terms):
 
     def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
         """A row of Q is `origin` + [0, row @ triangle], or without an intercept just the latter."""
-        if self._is_narrow and not asked.split:
+        if asked.wide or (self._is_narrow and not asked.split):
             return super().sweep(r_inverse, coefficients, asked, out)
         first, width = self.first, len(self.scale)
         triangle = np.ascontiguousarray(r_inverse[first:, first:] * self.scale[:, None])

@@ -50,7 +50,7 @@ def assess_noise(
     profile = find_profile(standardised, problem.x[rows], found.fitted[rows])
     variances = None
     if profile:
-        variances = np.nan_to_num(profile.at(problem.x, found.fitted)[0] ** 2, nan=1.0)
+        variances = np.nan_to_num(profile.at(problem.x, found.fitted) ** 2, nan=1.0)
     df = found.df_residual
     noise = Noise(
         found.sigma, df, min(df, float(np.median(profile.df))) if profile else df, profile

@@ -34,8 +34,8 @@ class Noise:
             return multiplier * std_error
         reading = self.sigma / np.sqrt(weights)
         if self.profile:
-            ratio, df = self.profile.at(x, values)
-            reading *= ratio * t_multiplier(level, np.minimum(df, self.df)) / multiplier
+            reading *= self.profile.at(x, values) / multiplier
+            reading *= self.profile.multiplier(x, values, level, self.df)
         elif self.df != self.df_mean:
             reading *= t_multiplier(level, self.df) / multiplier
         return multiplier * np.hypot(std_error, reading)

@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
+from fitline.solver.distributions import t_multiplier
+from fitline.solver.interpolation import interpolate
 from fitline.solver.linear.coded import Predictors, column_of
 
 _GLIMPSE = 256
@@ -41,13 +43,28 @@ class Profile:
     df: Floats  # of each ratio
     growth: Floats  # (2,) for each unit below the first knot, and above the last
 
-    def at(self, x: Predictors, values: Floats) -> tuple[Floats, Floats]:
-        along = values if self.column is None else column_of(x, self.column)
-        ratio = np.interp(along, self.knots, self.ratios)
-        if self.growth.any():
+    def at(self, x: Predictors, values: Floats) -> Floats:
+        """The ratio."""
+        along = self._along(x, values)
+        ratio = interpolate(along, self.knots, self.ratios)
+        if self.growth[0]:
             ratio += self.growth[0] * np.maximum(self.knots[0] - along, 0)
+        if self.growth[1]:
             ratio += self.growth[1] * np.maximum(along - self.knots[-1], 0)
-        return ratio, np.interp(along, self.knots, self.df)
+        return ratio
+
+    def multiplier(self, x: Predictors, values: Floats, level: float, most_df: float) -> Floats:
+        """Student's, for the doubt in the ratio. It too is linear between knots."""
+        at_knots = _multipliers(self.df.tobytes(), level, most_df)
+        return interpolate(self._along(x, values), self.knots, at_knots)
+
+    def _along(self, x: Predictors, values: Floats) -> Floats:
+        return values if self.column is None else column_of(x, self.column)
+
+
+@lru_cache(64)
+def _multipliers(df: bytes, level: float, most_df: float) -> Floats:
+    return t_multiplier(level, np.minimum(np.frombuffer(df), most_df))
 
 
 class _Bins(NamedTuple):
