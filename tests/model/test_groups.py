@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import fitline
+from fitline.model.groups import by_row
+from fitline.model.groups import prediction as group_prediction
 
 NUMBER = re.compile(r"[0-9.]+(?:e[-+]?[0-9]+)?")
 
@@ -293,3 +295,40 @@ def test_where_no_group_can_be_fitted_the_commonest_cause_is_given():
     data = {"g": [*"abbbccc"], "x": [1] * 7, "y": [None, 1, 2, 3, 4, 5, 7]}
     with pytest.raises(fitline.FitlineError, match="For g = 'b'"):
         fitline.fit(data=data, by="g", missing="drop")
+
+
+@pytest.mark.parametrize("interval", [None, "confidence", "prediction"])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"formula": "y ~ a", "weights": "1/x^2"},
+        {"formula": "y ~ a + b + t"},
+        {"formula": "y ~ a * b", "weights": "w"},
+        {"formula": 'log(y) ~ t + season(t, "P1D")'},
+        {"formula": "y ~ log(b)"},
+    ],
+    ids=str,
+)
+def test_many_groups_answer_in_one_pass_as_they_do_one_by_one(asked, interval, monkeypatch):
+    rng = np.random.default_rng(3)
+    groups = [awkward_group(rng) for _ in range(80)]
+    data = {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
+    data["g"] = np.arange(80).repeat([len(group["y"]) for group in groups])
+    model = fitline.fit(data=data, by="g", missing="drop", **asked)
+    rows = rng.integers(len(data["g"]), size=500)
+    new = {name: data[name][rows] for name in "abtg"}
+    new["b"] *= rng.choice([1, 1, 1, 3, -1, np.nan], 500)
+    new["t"] += rng.choice(np.array([0, 0, 9000, "NaT"], "m8[h]"), 500)
+    new["g"][:3] = 99
+    options = {"unknown": "null"} | ({"interval": interval} if interval else {})
+    if interval == "prediction" and asked.get("weights") == "w":
+        options["query_weights"] = rng.uniform(1, 2, 500)
+    monkeypatch.setattr(by_row, "_CELLS_AT_ONCE", 500)
+    together = model.predict(new, **options).to_dict()
+    monkeypatch.setattr(group_prediction, "_FEWEST_TOGETHER", 999)
+    alone = model.predict(new, **options).to_dict()
+    assert sorted(together.pop("warnings"), key=str) == sorted(alone.pop("warnings"), key=str)
+    assert np.isfinite(np.array(alone["predictions"], float)).sum() > 100
+    for name, expected in alone.items():
+        found, expected = np.array([together[name], expected], float)
+        assert found == pytest.approx(expected, rel=1e-12, nan_ok=True), name

@@ -160,6 +160,15 @@ class Design:
         return (used[0], used[1]) if kinds == [True, False] else None
 
     @cached_property
+    def is_polynomial(self) -> bool:
+        """In its raw columns, with every power up to its degree."""
+        if not self.formula_inputs:
+            return True
+        is_raw = self.factors == self.inputs.factors and not self.has_indicators
+        is_complete = is_raw and self.count_terms(self.degree) == len(self.terms)
+        return is_complete and self.terms == self.of_degree(self.degree).terms
+
+    @cached_property
     def is_plain(self) -> bool:
         """Whether the predictors are just the columns."""
         return all(isinstance(factor, Number) for factor in self.factors)

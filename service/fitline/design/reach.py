@@ -22,7 +22,10 @@ _MOST_DIRECTIONS, _MANY_COLUMNS = 8, 100
 
 @dataclass(frozen=True)
 class Reach:
-    """Each column's range. Columns that move together also leave some combinations unseen."""
+    """Each column's range. Columns that move together also leave some combinations unseen.
+
+    Its arrays may have a leading axis, with an entry for each row of a query.
+    """
 
     lows: Floats
     highs: Floats
@@ -54,7 +57,7 @@ class Reach:
     def outside(self, x: Predictors, has_range: Mask | bool = True) -> Mask | None:
         """The rows beyond a column's range, if there are any."""
         numbers, kept = numbers_of(x)
-        lows, highs = self.lows[kept], self.highs[kept]
+        lows, highs = self.lows[..., kept], self.highs[..., kept]
         if not isinstance(has_range, bool):
             lows = np.where(has_range[kept], lows, -np.inf)
             highs = np.where(has_range[kept], highs, np.inf)
@@ -65,7 +68,9 @@ class Reach:
         if self.thin is None:
             return None
         numbers, kept = numbers_of(x)
-        turned = (numbers - self.lows[kept]) @ self.thin[:-1][kept] + self.thin[-1]
+        offsets, thin = numbers - self.lows[..., kept], self.thin[..., :-1, :][..., kept, :]
+        turned = offsets @ thin if thin.ndim == 2 else np.vecmat(offsets, thin)
+        turned += self.thin[..., -1, :]
         return any_in_row(np.abs(turned) > 2)
 
 

@@ -199,7 +199,7 @@ class FittedCurve(Fitted):
     def landmarks(self) -> Floats | None:
         if not self.design.axis:
             return super().landmarks()
-        return None if self.design.formula_inputs else self.curve.landmarks()
+        return self.curve.landmarks() if self.design.is_polynomial else None
 
     def state(self) -> State:
         curve, basis = self.curve, self.curve.basis

@@ -28,7 +28,7 @@ def inverse_cost(model: Model, measured: Series) -> float:
     is_cyclic = any(factor.cycle for factor in model.design.factors)
     n_places = (250 + 10_000 * is_cyclic) * measured.table.n_rows + 10**5 * is_cyclic
     # A formula's landmarks take a search, and many brackets take a bisection.
-    is_quick = 2 * measured.table.n_rows <= FEW_BRACKETS and not model.design.formula_inputs
+    is_quick = 2 * measured.table.n_rows <= FEW_BRACKETS and model.design.is_polynomial
     return (0.003 if is_quick else 0.006) + model.fitted.cost(n_places, True, NO_LIMITS) * 5
 
 

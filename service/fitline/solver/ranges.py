@@ -36,8 +36,8 @@ def _ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
 
 
 def rows_beyond(x: Floats, lows: Floats, highs: Floats) -> Mask | None:
-    """None if there are none."""
-    if x.nbytes < _BLOCK_BYTES:
+    """None if there are none. The limits are those of each column, or of each cell."""
+    if x.nbytes < _BLOCK_BYTES or lows.ndim > 1:
         beyond = (x < lows) | (x > highs)
         return any_in_row(beyond) if np.count_nonzero(beyond) else None
     found, step = np.zeros(len(x), bool), max(_BLOCK_BYTES // x[0].nbytes, 1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import orjson
 
 from fitline.errors import InvalidInputError
@@ -16,7 +17,7 @@ from fitline.model.groups.keys import GroupName, Keys
 from fitline.model.groups.remarks import read_remark
 from fitline.model.groups.stack import Stack
 from fitline.model.model import Model, size_of
-from fitline.solver.arrays import Indices
+from fitline.solver.arrays import Indices, Mask
 from fitline.stored import damaged, require
 
 GROUPS_IN_ANSWER = 100
@@ -126,10 +127,14 @@ class GroupedModel:
         stacked = self.stack.nbytes if self.stack else 0
         return self.report_bytes + len(self.packed) + stacked + keys + opened
 
+    def has_remark(self, indices: Indices | int) -> Mask:
+        """Of groups in the stack."""
+        return np.asarray(self.ends[indices] > self.ends[indices - 1] * (indices > 0))
+
     def remark_of(self, index: int) -> Remark | None:
         """Of a group in the stack."""
         assert self.stack
-        if self.ends[index] == (self.ends[index - 1] if index else 0):
+        if not self.has_remark(index):
             return None
         return read_remark(self._document(index), self.stack.template.design)
 

@@ -1,6 +1,7 @@
 """Predictions for rows that each name their group."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,12 @@ import numpy as np
 from fitline.errors import InvalidInputError, listing
 from fitline.limits import Limits
 from fitline.model import prediction
+from fitline.model.groups.by_row import FromOneOrigin, model_by_row, rows_at_once
 from fitline.model.groups.grouped import GroupedModel
 from fitline.model.groups.keys import Runs
 from fitline.model.groups.subsets import Subset, Subsets
+from fitline.model.model import Model
+from fitline.model.options import PredictOptions
 from fitline.model.prediction import Query
 from fitline.notices import Notice, notice_for_rows
 from fitline.solver.arrays import Floats, Indices, any_in_row
@@ -19,6 +23,7 @@ from fitline.tables.roles import require_length
 from fitline.tables.table import Table
 
 _SECONDS_TO_OPEN = 1.5e-3
+_FEWEST_TOGETHER, _MOST_ROWS_TOGETHER = 4, 1000  # groups, and the rows of each
 
 
 def prediction_cost(grouped: GroupedModel, query: Query, limits: Limits) -> float:
@@ -35,17 +40,17 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
     if table.record and grouped.has_model(index := grouped.keys.of_plain_record(table.record)):
         return prediction.predict(grouped.predictor(index), query)
     indices, positions = _read_keys(grouped, table, query)
-    parts, notices = _rows_by_group(grouped, table, query, indices[0], positions)
+    runs, groups, notices = _rows_by_group(grouped, table, query, indices[0], positions)
     fields = ["predictions", *["lower", "upper", "std_error"] * bool(options.interval)]
     answer: dict[str, Any] = {name: np.full(table.n_rows, np.nan) for name in fields}
     slopes: dict[str, Any] = defaultdict(lambda: np.full(table.n_rows, np.nan))
     listed: dict[tuple[Any, str], list[Indices]] = defaultdict(list)
-    columns, weights = Subsets(table), query.weights and Subsets(query.weights.table)
-    for index, rows in parts:
-        own = replace(query, table=Subset(columns, rows), y=None)
+    weights = query.weights and Subsets(query.weights.table)
+    for model, rows, part in _parts(grouped, Subsets(table), runs, groups, options):
+        own = replace(query, table=part, y=None)
         if query.weights and weights:
             own = replace(own, weights=query.weights._replace(table=Subset(weights, rows)))
-        found = prediction.predict(grouped.predictor(index), own)
+        found = prediction.predict(model, own)
         for name in fields:
             answer[name][rows] = found[name]
         for name, values in found.get("slopes", {}).items():
@@ -65,6 +70,26 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
     return answer | {"warnings": notices}
 
 
+def _parts(
+    grouped: GroupedModel, columns: Subsets, runs: Runs, groups: Indices, options: PredictOptions
+) -> Iterator[tuple[Model, Indices, Table]]:
+    """Models with their rows. `groups` has that of each run, or -1."""
+    is_alone = groups >= 0
+    if (stack := grouped.stack) and len(groups) >= _FEWEST_TOGETHER:
+        places = stack.groups.searchsorted(groups).clip(max=len(stack.groups) - 1)
+        is_shared = (stack.groups[places] == groups) & (runs.sizes <= _MOST_ROWS_TOGETHER)
+        if options.interval:  # a remark may give a group a noise of its own
+            is_shared &= ~grouped.has_remark(groups)
+        is_alone &= ~is_shared
+        rows = runs.rows[is_shared.repeat(runs.sizes)]
+        places, step = places[is_shared].repeat(runs.sizes[is_shared]), rows_at_once(stack)
+        for some in (slice(start, start + step) for start in range(0, len(rows), step)):
+            table = FromOneOrigin(columns, rows[some], stack, places[some])
+            yield model_by_row(stack, places[some]), rows[some], table
+    for at in np.flatnonzero(is_alone).tolist():
+        yield grouped.predictor(int(groups[at])), runs.run(at), Subset(columns, runs.run(at))
+
+
 def _read_keys(grouped: GroupedModel, table: Table, query: Query) -> tuple[list[int], Floats]:
     """The index of each `by` column, and each row's positions among their levels."""
     factors, pointer = grouped.keys.factors, f"/{query.field}"
@@ -78,17 +103,14 @@ def _read_keys(grouped: GroupedModel, table: Table, query: Query) -> tuple[list[
 
 def _rows_by_group(
     grouped: GroupedModel, table: Table, query: Query, first_key: int, positions: Floats
-) -> tuple[list[tuple[int, Indices]], list[Notice]]:
-    """For each group that has a model. The notices are about the other rows."""
+) -> tuple[Runs, Indices, list[Notice]]:
+    """With each run's group, or -1 if it has no model. The notices are about such rows."""
     keys, missing = grouped.keys, any_in_row(np.isnan(positions))
     unknown = np.zeros(table.n_rows, bool)
-    parts = []
     runs = Runs.of(list(positions.T), np.flatnonzero(~missing))
-    for rows in map(runs.run, range(len(runs.starts))):
-        if grouped.has_model(index := keys.find(positions[rows[0]].tolist())):
-            parts.append((index, rows))
-        else:
-            unknown[rows] = True
+    found = map(keys.find, positions[runs.rows[runs.starts]].tolist())
+    groups = np.array([index if grouped.has_model(index) else -1 for index in found], np.intp)
+    unknown[runs.rows] = (groups < 0).repeat(runs.sizes)
     if query.options.unknown != "null" and unknown.any():
         row = int(unknown.argmax())
         index, place = (
@@ -101,13 +123,17 @@ def _rows_by_group(
             '`unknown` to "null".',
             place.pointer,
         )
-    return parts, [
-        *notice_for_rows(
-            "missing_input", "These rows have no group, so their answers are null.", missing
-        ),
-        *notice_for_rows(
-            "unknown_level",
-            "These rows are in a group that has no model, so their answers are null.",
-            unknown,
-        ),
-    ]
+    return (
+        runs,
+        groups,
+        [
+            *notice_for_rows(
+                "missing_input", "These rows have no group, so their answers are null.", missing
+            ),
+            *notice_for_rows(
+                "unknown_level",
+                "These rows are in a group that has no model, so their answers are null.",
+                unknown,
+            ),
+        ],
+    )

@@ -34,8 +34,8 @@ class Noise:
             return multiplier * std_error
         reading = self.sigma / np.sqrt(weights)
         if self.profile:
-            reading *= self.profile.at(x, values) / multiplier
-            reading *= self.profile.multiplier(x, values, level, self.df)
-        elif self.df != self.df_mean:
+            df = np.minimum(self.profile.df_at(x, values), self.df)
+            reading *= self.profile.at(x, values) * t_multiplier(level, df) / multiplier
+        elif np.any(self.df != self.df_mean):
             reading *= t_multiplier(level, self.df) / multiplier
         return multiplier * np.hypot(std_error, reading)

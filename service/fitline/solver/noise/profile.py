@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
-from fitline.solver.distributions import t_multiplier
 from fitline.solver.interpolation import interpolate
 from fitline.solver.linear.coded import Predictors, column_of
 
@@ -53,18 +52,11 @@ class Profile:
             ratio += self.growth[1] * np.maximum(along - self.knots[-1], 0)
         return ratio
 
-    def multiplier(self, x: Predictors, values: Floats, level: float, most_df: float) -> Floats:
-        """Student's, for the doubt in the ratio. It too is linear between knots."""
-        at_knots = _multipliers(self.df.tobytes(), level, most_df)
-        return interpolate(self._along(x, values), self.knots, at_knots)
+    def df_at(self, x: Predictors, values: Floats) -> Floats:
+        return interpolate(self._along(x, values), self.knots, self.df)
 
     def _along(self, x: Predictors, values: Floats) -> Floats:
         return values if self.column is None else column_of(x, self.column)
-
-
-@lru_cache(64)
-def _multipliers(df: bytes, level: float, most_df: float) -> Floats:
-    return t_multiplier(level, np.minimum(np.frombuffer(df), most_df))
 
 
 class _Bins(NamedTuple):
