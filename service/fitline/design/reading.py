@@ -159,6 +159,9 @@ def learn_training(
     )
     if computed:
         vars(training)["factor_values"] = computed
+    ranges = roles.x[0].table.ranges
+    if ranges is not None and isinstance(values, np.ndarray) and isinstance(rows, slice):
+        vars(training)["ranges"] = tuple(ranges[:, [series.position for series in roles.x]])
     return training
 
 

@@ -17,6 +17,7 @@ from fitline.limits import Limits
 from fitline.tables.packed import gunzip
 
 _TINY_BODY, _SMALL_BODY, _IN_MEMORY = 2**9, 2**19, 2**20
+_WRITTEN_AT_ONCE = 2**20  # whole pages are quicker to write than the chunks that arrive
 _LONGEST_PARSE = 0.012  # seconds on the event loop, at worst
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]  # as ASGI defines it
 
@@ -106,7 +107,7 @@ class Spool:
     ) -> int:
         try:
             path.touch(mode=0o600, exist_ok=False)
-            with path.open("ab") as file:
+            with path.open("ab", _WRITTEN_AT_ONCE) as file:
                 size = file.write(head)
                 head.clear()
                 async with asyncio.timeout(self._seconds):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fitline.solver.arrays import Floats, Mask, any_in_row
 from fitline.solver.cores import in_parts
 
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES, _FOLD = 2**19, 64
 _T = TypeVar("_T", np.float64, np.uint8)
 
 
@@ -22,17 +22,22 @@ def column_ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
 
 def _ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
     n_rows, n_columns = x.shape
-    fold = 64
-    if not x.flags.c_contiguous or n_rows < fold * 16 or not n_columns:
+    if n_rows < _FOLD * 16 or not n_columns:
         return x.min(axis=0), x.max(axis=0)
     # NumPy reduces long rows ten times faster than short ones, so lay rows side by side.
+    fold = _FOLD if x.flags.c_contiguous and n_columns > 1 else 1
     folded = x[: n_rows - n_rows % fold].reshape(-1, fold * n_columns)
-    step = max(_BLOCK_BYTES // folded[0].nbytes, 16)
-    lows, highs = x[-fold:].ravel().copy(), x[-fold:].ravel().copy()
+    step = max(_BLOCK_BYTES // folded[0].nbytes, 16 * _FOLD // fold)
+    lows, highs = x[-fold:].flatten(), x[-fold:].flatten()
     for start in range(0, len(folded), step):
         np.minimum(lows, folded[start : start + step].min(axis=0), out=lows)
         np.maximum(highs, folded[start : start + step].max(axis=0), out=highs)
     return lows.reshape(fold, -1).min(axis=0), highs.reshape(fold, -1).max(axis=0)
+
+
+def finite_ranges(x: Floats) -> Floats | None:
+    """(2, d): as `column_ranges`, or None unless x has values, and all are finite."""
+    return ranges if x.size and np.isfinite(ranges := np.array(column_ranges(x))).all() else None
 
 
 def rows_beyond(x: Floats, lows: Floats, highs: Floats) -> Mask | None:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import FailFast, FiniteFloat, Strict, TypeAdapter, ValidationError
 
 from fitline.errors import InvalidInputError, excerpt, listing, pointer_to, shorten
-from fitline.solver.ranges import all_finite
+from fitline.solver.ranges import finite_ranges
 from fitline.tables.cells.column import Cells, array_cells, list_cells
 from fitline.tables.cells.table import CellTable
 from fitline.tables.names import default_names, name_key
@@ -65,8 +65,9 @@ class _Rows(CellTable):
         self._is_flat = isinstance(rows, Cells) or not isinstance(rows[0], _LISTS)
         self.shape = "flat" if self._is_flat else "rows"
         if isinstance(rows, np.ndarray):
-            if rows.dtype == np.float64 and all_finite(rows):
-                self.matrix = rows.reshape(len(rows), -1)
+            matrix = rows.reshape(len(rows), -1)
+            self.ranges = finite_ranges(matrix) if rows.dtype == np.float64 else None
+            self.matrix = None if self.ranges is None else matrix
         else:
             try:
                 numbers = (_FLAT if self._is_flat else _ROWS).validate_python(rows)

@@ -5,6 +5,7 @@ from copy import copy
 import numpy as np
 
 from fitline.solver.arrays import Indices
+from fitline.solver.cores import in_parts
 
 _BLOCK = 2**10  # bytes. Eight counts of up to 128 then add up side by side in one word
 _PIECE = 2**18
@@ -50,13 +51,16 @@ def count_byte(text: bytes | memoryview, byte: bytes) -> int:
 
 def _line_feeds_by_block(text: bytes) -> Indices:
     characters, lanes = np.frombuffer(text, np.uint8), np.zeros(-(-len(text) // _BLOCK), np.uint64)
-    found = np.zeros(min(_PIECE, len(lanes) * _BLOCK), bool)
-    for start in range(0, len(text), _PIECE):
-        piece, own = (
-            characters[start : start + _PIECE],
-            lanes[start // _BLOCK :][: _PIECE // _BLOCK],
-        )
-        np.equal(piece, ord("\n"), out=found[: len(piece)])
-        found[len(piece) :] = False
-        found.view(np.uint64).reshape(-1, _BLOCK // 8)[: len(own)].sum(axis=1, out=own)
+    starts = range(0, len(text), _PIECE)
+
+    def count(some: slice) -> None:
+        found = np.zeros(min(_PIECE, len(lanes) * _BLOCK), bool)
+        for start in starts[some]:
+            piece = characters[start : start + _PIECE]
+            own = lanes[start // _BLOCK :][: _PIECE // _BLOCK]
+            np.equal(piece, ord("\n"), out=found[: len(piece)])
+            found[len(piece) :] = False
+            found.view(np.uint64).reshape(-1, _BLOCK // 8)[: len(own)].sum(axis=1, out=own)
+
+    in_parts(count, len(starts), _PIECE // 8)
     return np.asarray(lanes.view(np.uint8).reshape(-1, 8) @ np.ones(8, np.intp))

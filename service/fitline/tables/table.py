@@ -26,6 +26,7 @@ class Table(ABC):
     named: bool  # False when the names are ours (x1, x2, ...), so that only position counts
     n_rows: int
     matrix: Floats | None = None  # all the columns at once, if they came as finite numbers
+    ranges: Floats | None = None  # (2, columns) of the matrix, if that is how it was checked
     record: Mapping[str, object] | None = None  # its only row, if its cells mean what they say
     shape: Literal["flat", "rows", "records", "columns"] = "columns"  # as JSON had it
 

@@ -92,7 +92,9 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Texts of cells that are not missing, from all along the column."""
-        texts = [text for text in self._spread(None) if not _is_missing(text)]
+        texts = [
+            text for text in self._spread(None) if text[-1:].isdigit() or not _is_missing(text)
+        ]
         if 2 * len(texts) < _SAMPLE_SIZE < len(self):
             return self._spread(np.flatnonzero(~self.missing))
         return texts

@@ -6,7 +6,7 @@ from collections import Counter
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.date_formats import parse_with_format
 from fitline.tables.cells.number_dates import are_dates
-from fitline.tables.cells.spelling import NO_READING, CellKind, kind_of
+from fitline.tables.cells.spelling import NO_READING, CellKind, are_plain, kind_of
 from fitline.tables.columns import ColumnType
 
 _TYPE_OF_ARRAY: dict[str, ColumnType] = {"M": "time", "m": "duration"}
@@ -24,8 +24,8 @@ def guess_type(cells: Cells, date_format: str | None, compact: bool) -> ColumnTy
     texts = [text.removesuffix(".0") for text in cells.sample] if typed else cells.sample
     if not date_format and are_dates(texts, compact):
         return "time"
-    if typed and not date_format:
-        return typed
+    if not date_format and (typed or are_plain(texts)):
+        return "number"
     kinds = Counter[str](_kind(text, date_format) for text in texts)
     n_values = sum(kinds[kind] for kind in _VALUE_TYPES)
     if 0 < n_values < kinds["text"]:  # most samples of a trace element may be <LOD

@@ -86,11 +86,18 @@ QUANTITY = f"{_DIGITS}(?: ?%)?|{_AMOUNT}|{_DEBT}"
 
 _gap = re.compile(f"{MISSING}|{SPREADSHEET_ERROR}|{NOT_FINITE}")
 _is_plain = re.compile(PLAIN_WITH["."]).fullmatch
+_are_plain = re.compile(f"{PLAIN_WITH['.']}(?:\n{PLAIN_WITH['.']})*+").fullmatch
 _quantity = re.compile(QUANTITY)
 
 
 def to_ascii(text: str) -> str:
     return text if text.isascii() else text.translate(TO_ASCII)
+
+
+def are_plain(texts: list[str]) -> bool:
+    """Whether all are numbers as a program writes them. It is quicker than asking of each."""
+    joined = "\n".join(texts)
+    return _are_plain(joined) is not None and joined.count("\n") == len(texts) - 1
 
 
 def is_number(text: str) -> bool:

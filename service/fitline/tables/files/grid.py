@@ -32,7 +32,8 @@ class Grid:
     reading: Reading
     empty_lines: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # inner, left out
     rowlike_titles: Sequence[int] = ()  # lines above the header that could have been rows
-    matrix: Floats | None = None  # as a Table has it
+    matrix: Floats | None = None  # as a Table has these
+    ranges: Floats | None = None
 
 
 def tidy_grid(

@@ -19,6 +19,7 @@ from fitline.tables.cells.texts import Texts
 from fitline.tables.line_index import LineIndex, count_byte
 
 _SHARE_BY_LINE = 0.01  # of the rows. Beyond it, splitting them all is quicker
+_SAMPLED_ROWS = 250  # besides, which any file may need
 
 
 class Decimals(NamedTuple):
@@ -68,8 +69,8 @@ class RegularRows:
 
     def some(self, rows: Sequence[int] | Indices) -> pl.DataFrame:
         """As text."""
-        room = len(self._lines) * _SHARE_BY_LINE - sum(map(len, self._looked_at))
-        key = tuple(rows) if len(rows) < len(self._lines) * _SHARE_BY_LINE else None
+        most = len(self._lines) * _SHARE_BY_LINE + _SAMPLED_ROWS
+        room, key = most - sum(map(len, self._looked_at)), tuple(rows) if len(rows) < most else None
         if key not in self._looked_at:
             if key is None or len(rows) > room or "as_text" in vars(self):
                 return self.as_text[np.asarray(rows, np.intp)]

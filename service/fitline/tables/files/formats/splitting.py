@@ -21,7 +21,7 @@ from fitline.tables.files.head import Row
 from fitline.tables.line_index import LineIndex
 
 _END_BYTES = 2**18
-_ROWS_WORTH_PARSING, _TELLING_ROWS = 30_000, 50
+_ROWS_WORTH_PARSING, _TELLING_ROWS = 2000, 50
 _NOT_SINGLY_SPACED = [b"\t", b"#", b"% ", b"; ", b"! ", b"//"]
 _LIKE_ZLIB = b"x^", b"x\x01"  # polars would unpack such text, with no limit
 

@@ -14,7 +14,7 @@ import polars as pl
 from fitline.errors import UnreadableTableError
 from fitline.limits import NO_LIMITS, Limits
 from fitline.solver.arrays import Floats
-from fitline.solver.ranges import all_finite
+from fitline.solver.ranges import finite_ranges
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells, side_by_side
 from fitline.tables.files.formats.declared_size import Content, Size, arrow_size, parquet_size
@@ -114,12 +114,13 @@ def _of_series(
 ) -> Grid:
     """`numbers` holds them all, if they are all floats."""
     if numbers is None:
-        columns, matrix = list(map(series_cells, kept)), None
+        columns, ranges = list(map(series_cells, kept)), None
     else:
         columns = [Cells(SeriesTexts(s), own) for s, own in zip(kept, numbers.T, strict=True)]
-        matrix = numbers if all_finite(numbers) else None
+        ranges = finite_ranges(numbers)
     lines = range(start + 1, start + (len(kept[0]) if kept else 0) + 1)
-    return Grid([s.name.strip() for s in kept], columns, lines, Reading(file_format), matrix=matrix)
+    names, matrix = [s.name.strip() for s in kept], None if ranges is None else numbers
+    return Grid(names, columns, lines, Reading(file_format), matrix=matrix, ranges=ranges)
 
 
 def _check(size: Size, limits: Limits) -> None:
