@@ -47,7 +47,7 @@ class Reach:
         columns = np.flatnonzero(is_quantity & (highs > lows) & training.design.has_range)
         thin = None
         if _is_judged(len(columns), training.n_rows):
-            thin = _thin_directions(training, lows, sample, columns)
+            thin = _thin_directions(training, sample, columns)
         return cls(lows, highs, thin, typical)
 
     @staticmethod
@@ -114,12 +114,16 @@ def _within_one(directions: Floats, least: Floats, most: Floats) -> Floats:
     return np.concatenate([directions, -middle], axis=-2) / (half + 1e-6)
 
 
-def _thin_directions(
-    training: Training, lows: Floats, sample: Floats, columns: Indices
-) -> Floats | None:
+def _thin_directions(training: Training, sample: Floats, columns: Indices) -> Floats | None:
+    lows, highs = training.ranges
     centred = sample if len(columns) == len(lows) else sample[:, columns]
     centred = centred - np.full(len(sample), 1 / len(sample)) @ centred
-    correlation, spreads = _correlation(centred.T @ centred / len(centred))
+    units = np.ones((len(columns), 1))
+    if len(columns) > _MANY_COLUMNS:  # single precision is enough to tell where they are thin
+        units = (highs - lows)[columns, None]
+        centred = np.divide(centred, units.T, out=np.empty_like(centred, np.float32))
+    correlation, spreads = _correlation((centred.T @ centred).astype(float) / len(centred))
+    spreads *= units
     if not np.isfinite(correlation).all():
         return None
     if not lapack.dpotrf(correlation - _THIN * np.eye(len(columns)))[1]:  # none is thin

@@ -102,7 +102,7 @@ class LeastSquares(LinearMethod):
         about_zero = design.has_intercept and not design.reports_intercept
         covariance_root, metrics = infer(solution, found, about_zero)
         curve = solution.curve(solution.coefficients)
-        inflation = None if design.absorbed else raw.inflation(r_inverse)
+        inflation = None if design.absorbed else raw.inflation(r_inverse, solution.factor.norms)
         inference = Inference(
             covariance_root,
             self.level,

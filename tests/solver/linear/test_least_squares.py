@@ -114,6 +114,11 @@ def test_the_quick_method_agrees_with_the_careful_one(intercept, weighted, order
 
 LARGE = {
     "correlated": lambda rng, n: (rng.normal(size=(n, 1)) + rng.normal(size=(n, 4)) / 200, 1, 1),
+    "somewhat correlated": lambda rng, n: (
+        rng.normal(size=(n, 1)) + rng.normal(size=(n, 6)) / 31,
+        1,
+        1,
+    ),
     "small residuals": lambda rng, n: (rng.normal([0, 7, 1.76e9], 3, (n, 3)), 1, 1e-7),
     "cubic in years": lambda rng, n: (rng.uniform(1990, 2025, n), 3, 1),
     "degree 10": lambda rng, n: (rng.uniform(1990, 2025, n), 10, 1),
@@ -341,3 +346,14 @@ def test_a_type_two_test_beside_a_product_keeps_its_digits_on_epochs():
     gain = without.metrics["ss_residual"] - with_b.metrics["ss_residual"]
     (effect,) = (effect for effect in full.to_dict()["effects"] if effect["name"] == "b")
     assert effect["f"] == pytest.approx(gain / full.metrics["residual_std"] ** 2, rel=1e-11)
+
+
+@pytest.mark.parametrize("common", [0.3, 0.9, 0.9999])
+def test_the_inflation_of_many_levels_is_that_of_their_counts(common):
+    rng, n = np.random.default_rng(14), 200_000
+    levels = np.where(rng.random(n) < common, 1, rng.integers(0, 150, n))
+    levels[:150] = np.arange(150)
+    model = fitline.fit(data={"g": levels, "y": rng.normal(size=n)}, formula="y ~ factor(g)")
+    baseline, *counts = np.bincount(levels).tolist()
+    expected = [(baseline + own) * (n - own) / (baseline * n) for own in counts]
+    assert digits([term["vif"] for term in model.terms[1:]], expected) >= 13

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear.basis import Basis, row_blocks
+from fitline.solver.linear.basis import Basis, map_blocks
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.terms import Term
 
@@ -51,8 +51,7 @@ class ByLevel(NamedTuple):
             return None
         others, columns = x.without(additive)
         numbers, part = np.empty((len(dense), len(x))), basis.part(dense, columns)
-        for rows in row_blocks(len(x), len(dense)):
-            part.columns(others[rows], out=numbers[:, rows])
+        map_blocks(lambda at: part.columns(others[at], out=numbers[:, at]).size, len(x), len(dense))
         terms = [np.append(len(scale) - 1, own) for own in additive.values()]
         levels = [x.levels[at] for at in additive]
         return cls(dense, numbers, terms, levels, scale, shift, part, others)
@@ -60,9 +59,15 @@ class ByLevel(NamedTuple):
     def times(self, coefficients: Floats) -> Floats:
         padded = np.append(coefficients, [0, 0]) * self.scale
         padded[0] -= self.shift @ coefficients
-        values: Floats = padded[self.dense] @ self.numbers
-        for terms, levels in zip(self.terms, self.levels, strict=True):
-            values += padded[terms].take(levels)
+        values, slopes = np.empty(self.numbers.shape[1]), padded[self.dense]
+        tables = [padded[terms] for terms in self.terms]
+
+        def fill(rows: slice) -> None:
+            own = np.matmul(slopes, self.numbers[:, rows], out=values[rows])
+            for table, levels in zip(tables, self.levels, strict=True):
+                own += table.take(levels[rows])
+
+        map_blocks(fill, len(values), len(slopes))
         return values
 
     def scaled(self, matrix: Floats) -> Floats:
@@ -76,9 +81,12 @@ class ByLevel(NamedTuple):
         """Of each row of the design @ root."""
         root, norms = self.scaled(root), np.empty(self.numbers.shape[1])
         of_numbers = root[self.dense]
-        for rows in row_blocks(len(norms), root.shape[1]):
+
+        def fill(rows: slice) -> None:
             mixed = self.numbers[:, rows].T @ of_numbers
             for terms, levels in zip(self.terms, self.levels, strict=True):
                 mixed += root.take(terms.take(levels[rows]), axis=0)
             np.vecdot(mixed, mixed, out=norms[rows])
+
+        map_blocks(fill, len(norms), root.shape[1])
         return np.sqrt(norms, out=norms)

@@ -8,10 +8,9 @@ from numpy.polynomial import polynomial
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
 from fitline.solver.inverse import FAR
-from fitline.solver.linear.basis import Basis, row_blocks
+from fitline.solver.linear.basis import Basis, map_blocks
 from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded, Predictors
 
@@ -64,13 +63,8 @@ class Curve:
         )
 
     def _by_block(self, evaluate: Callable[[Floats], Floats], x: Predictors) -> Floats:
-        blocks, values = list(row_blocks(len(x), len(self.basis.terms))), np.empty(len(x))
-
-        def fill(some: slice) -> None:
-            for rows in blocks[some]:
-                values[rows] = evaluate(x[rows])
-
-        in_parts(fill, len(blocks), blocks[0].stop * len(self.basis.terms))
+        values = np.empty(len(x))
+        map_blocks(lambda at: np.copyto(values[at], evaluate(x[at])), len(x), len(self.basis.terms))
         return values
 
 

@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.products import row_squares, times_triangles
 
 EPSILON = float(np.finfo(np.float64).eps)
-GRAM_CONDITION = 30.0  # the Gram matrix squares it, and standard errors then keep 13 digits
+GRAM_CONDITION = 20.0  # the Gram matrix squares it, and standard errors then keep 13 digits
 _FLOAT_CONDITION = 1e3  # past it, sums over the terms are made in double-double
 _LEAST_INDEPENDENCE = 1e-12
 
@@ -79,9 +80,9 @@ def repaired(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisat
 
     Its Cholesky factor is so near the identity that the first order gives it, and its inverse.
     """
-    mend = np.tril(-nearly_identity.T).T
+    mend = np.triu(-nearly_identity)
     np.fill_diagonal(mend, 1.5 - nearly_identity.diagonal() / 2)
-    r_inverse, projection = _by(factor.r_inverse.hi, mend), factor.projection
+    r_inverse, projection = times_triangles(factor.r_inverse.hi, mend), factor.projection
     projection = projection + (projection - mend @ projection)
     mended = replace(factor, r_inverse=dd.widen(r_inverse), projection=projection)
     return replace(mended, needs_repair=False), mend
@@ -105,11 +106,6 @@ def polished(factor: Factorisation, nearly_identity: Floats) -> tuple[Factorisat
     return replace(mended, needs_repair=False, is_wide=True), mend
 
 
-def _by(matrix: Floats, upper: Floats) -> Floats:
-    """Their product, in half the time that a full one takes."""
-    return np.asarray(blas.dtrmm(1.0, upper, matrix, side=True))
-
-
 def _invert(upper: Floats) -> Floats:
     inverse: Floats = lapack.dtrtri(upper)[0]
     return inverse
@@ -117,7 +113,7 @@ def _invert(upper: Floats) -> Floats:
 
 def _inflations(r_inverse: Floats, norms: Floats) -> Floats:
     """The root of each term's variance inflation factor."""
-    roots: Floats = np.sqrt(np.einsum("ij,ij->i", r_inverse, r_inverse)) * norms[:-1]
+    roots: Floats = np.sqrt(row_squares(r_inverse)) * norms[:-1]
     return roots
 
 

@@ -11,6 +11,7 @@ from fitline.solver.arrays import Floats, PerFit
 from fitline.solver.distributions import f_p_value
 from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.metrics import Totals, metrics_of, rescaled
+from fitline.solver.linear.products import row_squares
 from fitline.solver.linear.sandwiches import Uncertainty
 from fitline.solver.linear.solution import Solution
 from fitline.solver.residuals import influence, mean_absolute, root_mean_square
@@ -121,7 +122,7 @@ def type_two_tests(
     # A term that is tested alone needs no factorisation: its F is the square of its t.
     spreads = uncertainty.of(r_inverse.hi)
     estimates = solution.curve(solution.coefficients).coefficients.hi
-    alone = (np.square(estimates) / np.square(spreads).sum(axis=1)).tolist()
+    alone = (np.square(estimates) / row_squares(spreads)).tolist()
     for terms, higher in tested:
         f = math.nan
         if solution.df_residual and not solution.is_exact:

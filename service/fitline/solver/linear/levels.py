@@ -1,30 +1,30 @@
 """Passes over a design with categories, which never build their indicator columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import blas
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.basis import row_blocks
+from fitline.solver.linear.basis import map_blocks, row_blocks
 from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent
-from fitline.solver.linear.factorisation import GRAM_CONDITION
 from fitline.solver.linear.problem import LinearProblem
-from fitline.solver.linear.products import times_values
+from fitline.solver.linear.products import PANEL, squared, times_values
+from fitline.solver.linear.sharp_product import ROUNDER, SharpProduct
 from fitline.solver.linear.split import SplitResiduals
 from fitline.solver.linear.sweeps import Asked, Sweep, Terms
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_ROUNDER = 1.5 * 2.0**32  # leaves 20 bits of what lies within ±1
+_MOST_INFLATION = 100  # of a number whose sums, made in order by level, keep 13 digits
 
 
 class Levels(Terms):
@@ -44,9 +44,14 @@ class Levels(Terms):
         gram, every = self._counts(self.errors.weights), slice(None)
         y, at = self.problem.centred_y(every), self.problem.n_terms
         for term, values in zip([*self.dense[1:], at], [*self.numbers[1:], y], strict=True):
-            gram[term] = gram[:, term] = self._products(self.errors.weigh(values, every))
-        gram[at, :at] = gram[:at, at]
-        gram[at, at] = y @ self.errors.weigh(y, every)
+            gram[term] = gram[:, term] = self._by_level(self.errors.weigh(values, every))
+
+        def of_block(rows: slice) -> Floats:
+            return squared(self.errors.whiten(np.vstack([self.numbers[:, rows], y[rows]]), rows))
+
+        sums = np.stack(map_blocks(of_block, len(y), len(self.dense) + 1), axis=-1).sum(axis=-1)
+        sums[0, 0] = gram[0, 0]  # as the counts have it
+        gram[np.ix_(*[[*self.dense, at]] * 2)] = sums
         self._gram = self._scaled(gram)[:-1, :-1]
         return self._gram
 
@@ -65,7 +70,8 @@ class Levels(Terms):
             self.problem.centred_y(slice(None), out=residuals)
             residuals -= self.times(coefficients.hi)
         weighted = self.errors.weigh(residuals, slice(None))
-        products = sum(map(self._products, _summable_parts(weighted)))
+        products = np.add(*map(self._by_level, _summable_parts(weighted)))
+        products[self.dense] = times_values(self.numbers, weighted)
         gradient = (products * self.scale)[:-2] @ r_inverse
         leverage = out[1] if asked.leverage else None
         if asked.leverage:
@@ -122,12 +128,12 @@ class Levels(Terms):
         """The Gram matrix of design @ r_inverse, without the rounding of the design's own.
 
         The counts are summed exactly. Numbers that the other terms nearly explain are first
-        replaced, row by row, by what those leave of them.
+        replaced, row by row, by what those leave of them. Only the upper triangle is filled in.
         """
         numbers, turn = self.dense[1:], r_inverse
         gram = self.gram() if self._gram is None else self._gram
         inflations = np.square(r_inverse[numbers]).sum(axis=1) * gram[numbers, numbers]
-        if (inflations > GRAM_CONDITION**2).any():
+        if (inflations > _MOST_INFLATION).any():
             apart, other = np.linalg.qr(r_inverse[numbers].T)[0], copy(self)
             mixers = r_inverse @ apart
             other.numbers = np.array([self.numbers[0], *map(self.times, mixers.T)])
@@ -139,10 +145,18 @@ class Levels(Terms):
             wide = dd.two_sum(*(self._scaled(counts)[:-2, :-2] for counts in parts))
             wide.hi[numbers], wide.hi[:, numbers] = gram[numbers, :-1], gram[:-1, numbers]
         most = max(self.terms, key=len)[1:]
-        product = _sharp_product(wide, turn, slice(most[0], most[-1] + 1))
-        if turn is r_inverse:
-            return np.asarray(blas.dtrmm(1.0, turn, product, trans_a=True))
-        return turn.T @ product
+        times_gram = SharpProduct(wide, slice(most[0], most[-1] + 1))
+        found = np.zeros(turn.shape)
+
+        def fill(panels: slice) -> None:
+            for start in starts[panels]:
+                own, stop = slice(start, start + PANEL), start + PANEL
+                rows = slice(stop if turn is r_inverse else None)
+                found[:stop, own] = turn[rows, :stop].T @ times_gram(turn[:, own])[rows]
+
+        starts = range(0, len(turn), PANEL)
+        in_parts(fill, len(starts), 4 * PANEL * len(turn))
+        return found
 
     def _counts(self, weights: Floats | None) -> Floats:
         """Unscaled: the Gram matrix of the intercept and the indicators, with 0 for the rest."""
@@ -168,23 +182,22 @@ class Levels(Terms):
         for table, terms in zip(tables, self.terms, strict=True):
             table[:, 0] += variances[terms]
         leverage, among_numbers = np.empty(len(self.x)), of_numbers[self.dense]
-        for rows in row_blocks(len(self.x), 2 * len(self.dense)):
+        pairs = [(2 * (root[own] @ root[other].T), cells) for own, other, cells in self._pairs]
+
+        def fill(rows: slice) -> None:
             block = self.numbers[:, rows].T
             mixed = block @ among_numbers
             for table, levels in zip(tables, self.levels, strict=True):
                 mixed += table.take(levels[rows], axis=0)
             np.einsum("ij,ij->i", mixed, block, out=leverage[rows])
-        for own, other, cells in self._pairs:
-            leverage += (2 * (root[own] @ root[other].T)).take(cells)
+            for table, cells in pairs:
+                leverage[rows] += table.take(cells[rows])
+
+        map_blocks(fill, len(self.x), len(self.dense))
         return leverage
 
-    def _products(self, values: Floats) -> Floats:
-        """With each term, unscaled."""
-        products = self._by_level(values)
-        products[self.dense] = times_values(self.numbers, values)
-        return products
-
     def _by_level(self, values: Floats) -> Floats:
+        """Their products with each indicator, unscaled."""
         products = np.zeros(len(self.scale))
         for terms, levels in zip(self.terms, self.levels, strict=True):
             products[terms] = np.bincount(levels, values, len(terms))
@@ -202,35 +215,7 @@ class Levels(Terms):
 
 def _summable_parts(values: Floats) -> tuple[Floats, Floats]:
     """Sums by level are made in order, and round badly, but those of the leading bits are exact."""
-    rounder = np.ldexp(_ROUNDER, np.frexp(max(values.max(), -values.min()))[1])
+    rounder = np.ldexp(ROUNDER, np.frexp(max(values.max(), -values.min()))[1])
     leading = values + rounder
     leading -= rounder
     return leading, values - leading
-
-
-def _sharp_product(gram: Wide, factor: Floats, diagonal: slice) -> Floats:
-    """gram @ factor with 20 more bits. The block of one category with itself is `diagonal`."""
-    others, own = np.delete(np.arange(len(factor)), diagonal), np.r_[diagonal]
-
-    def parts(square: Floats) -> tuple[Floats, Floats, Floats]:
-        return square[others], square[diagonal][:, others], square[own, own]
-
-    def times(pieces: Iterable[Floats], right: Floats) -> Floats:
-        rows, beside, entries = pieces
-        product = np.empty(right.shape)
-        product[others] = rows @ right
-        np.multiply(entries[:, None], right[diagonal], out=product[diagonal])
-        product[diagonal] += beside @ right[others]
-        return product
-
-    # With the terms brought to one size, the leading bits of each side multiply exactly.
-    sizes = np.ldexp(1.0, np.frexp(np.sqrt(gram.hi.diagonal()))[1])
-    units = np.outer(sizes[others], sizes), np.outer(sizes[own], sizes[others]), sizes[own] ** 2
-    hi, lo = ([part / u for part, u in zip(parts(square), units, strict=True)] for square in gram)
-    top, right = [(part + _ROUNDER) - _ROUNDER for part in hi], factor * sizes[:, None]
-    rounder = np.ldexp(_ROUNDER, np.frexp(np.abs(right).max(axis=0))[1])
-    leading = (right + rounder) - rounder
-    product = times([(h - t) + end for h, t, end in zip(hi, top, lo, strict=True)], right)
-    product += times(top, right - leading)
-    product += times(top, leading)
-    return np.multiply(product, sizes[:, None], out=product)

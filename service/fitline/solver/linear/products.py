@@ -9,7 +9,7 @@ import numpy as np
 from fitline.solver.arrays import Floats
 
 RUN = 256  # rows
-_FEW_TERMS, _PANEL = 24, 96
+_FEW_TERMS, PANEL = 24, 96
 
 
 def squared(block: Floats) -> Floats:
@@ -22,6 +22,10 @@ def squared(block: Floats) -> Floats:
     square[:-1] = (runs[:, :-1] @ runs.mT).sum(axis=0)
     square[-1, :-1], square[-1, -1] = square[:-1, -1], block[-1].dot(block[-1])
     return square
+
+
+def row_squares(matrix: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
 
 
 def times_values(block: Floats, values: Floats) -> Floats:
@@ -37,9 +41,18 @@ def times_triangle(block: Floats, triangle: Floats, product: Floats) -> Floats:
         shape = -1, RUN, len(triangle)
         np.matmul(block.reshape(shape), triangle, out=product.reshape(shape))
         return product
-    for start in range(0, len(triangle), _PANEL):  # which skips most zeros
-        stop = start + _PANEL
+    for start in range(0, len(triangle), PANEL):  # which skips most zeros
+        stop = start + PANEL
         np.matmul(block[:, :stop], triangle[:stop, start:stop], out=product[:, start:stop])
+    return product
+
+
+def times_triangles(left: Floats, right: Floats) -> Floats:
+    """Of two upper ones."""
+    product = np.zeros_like(left)
+    for start in range(0, len(left), PANEL):
+        rows, rest = slice(start, start + PANEL), slice(start, None)
+        times_triangle(left[rows, rest], right[rest, rest], product[rows, rest])
     return product
 
 

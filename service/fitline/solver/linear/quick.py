@@ -19,6 +19,7 @@ from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.factorisation import EPSILON, Factorisation, polished, repaired
 from fitline.solver.linear.piece_sweep import Gathered, sweep_pieces
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.products import row_squares
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.split import SPLIT_BITS
 from fitline.solver.linear.summing import sum_sweep
@@ -104,7 +105,7 @@ class _Budget:
 
     def __init__(self, problem: LinearProblem, factor: Factorisation):
         self._problem, self._factor, self._raw = problem, factor, problem.raw
-        self._reach = np.linalg.norm(self._raw.convert(factor.r_inverse).hi, axis=1)
+        self._reach = np.sqrt(row_squares(self._raw.convert(factor.r_inverse).hi))
         # Roundings average out over the rows, but equal rows round alike.
         sample = problem.x[np.random.default_rng(0).integers(len(problem.x), size=_GLIMPSE)]
         distinct = count_distinct(sample)

@@ -19,6 +19,7 @@ from fitline.solver.caching import cached_property
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.basis import Basis, Product
 from fitline.solver.linear.curve import Curve
+from fitline.solver.linear.products import row_squares
 from fitline.solver.linear.terms import Term
 
 _TOLERATED_CANCELLATION = 100.0
@@ -56,7 +57,7 @@ class RawTerms:
         if covariance_root is None:
             return np.full(len(self.basis.terms), np.nan)
         rows = self.convert(covariance_root).hi
-        fractions, exponent = np.frexp(np.sqrt(np.square(rows).sum(axis=1)))
+        fractions, exponent = np.frexp(np.sqrt(row_squares(rows)))
         exponent += self._conversion.exponent + self._units(curve)
         fractions[(np.abs(exponent - 1) > 1022) & (fractions != 0)] = np.nan
         return np.asarray(np.ldexp(fractions, exponent))
@@ -64,8 +65,9 @@ class RawTerms:
     def convert(self, matrix: Wide) -> Wide:
         """Its rows, from the terms of the basis to the user's, each but for a power of two."""
         rows, conversion, _ = self._conversion
-        hi, lo = matrix.hi.copy(), matrix.lo.copy()
-        if lo.any() and len(rows):
+        hi, lo = matrix.hi.copy("K"), matrix.lo
+        if len(rows) and np.count_nonzero(lo):
+            lo = lo.copy()
             hi[rows], lo[rows] = dd.matmul(conversion, matrix)
         else:
             hi[rows] = conversion.hi @ matrix.hi
@@ -82,21 +84,22 @@ class RawTerms:
         held = set(terms)
         return all(self._shares[0][index].keys() <= held for index in terms)
 
-    def inflation(self, r_inverse: Wide) -> Floats:
+    def inflation(self, r_inverse: Wide, norms: Floats) -> Floats:
         """Each term's variance, over what it would be were the term unrelated to the others."""
         first = int(self.basis.has_intercept)
-        columns, rows = lapack.dtrtri(r_inverse.hi)[0][first:], r_inverse.hi
-        if max(map(len, self.basis.terms)) > 1:
-            order = np.argsort(list(map(len, self.basis.terms)), kind="stable")
-            lower = self.convert(dd.widen(np.eye(len(order)))).hi[order][:, order].T
-            if not lower.diagonal().all():
-                return np.full(len(order), np.nan)
-            columns[:, order] = solve_triangular(
-                lower, columns.T[order], lower=True, check_finite=False
-            ).T
-            rows = self.convert(r_inverse).hi
-        factors: Floats = np.square(rows).sum(axis=1) * np.square(columns).sum(axis=0)
-        return factors
+        if max(map(len, self.basis.terms)) == 1:
+            return row_squares(r_inverse.hi) * _spreads(
+                r_inverse.hi, norms, self.basis.has_intercept
+            )
+        columns = lapack.dtrtri(r_inverse.hi)[0][first:]
+        order = np.argsort(list(map(len, self.basis.terms)), kind="stable")
+        lower = self.convert(dd.widen(np.eye(len(order)))).hi[order][:, order].T
+        if not lower.diagonal().all():
+            return np.full(len(order), np.nan)
+        columns[:, order] = solve_triangular(
+            lower, columns.T[order], lower=True, check_finite=False
+        ).T
+        return row_squares(self.convert(r_inverse).hi) * row_squares(columns.T)
 
     def _units(self, curve: Curve) -> list[int]:
         return _units(curve, self.basis.terms)
@@ -126,6 +129,19 @@ class RawTerms:
                 top, bottom = leading.as_integer_ratio()
                 lo[place, column] = (share * bottom - (top << size)) / (bottom << size)
         return _Conversion(np.array(rows, np.intp), Wide(hi, lo), exponent)
+
+
+def _spreads(r_inverse: Floats, norms: Floats, has_intercept: bool) -> Floats:
+    """Each term's squares, about its mean if there is an intercept."""
+    if not has_intercept:
+        return np.square(norms)
+    units = np.arange(len(norms))[:, None]
+    first_row = lapack.dtrtrs(r_inverse, 1.0 * (units == 0), trans=True)[0][:, 0]
+    spreads: Floats = np.square(norms) - np.square(first_row)
+    spreads[0] = 0
+    if len(lost := (spreads < np.square(norms) / 4).nonzero()[0][1:]):  # in that difference
+        spreads[lost] = row_squares(lapack.dtrtrs(r_inverse, 1.0 * (units == lost))[0][1:].T)
+    return spreads
 
 
 def steady_products(

@@ -18,6 +18,7 @@ from fitline.solver.linear.curve import Curve, combine
 from fitline.solver.linear.factorisation import EPSILON, Factorisation
 from fitline.solver.linear.pieces import Piece, Result
 from fitline.solver.linear.problem import LinearProblem
+from fitline.solver.linear.products import row_squares
 from fitline.solver.linear.row_sums import RowSums
 from fitline.solver.linear.summing import sweeper
 from fitline.solver.linear.sweeps import Asked, Sweep, Terms
@@ -173,7 +174,7 @@ class Solution:
     def curve(self, coefficients: Wide) -> Curve:
         problem = self.problem
         r_inverse = self.factor.r_inverse.hi
-        reach = np.sqrt(np.einsum("ij,ij->i", r_inverse, r_inverse))
+        reach = np.sqrt(row_squares(r_inverse))
         is_zero = np.abs(coefficients.hi) <= WIDE_NOISE * self.factor.y_norm * reach
         hi, lo = np.where(is_zero, 0.0, coefficients)
         hi[0], lo[0] = dd.add(Wide(hi[0], lo[0]), Wide(np.float64(problem.y_shift), 0 * lo[0]))  # type: ignore[arg-type]

@@ -24,6 +24,7 @@ from fitline.solver.linear.terms import Term
 
 _CELLS_IN_CACHE = 2**15
 _FAINT = 0.03
+_MOST_INFLATION = 900  # which leaves 12 digits
 _SAFE_EXPONENT = 150  # nothing overflows within it
 _LEAST_NOISE = 1e-9  # of the spread of y; then of the data's own size
 _LEAST_RELATIVE_NOISE = 1e-14
@@ -148,7 +149,7 @@ def solve_stack(
     size = np.abs(shift[:, -1]) + np.vecdot(np.abs(start), np.abs(shift[:, :-1]))
     is_sound = (
         # The Gram matrix's rounding grows with the first, and a left-out error's with the second.
-        ((variances * norms).max(axis=1) <= GRAM_CONDITION**2 * (1 - leverage.max(axis=1)))
+        ((variances * norms).max(axis=1) <= _MOST_INFLATION * (1 - leverage.max(axis=1)))
         & (np.sqrt(sums.squares / sums.weight) > _LEAST_NOISE + _LEAST_RELATIVE_NOISE * size)
         & (np.abs(exponent) < _SAFE_EXPONENT).all(axis=1)
         & (np.abs(np.log2(sums.weight)) < _SAFE_EXPONENT)

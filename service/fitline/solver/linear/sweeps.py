@@ -193,7 +193,7 @@ class Columns(Terms):
             if len(buffer) != len(block):
                 tiled, buffer, ones = (
                     tiled_like(self.centre, block),
-                    tiled_like(0, block),
+                    np.empty_like(block),
                     np.ones(len(block)),
                 )
             yield rows, np.subtract(block, tiled, out=buffer), self.errors.whiten(ones, rows)

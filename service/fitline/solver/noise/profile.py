@@ -17,7 +17,7 @@ from fitline.solver.arrays import Floats, Indices, Mask, PerFit
 from fitline.solver.interpolation import interpolate
 from fitline.solver.linear.coded import Predictors, column_of
 
-_GLIMPSE = 256
+_GLIMPSE, _COLUMNS_AT_ONCE = 256, 16
 _CELLS_AT_ONCE, _FEWEST_STACKED = 2**17, 5
 _SAMPLE, _BINS, _FEWEST_ROWS = 4096, 128, 10
 # In log likelihood. Equal noise gains this much in under 1% of samples.
@@ -231,6 +231,14 @@ def _coordinates(sizes: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int
 
 
 def _likeliest_column(sizes: Floats, x: Floats) -> PerFit:
+    """Many columns that each lie in one piece are judged a few at a time, which stay in cache."""
+    step = _COLUMNS_AT_ONCE if x.ndim == 2 and x.flags.f_contiguous else x.shape[-1]
+    panels = (x[..., start : start + step] for start in range(0, x.shape[-1], step))
+    return np.concatenate([_strength(sizes, own) for own in panels], axis=-1).argmax(axis=-1)
+
+
+def _strength(sizes: Floats, x: Floats) -> Floats:
+    """Of a trend in the sizes along each column, or outwards from its middle."""
     n_rows = x.shape[-2]
     probes = np.stack([np.full(sizes.shape, 1 / n_rows), sizes], axis=-2)
     centred = x - probes[..., :1, :] @ x
@@ -242,7 +250,7 @@ def _likeliest_column(sizes: Floats, x: Floats) -> PerFit:
     usual, outwards = (probes @ np.abs(centred, out=centred)).swapaxes(0, -2)
     uneven = spread - n_rows * usual**2
     strength += outwards**2 / np.where(uneven > 1e-9 * spread, uneven, np.inf)
-    return np.fmax(strength, 0).argmax(axis=-1)
+    return np.asarray(np.fmax(strength, 0))
 
 
 def _bin(squares: Floats, along: Floats) -> _Bins | None:

@@ -17,14 +17,17 @@ _is_no_level = re.compile(f"{SPREADSHEET_ERROR}|{NOT_PLAIN}|{JSON_NAN}").fullmat
 
 
 def _distinct(values: NDArray[Any]) -> tuple[Indices, Indices]:
-    """The first row of each value, in rising order of value, and each row's place among those."""
+    """A row of each value, in rising order of value, and each row's place among those."""
     is_number = values.dtype.kind in "fi" and len(values) > 0
-    if is_number and float(values.max()) - float(low := values.min()) < len(values):
-        offsets = values.astype(np.intp) - int(low)
-        if (offsets + low == values).all():  # small whole numbers need no sorting
-            firsts = np.full(offsets.max() + 1, -1)
-            firsts[offsets[::-1]] = np.arange(len(values))[::-1]
-            return firsts[firsts >= 0], (np.cumsum(firsts >= 0) - 1).take(offsets)
+    if is_number and float(high := values.max()) - float(low := values.min()) < len(values):
+        offsets = values.astype(np.intp)
+        if values.dtype.kind == "i" or (offsets == values).all():  # which need no sorting
+            offsets -= int(low)
+            rows = np.full(int(high) - int(low) + 1, -1)
+            rows[offsets] = np.arange(len(values))
+            if (is_taken := rows >= 0).all():
+                return rows, offsets
+            return rows[is_taken], (is_taken.cumsum() - 1).take(offsets)
     return np.unique(values, return_index=True, return_inverse=True)[1:]
 
 
