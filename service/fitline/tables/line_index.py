@@ -41,6 +41,11 @@ class LineIndex:
         return self.text[start : end if (end := self.text.find(b"\n", start)) >= 0 else None]
 
 
+def holds(text: bytes, piece: bytes, start: int = 0) -> bool:
+    """A single byte is looked for ten times faster, and one of them is most often absent."""
+    return all(text.find(part, start) >= 0 for part in (*piece, piece))
+
+
 def count_byte(text: bytes | memoryview, byte: bytes) -> int:
     """Several times faster than `text.count`."""
     if isinstance(text, bytes) and len(text) <= 8 * _BLOCK:

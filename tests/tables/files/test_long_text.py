@@ -78,6 +78,7 @@ def test_a_file_reads_alike_parsed_at_once_split_as_text_or_row_by_row(seed, mon
 def test_mending_only_the_odd_lines_is_like_reading_every_row(seed, monkeypatch):
     rng, delimiter = np.random.default_rng(seed), ",;\t |"[seed % 5]
     quoted = ['"a"', '"a,; b"', '"a""b"', ' "a"', '"a" ', '5" pipe', '"a\nb"', '"', '"# a"', "---"]
+    quoted += [f' "a{delimiter} "', f' "a{delimiter} ""b"""', ' ""']
     odd = [*ODD_CELLS, *quoted, "# a", "% a", f'"a\n1{delimiter}2\n\nb"', "\ufeffa", "a\u00a0b"]
     for _ in range(30):
         cells = rng.integers(99, size=(12, 2)).astype(str).astype(object)
@@ -87,6 +88,7 @@ def test_mending_only_the_odd_lines_is_like_reading_every_row(seed, monkeypatch)
         mended = outcome(text)
         with monkeypatch.context() as patch:
             patch.setattr(mending, "_survey", all_odd)
+            patch.setattr(splitting, "_tightly_quoted", lambda index, *_: index)
             assert outcome(text) == mended, text
 
 

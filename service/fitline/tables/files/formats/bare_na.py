@@ -7,12 +7,13 @@ import numpy as np
 from fitline.tables.cells.column import Cells
 from fitline.tables.files.formats.splitting import SplitRows
 from fitline.tables.files.head import Row
+from fitline.tables.line_index import holds
 
 
 def without_bare_na(body: SplitRows, text: bytes, first: list[Row], delimiter: str) -> list[Cells]:
     """The columns, with NA emptied where the `first` rows show that other cells are quoted."""
     columns = list(body.columns)
-    if not any(f"{sign}NA".encode() in text for sign in (delimiter, "\n")):
+    if not any(holds(text, f"{sign}NA".encode()) for sign in (delimiter, "\n")):
         return columns
     start = b"\n".join(text.split(b"\n", first[-1].line)[first[0].line - 1 : first[-1].line])
     quoted = {cell.strip() for cell in re.findall('"([^"]*)"', start.decode())}

@@ -18,7 +18,7 @@ from fitline.tables.cells.spelling import PLAIN_WITH, Mark
 from fitline.tables.files.formats.mending import RowShape, mend, plainly_quoted
 from fitline.tables.files.formats.regular import NO_DECIMALS, Decimals, RegularRows
 from fitline.tables.files.head import Row
-from fitline.tables.line_index import LineIndex
+from fitline.tables.line_index import LineIndex, holds
 
 _END_BYTES = 2**18
 _ROWS_WORTH_PARSING, _TELLING_ROWS = 2000, 50
@@ -45,7 +45,8 @@ def split_body(
     limits.check("max_values", len(lines) * shape.width, "The number of cells in the file")
 
     decimals = _decimals(first, shape) if len(lines) >= _ROWS_WORTH_PARSING else NO_DECIMALS
-    index = _singly_spaced(index, start, shape)
+    tidy = _singly_spaced if shape.delimiter == " " else _tightly_quoted
+    index = tidy(index, start, shape)
     if rows := _if_regular(index, lines, shape, decimals):
         return SplitRows(list(map(Cells, rows.columns())), lines, [])
     text, kept, comment_lines = mend(index.text[start:], lines.start, shape)
@@ -73,12 +74,20 @@ def _decimals(first: Sequence[Row], shape: RowShape) -> Decimals:
 
 def _singly_spaced(index: LineIndex, start: int, shape: RowShape) -> LineIndex:
     """Columns that are aligned with spaces, with just one between cells."""
-    if shape.delimiter != " " or index.text.find(b'"', start) >= 0:
+    if index.text.find(b'"', start) >= 0:
         return index
     body = np.frombuffer(index.text[start:].replace(b"\t", b" ") + b"\n", np.uint8)
     is_before_a_gap = (body[1:] == ord(" ")) | (body[1:] == ord("\n")) | (body[1:] == ord("\r"))
-    kept = body[:-1].compress((body[:-1] != ord(" ")) | ~is_before_a_gap).tobytes()
+    kept = body[:-1][(body[:-1] != ord(" ")) | ~is_before_a_gap].tobytes()
     return LineIndex(index.text[:start] + kept.replace(b"\n ", b"\n").removeprefix(b" "))
+
+
+def _tightly_quoted(index: LineIndex, start: int, shape: RowShape) -> LineIndex:
+    """Without the space in 1, "a". Before a closing quote, it would be trimmed anyway."""
+    text, loose = index.text, f'{shape.delimiter} "'.encode()
+    if text.find(loose, start, start + _END_BYTES) < 0 or loose + b'"' in text:
+        return index
+    return LineIndex(text[:start] + text[start:].replace(loose, loose.replace(b" ", b"")))
 
 
 def _if_regular(
@@ -92,8 +101,8 @@ def _if_regular(
         has_quotes and not _quotes_are_plain(text[start:], delimiter)
     ):
         return None
-    signs = _NOT_SINGLY_SPACED if delimiter == " " else [b"\n# "] * (text.find(b"#", start) >= 0)
-    if any(text.find(sign, max(start - 1, 0)) >= 0 for sign in signs):  # of runs, or of comments
+    signs = _NOT_SINGLY_SPACED if delimiter == " " else [b"\n# "]  # of runs, or of comments
+    if any(holds(text, sign, max(start - 1, 0)) for sign in signs):
         return None
     try:
         rows = RegularRows(index, lines, delimiter, shape.width, decimals)
