@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from fitline.errors import InvalidInputError
+from fitline.tables.cells.options import CellOptions
 from fitline.tables.python import python_table
 
 COLUMNS = {"a": [1.0, 2.0, 3.0], "b": [4, 5, 6]}
@@ -138,3 +139,39 @@ table.column(0, None), table.column(1, "category"), table.column(2, None)
 assert not {"polars", "pandas", "pyarrow"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize(
+    ("few", "kind"),
+    [
+        (["east", " East", "west ", "", "NA"], "str"),
+        (["b", "a", "c"], "category"),
+        ([7, 2, 30], "category"),
+        ([date(2024, 2, 1), date(2023, 1, 9)], "category"),
+        (["$1,200.50", "$3", "n/a"], "string"),
+        (["1.5", "-2", "x"], "str"),
+        (["13/01/2024", "01/02/2024"], "str"),
+        ([True, False], "boolean"),
+        ([3, -9], "Int64"),
+        ([0.1, 2.5], "double[pyarrow]"),
+        ([datetime(2024, 1, 31, 9, 30), datetime(1600, 1, 1)], "timestamp[us][pyarrow]"),
+    ],
+    ids=str,
+)
+def test_a_long_pandas_column_reads_as_its_objects_do(few, kind, has_gaps):
+    def outcome(column, expected):
+        table = python_table({"c": column}, "x").using(CellOptions(missing_values=["a"]))
+        try:
+            found = table.column(0, expected)
+        except InvalidInputError as error:
+            return error.detail
+        if expected == "category":
+            return [found.levels[code] if code >= 0 else None for code in found.codes]
+        return found.values.tobytes()
+
+    rng = np.random.default_rng(0)
+    objects = rng.choice(np.array(few + [None] * has_gaps, object), 10_001).tolist()
+    readings = ["category", "time"] if "2024" in str(few) else ["category", "number"]
+    for expected in readings[: 1 if kind == "boolean" else 2]:
+        assert outcome(pd.Series(objects, dtype=kind), expected) == outcome(objects, expected)

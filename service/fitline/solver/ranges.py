@@ -24,15 +24,19 @@ def _ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
     n_rows, n_columns = x.shape
     if n_rows < _FOLD * 16 or not n_columns:
         return x.min(axis=0), x.max(axis=0)
+    if n_columns > 1 and x.strides[0] > x.strides[1] and not x.flags.c_contiguous:
+        blocks = np.array_split(x, min(x.nbytes // _BLOCK_BYTES + 1, n_rows))
+        lows, highs = zip(*(_ranges(block.copy()) for block in blocks), strict=True)
+        return reduce(np.minimum, lows), reduce(np.maximum, highs)
     # NumPy reduces long rows ten times faster than short ones, so lay rows side by side.
     fold = _FOLD if x.flags.c_contiguous and n_columns > 1 else 1
     folded = x[: n_rows - n_rows % fold].reshape(-1, fold * n_columns)
     step = max(_BLOCK_BYTES // folded[0].nbytes, 16 * _FOLD // fold)
-    lows, highs = x[-fold:].flatten(), x[-fold:].flatten()
+    least, most = x[-fold:].flatten(), x[-fold:].flatten()
     for start in range(0, len(folded), step):
-        np.minimum(lows, folded[start : start + step].min(axis=0), out=lows)
-        np.maximum(highs, folded[start : start + step].max(axis=0), out=highs)
-    return lows.reshape(fold, -1).min(axis=0), highs.reshape(fold, -1).max(axis=0)
+        np.minimum(least, folded[start : start + step].min(axis=0), out=least)
+        np.maximum(most, folded[start : start + step].max(axis=0), out=most)
+    return least.reshape(fold, -1).min(axis=0), most.reshape(fold, -1).max(axis=0)
 
 
 def finite_ranges(x: Floats) -> Floats | None:

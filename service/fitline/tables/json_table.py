@@ -1,5 +1,6 @@
 """The shapes that data take in JSON and in Python's lists: flat, rows, records or columns."""
 
+from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
 from typing import Annotated, Any
@@ -16,8 +17,7 @@ from fitline.tables.table import Place
 
 _NumberList = Annotated[list[Annotated[FiniteFloat, Strict()]], Strict(), FailFast()]
 _LISTS = list, tuple, np.ndarray, Cells  # a long list of numbers arrives as an array
-_FLAT = TypeAdapter(_NumberList)
-_ROWS: TypeAdapter[list[list[float]]] = TypeAdapter(Annotated[list[_NumberList], FailFast()])
+_NUMBERS = TypeAdapter(_NumberList)
 
 
 def json_table(value: Any, field: str, nan_is_missing: bool = False) -> CellTable:
@@ -54,6 +54,10 @@ def _cells(column: Any, nan_is_missing: bool) -> Cells:
     return list_cells(column, nan_is_missing)
 
 
+def _are_equal_lists(rows: Any) -> bool:
+    return set(map(type, rows)) <= {list, tuple} and len(set(map(len, rows))) == 1
+
+
 class _Rows(CellTable):
     """A list of rows, or a flat list as a single column."""
 
@@ -68,12 +72,13 @@ class _Rows(CellTable):
             matrix = rows.reshape(len(rows), -1)
             self.ranges = finite_ranges(matrix) if rows.dtype == np.float64 else None
             self.matrix = None if self.ranges is None else matrix
+        elif self._is_flat or _are_equal_lists(rows):
+            with suppress(ValidationError):
+                cells = rows if self._is_flat else list(chain.from_iterable(rows))
+                numbers = _NUMBERS.validate_python(cells)
+                self.matrix = np.fromiter(numbers, np.float64, len(numbers)).reshape(len(rows), -1)
         else:
-            try:
-                numbers = (_FLAT if self._is_flat else _ROWS).validate_python(rows)
-                self.matrix = np.array(numbers, np.float64).reshape(len(rows), -1)
-            except (ValidationError, ValueError):
-                self._require_equal_rows()
+            self._require_equal_rows()
         if not self._is_flat and not len(rows[0]):
             raise InvalidInputError(f"{field}[0] is empty. A row needs a value.", f"/{field}/0")
         self.names = default_names(1 if self._is_flat else len(rows[0]))

@@ -7,9 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from fitline.errors import InvalidInputError, listing
-from fitline.tables.cells.column import array_cells, list_cells, period_starts
+from fitline.tables.cells.coded import CodedTexts
+from fitline.tables.cells.column import Cells, array_cells, list_cells, period_starts
 from fitline.tables.cells.table import CellTable
 from fitline.tables.json_table import json_table
+
+_MANY_ROWS = 10_000
 
 
 def python_table(value: object, field: str) -> CellTable:
@@ -79,7 +82,29 @@ def _pandas_cells(series: Any) -> Any:
             return array_cells(starts)
     if getattr(kind, "tz", None):
         return array_cells(series.to_numpy("M8[us]"))
-    cells = np.where(series.isna(), None, np.asarray(series.astype(object))).tolist()  # type: ignore[call-overload]
+    if kind.kind in "iuf":
+        return array_cells(series.to_numpy(np.float64, na_value=np.nan))
+    if kind.kind == "M":
+        return array_cells(series.to_numpy("M8[us]", na_value=np.datetime64("NaT")))
+    cells = _coded_cells(series) if _repeats_a_few(series) else _object_cells(series)
     if kind.kind == "b":
-        return replace(list_cells(cells, True), values=np.array(cells, float), are_flags=True)
-    return replace(list_cells(cells, nan_is_missing=True), is_category=kind.name == "category")
+        return replace(cells, values=series.to_numpy(np.float64, na_value=np.nan), are_flags=True)
+    return replace(cells, is_category=kind.name == "category")
+
+
+def _repeats_a_few(series: Any) -> bool:
+    """Among objects, pandas would take 1 and True for the same."""
+    if series.dtype.name not in ("category", "str", "string", "boolean"):
+        return False
+    return len(series) > _MANY_ROWS and 2 * series.iloc[:_MANY_ROWS].nunique() < _MANY_ROWS
+
+
+def _object_cells(series: Any) -> Cells:
+    cells = np.where(series.isna(), None, np.asarray(series.astype(object))).tolist()  # type: ignore[call-overload]
+    return list_cells(cells, nan_is_missing=True)
+
+
+def _coded_cells(series: Any) -> Cells:
+    codes, distinct = series.factorize(use_na_sentinel=False)
+    few = _object_cells(distinct)
+    return replace(few, texts=CodedTexts(few.texts, np.arange(len(few)))).take(codes)

@@ -78,7 +78,7 @@ class Category(Factor):
             )
 
     def expand(self, values: Floats, out: Floats) -> None:
-        out[:] = values[:, None] == _positions(len(self.levels))
+        np.equal(_positions(len(self.levels))[:, None], values, out=out.T)
         if np.count_nonzero(missing := np.isnan(values)):
             out[missing] = np.nan
 

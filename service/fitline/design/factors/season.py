@@ -16,6 +16,7 @@ from fitline.design.syntax import quoted
 from fitline.fields import Positive
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.cores import in_parts
 from fitline.stored import Count
 
 _MOST_PAIRS = 100
@@ -45,7 +46,8 @@ class Season(Derived):
             )
         pairs = call.whole(2, _MOST_PAIRS, default=1)
         season = cls(name=call.node.text, of=call.of, period=period, pairs=pairs)  # type: ignore[arg-type]
-        places = np.unique(call.values)
+        is_rising = (call.values[1:] > call.values[:-1]).all()
+        places = call.values if is_rising else np.unique(call.values)
         gap = float(np.median(np.diff(places))) if len(places) > 1 else np.inf
         if (most := math.ceil(period / gap / _FEWEST_PER_WAVE) - 1) >= pairs:
             return season
@@ -87,6 +89,9 @@ class Season(Derived):
         return self.period
 
     def expand(self, values: Floats, out: Floats) -> None:
+        in_parts(lambda rows: self._write_waves(values[rows], out[rows]), len(out), 16 * self.pairs)
+
+    def _write_waves(self, values: Floats, out: Floats) -> None:
         degrees = np.fmod(values, self.period) / self.period * 360  # fmod is exact, even on epochs
         for pair in range(self.pairs):
             angle = degrees * (pair + 1)

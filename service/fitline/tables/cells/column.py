@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -13,8 +13,10 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import JSON_NAN, MISSING, NOT_PLAIN, TO_ASCII, to_ascii
 from fitline.tables.cells.texts import ListTexts, Texts
+from fitline.tables.columns import NO_TIME
 
 _SAMPLE_SIZE = 200
+_EPOCH = datetime(1970, 1, 1)
 _is_missing = re.compile(MISSING).fullmatch
 _PERIOD_UNITS = {"Y": "Y", "Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "h", "H": "h"}
 _PERIOD_UNITS |= {"min": "m", "T": "m", "s": "s", "S": "s", "Q-DEC": "3M"}
@@ -140,6 +142,13 @@ def list_cells(cells: Sequence[Any], nan_is_missing: bool) -> Cells:
             n_gaps = np.count_nonzero(np.isnan(values))
             if nan_is_missing or not n_gaps or n_gaps == cells.count(None):
                 return array_cells(values)
+    if (kinds := types - {type(None)}) == {date}:
+        first = _EPOCH.toordinal()
+        days = [NO_TIME if cell is None else cell.toordinal() - first for cell in cells]
+        return array_cells(np.array(days, np.int64).view("M8[D]"))
+    if kinds == {datetime} and not any(cell and cell.tzinfo for cell in cells):
+        ticks = [NO_TIME if c is None else (c - _EPOCH) // timedelta.resolution for c in cells]
+        return array_cells(np.array(ticks, np.int64).view("M8[us]"))
     texts = [_text(cell, nan_is_missing) for cell in cells]
     return Cells(ListTexts(texts), None, np.array([not isinstance(c, str) for c in cells], bool))
 
