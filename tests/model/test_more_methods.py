@@ -99,8 +99,20 @@ def test_automatic_penalties_with_more_columns_than_rows_predict_as_well_as_scik
         assert again.coefficients == pytest.approx(model.coefficients, rel=1e-9)
 
 
-def test_ridges_error_on_rows_left_out_is_exact():
-    x, y = sparse_data(np.random.default_rng(0), 25, 6)
+@pytest.mark.parametrize("alpha", [1e-4, 2.0])
+def test_a_weighted_ridge_with_far_more_columns_than_rows_is_scikit_learns(alpha):
+    rng = np.random.default_rng(1)
+    (x, y), weights = sparse_data(rng, 20, 150), rng.uniform(0.2, 5, 20)
+    model = fitline.fit(x, y, weights=weights, penalty="ridge", alpha=alpha)
+    centred = x - np.average(x, 0, weights)
+    spreads = np.sqrt(np.average(centred**2, 0, weights))
+    peer = Ridge(alpha * weights.sum(), solver="svd").fit(centred / spreads, y, weights)
+    assert model.coefficients * spreads == pytest.approx(peer.coef_, rel=1e-9, abs=1e-13)
+
+
+@pytest.mark.parametrize("n_columns", [6, 90])
+def test_ridges_error_on_rows_left_out_is_exact(n_columns):
+    x, y = sparse_data(np.random.default_rng(0), 25, n_columns)
     selection = fitline.fit(x, y, penalty="ridge").selection
     peer = RidgeCV(25 * np.array(selection["candidates"]), store_cv_results=True)
     expected = peer.fit((x - x.mean(axis=0)) / x.std(axis=0), y).cv_results_.mean(axis=0)

@@ -94,7 +94,8 @@ class Standardised:
 
     def scales(self, whole: Moments) -> Floats:
         """What standardises each term, and 0 for a constant one; then 1, for y."""
-        spreads = np.sqrt(np.maximum(whole.about(whole.means).diagonal()[:-1], 0))
+        variances = whole.sums.diagonal()[1:] / whole.sums[0, 0] - np.square(whole.means)
+        spreads = np.sqrt(np.maximum(variances[:-1], 0))
         sizes = np.abs(whole.means + self.shifts[1:])[:-1]
         is_varied = spreads > np.maximum(_CONSTANT * sizes, 1e-7 * np.abs(whole.means[:-1]))
         return np.append(np.divide(1, spreads, out=np.zeros_like(spreads), where=is_varied), 1)

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from fitline.solver.arrays import Floats
+from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.penalised import Moments, Penalised, Standardised
 
 _ALPHAS = np.geomspace(1e-6, 1e3, 28)
@@ -15,11 +16,11 @@ def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]
     """With None, the alpha of least leave-one-out error."""
     whole = terms.moments()
     scales = terms.scales(whole)
-    products = whole.about(whole.means) * scales * scales[:, None]
-    values, vectors = np.linalg.eigh(products[:-1, :-1])
-    kept = values > 1e-14 * len(values)  # no rows reach the other directions
+    is_wide = terms.problem.is_whole and 2 * terms.problem.n_rows < terms.problem.n_terms
+    values, vectors, with_y = (_from_rows if is_wide else _from_sums)(terms, whole, scales)
+    kept = values > 1e-14 * len(vectors)  # no rows reach the other directions
     values, vectors = values[kept], vectors[:, kept]
-    pulls = products[-1, :-1] @ vectors
+    pulls = with_y @ vectors
     errors = None
     if alpha is None:
         rotation = vectors * scales[:-1, None]
@@ -32,6 +33,24 @@ def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]
         slopes += vectors @ (gradient @ vectors / (values + alpha))
     df_model = 1 + float((values / (values + alpha)).sum())
     return whole, Penalised(slopes, alpha, df_model, None if errors is None else _ALPHAS, errors)
+
+
+def _from_sums(_: Standardised, whole: Moments, scales: Floats) -> tuple[Floats, Floats, Floats]:
+    """The terms' variances in rising order, their directions, and each term's product with y."""
+    products = whole.about(whole.means) * scales * scales[:, None]
+    values, vectors = np.linalg.eigh(products[:-1, :-1])
+    return np.asarray(values, np.float64), np.asarray(vectors, np.float64), products[-1, :-1]
+
+
+def _from_rows(
+    terms: Standardised, whole: Moments, scales: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The same, at the cost of the rows and not of the terms."""
+    centred = np.hstack([block[1:] for _, block in terms.blocks()]) - whole.means[:, None]
+    centred = terms.problem.errors.whiten(centred, ALL_ROWS)
+    centred *= scales[:, None] / np.sqrt(whole.sums[0, 0])
+    vectors, roots, _ = np.linalg.svd(centred[:-1], full_matrices=False)
+    return np.square(roots[::-1]), vectors[:, ::-1], centred[:-1] @ centred[-1]
 
 
 def _left_out_errors(
