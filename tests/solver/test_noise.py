@@ -12,6 +12,7 @@ from fitline.solver.noise import likelihood
 from fitline.solver.noise.drift import confirm_drifts, suspect_drift
 from fitline.solver.noise.profile import find_profile
 from fitline.solver.noise.trace import HeldTrace, RowOrder
+from fitline.solver.ties import group_rows
 from tests.solver.linear.fits import assess, solve
 
 
@@ -90,3 +91,11 @@ def test_many_values_are_interpolated_as_numpy_does(spread):
     values = np.append(rng.lognormal(0, spread, 20_000), odd)
     expected = np.interp(values, knots, heights)
     assert interpolate(values, knots, heights) == pytest.approx(expected, rel=1e-14, nan_ok=True)
+
+
+@pytest.mark.parametrize("n_values", [3, 300, 30_000, 10**9])
+def test_many_rows_are_grouped_as_sorting_groups_them(n_values):
+    x = np.random.default_rng(0).integers(n_values, size=(200_000, 2)) // [1, n_values // 2] / 4
+    ties, (distinct, expected) = group_rows(list(x.T)), np.unique(x, axis=0, return_inverse=True)
+    assert ties.n_groups == len(distinct) == len({*zip(ties.group, expected, strict=True)})
+    assert len({*ties.group}) == len({*ties.keys}) == len(distinct)

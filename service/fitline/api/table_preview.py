@@ -48,13 +48,17 @@ def preview_of(table: "FileTable") -> Preview:
 
 
 def _add_summary(described: PreviewColumn, column: Column) -> None:
+    import polars as pl  # which the server itself never loads
+
     column = column.with_case() if isinstance(column, Categories) else column
     missing = column.missing()
-    distinct = np.unique(_values(column)[~missing])
+    present = _values(column)[~missing]
     described["n_missing"] = int(np.count_nonzero(missing))
-    described["n_distinct"] = len(distinct)
-    if len(distinct) and not isinstance(column, Categories):
-        described["min"], described["max"] = _as_cells(column, distinct[[0, -1]])
+    described["n_distinct"] = pl.Series(present).n_unique()
+    if len(present) and not isinstance(column, Categories):
+        described["min"], described["max"] = _as_cells(
+            column, np.array([present.min(), present.max()])
+        )
 
 
 def _bad_cells(table: "FileTable", index: int, error: UnreadableTableError) -> list[BadCell]:

@@ -11,7 +11,7 @@ from fitline.solver.arrays import Floats, Indices, PerFit
 from fitline.solver.linear.basis import row_blocks
 
 _ALL_ROWS_UP_TO = 4096
-_SLOT_BITS = 16
+_CACHED_BITS = 16  # of a table for keys that repeat much
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -83,22 +83,27 @@ def count_distinct(x: Floats) -> int:
 
 
 def _grouped(keys: NDArray[np.uint64]) -> Ties:
-    """Through a hash table, so that only the keys which lose their slot are sorted."""
+    """Through a hash table. The keys that lose their slot are grouped again, until they are few."""
     if len(keys) <= _ALL_ROWS_UP_TO:
         distinct, group = np.unique(keys, return_inverse=True)
         return Ties(group, distinct)
+    glimpse = np.sort(keys[:: len(keys) // _ALL_ROWS_UP_TO])
+    n_repeats = np.count_nonzero(glimpse[1:] == glimpse[:-1])
+    bits = len(keys).bit_length()
+    bits = min(bits, _CACHED_BITS) if n_repeats > len(glimpse) / 16 else bits
     slots = keys >> np.uint64(32)
     slots ^= keys
-    slots *= _MIXER
-    slots >>= np.uint64(64 - _SLOT_BITS)
-    table, is_taken = np.zeros(2**_SLOT_BITS, np.uint64), np.zeros(2**_SLOT_BITS, bool)
+    slots *= _MIXER + np.uint64(2 * len(keys))  # another in each round
+    slots >>= np.uint64(64 - bits)
+    table, is_taken = np.zeros(2**bits, np.uint64), np.zeros(2**bits, bool)
     places = slots.view(np.int64)
     table[places], is_taken[places] = keys, True
-    lost = np.flatnonzero(table.take(places) != keys)
-    group, n_slots = (is_taken.cumsum() - 1).take(places), int(is_taken.sum())
-    distinct, others = np.unique(keys[lost], return_inverse=True)
-    group[lost] = others + n_slots
-    return Ties(group, np.append(table[is_taken], distinct))
+    lost, taken = np.flatnonzero(table.take(places) != keys), np.flatnonzero(is_taken)
+    distinct, others = table.take(taken), _grouped(keys.take(lost))
+    table.view(np.int64)[taken] = np.arange(len(taken))
+    group = table.view(np.int64).take(places)
+    group[lost] = others.group + len(taken)
+    return Ties(group, np.append(distinct, others.keys))
 
 
 def _keys(columns: Sequence[Floats]) -> NDArray[np.uint64]:

@@ -78,7 +78,7 @@ class Category(Factor):
             )
 
     def expand(self, values: Floats, out: Floats) -> None:
-        np.equal(_positions(len(self.levels))[:, None], values, out=out.T)
+        out.T[:] = _positions(len(self.levels))[:, None] == values
         if np.count_nonzero(missing := np.isnan(values)):
             out[missing] = np.nan
 

@@ -9,11 +9,12 @@ import polars as pl
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.cores import in_parts
+from fitline.tables.cells.coded import CodedTexts
 from fitline.tables.cells.column import Cells, period_starts
 from fitline.tables.cells.spelling import NOT_PLAIN, Mark
-from fitline.tables.cells.texts import Packed, Texts
+from fitline.tables.cells.texts import ListTexts, Packed, Texts
 
-_ROWS_WORTH_THREADS = 100_000
+_ROWS_WORTH_THREADS, _GLIMPSE = 100_000, 1000
 
 
 class SeriesTexts(Texts):
@@ -48,6 +49,8 @@ class SeriesTexts(Texts):
         return self.trimmed.to_list()
 
     def matches(self, pattern: str) -> Mask:
+        if self._repeats_a_few:
+            return self._coded.matches(pattern)
         return _evaluate(self.trimmed, pl.first().str.contains(f"^(?:{pattern})$")).to_numpy()
 
     def among(self, texts: Collection[str]) -> Mask:
@@ -85,9 +88,24 @@ class SeriesTexts(Texts):
         return SeriesTexts(self.trimmed.set(pl.Series(rows), ""))
 
     def distinct(self) -> tuple[list[str], Indices]:
-        different = self.trimmed.unique(maintain_order=True)
-        codes = self.trimmed.cast(pl.Enum(different)).to_physical()
-        return different.to_list(), codes.to_numpy().astype(np.intp)
+        return self._coded.distinct()
+
+    @cached_property
+    def _repeats_a_few(self) -> bool:
+        if len(self) < _ROWS_WORTH_THREADS:
+            return False
+        return self.series.gather_every(len(self) // _GLIMPSE).n_unique() < _GLIMPSE / 10
+
+    @cached_property
+    def _coded(self) -> Texts:
+        """Only the different texts are then trimmed."""
+        is_text = self.series.dtype in (pl.String, pl.Categorical, pl.Enum)
+        series = self.series if is_text else self.trimmed
+        different = series.unique(maintain_order=True).drop_nulls().cast(pl.String)
+        codes = (
+            series.cast(pl.Enum(different)).to_physical().cast(pl.Int64).fill_null(len(different))
+        )
+        return CodedTexts(ListTexts([*different.to_list(), ""]), codes.to_numpy())
 
     def _pack(self) -> Packed:
         texts = self.series if self.series.dtype == pl.String else self.trimmed

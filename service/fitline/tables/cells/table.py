@@ -109,9 +109,9 @@ class CellTable(Table):
         return not cells.sample and bool(cells.empty.all())
 
     def is_plain_numbers(self, index: int) -> bool:
-        """Whether a column was read, and each of its cells is a number."""
-        column = self._columns.get((index, "number"))
-        return column is not None and not column.missing().any()
+        """Whether each of a column's cells is a number."""
+        numbers = self.numbers_or_none(index)
+        return numbers is not None and not np.isnan(numbers).any()
 
     def numbers_or_none(self, index: int) -> np.ndarray | None:
         """For a look at a column that may never be used, and so may not cause an error."""

@@ -156,7 +156,8 @@ def _with_mark(numbers: pl.Series, mark: Mark) -> pl.Series:
 
 
 def _defused(texts: pl.Series) -> pl.Series:
-    if not texts.str.contains(FORMULA).any():
+    signed = texts.str.contains(FORMULA).arg_true()
+    risky = signed.filter(~texts.gather(signed).str.contains(f"^(?:{HARMLESS})$"))
+    if risky.is_empty():
         return texts
-    is_harmless = texts.str.contains(f"^(?:{HARMLESS})$")
-    return texts.zip_with(is_harmless, texts.str.replace_all(FORMULA, "${1}'${2}"))
+    return texts.clone().scatter(risky, texts.gather(risky).str.replace_all(FORMULA, "${1}'${2}"))
