@@ -1,12 +1,14 @@
 """The model of the noise, against the same formulas with whole n×n matrices."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.signal import lfilter
 
+import fitline
 from fitline.solver.interpolation import interpolate
 from fitline.solver.noise import likelihood
 from fitline.solver.noise.drift import confirm_drifts, suspect_drift
@@ -99,3 +101,13 @@ def test_many_rows_are_grouped_as_sorting_groups_them(n_values):
     ties, (distinct, expected) = group_rows(list(x.T)), np.unique(x, axis=0, return_inverse=True)
     assert ties.n_groups == len(distinct) == len({*zip(ties.group, expected, strict=True)})
     assert len({*ties.group}) == len({*ties.keys}) == len(distinct)
+
+
+@pytest.mark.parametrize("seed", [16, 18])
+def test_a_faint_drift_does_not_displace_far_wider_robust_errors(seed):
+    rng, n = np.random.default_rng(seed), 60_000
+    x = rng.lognormal(0, 1, n)
+    y = 100 * np.log1p(x * 1e4) + rng.normal(size=n) * x
+    fit = partial(fitline.fit, x, y, degree=8, weights=rng.integers(1, 1000, n))
+    errors = [[t["std_error"] for t in fit(standard_errors=kind).terms] for kind in ("auto", "hc3")]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-12)

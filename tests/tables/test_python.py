@@ -175,3 +175,31 @@ def test_a_long_pandas_column_reads_as_its_objects_do(few, kind, has_gaps):
     readings = ["category", "time"] if "2024" in str(few) else ["category", "number"]
     for expected in readings[: 1 if kind == "boolean" else 2]:
         assert outcome(pd.Series(objects, dtype=kind), expected) == outcome(objects, expected)
+
+
+@pytest.mark.parametrize(
+    "kind", ["date32", "date64", "timestamp[s]", "timestamp[us, tz=Asia/Tokyo]"]
+)
+def test_arrow_times_in_pandas_may_have_gaps(kind):
+    days = pa.array([date(2024, 1, 31), None]).cast(pa.timestamp("s"))
+    column = pd.Series(days, dtype="timestamp[s][pyarrow]").astype(f"{kind}[pyarrow]")
+    assert values(python_table(column, "x")) == [[datetime(2024, 1, 31), None]]
+
+
+def test_what_pandas_makes_of_bins_gaps_and_flags():
+    bins = python_table(pd.cut(pd.Series([5, 40, 99]), [0, 30, 60]), "x").column(0, None)
+    assert (bins.levels, bins.codes.tolist()) == (("(0, 30]", "(30, 60]"), [0, 1, -1])
+    for column in ([1, pd.NA, 0], pd.Series([True, None, False])):
+        assert np.array_equal(values(python_table(column, "x")), [[1, np.nan, 0]], equal_nan=True)
+
+
+def test_a_format_that_would_misread_the_time_is_refused():
+    for date_format in ("%m/%d/%Y %H:%M %p", "%m/%d/%Y %I:%M"):
+        with pytest.raises(ValueError, match="%I with %p"):
+            CellOptions(date_format=date_format)
+    by_day = CellOptions(date_format="%Y-%j")
+    assert values(python_table(["2024-366", "2025-001"], "x").using(by_day)) == [
+        [datetime(2024, 12, 31), datetime(2025, 1, 1)]
+    ]
+    with pytest.raises(InvalidInputError, match="2023-366"):
+        values(python_table(["2023-365", "2023-366"], "x").using(by_day), "time")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fitline.methods.penalised import PenalisedMethod
 from fitline.solver.linear.lasso import lasso
-from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.penalised import Margins, Penalised, Standardised
 
 
 class Lasso(PenalisedMethod):
@@ -12,5 +12,5 @@ class Lasso(PenalisedMethod):
 
     penalty: Literal["lasso"] = "lasso"
 
-    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
         return lasso(terms, alpha)

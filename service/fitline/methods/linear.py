@@ -156,7 +156,7 @@ def naming_dependent_terms(design: Design) -> Iterator[None]:
             remedy = "A level may have too few rows, or a column too few values. Drop the product."
         elif len(design.terms[error.term]) > 1:  # `others` is then true only of centred terms
             cause = "follows from the terms before it"
-            remedy = "There are too few distinct values of x for this degree. Lower the degree."
+            remedy = "x has too few distinct values, or is too skewed. Lower the degree."
         raise SingularError(
             f"The coefficients are not determined: {listing([names[error.term]])} {cause}, to "
             f"within rounding. {remedy}",

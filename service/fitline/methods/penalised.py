@@ -20,7 +20,7 @@ from fitline.methods.linear_report import linear_report
 from fitline.methods.report import Report, constant_y_notice, is_constant
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.lasso import FOLDS
-from fitline.solver.linear.penalised import Moments, Penalised, Standardised, residual_sums
+from fitline.solver.linear.penalised import Margins, Penalised, Standardised, residual_sums
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.summing import sweeper
 from fitline.solver.noise import Noise
@@ -39,7 +39,7 @@ class PenalisedMethod(LinearMethod):
     )
 
     @abstractmethod
-    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]: ...
+    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]: ...
 
     @property
     def in_words(self) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from fitline.methods.penalised import PenalisedMethod
-from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.penalised import Margins, Penalised, Standardised
 from fitline.solver.linear.ridge import ridge
 
 
@@ -17,5 +17,5 @@ class Ridge(PenalisedMethod):
         default="ridge", description="linear: ridge or lasso; none by default."
     )
 
-    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
         return ridge(terms, alpha)

@@ -84,12 +84,9 @@ def _pandas_cells(series: Any) -> Any:
         return array_cells(series.to_numpy("M8[us]"))
     if kind.kind in "iuf":
         return array_cells(series.to_numpy(np.float64, na_value=np.nan))
-    if kind.kind == "M":
+    if kind.name.startswith("timestamp["):
         return array_cells(series.to_numpy("M8[us]", na_value=np.datetime64("NaT")))
-    cells = _coded_cells(series) if _repeats_a_few(series) else _object_cells(series)
-    if kind.kind == "b":
-        return replace(cells, values=series.to_numpy(np.float64, na_value=np.nan), are_flags=True)
-    return replace(cells, is_category=kind.name == "category")
+    return _coded_cells(series) if _repeats_a_few(series) else _object_cells(series)
 
 
 def _repeats_a_few(series: Any) -> bool:
@@ -101,7 +98,14 @@ def _repeats_a_few(series: Any) -> bool:
 
 def _object_cells(series: Any) -> Cells:
     cells = np.where(series.isna(), None, np.asarray(series.astype(object))).tolist()  # type: ignore[call-overload]
-    return list_cells(cells, nan_is_missing=True)
+    if series.dtype.name == "category":
+        if series.dtype.categories.dtype.name.startswith(("interval", "period")):
+            cells = [cell if cell is None else str(cell) for cell in cells]
+        return replace(list_cells(cells, nan_is_missing=True), is_category=True)
+    found = list_cells(cells, nan_is_missing=True)
+    if found.stored_rows is not None and set(map(type, cells)) - {type(None)} == {bool}:
+        return replace(found, values=np.array(cells, np.float64), are_flags=True)
+    return found
 
 
 def _coded_cells(series: Any) -> Cells:

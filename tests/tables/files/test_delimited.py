@@ -201,3 +201,25 @@ def test_an_open_quote_in_a_short_file_is_named_whatever_the_delimiter(delimiter
     )
     with pytest.raises(UnreadableTableError, match="Line 5 opens a quote"):
         read(text)
+
+
+def test_a_row_that_is_commented_out_is_listed_unless_rows_are_named_so():
+    for text in ("id,x,y\na,1,2\n# b,2,90\nc,3,6\nd,4,8\n", "x,y\n1,2\n# 2,90\n3,6\n4,8\n"):
+        table = read(text)
+        assert (values(table, len(table.names) - 1), table.reading.skipped_lines) == (
+            [2, 6, 8],
+            (3,),
+        )
+    assert values(read('id,x,y\na,1,2\n"# b",2,90\nc,3,6\n'), 2) == [2, 90, 6]
+    assert values(read("id,x,y\n# 1,1,2\n# 2,2,90\n# 3,3,6\n"), 2) == [2, 90, 6]
+
+
+@pytest.mark.parametrize(("opening", "closing"), [('"', '"'), ('"big', '6"')])
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(opening, closing):
+    notes = ["pipe"] * 300
+    notes[210], notes[250] = opening, closing
+    text = "x,note,y\n" + "".join(f"{at},{note},{at % 7}\n" for at, note in enumerate(notes))
+    with pytest.raises(UnreadableTableError, match="line 212 and one on line 252"):
+        read(text)
+    address = '9,"12 High St, Flat 2\nLondon, UK",5\n'
+    assert values(read(f"x,note,y\n1,a,2\n{address}3,b,4\n"), 2) == [2, 5, 4]

@@ -115,7 +115,7 @@ def test_every_line_is_found(longest):
             "%b %d, %Y %I:%M %p",
         ),
         *("%Y-%m-%dT%H:%M:%S.%f", "%d.%m.%Y %Hh%M", "%Y %I%p", "%S%f %Y", "%Y %H %p"),
-        *("%d %B %Y", "%a %b %d %H:%M:%S %Z %Y", "%A, %B %d, %Y", "%Y-%j %H", "%Y%j", "%j%y"),
+        *("%d %B %Y", "%a %b %d %H:%M:%S UTC %Y", "%A, %B %d, %Y", "%Y-%j %H", "%Y%j", "%j%y"),
         *("%d/%b/%Y:%H:%M:%S %z", "%Y-%m-%dT%H:%M%z", "%z %Y"),
     ],
 )

@@ -131,3 +131,11 @@ def test_a_total_under_any_name_at_either_end(text, lines, n_rows):
     assert_mentions(refusal(text), "totals row", f"`lines` to {lines} ")
     table = read(text, lines=lines)
     assert (table.names[0], table.n_rows) == ("firm", n_rows)
+
+
+def test_the_remedy_for_a_subtotal_says_what_else_it_leaves_out():
+    text = "id,x,y\na,1,2\nb,2,5\nc,4,6\nSubtotal,7,13\nd,5,8\ne,6,9\n"
+    with pytest.raises(
+        UnreadableTableError, match=r"2-4 to leave it out, with the 2 row\(s\) below"
+    ):
+        read(text)

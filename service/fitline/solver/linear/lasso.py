@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from fitline.errors import InvalidInputError
 from fitline.solver.arrays import Floats
-from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.penalised import Margins, Moments, Penalised, Standardised
 
 FOLDS = 5
 _PER_DECADE = 33
@@ -19,7 +19,7 @@ _DEPENDENT = 1e-11  # the share of a term that the active ones must leave unexpl
 _STEPS_PER_TERM = 20
 
 
-def lasso(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+def lasso(terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
     """With None, the alpha of least error over five folds. It is in the problem's units."""
     n_rows, y = terms.problem.n_rows, terms.problem.y
     rows = [
@@ -29,7 +29,7 @@ def lasso(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]
         rows = [range(fold, n_rows, FOLDS) for fold in range(FOLDS)]
     folds = [terms.moments(part) for part in (rows if alpha is None else [range(n_rows)])]
     whole = Moments(np.sum([fold.sums for fold in folds], axis=0))
-    units = np.outer(*[terms.scales(whole)] * 2)
+    units = np.outer(*[terms.scales(whole.margins)] * 2)
     products, candidates, errors = whole.about(whole.means) * units, None, None
     if alpha is None:
         decades = 3 if n_rows < 2 * terms.problem.n_terms else 6
@@ -44,7 +44,8 @@ def lasso(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]
             errors += np.maximum(squares, 0) * fold.sums[0, 0] / whole.sums[0, 0]
         alpha = float(candidates[::-1][errors[::-1].argmin()])
     slopes = _settled(products, _path(products, np.array([alpha]))[0], alpha)
-    return whole, Penalised(slopes, alpha, 1.0 + np.count_nonzero(slopes), candidates, errors)
+    df_model = 1.0 + np.count_nonzero(slopes)
+    return whole.margins, Penalised(slopes, alpha, df_model, candidates, errors)
 
 
 def _path(products: Floats, alphas: Floats) -> Floats:

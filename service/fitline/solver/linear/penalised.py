@@ -28,6 +28,20 @@ class Penalised(NamedTuple):
     errors: Floats | None = None  # the mean squared error of each, on rows left out
 
 
+class Margins(NamedTuple):
+    """Of each term, and of y."""
+
+    weight: float
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, sums: Floats, squares: Floats) -> "Margins":
+        """From weighted sums over [1, terms, y]."""
+        means = sums[1:] / sums[0]
+        return cls(float(sums[0]), means, squares[1:] / sums[0] - np.square(means))
+
+
 class Moments(NamedTuple):
     """Of the terms and y, over some rows: [1, terms, y] times its transpose, weighted."""
 
@@ -36,6 +50,10 @@ class Moments(NamedTuple):
     @property
     def means(self) -> Floats:
         return np.asarray(self.sums[0, 1:] / self.sums[0, 0])
+
+    @property
+    def margins(self) -> Margins:
+        return Margins.of(self.sums[0], self.sums.diagonal())
 
     def about(self, means: Floats) -> Floats:
         """The mean products of the terms and y, about other means."""
@@ -92,15 +110,14 @@ class Standardised:
             sums += whitened @ whitened.T
         return sums
 
-    def scales(self, whole: Moments) -> Floats:
+    def scales(self, whole: Margins) -> Floats:
         """What standardises each term, and 0 for a constant one; then 1, for y."""
-        variances = whole.sums.diagonal()[1:] / whole.sums[0, 0] - np.square(whole.means)
-        spreads = np.sqrt(np.maximum(variances[:-1], 0))
+        spreads = np.sqrt(np.maximum(whole.variances[:-1], 0))
         sizes = np.abs(whole.means + self.shifts[1:])[:-1]
         is_varied = spreads > np.maximum(_CONSTANT * sizes, 1e-7 * np.abs(whole.means[:-1]))
         return np.append(np.divide(1, spreads, out=np.zeros_like(spreads), where=is_varied), 1)
 
-    def curve(self, whole: Moments, slopes: Floats) -> Curve:
+    def curve(self, whole: Margins, slopes: Floats) -> Curve:
         problem, slopes = self.problem, slopes * self.scales(whole)[:-1]
         means = whole.means + self.shifts[1:]
         constant = dd.two_sum(np.array([means[-1] - slopes @ means[:-1]]), problem.y_shift)

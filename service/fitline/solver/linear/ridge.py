@@ -1,23 +1,30 @@
 """Ridge regression. One decomposition gives every alpha, and its exact leave-one-out error."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.covariance import ALL_ROWS
-from fitline.solver.linear.penalised import Moments, Penalised, Standardised
+from fitline.solver.linear.penalised import Margins, Penalised, Standardised
 
 _ALPHAS = np.geomspace(1e-6, 1e3, 28)
 _WELL_POSED = 30.0  # the condition up to which the sums alone give 13 digits
 
 
-def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]:
+class _Spectrum(NamedTuple):
+    whole: Margins
+    scales: Floats
+    values: Floats  # the variances of the standardised terms, in rising order
+    vectors: Floats  # their directions
+    with_y: Floats  # each term's mean product with y
+
+
+def ridge(terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
     """With None, the alpha of least leave-one-out error."""
-    whole = terms.moments()
-    scales = terms.scales(whole)
     is_wide = terms.problem.is_whole and 2 * terms.problem.n_rows < terms.problem.n_terms
-    values, vectors, with_y = (_from_rows if is_wide else _from_sums)(terms, whole, scales)
+    whole, scales, values, vectors, with_y = (_from_rows if is_wide else _from_sums)(terms)
     kept = values > 1e-14 * len(vectors)  # no rows reach the other directions
     values, vectors = values[kept], vectors[:, kept]
     pulls = with_y @ vectors
@@ -35,28 +42,29 @@ def ridge(terms: Standardised, alpha: float | None) -> tuple[Moments, Penalised]
     return whole, Penalised(slopes, alpha, df_model, None if errors is None else _ALPHAS, errors)
 
 
-def _from_sums(_: Standardised, whole: Moments, scales: Floats) -> tuple[Floats, Floats, Floats]:
-    """The terms' variances in rising order, their directions, and each term's product with y."""
-    products = whole.about(whole.means) * scales * scales[:, None]
-    values, vectors = np.linalg.eigh(products[:-1, :-1])
-    return np.asarray(values, np.float64), np.asarray(vectors, np.float64), products[-1, :-1]
+def _from_sums(terms: Standardised) -> _Spectrum:
+    sums = terms.moments()
+    scales = terms.scales(sums.margins)
+    products = sums.about(sums.means) * scales * scales[:, None]
+    values, vectors = map(np.asarray, np.linalg.eigh(products[:-1, :-1]))
+    return _Spectrum(sums.margins, scales, values, vectors, products[-1, :-1])
 
 
-def _from_rows(
-    terms: Standardised, whole: Moments, scales: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The same, at the cost of the rows and not of the terms."""
-    centred = np.hstack([block[1:] for _, block in terms.blocks()]) - whole.means[:, None]
-    centred = terms.problem.errors.whiten(centred, ALL_ROWS)
-    centred *= scales[:, None] / np.sqrt(whole.sums[0, 0])
+def _from_rows(terms: Standardised) -> _Spectrum:
+    """With no array of terms × terms."""
+    rows, errors = np.hstack([block for _, block in terms.blocks()]), terms.problem.errors
+    weighted = errors.weigh(rows, ALL_ROWS)
+    whole = Margins.of(weighted.sum(axis=1), np.vecdot(weighted, rows))
+    centred, scales = errors.whiten(rows[1:] - whole.means[:, None]), terms.scales(whole)
+    centred *= scales[:, None] / np.sqrt(whole.weight)
     vectors, roots, _ = np.linalg.svd(centred[:-1], full_matrices=False)
-    return np.square(roots[::-1]), vectors[:, ::-1], centred[:-1] @ centred[-1]
+    return _Spectrum(whole, scales, roots[::-1] ** 2, vectors[:, ::-1], centred[:-1] @ centred[-1])
 
 
 def _left_out_errors(
-    whole: Moments, rotation: Floats, values: Floats, pulls: Floats, terms: Standardised
+    whole: Margins, rotation: Floats, values: Floats, pulls: Floats, terms: Standardised
 ) -> Floats:
-    shrinks, total = 1 / (values + _ALPHAS[:, None]), whole.sums[0, 0]
+    shrinks, total = 1 / (values + _ALPHAS[:, None]), whole.weight
     squares, weights = np.zeros(len(_ALPHAS)), terms.problem.errors.weights
     for rows, block in terms.blocks():
         block[1:] -= whole.means[:, None]
@@ -67,10 +75,10 @@ def _left_out_errors(
     return squares
 
 
-def _gradient(whole: Moments, slopes: Floats, terms: Standardised) -> Floats:
+def _gradient(whole: Margins, slopes: Floats, terms: Standardised) -> Floats:
     """The mean product of each term with the residuals, from the rows themselves."""
     gradient = np.zeros(len(slopes))
     for rows, block in terms.blocks():
         block[1:] -= whole.means[:, None]
         gradient += block[1:-1] @ terms.problem.errors.weigh(block[-1] - slopes @ block[1:-1], rows)
-    return gradient / float(whole.sums[0, 0])
+    return gradient / whole.weight

@@ -126,28 +126,34 @@ def _assessed(
     if kind == "hac":
         order = (*case.orders, RowOrder())[0]
         return replace(classical, kind=kind, spread=newey_west(solution, order))
-    if not (drift or profile):
+    if drift and kind == "ar1":
+        return under_drift(solution, drift, profile, case.directions())
+    return _widened(case, classical, drift if drift and _may_matter(solution, drift) else None)
+
+
+def _widened(case: Case, classical: Uncertainty, drift: Drift | None) -> Uncertainty:
+    """By the drift or the unequal noise, if that matters."""
+    solution, noise = case.solution, classical.noise
+    if not (drift or noise.profile):
         return classical
-    sigma, is_assumed = classical.noise.sigma, kind == "ar1"
     directions = case.directions()
 
-    def matters(found: Uncertainty) -> bool:
-        assert found.term_df is not None
+    def widest(found: Uncertainty) -> float:
+        """Of the terms' intervals, on a scale where the classical ones are all alike."""
+        if found.term_df is None:
+            return noise.sigma * t_multiplier(_JUDGED_AT, solution.df_residual)
         margins = np.linalg.norm(directions @ found.spread, axis=1)
-        margins *= t_multiplier(_JUDGED_AT, found.term_df)
-        return bool(
-            margins.max() > MATTERS * sigma * t_multiplier(_JUDGED_AT, solution.df_residual)
-        )
+        return float((margins * t_multiplier(_JUDGED_AT, found.term_df)).max())
 
-    if drift and not (profile or is_assumed or _may_matter(solution, drift)):
-        return classical
-    if drift and (
-        matters(found := under_drift(solution, drift, profile, directions)) or is_assumed
-    ):
-        return found
-    if profile and matters(found := under_profile(solution, classical.noise, profile, directions)):
-        return found
-    return classical
+    drifting = under_drift(solution, drift, noise.profile, directions) if drift else classical
+    unequal = (
+        under_profile(solution, noise, noise.profile, directions) if noise.profile else classical
+    )
+    plain, of_drift, of_sizes = map(widest, (classical, drifting, unequal))
+    # hc3 needs no model of the noise, so it stands where a faint drift's would be far narrower.
+    if of_drift > MATTERS * plain and not of_sizes > MATTERS * of_drift:
+        return drifting
+    return unequal if of_sizes > MATTERS * plain else classical
 
 
 def _may_matter(solution: Solution, drift: Drift) -> bool:

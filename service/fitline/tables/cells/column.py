@@ -158,6 +158,8 @@ def _text(cell: Any, nan_is_missing: bool) -> str:
         cell = cell.astype(f"{cell.dtype.char}8[us]").item()
     if cell is None or isinstance(cell, str):
         return cell or ""
+    if type(cell).__name__ == "NAType":  # pandas', which need not be installed
+        return ""
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
     if not isinstance(cell, int | float | np.number | Decimal | date | time | timedelta):

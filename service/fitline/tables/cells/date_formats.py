@@ -18,12 +18,21 @@ _DOUBTFUL_FROM = 2050
 
 def parse_with_format(text: str, date_format: str) -> datetime | None:
     try:
+        if "%j" in date_format and _is_past_its_year(text, date_format):
+            return None
         if not (first := FIRST_YEAR.search(date_format)):
             return datetime.strptime(text, date_format)
         moment = datetime.strptime(text, FIRST_YEAR.sub("", date_format))
         return moment.replace(year=int(first[1]) + (moment.year - int(first[1])) % 100)
     except (ValueError, re.error):  # the latter for a directive used twice
         return None
+
+
+def _is_past_its_year(text: str, date_format: str) -> bool:
+    """strptime takes day 366 of a common year for the next 1 January."""
+    plain = FIRST_YEAR.sub("", date_format)
+    moment = datetime.strptime(text, plain)
+    return moment.month == moment.day == 1 and text.count("366") > f"{moment:{plain}}".count("366")
 
 
 def refuse_open_century(times: Instants, cells: Cells, date_format: str) -> None:

@@ -15,7 +15,7 @@ from fitline.tables.cells.texts import Texts
 from fitline.tables.columns import NO_TIME, Instants
 
 _SHAPES = dict.fromkeys("dmHIMS", "00?") | {"Y": "0000", "y": "00", "f": "0{1,6}", "p": "[ap]m"}
-_SHAPES |= {"j": "000", "z": "(?-i:Z)|[+-]00:{0,1}00", "Z": "utc|gmt"}
+_SHAPES |= {"j": "000", "z": "(?-i:Z)|[+-]00:{0,1}00"}
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 for _letter, _names in (("b", MONTH_NAMES.split()), ("a", _WEEKDAYS.split())):
     _SHAPES[_letter] = "|".join(name[:3] for name in _names)

@@ -48,7 +48,11 @@ class CellOptions(Strict):
                 "durations %H:%M or %M:%S"
             )
         if "%Z" in date_format:  # strptime accepts a zone's name and then ignores it
-            raise ValueError("date_format cannot use %Z: write offsets, and read them with %z")
+            raise ValueError(
+                "date_format cannot use %Z: read offsets with %z, or put UTC itself in the format"
+            )
+        if ("%I" in date_format) != ("%p" in date_format):  # it would misread half of the day
+            raise ValueError("date_format should have %I with %p, for AM and PM, or else %H alone")
         return date_format
 
     @property

@@ -197,10 +197,12 @@ def _refuse(table: FileTable, row: int, index: int, figure: str | None) -> NoRet
     first, line, word = table.line(0), table.line(row), table.line_word
     around = table.lines_from(1) if row == 0 else f"{first}-{table.line(row - 1)}"
     cause = f"holds the {figure} of other rows" if figure else "stands apart below the table"
+    n_below = table.n_rows - 1 - row if row else 0
+    with_others = f", with the {n_below:,} row(s) below it" * bool(n_below)
     raise UnreadableTableError(
         f"At {words}, the row {cause}, so it is a "
         f"{'totals' if figure == 'sum' else 'summary'} row and no observation. Delete it, or set "
-        f"`lines` to {around} to leave it out. If {word} {line} is an observation, set `lines` to "
-        f"{table.lines_from(0)}.",
+        f"`lines` to {around} to leave it out{with_others}. If {word} {line} is an observation, "
+        f"set `lines` to {table.lines_from(0)}.",
         pointer,
     )

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import cache
-from itertools import chain
+from itertools import chain, dropwhile
 
 import numpy as np
 
@@ -62,8 +62,10 @@ def read_delimited(
         assert margin is not None
         first_line += margin[0].count(b"\n")
     closing = [] if span else layout.closing_rows(_tail(index, delimiter, gaps))
+    shape = _row_shape(layout, delimiter)
+    closing = [*dropwhile(shape.only_looks_like_a_comment, closing)]
     index = index.before(closing[0].line) if closing else index
-    lines, shape = range(first_line, index.n_line_ends + 2), _row_shape(layout, delimiter)
+    lines = range(first_line, index.n_line_ends + 2)
     body = split_body(index, lines, shape, limits, [] if is_echoed else layout.data)
 
     skipped = chain((row.line for row in layout.titles + closing), body.comment_lines)
@@ -123,11 +125,13 @@ def _tail(index: LineIndex, delimiter: str, gaps: frozenset[str]) -> list[Row]:
 
 
 def _row_shape(layout: Layout, delimiter: str) -> RowShape:
+    has_hashes = 2 * sum(row.cells[0].startswith("# ") for row in layout.data) > len(layout.data)
     if layout.header:
-        return RowShape(delimiter, len(layout.header.cells), layout.header.extent)
+        return RowShape(delimiter, len(layout.header.cells), layout.header.extent, has_hashes)
     rows = [row for row in layout.data if row.n_values] or layout.data
     width = usual_width(rows)
-    return RowShape(delimiter, width, max(row.extent for row in rows if len(row.cells) == width))
+    needed = max(row.extent for row in rows if len(row.cells) == width)
+    return RowShape(delimiter, width, needed, has_hashes)
 
 
 def _refuse_other_content(start: bytes) -> None:

@@ -5,6 +5,7 @@ Only its odd lines go through the csv module: comments, short rows, and loose or
 
 import csv
 import io
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,19 @@ import polars as pl
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.solver.arrays import Indices, Mask
 from fitline.tables.files.formats.records import REMARK, Records
-from fitline.tables.files.head import Row
+from fitline.tables.files.head import VALUE_KINDS, Row
 
 
 class RowShape(NamedTuple):
     delimiter: str
     width: int  # cells in a row
     needed: int  # the same, without trailing separators
+    has_hashes: bool  # most rows start with "# ", which is then no sign of a comment
+
+    def only_looks_like_a_comment(self, row: Row) -> bool:
+        if len(row.cells) != self.width or not row.cells[0].startswith("# "):
+            return False
+        return bool(row.n_values) and (self.has_hashes or row.starts_quoted)
 
 
 class Mended(NamedTuple):
@@ -51,6 +58,8 @@ def mend(text: bytes, first_line: int, shape: RowShape) -> Mended:
         cells, done = row.cells, at + row.n_lines
         if row.n_lines > 1:
             has_row[at + 1 : done] = False
+            ends = (text[starts[line] : starts[line + 1]] for line in (at, done - 1))
+            _refuse_swallowed_rows(row, ends, shape)
         if _is_comment(row, shape):
             has_row[at] = False
             comment_lines.append(row.line)
@@ -85,8 +94,24 @@ def _survey(text: bytes, shape: RowShape) -> tuple[Indices, Mask]:
 
 def _is_comment(row: Row, shape: RowShape) -> bool:
     if len(row.cells) == shape.width:
-        return row.cells[0].startswith("# ") and not row.n_values
+        return row.cells[0].startswith("# ") and not shape.only_looks_like_a_comment(row)
     return bool(row.filled) and (row.is_comment or row.is_rule)
+
+
+def _refuse_swallowed_rows(row: Row, ends: Iterable[bytes], shape: RowShape) -> None:
+    """Two stray quotes make one cell of all between. Its first and last lines are then rows."""
+    for line in ends:
+        cells = line.decode().split(shape.delimiter.strip(" ") or None)
+        if len(cells) != shape.width or not row.n_values:
+            return
+        pairs = zip(row.kinds, Row(0, [*map(str.strip, cells)]).kinds, strict=False)
+        if any(kind in VALUE_KINDS and kind != own for kind, own in pairs):
+            return
+    raise UnreadableTableError(
+        f"A quote on line {row.line} and one on line {row.line + row.n_lines - 1} make one cell of "
+        "what looks like several rows. Delete them, or put quotes around each of those cells and "
+        'write a quote inside it as "". If it is one cell, put it on one line.'
+    )
 
 
 def _ragged(row: Row, index: int, shape: RowShape) -> UnreadableTableError:
