@@ -9,10 +9,12 @@ _MANY, _CELLS = 8192, 4096
 
 def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
     """An even grid says which knot comes before each value, save where a cell has one inside."""
+    if len(values) < _MANY:
+        return np.interp(values, knots, heights)
     with np.errstate(all="ignore"):
         density = _CELLS / (knots[-1] - knots[0])
-        slopes = np.append(np.diff(heights) / np.diff(knots), 0) if len(values) >= _MANY else None
-    if slopes is None or not (0 < density < np.inf and np.isfinite(slopes).all()):
+        slopes = np.append(np.diff(heights) / np.diff(knots), 0)
+    if not (0 < density < np.inf and np.isfinite(slopes).all()):
         return np.interp(values, knots, heights)
     within = values.clip(knots[0], knots[-1])
     of_knots, cells = (

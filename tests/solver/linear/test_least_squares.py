@@ -7,7 +7,7 @@ from fitline.design import design
 from fitline.solver import double_double as dd
 from fitline.solver.linear.careful import solve_carefully
 from fitline.solver.linear.coded import Coded
-from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.covariance import Correlated, Independent
 from fitline.solver.linear.factorisation import DependentTermsError, factorise_rows
 from fitline.solver.linear.inference import infer
 from fitline.solver.linear.least_squares import solve as solve_problem
@@ -357,3 +357,14 @@ def test_the_inflation_of_many_levels_is_that_of_their_counts(common):
     baseline, *counts = np.bincount(levels).tolist()
     expected = [(baseline + own) * (n - own) / (baseline * n) for own in counts]
     assert digits([term["vif"] for term in model.terms[1:]], expected) >= 13
+
+
+@pytest.mark.parametrize("has_covariance", [False, True])
+def test_a_careful_fit_by_level_has_the_leverages_of_its_indicators(has_covariance):
+    rng, n = np.random.default_rng(15), 600
+    x = Coded(rng.normal(size=(n, 1)), np.array([0]), [np.arange(n) % 20], [slice(1, 20)])
+    covariance = 0.6 ** np.abs(np.subtract.outer(range(n), range(n)))
+    errors = Correlated(covariance) if has_covariance else Independent(rng.uniform(1, 9, n))
+    y, terms = rng.normal(size=n), polynomial_terms([None] * 20, 1, True)
+    coded, dense = (solve_problem(LinearProblem.of(own, y, terms, errors)) for own in (x, x[:]))
+    assert coded.leverage == pytest.approx(dense.leverage, rel=1e-12)

@@ -75,7 +75,7 @@ class Levels(Terms):
         gradient = (products * self.scale)[:-2] @ r_inverse
         leverage = out[1] if asked.leverage else None
         if asked.leverage:
-            out[1] = self.errors.weigh(self._leverage(r_inverse), slice(None))
+            out[1] = self.leverage(r_inverse)
         gram = self._nearly_identity(r_inverse) if asked.gram else None
         return Sweep(gradient, float(weighted @ residuals), gram, residuals, leverage)
 
@@ -87,10 +87,8 @@ class Levels(Terms):
             design = part.wide_columns(others[rows])
             fitted = dd.add(dd.matmul(slopes, design), self._of_levels(coefficients, rows))
             left = dd.subtract(problem.wide_y(rows), fitted)
-            residuals[rows], weighted[:, rows] = (
-                left.hi,
-                (own := self.errors.weigh_wide(left, rows)),
-            )
+            residuals[rows] = left.hi
+            weighted[:, rows] = own = self.errors.weigh_wide(left, rows)
             sums.append(dd.matmul(dd.stacked(design, left), own))
         first, rest = _summable_parts(weighted[0])
         second, rest = _summable_parts(rest)
@@ -175,14 +173,13 @@ class Levels(Terms):
         square *= self.scale[:, None]
         return square
 
-    def _leverage(self, r_inverse: Floats) -> Floats:
+    def leverage(self, r_inverse: Floats) -> Floats:
         root = self._design.scaled(r_inverse)
         of_numbers = root @ root[self.dense].T
         tables, variances = [2 * of_numbers[terms] for terms in self.terms], np.vecdot(root, root)
         for table, terms in zip(tables, self.terms, strict=True):
             table[:, 0] += variances[terms]
         leverage, among_numbers = np.empty(len(self.x)), of_numbers[self.dense]
-        pairs = [(2 * (root[own] @ root[other].T), cells) for own, other, cells in self._pairs]
 
         def fill(rows: slice) -> None:
             block = self.numbers[:, rows].T
@@ -190,11 +187,11 @@ class Levels(Terms):
             for table, levels in zip(tables, self.levels, strict=True):
                 mixed += table.take(levels[rows], axis=0)
             np.einsum("ij,ij->i", mixed, block, out=leverage[rows])
-            for table, cells in pairs:
-                leverage[rows] += table.take(cells[rows])
 
         map_blocks(fill, len(self.x), len(self.dense))
-        return leverage
+        for own, other, cells in self._pairs:
+            leverage += (2 * (root[own] @ root[other].T)).take(cells)
+        return self.errors.weigh(leverage, slice(None))
 
     def _by_level(self, values: Floats) -> Floats:
         """Their products with each indicator, unscaled."""

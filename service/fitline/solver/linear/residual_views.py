@@ -7,16 +7,13 @@ from functools import partial
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear.coded import Coded
-from fitline.solver.linear.levels import Levels
 from fitline.solver.linear.solution import Solution
-from fitline.solver.linear.summing import sweeper
 from fitline.solver.noise.trace import HeldTrace, Result, RowOrder, Stretch, Trace
 
 
 def terms_at_rows(solution: Solution, rows: Indices) -> Floats:
     some, own = solution.at(rows)
-    if levels := levels_of(some):
+    if levels := some.levels:
         return np.asarray(levels.sparse(own) @ solution.factor.r_inverse.hi).T
     return some.problem.errors.whiten(some.orthonormal(own), own)
 
@@ -24,13 +21,6 @@ def terms_at_rows(solution: Solution, rows: Indices) -> Floats:
 def first_predictor_at(solution: Solution, rows: Indices) -> Floats:
     some, own = solution.at(rows)
     return some.problem.x[own][:, 0]
-
-
-def levels_of(solution: Solution) -> Levels | None:
-    """If the design is mostly indicators. Sums are then made over its terms, which are sparse."""
-    if not isinstance(solution.problem.x, Coded) or solution.factor.is_wide:
-        return None
-    return rows if isinstance(rows := sweeper(solution.problem), Levels) else None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.products import squared
 from fitline.solver.linear.residual_views import (
-    levels_of,
     stretch_of,
     terms_at_rows,
 )
@@ -61,7 +60,7 @@ def _drifted(
 ) -> _Drifted:
     problem, links = solution.problem, drift.links(stretch_of(solution, drift.order))
     meat, (carried, pull) = np.zeros((problem.n_terms,) * 2), np.zeros((2, problem.n_terms))
-    total, decay, levels = 0.0, 1.0, levels_of(solution)
+    total, decay, levels = 0.0, 1.0, solution.levels
     for positions in problem.blocks():
         rows = drift.order.take(positions)
         ratios = np.ones(positions.stop - positions.start)
@@ -138,7 +137,7 @@ def under_profile(
 def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -> Floats:
     """(2, terms): the rows' parts in each term's variance, summed, and their squares summed."""
     problem = solution.problem
-    levels = levels_of(solution)
+    levels = solution.levels
     of_terms = solution.factor.r_inverse.hi @ directions.T if levels else directions
     long_blocks = row_blocks(len(problem.y), 1)
     variances = np.concatenate([_ratios(profile, solution, rows) ** 2 for rows in long_blocks])
@@ -164,7 +163,7 @@ def _hc3_meat(solution: Solution) -> Floats:
     inflated = problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
     inflated[np.isnan(inflated)] = math.sqrt(solution.ss_residual / solution.df_residual)
     inflated = problem.errors.whiten(inflated)
-    if levels := levels_of(solution):
+    if levels := solution.levels:
         turn = solution.factor.r_inverse.hi
         return turn.T @ levels.weighted_gram(inflated**2) @ turn
     return problem.sum_blocks(lambda rows: squared(solution.orthonormal(rows) * inflated[rows]))

@@ -16,6 +16,7 @@ from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.curve import Curve, combine
 from fitline.solver.linear.factorisation import EPSILON, Factorisation
+from fitline.solver.linear.levels import Levels
 from fitline.solver.linear.pieces import Piece, Result
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.products import row_squares
@@ -162,10 +163,18 @@ class Solution:
     def leverage(self) -> Floats:
         if self.known_leverage is not None:
             return self.known_leverage
-        is_swept = self.problem.piece or isinstance(self.problem.x, Coded)
-        if is_swept and not self.factor.is_wide and self._sweep.leverage is not None:
+        if self.problem.piece and not self.factor.is_wide and self._sweep.leverage is not None:
             return self._sweep.leverage
+        if levels := self.levels:
+            return levels.leverage(self.factor.r_inverse.hi)
         return np.concatenate([self.leverage_at(rows) for rows in self.problem.blocks()])
+
+    @property
+    def levels(self) -> Levels | None:
+        """If the design is mostly indicators. Sums are then made over its sparse terms."""
+        if not isinstance(self.problem.x, Coded) or self.factor.is_wide:
+            return None
+        return rows if isinstance(rows := sweeper(self.problem), Levels) else None
 
     def leverage_at(self, rows: slice | Indices) -> Floats:
         block = self.problem.errors.standardise(self.orthonormal(rows), rows)
