@@ -68,7 +68,8 @@ def extra_memory(work):
 
 
 def rows():
-    for group in (plain, harder, other_sizes, polynomials, categories, formulas, other_methods):
+    fits = plain, harder, other_sizes, awkward, polynomials, categories, formulas, other_methods
+    for group in fits:
         yield from group()
 
 
@@ -124,6 +125,29 @@ def other_sizes():
     )
 
 
+def awkward():
+    rng, (x, y) = np.random.default_rng(2), linear_data(10**6, 5, noise=0)
+    noise, peer = rng.normal(size=len(y)), LinearRegression()
+    fanning = y + noise * np.exp((x[:, 0] - x[:, 0].mean()) / 20)
+    yield from against_regression("1e6×5 with unequal noise", x, fanning, None)
+    yield from against_regression("1e6×5 with no noise", x, y, None)
+    towns = pd.DataFrame({"area": x[:, 0], "town": rng.choice(list("nesw"), len(y))})
+    times = in_turn(
+        fitting(data=towns.assign(y=x[:, 0] + noise), categorical=["town"]),
+        lambda: peer.fit(pd.get_dummies(towns, drop_first=True), noise),
+    )
+    yield speedup("the default summary, 1e6 rows of pandas with a text column", REGRESSION, *times)
+    skewed = rng.lognormal(size=len(y))
+    times = in_turn(fitting(skewed, noise, degree=8), partial(Polynomial.fit, skewed, noise, 8))
+    yield speedup(
+        "the default summary, degree 8 on 1e6 lognormal x", "NumPy `Polynomial.fit`", *times
+    )
+    x, y = linear_data(10**6, 20)
+    models = fitline.fit(x, y), peer.fit(x, y)
+    times = in_turn(*(partial(model.predict, x) for model in models))
+    yield speedup("predicting 1e6×20, with the check of its range", REGRESSION, *times)
+
+
 def polynomials():
     rng, peer = np.random.default_rng(0), "NumPy `Polynomial.fit`"
     x = rng.uniform(1990, 2025, 10**6)
@@ -172,6 +196,10 @@ def other_methods():
         times = in_turn(fitting(x, y, penalty=penalty), partial(peer.fit, x, y), rounds=3)
         name = f"scikit-learn `{type(peer).__name__}`"
         yield speedup(f"automatic {penalty}, 1e5×50", name, *times, 5)
+
+    x, y = linear_data(100, 2000)
+    times = in_turn(fitting(x, y, penalty="ridge"), partial(RidgeCV().fit, x, y))
+    yield speedup("automatic ridge, 100×2,000", "scikit-learn `RidgeCV`", *times)
 
     x, y = linear_data(10**5, 10)
     times = in_turn(

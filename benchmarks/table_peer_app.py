@@ -29,6 +29,7 @@ READERS = {
     "parquet": pl.read_parquet,
     "arrow": pl.read_ipc_stream,
     "csv": pl.read_csv,
+    "csv-comments": lambda body: pl.read_csv(body, comment_prefix="#"),
     "csv-times": lambda body: with_times(pl.read_csv(body)),
     "german": from_german,
     "json-records": from_records,

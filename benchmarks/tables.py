@@ -43,6 +43,9 @@ def fits():
     yield "Parquet of 1e6×20", "parquet", written(wide.write_parquet), 2
     yield "Arrow of 1e6×20", "arrow", written(wide.write_ipc_stream), 2
     yield "CSV of 1e6×5", "csv", written(narrow.write_csv), 1
+    lines = written(narrow.write_csv).split(b"\n")
+    lines[999::1000] = [line + b"\n# restarted" for line in lines[999::1000]]
+    yield "the same with 1,000 comments among its rows", "csv-comments", b"\n".join(lines), None
     few = narrow.head(10**5)
     records = {"x": few.drop("y").to_dicts(), "y": few["y"].to_list()}
     yield "1e5 JSON records", "json-records", orjson.dumps(records), 1
