@@ -19,7 +19,7 @@ class CodedTexts(Texts):
     def take(self, rows: Indices) -> Texts:
         return CodedTexts(self._few, self._codes[rows])
 
-    def between(self, start: int, stop: int) -> Texts:
+    def _between(self, start: int, stop: int) -> Texts:
         return CodedTexts(self._few, self._codes[start:stop])
 
     def tolist(self) -> list[str]:

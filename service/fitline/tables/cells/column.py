@@ -80,7 +80,7 @@ class Cells:
     def ascii_texts(self) -> Texts:
         """The texts, with ASCII in place of full-width digits, true minus signs and the like."""
         changes = {chr(code): chr(to) for code, to in TO_ASCII.items()}
-        return self.texts if self.texts.packed.data.isascii() else self.texts.replace(changes)
+        return self.texts if self.texts.is_ascii() else self.texts.replace(changes)
 
     @cached_property
     def missing(self) -> Mask:

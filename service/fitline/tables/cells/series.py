@@ -42,7 +42,7 @@ class SeriesTexts(Texts):
     def take(self, rows: Indices) -> Texts:
         return SeriesTexts(self.series.gather(rows))
 
-    def between(self, start: int, stop: int) -> Texts:
+    def _between(self, start: int, stop: int) -> Texts:
         return SeriesTexts(self.series[start:stop])
 
     def tolist(self) -> list[str]:

@@ -17,10 +17,9 @@ from fitline.solver.arrays import Indices
 from fitline.solver.cores import in_parts
 from fitline.solver.ranges import column_ranges
 from fitline.tables.cells.spelling import to_ascii
-from fitline.tables.cells.texts import ListTexts, Packed, Texts
+from fitline.tables.cells.texts import BLOCK_ROWS, ListTexts, Packed, Texts
 
 _LONGEST = 100  # bytes; a longer cell is no date and no duration
-_BLOCK_ROWS = 2**16
 _TYPICAL_BYTES, _WORD = 10, 8
 _MOST_SHAPES = 1000  # in a block of rows; dates that people write have far fewer
 _TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
@@ -63,11 +62,10 @@ class Block:
 
 def read_by_shape(texts: Texts, pattern: re.Pattern[str], read: Callable[[Block], None]) -> None:
     """Only the cells whose shape matches are in a block. Several blocks may be read at once."""
-    starts = range(0, len(texts), _BLOCK_ROWS)
+    starts, blocks = range(0, len(texts), BLOCK_ROWS), texts.blocks()
 
     def read_some(some: slice) -> None:
-        for start in starts[some]:
-            cells = texts.between(start, start + _BLOCK_ROWS)
+        for start, cells in zip(starts[some], blocks[some], strict=True):
             rows, own = slice(start, start + len(cells)), cells.packed
             if not own.data.isascii():
                 own = ListTexts([*map(to_ascii, cells.tolist())]).packed
@@ -75,7 +73,7 @@ def read_by_shape(texts: Texts, pattern: re.Pattern[str], read: Callable[[Block]
             for block in islice(chain.from_iterable(groups), _MOST_SHAPES):
                 read(block)
 
-    in_parts(read_some, len(starts), _BLOCK_ROWS * _TYPICAL_BYTES)
+    in_parts(read_some, len(starts), BLOCK_ROWS * _TYPICAL_BYTES)
 
 
 def _by_length(cells: Packed, rows: slice) -> Iterator[tuple[NDArray[np.uint8], Indices | slice]]:
@@ -85,9 +83,8 @@ def _by_length(cells: Packed, rows: slice) -> Iterator[tuple[NDArray[np.uint8], 
         yield characters.reshape(len(lengths), -1), rows
         return
     starts = np.cumsum(lengths, dtype=np.intp) - lengths
-    for width in np.flatnonzero(
-        np.bincount(lengths[(lengths > 0) & (lengths <= _LONGEST)])
-    ).tolist():
+    counts = np.bincount(lengths[(lengths > 0) & (lengths <= _LONGEST)])
+    for width in np.flatnonzero(counts).tolist():
         own = np.flatnonzero(lengths == width)
         yield sliding_window_view(characters, width)[starts[own]], own + rows.start
 

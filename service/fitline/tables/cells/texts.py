@@ -15,6 +15,8 @@ from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import PLAIN_WITH, Mark
 from fitline.tables.line_index import count_byte
 
+BLOCK_ROWS = 2**16
+
 
 class Packed(NamedTuple):
     """The cells end to end in UTF-8, perhaps untrimmed."""
@@ -33,7 +35,7 @@ class Texts(ABC):
     def take(self, rows: Indices) -> "Texts": ...
 
     @abstractmethod
-    def between(self, start: int, stop: int) -> "Texts": ...
+    def _between(self, start: int, stop: int) -> "Texts": ...
 
     @abstractmethod
     def tolist(self) -> list[str]: ...
@@ -54,8 +56,19 @@ class Texts(ABC):
 
     def count(self, sign: str) -> int:
         """How often an ASCII sign occurs in all the cells."""
-        data = self.packed.data
-        return count_byte(data, sign.encode()) if sign.encode() in data else 0
+        byte, each = sign.encode(), (block.packed.data for block in self.blocks())
+        return sum(count_byte(data, byte) for data in each if byte in data)
+
+    def is_ascii(self) -> bool:
+        return all(block.packed.data.isascii() for block in self.blocks())
+
+    def blocks(self) -> "list[Texts]":
+        """Of `BLOCK_ROWS` each, which stay in cache. Each is packed only once."""
+        return self._long_blocks if len(self) > BLOCK_ROWS else [self] * bool(len(self))
+
+    @cached_property
+    def _long_blocks(self) -> "list[Texts]":
+        return [self._between(at, at + BLOCK_ROWS) for at in range(0, len(self), BLOCK_ROWS)]
 
     @abstractmethod
     def floats(self, mark: Mark) -> Floats:
@@ -104,7 +117,7 @@ class ListTexts(Texts):
             [cells[i] for i in rows.tolist()] if isinstance(cells, list) else cells[rows]
         )
 
-    def between(self, start: int, stop: int) -> Texts:
+    def _between(self, start: int, stop: int) -> Texts:
         return ListTexts(self._cells[start:stop])
 
     def tolist(self) -> list[str]:
