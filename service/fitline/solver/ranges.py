@@ -1,6 +1,7 @@
 """The least and greatest value of each column, and whether all are finite."""
 
 import math
+from collections.abc import Iterable
 from functools import reduce
 from typing import Literal, TypeVar
 
@@ -16,7 +17,11 @@ _T = TypeVar("_T", np.float64, np.uint8)
 
 def column_ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
     """For x (n, d). A column with a NaN has NaN for both."""
-    lows, highs = zip(*in_parts(lambda rows: _ranges(x[rows]), *x.shape), strict=True)
+    return _joined(in_parts(lambda rows: _ranges(x[rows]), *x.shape))
+
+
+def _joined(parts: Iterable[tuple[NDArray[_T], NDArray[_T]]]) -> tuple[NDArray[_T], NDArray[_T]]:
+    lows, highs = zip(*parts, strict=True)
     return reduce(np.minimum, lows), reduce(np.maximum, highs)
 
 
@@ -26,8 +31,7 @@ def _ranges(x: NDArray[_T]) -> tuple[NDArray[_T], NDArray[_T]]:
         return x.min(axis=0), x.max(axis=0)
     if n_columns > 1 and x.strides[0] > x.strides[1] and not x.flags.c_contiguous:
         blocks = np.array_split(x, min(x.nbytes // _BLOCK_BYTES + 1, n_rows))
-        lows, highs = zip(*(_ranges(block.copy()) for block in blocks), strict=True)
-        return reduce(np.minimum, lows), reduce(np.maximum, highs)
+        return _joined(_ranges(block.copy()) for block in blocks)
     # NumPy reduces long rows ten times faster than short ones, so lay rows side by side.
     fold = _FOLD if x.flags.c_contiguous and n_columns > 1 else 1
     folded = x[: n_rows - n_rows % fold].reshape(-1, fold * n_columns)

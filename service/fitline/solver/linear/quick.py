@@ -37,7 +37,7 @@ class Refinement(NamedTuple):
 
     factor: Factorisation
     start: Wide
-    asked: Asked
+    split: bool
     found: Sweep
     gathered: Gathered | None
 
@@ -63,7 +63,7 @@ def refine(rows: Terms, factor: Factorisation, asked: Asked) -> Refinement:
     if found.gram is not None:
         factor, mend = (polished if asked.wide else repaired)(factor, found.gram)
         found = found._replace(gradient=found.gradient @ mend)
-    return Refinement(factor, start, asked, found, gathered)
+    return Refinement(factor, start, asked.split, found, gathered)
 
 
 def solution_of(rows: Terms, polishing: Refinement) -> Solution | None:
@@ -81,8 +81,8 @@ def solution_of(rows: Terms, polishing: Refinement) -> Solution | None:
 
 
 def _solution(rows: Terms, refinement: Refinement, budget: "_Budget") -> Solution | None:
-    factor, start, asked, found, gathered = refinement
-    step, residuals, split = found.gradient, found.residuals, asked.split
+    factor, start, split, found, gathered = refinement
+    step, residuals = found.gradient, found.residuals
     ss_residual, change = found.ss_residual - float(step @ step), factor.times(step)
     # The rounding of the change grows with the condition.
     is_short = step @ step * max((_ROUNDING * factor.condition / _TOLERANCE) ** 2, 1) <= ss_residual
