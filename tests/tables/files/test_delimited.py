@@ -223,3 +223,12 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between_them(opening, closing)
         read(text)
     address = '9,"12 High St, Flat 2\nLondon, UK",5\n'
     assert values(read(f"x,note,y\n1,a,2\n{address}3,b,4\n"), 2) == [2, 5, 4]
+
+
+@pytest.mark.parametrize("n_rows", [3, 3000])
+@pytest.mark.parametrize("note", ['"Big" box', '"He said "hi" twice"', '"a,b" c', '5" pipe'])
+def test_quotes_that_do_not_wrap_a_cell_are_part_of_its_text(note, n_rows):
+    above = "".join(f"{at},plain,{at % 7}\n" for at in range(n_rows))
+    table = read(f'x,note,y\n{above}1,{note},2\n3, "a,b" ,4\n')
+    assert table.texts(1, n_rows + 2)[-2:] == [note, "a,b"]
+    assert values(table, 2)[-2:] == [2, 4]

@@ -38,6 +38,8 @@ class Records:
                 f"of over {csv.field_size_limit():,} characters. Close the quote, and write a "
                 'quote inside a quoted cell as "".'
             ) from None
+        if len(source) == 1 and '"' in source[0]:
+            cells = _with_own_quotes(cells, source[0], self._delimiter)
         is_remark = self._delimiter == " " and bool(REMARK.match(source[0]))
         cells = [source[0].strip()] if is_remark else [*map(str.strip, cells)]
         return Row(line, cells, self._gaps, is_remark, source[0].startswith('"'), len(source))
@@ -50,6 +52,16 @@ def rows_of(
     while row := records.read(line):
         yield row
         line += row.n_lines
+
+
+def _with_own_quotes(cells: list[str], line: str, delimiter: str) -> list[str]:
+    """Quotes that do not wrap their cell, as in "Big" box, are part of its text."""
+    sign = re.escape(delimiter)
+    written = re.findall(rf' *("(?:[^"]|"")*+")?([^{sign}]*){sign}?', line)
+    return [
+        quoted + rest if quoted and rest.strip() else cell
+        for cell, (quoted, rest) in zip(cells, written, strict=False)
+    ]
 
 
 def _lines(file: io.BytesIO, is_spaced: bool, source: list[str]) -> Iterator[str]:
