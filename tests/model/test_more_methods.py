@@ -1,5 +1,6 @@
 """Quantiles and penalties, against linear programming, R and scikit-learn."""
 
+import mpmath
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -161,3 +162,18 @@ def test_a_penalty_gives_no_statistics_that_it_makes_invalid(api):
 )
 def test_a_combination_that_is_not_valid_is_refused_by_name(api, options, mentions):
     api.refused("/fit", SALES | options, mentions)
+
+
+@pytest.mark.parametrize("n_columns", [14, 40])
+def test_ridges_error_keeps_its_digits_where_it_could_pass_through_every_row(n_columns):
+    rng = np.random.default_rng(1)
+    x, y, w = rng.normal(size=(12, n_columns)), rng.normal(size=12), rng.uniform(0.5, 2, 12)
+    selection = fitline.fit(x, y, weights=w, penalty="ridge").selection
+    centred = x - np.average(x, axis=0, weights=w)
+    with mpmath.workdps(60):
+        z = mpmath.matrix(centred / np.sqrt(np.average(centred**2, axis=0, weights=w)))
+        ridge = mpmath.diag(w.sum() * selection["candidates"][0] / w)
+        inverse = (z * z.T + mpmath.ones(12) * 10**25 + ridge) ** -1  # the intercept is free
+        missed = [float(c / inverse[at, at]) for at, c in enumerate(inverse * mpmath.matrix(y))]
+    expected = np.average(np.square(missed), weights=w)
+    assert selection["loo_mse"][0] == pytest.approx(expected, rel=1e-11)

@@ -66,11 +66,18 @@ def _left_out_errors(
 ) -> Floats:
     shrinks, total = 1 / (values + _ALPHAS[:, None]), whole.weight
     squares, weights = np.zeros(len(_ALPHAS)), terms.problem.errors.weights
+    # Terms that could pass through every row leave only what alpha holds back. Summed as such, it
+    # does not cancel.
+    spans_rows = 0 < len(values) == terms.problem.n_rows - 1 and values[0] > _ALPHAS[0]
+    held = shrinks * _ALPHAS[:, None] / values
     for rows, block in terms.blocks():
         block[1:] -= whole.means[:, None]
         turned, share = rotation.T @ block[1:-1], (1 if weights is None else weights[rows]) / total
-        missed = block[-1] - (shrinks * pulls) @ turned
-        missed /= 1 - share * (1 + shrinks @ np.square(turned, out=turned))
+        if spans_rows:
+            missed = (held * pulls) @ turned / (share * (held @ np.square(turned)))
+        else:
+            missed = block[-1] - (shrinks * pulls) @ turned
+            missed /= 1 - share * (1 + shrinks @ np.square(turned, out=turned))
         squares += np.einsum("ij,ij->i", missed, missed * share)
     return squares
 
