@@ -139,3 +139,49 @@ def test_the_remedy_for_a_subtotal_says_what_else_it_leaves_out():
         UnreadableTableError, match=r"2-4 to leave it out, with the 2 row\(s\) below"
     ):
         read(text)
+
+
+SHOPS = {"N": [(1, 12), (2, 14), (4, 18)], "S": [(3, 16), (5, 20), (6, 22), (9, 28)]}
+
+
+def rolled_up(null="", with_grand_total=True):
+    def total(rows):
+        return ",".join(str(sum(column)) for column in zip(*rows, strict=True))
+
+    lines = []
+    for region, rows in SHOPS.items():
+        lines += [*(f"{region},s{a},{a},{b}" for a, b in rows), f"{region},{null},{total(rows)}"]
+    return lines + [f"{null},{null},{total(SHOPS['N'] + SHOPS['S'])}"] * with_grand_total
+
+
+@pytest.mark.parametrize("null", ["", "NULL"])
+@pytest.mark.parametrize("with_grand_total", [True, False])
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_subtotals_of_sql_have_no_key(null, with_grand_total, step):
+    text = "\n".join(["region,shop,a,b", *rolled_up(null, with_grand_total)[::step]])
+    error = refusal(text)
+    assert_mentions(error, "totals row", "the others like it")
+    assert "to leave it out" not in error.detail
+    assert read(text, lines="2-").n_rows == 9 + with_grand_total
+
+
+def test_rows_that_only_lack_a_name_are_kept():
+    text = "shop,a,b\nu,1,12\nv,2,14\n,9,1\nw,4,18\nx,3,16\ny,5,20\n,12,50\n"
+    assert read(text).n_rows == 7
+
+
+def test_lines_is_no_remedy_for_many_subtotals():
+    error = refusal(HEADER + (ROWS + "Subtotal,42,12.25\n") * 8)
+    assert "to leave it out" not in error.detail
+
+
+@pytest.mark.parametrize(
+    "last", ["Total,123,1310", "Total,118,1270", "World total,400,4100", "All,17.1,183.7"]
+)
+def test_a_total_of_more_than_is_shown_or_a_margin_of_means(last):
+    assert_mentions(refusal(f"{HEADER}{STATES}{last}\n"), "line 9", "`lines` to 2-8 ")
+
+
+def test_a_result_noted_beside_the_table_is_no_label():
+    text = "a,b,,,\n1,2.1,,,\n2,3.9,,slope,2.0\n3,6.1,,mean,7\n4,8,,,\n5,10.1,,,\n6,12,,,\n"
+    assert read(text).n_rows == 6

@@ -13,7 +13,7 @@ import numpy as np
 from fitline.errors import UnreadableTableError
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.ranges import all_finite
-from fitline.tables.cells.spelling import is_number
+from fitline.tables.cells.spelling import MISSING, is_number
 from fitline.tables.files.table import FileTable
 
 _SUM = (
@@ -24,7 +24,8 @@ _SUM = (
 _MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
 _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
     "sum": (_SUM, np.sum),
-    "mean": (_MEAN, np.mean),
+    # A pivot table calls its last row All or Total, whatever that holds.
+    "mean": (f"{_MEAN}|{_SUM}", np.mean),
     "median": ("median", np.median),
     "standard deviation": (r"s\.?d|st(?:an)?d\w*|stabw", lambda v: [v.std(), v.std(ddof=1)]),
     "standard error": (r"s\.?e|sem|err\w*", lambda v: v.std(ddof=1) / len(v) ** 0.5),
@@ -43,7 +44,9 @@ _MOST_TRIED = 5  # rows with one label, or columns for a fitted line
 _ROUNDED = 0.005  # cells shown rounded do not add up exactly
 _BY_CHANCE = 0.05  # one digit in one column agrees more often than this
 _MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
-_MANY_ADDENDS = 12  # no honest series ends in the sum of so many
+_SOME_ADDENDS, _MANY_ADDENDS = 6, 12  # no honest series ends in the sum of so many
+_LEAST_SHARE = 0.9  # of the sum of the others, in a row that is called a total
+_MOST_KEYS = 8
 
 
 @np.errstate(all="ignore")  # a figure that overflows matches nothing
@@ -56,6 +59,7 @@ def refuse_totals(table: FileTable) -> None:
         ):
             _check_labelled(table, index, np.flatnonzero(texts.matches(_ANY_LABEL)))
     for row in (table.n_rows - 1, 0):
+        _check_rollup(table, row)
         _check_end_row(table, row)
 
 
@@ -64,14 +68,15 @@ def _is_label(text: str) -> bool:
 
 
 def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
-    if not len(labelled):
+    if not len(labelled) or _is_a_side_note(table, index):
         return
     _check_set_apart(table, index, labelled)
     everything = np.arange(table.n_rows)
     plain = np.delete(everything, labelled)
     labels = table.given(index).texts.take(labelled)
     for figure, pattern in _LABELS.items():
-        rows = labelled[labels.matches(pattern)][-_MOST_TRIED:].tolist()
+        alike = labelled[labels.matches(pattern)]
+        rows = alike[-_MOST_TRIED:].tolist()
         if figure not in ("sum", "mean"):
             rows = [row for row in rows if row >= table.n_rows - _CLOSING_ROWS]
         found = []
@@ -81,10 +86,58 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
             if _states(table, row, figure, plain) or _states(table, row, figure, group):
                 found.append(row)
         if 2 * len(found) > len(rows):  # among many honest rows, a few add up by chance
-            _refuse(table, found[0], index, figure)
+            _refuse(table, found[0], index, figure, len(found) > 1 and len(alike) > len(rows))
         # The last label may total a table in which the others are honest names.
         if figure == "sum" and rows and _states(table, rows[-1], figure, everything[: rows[-1]]):
             _refuse(table, rows[-1], index, figure)
+        for row in {0, table.n_rows - 1}.intersection(rows) if figure == "sum" else ():
+            if _outweighs(table, row, plain):
+                _refuse(table, row, index, figure)
+
+
+def _is_a_side_note(table: FileTable, index: int) -> bool:
+    """As in "slope, 2.0" beside the table: the next column is filled only where this one is."""
+    if not 0 < index < len(table.names) - 1:
+        return False
+    unlabelled = table.given(index).empty
+    return bool(unlabelled.any() and table.given(index + 1).empty[unlabelled].all())
+
+
+def _outweighs(table: FileTable, row: int, others: Indices) -> bool:
+    """A published total also counts rows that were left out, and is not rounded as they are."""
+    for _, values in _number_columns(table, row):
+        known = values[others][~np.isnan(values[others])]
+        has_addends = np.count_nonzero(known) >= _SOME_ADDENDS and known.min() >= 0
+        if has_addends and values[row] >= _LEAST_SHARE * known.sum():
+            return True
+    return False
+
+
+def _check_rollup(table: FileTable, row: int) -> None:
+    """SQL's subtotals have no key. One of them ends the table, or starts it."""
+    for index in range(len(table.names))[:_MOST_KEYS]:
+        cells = table.given(index)
+        if not re.fullmatch(MISSING, cells.text(row)):
+            continue
+        keyed = np.flatnonzero(~cells.missing)
+        if not table.n_rows / 2 <= len(keyed) < table.n_rows - 1:
+            continue
+        runs = np.split(keyed, np.flatnonzero(np.diff(keyed) > 1) + 1)
+        if _sums_up(table, row, keyed) or _sums_up(table, row, runs[-1 if row else 0]):
+            _refuse(table, row, index, "sum", is_one_of_many=True)
+
+
+def _sums_up(table: FileTable, row: int, others: Indices) -> bool:
+    """Whether each of its numbers is the others' sum or mean, and not by chance."""
+    n_sums = 0
+    for index, values in _number_columns(table, row):
+        known, tolerance = values[others], min(_rounding(table, row, index), _BY_CHANCE)
+        known = known[~np.isnan(known)]
+        if np.count_nonzero(known) > 2 and abs(known.sum() / values[row] - 1) <= _ROUNDED:
+            n_sums += 2 if np.count_nonzero(known) >= _SOME_ADDENDS else 1
+        elif not (len(known) and abs(known.mean() / values[row] - 1) <= tolerance):
+            return False
+    return n_sums > 1
 
 
 def _check_set_apart(table: FileTable, index: int, labelled: Indices) -> None:
@@ -158,7 +211,7 @@ def _check_end_row(table: FileTable, row: int) -> None:
     if all_add_up and (nameless or (is_named and second_witness)):
         is_total = n_addends >= 3
     else:  # 1, 2, 3, 4, 10 is honest
-        is_total = n_addends >= 6 and (second_witness or (bool(gaps) and all_add_up))
+        is_total = n_addends >= _SOME_ADDENDS and (second_witness or (bool(gaps) and all_add_up))
     if is_total or (is_named and n_addends >= _MANY_ADDENDS and shares[0][1].min() >= 0):
         _refuse(table, row, shares[0][0], "sum")
 
@@ -192,17 +245,21 @@ def _rounding(table: FileTable, row: int, index: int) -> float:
     return max(0.500001 / max(int(digits[:30] or 0), 1), _ROUNDED)
 
 
-def _refuse(table: FileTable, row: int, index: int, figure: str | None) -> NoReturn:
+def _refuse(
+    table: FileTable, row: int, index: int, figure: str | None, is_one_of_many: bool = False
+) -> NoReturn:
     pointer, words = table.place(row, index)
     first, line, word = table.line(0), table.line(row), table.line_word
     around = table.lines_from(1) if row == 0 else f"{first}-{table.line(row - 1)}"
     cause = f"holds the {figure} of other rows" if figure else "stands apart below the table"
     n_below = table.n_rows - 1 - row if row else 0
     with_others = f", with the {n_below:,} row(s) below it" * bool(n_below)
+    remedy = f"Delete it, or set `lines` to {around} to leave it out{with_others}"
+    if is_one_of_many:  # `lines` would keep the others
+        remedy = "Delete it, and the others like it"
     raise UnreadableTableError(
         f"At {words}, the row {cause}, so it is a "
-        f"{'totals' if figure == 'sum' else 'summary'} row and no observation. Delete it, or set "
-        f"`lines` to {around} to leave it out{with_others}. If {word} {line} is an observation, "
-        f"set `lines` to {table.lines_from(0)}.",
+        f"{'totals' if figure == 'sum' else 'summary'} row and no observation. {remedy}. If "
+        f"{word} {line} is an observation, set `lines` to {table.lines_from(0)}.",
         pointer,
     )
