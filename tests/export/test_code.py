@@ -228,3 +228,19 @@ def test_what_cannot_be_written_is_refused_by_name():
         fitline.fit({"T": _U, "t": _V}, _Y).export("sql")
     with pytest.raises(fitline.FitlineError, match="format"):
         fitline.fit(_U, _Y).export("r")
+
+
+def test_a_column_of_booleans_takes_booleans_and_numbers(run):
+    model = fitline.fit({"promo": np.array([True, False, True, False])}, [20, 10, 21, 11])
+    for cells in ([True, False], [1, 0], ["True", "false"]):
+        rows = [{"promo": cell} for cell in cells]
+        assert run(model, rows) == pytest.approx([20.5, 10.5])
+        assert model.predict(rows).predictions == pytest.approx([20.5, 10.5])
+        assert model.predict(rows[:1]).predictions == pytest.approx([20.5])
+
+
+def test_a_level_that_is_a_date_is_also_its_midnight(run):
+    days = np.array(["2024-01-01", "2024-01-02"] * 2, "M8[us]")
+    model = fitline.fit(data={"day": days, "y": [20, 10, 21, 11]}, formula="y ~ factor(day)")
+    rows = [{"day": text} for text in ("2024-01-01", "2024-01-02 00:00:00", "2024-01-02 01:00:00")]
+    assert run(model, rows) == [pytest.approx(20.5), pytest.approx(10.5), None]

@@ -231,3 +231,16 @@ def test_a_column_that_only_names_folders_is_explained(tmp_path):
     (tmp_path / "c=1").mkdir()
     folder_of(tmp_path / "c=1", "x,y / 1,3 / 2,5 / 3,8")
     assert "names of folders" in refusal(tmp_path, formula="y ~ x + c")
+
+
+@pytest.mark.parametrize("values", [["a", "b"], ["2024-01-31", "2024-02-01"]])
+def test_a_column_that_is_empty_in_the_first_file_gets_its_type_from_a_later_one(tmp_path, values):
+    parts = [
+        pl.DataFrame({"c": cells * 3, "y": [1.0, 5, 2, 6, 3, 7]}) for cells in ([None] * 2, values)
+    ]
+    for number, part in enumerate(parts):
+        part.write_parquet(tmp_path / f"{number}.parquet")
+    model = fitline.fit(data=tmp_path, formula="y ~ c", missing="drop", standard_errors="classical")
+    assert model.predict({"c": values}).predictions == pytest.approx([2, 6])
+    with pytest.raises(fitline.FitlineError, match="is a folder"):
+        model.predict(tmp_path)

@@ -203,3 +203,9 @@ def test_a_format_that_would_misread_the_time_is_refused():
     ]
     with pytest.raises(InvalidInputError, match="2023-366"):
         values(python_table(["2023-365", "2023-366"], "x").using(by_day), "time")
+
+
+def test_a_dictionary_of_arrow_in_pandas_is_categories():
+    levels = pd.arrays.ArrowExtensionArray(pa.array(["u", None, "v"]).dictionary_encode())
+    column = python_table(pd.DataFrame({"g": levels}), "x").column(0, None)
+    assert (column.levels, column.codes.tolist()) == (("u", "v"), [0, -1, 1])

@@ -318,7 +318,7 @@ class Design:
 def _read(factor: Factor, table: Table, index: int | None, unknown: Mask | None) -> Floats:
     if index is None:
         return np.ones(table.n_rows)
-    column = table.column(index, factor.reads)
+    column = table.column(index, factor.expects)
     values = factor.values(column)
     if unknown is not None and column.type == "category":
         unknown |= values < 0

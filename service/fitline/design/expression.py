@@ -10,6 +10,7 @@ Operation = Literal[
     # Of a column's name.
     "number",
     "microseconds",  # and of an instant in whole seconds from 1970, to count them from
+    "clock",  # the same, ignoring any offset
     "days",  # of a duration
     "position",  # and of the position of each spelling; null for any other text
     # Of numbers.

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from fitline.design.design import Design
-from fitline.design.factors import FOR_TYPE, Factor
+from fitline.design.factors import FOR_COLUMN, Factor
 from fitline.design.factors.base import Rows
 from fitline.design.factors.category import Category
 from fitline.design.factors.ones import Ones
@@ -26,7 +26,7 @@ from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
 from fitline.tables.cells.number_dates import are_compact_dates, compact_format
 from fitline.tables.cells.options import CellOptions
-from fitline.tables.columns import Categories, Column, ColumnType, Numbers
+from fitline.tables.columns import Categories, Column, ColumnType, Numbers, Times
 from fitline.tables.roles import (
     Roles,
     Series,
@@ -104,6 +104,10 @@ def observe(
         require_length(series, table.n_rows, "x")
     columns = [table.column(s.position, kind) for s, kind in zip(roles.x, types, strict=False)]
     columns = columns or _typed_columns(roles, options)
+    clocks = roles.formula.clocks if isinstance(roles, FormulaRoles) else ()
+    for at, (name, _, position) in enumerate(roles.x if clocks else ()):
+        if name in clocks and isinstance(columns[at], Times):
+            columns[at] = table.column(position, "clock")
     if options.match_case:
         columns = [c.with_case() if isinstance(c, Categories) else c for c in columns]
     y, *weights = (series.numbers() for series in extras)
@@ -169,7 +173,7 @@ def _learn_design(
     roles: Roles, columns: list[Column], rows: Rows, options: DesignOptions, limits: Limits
 ) -> Design:
     pairs = zip(roles.x, columns, strict=True)
-    factors: list[Factor] = [FOR_TYPE[c.type].learn(series.name, c, rows) for series, c in pairs]
+    factors: list[Factor] = [FOR_COLUMN[type(c)].learn(series.name, c, rows) for series, c in pairs]
     if options.match_case:
         cased = {"match_case": True}
         factors = [f.model_copy(update=cased) if isinstance(f, Category) else f for f in factors]

@@ -12,13 +12,13 @@ _NUMBER = r"""function number(value) {
   return isNumeric && Number.isFinite(Number(value)) ? Number(value) : NaN;
 }"""
 _MICROSECONDS = r"""// Of a Date or ISO 8601 text. Without an offset, it is in UTC.
-function microseconds(value, since) {
+function microseconds(value, since, takesOffset = true) {
   if (value instanceof Date) return (value.getTime() - since * 1e3) * 1e3;
   const parts = String(value).trim().toUpperCase().match(
     /^(\d{4}-\d\d)(-\d\d)?(?:[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d+))? ?(?:Z|([+-]\d\d):?(\d\d)?)?)?$/);
   if (!parts) return NaN;
   const [, month, day = "-01", clock = "00:00", second = ":00", fraction = ""] = parts;
-  const [hours = "+00", minutes = "00"] = parts.slice(6);
+  const [hours = "+00", minutes = "00"] = takesOffset ? parts.slice(6) : [];
   if (new Date(month + day).getUTCDate() !== -day) return NaN;
   const time = Date.parse(`${month}${day}T${clock}${second}${hours}:${minutes}`);
   return (time - since * 1e3) * 1e3 + Number(fraction.padEnd(6, "0").slice(0, 6));
@@ -49,6 +49,7 @@ _JAVASCRIPT = Spellings(
     operations={
         "number": "number(row[{0}])",
         "microseconds": "microseconds(row[{0}], {1})",
+        "clock": "microseconds(row[{0}], {1}, false)",
         "days": "days(row[{0}])",
         "position": 'lookUp(String(row[{0}] ?? "").trim(), [{1}])',
         "divide": "finite(({0}) / ({1}))",
@@ -70,6 +71,7 @@ _JAVASCRIPT = Spellings(
     helpers={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
+        "clock": _MICROSECONDS,
         "days": _DAYS,
         "position": _LOOK_UP,
         "pick": _LOOK_UP,

@@ -9,13 +9,13 @@ _NUMBER = """def _number(value):
     value = float(value)
     return value if math.isfinite(value) else math.nan
 """
-_MICROSECONDS = '''def _microseconds(value, since):
+_MICROSECONDS = '''def _microseconds(value, since, offset=1):
     """Of a date, a datetime or ISO 8601 text. Without an offset, it is in UTC."""
     text = str(value).strip().upper()
     if text[4:5] != "-":
         return math.nan
     time = datetime.datetime.fromisoformat(text + "-01" * (len(text) == 7))
-    utc = time.replace(tzinfo=None) - (time.utcoffset() or datetime.timedelta())
+    utc = time.replace(tzinfo=None) - offset * (time.utcoffset() or datetime.timedelta())
     start = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=since)
     return (utc - start) / datetime.timedelta(microseconds=1)
 '''
@@ -42,6 +42,7 @@ _PYTHON = Spellings(
     operations={
         "number": "_number(row.get({0}))",
         "microseconds": "_microseconds(row.get({0}), {1})",
+        "clock": "_microseconds(row.get({0}), {1}, offset=0)",
         "days": "_days(row.get({0}))",
         "position": "_position(row.get({0}), {{{1}}})",
         "divide": "(({0}) / ({1}))",
@@ -63,6 +64,7 @@ _PYTHON = Spellings(
     helpers={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
+        "clock": _MICROSECONDS,
         "days": _DAYS,
         "position": _POSITION,
         "power": _POWER,

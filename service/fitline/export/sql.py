@@ -27,14 +27,16 @@ def _leap_days(year: str) -> str:
     return f"({year} / 4 - {year} / 100 + {year} / 400)"
 
 
+_LESS_OFFSET = (
+    " - CASE substr(zone, 1, 1) WHEN '-' THEN -1 ELSE 1 END"
+    f" * ({_digits('zone', 2)} * 3600 + {_digits('zone', 4)} * 60 + {_digits('zone', 6)})"
+)
 # The two share no function of time, and SQLite's stop at milliseconds. Both give ISO 8601 text.
 # Here a year y starts in March, whose m is 0.
 _MICROSECONDS = (
     f"(SELECT ({_REAL.format('365 * y + ' + _leap_days('y') + ' + (153 * m + 2) / 5 + d')}"
     " * 86400 - 62162121600 - {1} + h * 3600 + i * 60 + s"
-    " - CASE substr(zone, 1, 1) WHEN '-' THEN -1 ELSE 1 END"
-    f" * ({_digits('zone', 2)} * 3600 + {_digits('zone', 4)} * 60 + {_digits('zone', 6)}))"
-    " * 1000000 + fraction FROM (SELECT"
+    f"{_LESS_OFFSET}) * 1000000 + fraction FROM (SELECT"
     f" {_digits('t', 1, 4)} - (14 - {_digits('t', 6)}) / 12 AS y, {_digits('t', 6)} AS n,"
     f" ({_digits('t', 6)} + 9) - ({_digits('t', 6)} + 9) / 12 * 12 AS m, {_digits('t', 9)} AS d,"
     f" {_digits('t', 12)} AS h, {_digits('t', 15)} AS i, {_digits('t', 18)} AS s,"
@@ -89,6 +91,7 @@ _SQL = Spellings(
     operations={
         "number": _NUMBER,
         "microseconds": _MICROSECONDS,
+        "clock": _MICROSECONDS.replace(_LESS_OFFSET, ""),
         "days": _DAYS,
         "position": _REAL.format("CASE trim(CAST({0} AS TEXT)) {1} END"),
         # Outside a function's domain, PostgreSQL would fail the whole query.

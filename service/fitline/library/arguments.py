@@ -136,7 +136,9 @@ def _names(given: Data, field: str) -> list[str]:
 def read_file(path: FilePath, options: ReadOptions) -> "FileTable":
     from fitline.tables.files.reader import read_table
 
-    return read_table(Path(path).expanduser().read_bytes(), options, NO_LIMITS)
+    if (file := Path(path).expanduser()).is_dir():
+        raise InvalidInputError(f"{path} is a folder, which only a fit takes. Pass one file.", "/x")
+    return read_table(file.read_bytes(), options, NO_LIMITS)
 
 
 def series(values: Data, field: str) -> Series | None:

@@ -143,7 +143,8 @@ class Fitted(ABC):
     def landmarks(self) -> Floats | None:
         """For the inverse: x between which its curve only rises or only falls, if it knows them."""
         raise InvalidInputError(
-            "Inverse prediction needs a linear or polynomial model of one numeric predictor.",
+            "Inverse prediction needs a linear or polynomial model of one numeric predictor, and "
+            "no other column. For a curve for each level of a category, fit with `by`.",
             "/model_id",
         )
 

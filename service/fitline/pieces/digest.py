@@ -23,7 +23,7 @@ from fitline.pieces.outline import Heading, Outline, moved
 from fitline.pieces.portions import Portion
 from fitline.solver.arrays import Indices, Mask
 from fitline.solver.linear.terms import HIGHEST_DEGREE
-from fitline.tables.columns import Categories, Column, Times
+from fitline.tables.columns import Categories, Clocks, Column, Times
 from fitline.tables.roles import Series
 from fitline.tables.table import Place
 
@@ -187,7 +187,8 @@ def _some(observed: Observed, rows: Indices) -> Observed:
 
 def _joined(parts: Sequence[Any], match_case: bool | None) -> Any:
     if not isinstance(parts[0], Categories):
-        return type(parts[0])(np.concatenate([part.values for part in parts]))
+        kind = Clocks if Clocks in map(type, parts) else type(parts[0])  # London's winter is in UTC
+        return kind(np.concatenate([part.values for part in parts]))
     spellings: dict[str, int] = {}
     codes = [
         np.array([spellings.setdefault(t, len(spellings)) for t in part.levels], np.intp)[

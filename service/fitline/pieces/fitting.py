@@ -1,6 +1,6 @@
 """From paths to a model: the ordinary plan and fit, on rows that are never all in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -60,13 +60,15 @@ def fit_in_pieces(
         return replace(model, sample=take_sample(shown, fitted, shown.y - fitted))
 
 
-def _first_rows(files: Sequence[Path], options: TableFitOptions) -> Portion:
+def _first_rows(files: Sequence[Path], options: TableFitOptions) -> Iterator[Portion]:
+    """Of each portion."""
     for path in files:
-        for first in split(options, PIECE_CELLS, 1, path):
-            if isinstance(first, ParquetRows):
-                return replace(first, rows=first.rows[:_FIRST_ROWS])
-            return first
-    raise InvalidInputError("The files have no rows.", "/data")
+        for part in split(options, PIECE_CELLS, 1, path):
+            yield (
+                replace(part, rows=part.rows[:_FIRST_ROWS])
+                if isinstance(part, ParquetRows)
+                else part
+            )
 
 
 def _portions(outline: Outline, n_cells: int, path: Path) -> list[Portion]:

@@ -1,6 +1,6 @@
 """Which columns play which part, and as what. The first rows settle that for every file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +10,7 @@ from fitline.limits import NO_LIMITS
 from fitline.model.options import TableFitOptions
 from fitline.model.sources import roles_of
 from fitline.pieces.portions import Portion
-from fitline.tables.columns import Column, ColumnType
+from fitline.tables.columns import Column, ColumnType, Expected
 from fitline.tables.files.table import FileTable
 from fitline.tables.roles import Roles, Series
 from fitline.tables.table import Place, Table
@@ -22,7 +22,7 @@ class Heading(Table):
     def __init__(self, like: Table, origin: Callable[[int, str], Place] | None = None):
         self.names, self.named, self.n_rows, self._origin = like.names, like.named, 0, origin
 
-    def column(self, index: int, expected: ColumnType | None) -> Column:
+    def column(self, index: int, expected: Expected | None) -> Column:
         raise TypeError("A heading has no cells.")
 
     def guess_type(self, index: int) -> ColumnType:
@@ -40,12 +40,20 @@ class Outline:
     types: Sequence[ColumnType]  # of x
 
     @classmethod
-    def of(cls, portion: Portion, options: TableFitOptions) -> Self:
-        with portion.named_in_errors():
-            table = portion.read(options)
-            roles = roles_of(options, NO_LIMITS, table, options.x, options.y, options.weights)
-            types = [column.type for column in observe(roles, options, NO_LIMITS).x]
-        return cls(options, moved(roles, Heading(table)), types)
+    def of(cls, portions: Iterable[Portion], options: TableFitOptions) -> Self:
+        """Rows in which a predictor is still empty cannot tell its type."""
+        outline = None
+        for portion in portions:
+            with portion.named_in_errors():
+                table = portion.read(options)
+                roles = roles_of(options, NO_LIMITS, table, options.x, options.y, options.weights)
+                columns = observe(roles, options, NO_LIMITS).x
+            outline = cls(options, moved(roles, Heading(table)), [c.type for c in columns])
+            if not any(column.missing().all() for column in columns):
+                break
+        if outline is None:
+            raise InvalidInputError("The files have no rows.", "/data")
+        return outline
 
     @property
     def names(self) -> set[str]:

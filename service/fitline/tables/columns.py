@@ -11,6 +11,8 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.names import level_key
 
 ColumnType = Literal["number", "time", "duration", "category"]
+# A clock is a time as it is written, whatever its offset. A flag is true, false or a number.
+Expected = ColumnType | Literal["clock", "flag"]
 Instants = NDArray[np.datetime64]
 NO_TIME = np.iinfo(np.int64).min  # the ticks of NaT
 
@@ -32,12 +34,22 @@ class Durations(Numbers):
 
 
 @dataclass(frozen=True)
+class Flags(Numbers):
+    """They came typed as true and false."""
+
+
+@dataclass(frozen=True)
 class Times:
     type: ClassVar[ColumnType] = "time"
     values: Instants  # datetime64[us] in UTC, or NaT where missing
 
     def missing(self) -> Mask:
         return np.asarray(self.values.view(np.int64) == NO_TIME)
+
+
+@dataclass(frozen=True)
+class Clocks(Times):
+    """Times that came with offsets, as they were written and not in UTC."""
 
 
 @dataclass(frozen=True)

@@ -76,16 +76,24 @@ def _pandas_cells(series: Any) -> Any:
     kind = series.dtype
     if isinstance(kind, np.dtype) and kind.kind != "O":
         return array_cells(np.asarray(series))
+    if kind.name.startswith("dictionary<"):
+        return replace(_object_cells(series), is_category=True)
     if kind.name.startswith("period["):
         ordinals = np.where(series.isna(), np.nan, series.array.asi8)
         if (starts := period_starts(ordinals, kind.name[7:-1])) is not None:
             return array_cells(starts)
     if getattr(kind, "tz", None):
-        return array_cells(series.to_numpy("M8[us]"))
+        cells = array_cells(series.to_numpy("M8[us]"))
+        return replace(cells, local_times=lambda: np.asarray(series.array.tz_localize(None)))
     if kind.kind in "iuf":
         return array_cells(series.to_numpy(np.float64, na_value=np.nan))
     if kind.name.startswith("timestamp["):
-        return array_cells(series.to_numpy("M8[us]", na_value=np.datetime64("NaT")))
+        cells = array_cells(series.to_numpy("M8[us]", na_value=np.datetime64("NaT")))
+        if not kind.pyarrow_dtype.tz:
+            return cells
+        return replace(
+            cells, local_times=lambda: _column(series.array.__arrow_array__()).local_times()
+        )
     return _coded_cells(series) if _repeats_a_few(series) else _object_cells(series)
 
 

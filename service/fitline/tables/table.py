@@ -8,7 +8,7 @@ from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats
 from fitline.solver.caching import cached_property
 from fitline.tables.cells.options import CellOptions
-from fitline.tables.columns import Column, ColumnType
+from fitline.tables.columns import Column, ColumnType, Expected
 from fitline.tables.names import name_key
 
 
@@ -31,7 +31,7 @@ class Table(ABC):
     shape: Literal["flat", "rows", "records", "columns"] = "columns"  # as JSON had it
 
     @abstractmethod
-    def column(self, index: int, expected: ColumnType | None) -> Column:
+    def column(self, index: int, expected: Expected | None) -> Column:
         """Read a column as `expected`. With None, as what it holds, unless that is plain text."""
 
     @abstractmethod

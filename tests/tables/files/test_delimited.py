@@ -232,3 +232,11 @@ def test_quotes_that_do_not_wrap_a_cell_are_part_of_its_text(note, n_rows):
     table = read(f'x,note,y\n{above}1,{note},2\n3, "a,b" ,4\n')
     assert table.texts(1, n_rows + 2)[-2:] == [note, "a,b"]
     assert values(table, 2)[-2:] == [2, 4]
+
+
+@pytest.mark.parametrize("n_rows", [3, 3000])
+def test_a_quote_that_a_comment_opens_ends_with_its_line(n_rows):
+    rows = "".join(f"{at},{at % 7}\n" for at in range(n_rows))
+    table = read(f'x,y\n{rows}# pipe 5,"ID\n{rows}# and 6"\n{rows}')
+    assert table.n_rows == 3 * n_rows
+    assert table.reading.skipped_lines == (n_rows + 2, 2 * n_rows + 3)

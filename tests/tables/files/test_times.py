@@ -277,3 +277,24 @@ def test_a_query_may_write_compact_dates_as_the_file_did(tmp_path, month):
     assert model.predict([month]).predictions == pytest.approx([expected])
     with pytest.raises(fitline.FitlineError, match="'1685577600' is not a date"):
         model.predict([1685577600])
+
+
+@pytest.mark.parametrize("code", ["0001-01-01", "1899-12-30", "1970-01-01 00:00:00", "9999-12-31"])
+def test_a_placeholder_among_dates_is_refused_and_both_remedies_work(code):
+    text = with_column(["2024-01-01", "2024-01-02", code, "2024-01-04"])
+    assert_mentions(
+        refusal(text), "line 4", "code for a missing date", f"`missing_values` to {code} "
+    )
+    assert content(text, missing_values=[code])["v"][2] is None
+    assert content(text, missing_values=[])["v"][2] == code[:10]
+
+
+def test_a_series_may_begin_on_such_a_date():
+    days = ["1970-01-01", "1980-01-01", "1990-01-01", "2000-01-01"]
+    assert content(with_column(days))["v"] == days
+
+
+@pytest.mark.parametrize("typo", ["2024023", "202402033", "20241302"])
+def test_one_mistyped_compact_date_does_not_make_numbers_of_the_others(typo):
+    text = with_column(["20240130", "20240131", "20240201", "20240202", typo])
+    assert_mentions(refusal(text), "line 6", typo)

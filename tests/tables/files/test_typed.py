@@ -167,3 +167,45 @@ def test_many_floats_read_a_few_columns_at_a_time_are_the_same_table(gaps, monke
     for at, expected in enumerate(columns.values()):
         np.testing.assert_array_equal(in_steps.column(at, None).values, np.array(expected, float))
         assert in_steps.given(at).texts.series.equals(whole.given(at).texts.series)
+
+
+def from_pandas(frame, kind):
+    file = io.BytesIO()
+    if kind == "stream":
+        with pa.ipc.new_stream(file, pa.table(frame).schema) as writer:
+            writer.write(pa.table(frame))
+    else:
+        getattr(frame, f"to_{kind}")(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather", "stream"])
+def test_what_pandas_notes_and_an_offset_without_a_name(kind):
+    times = pd.to_datetime(["2024-01-01T10:00+05:30"] * 2)
+    frame = pd.DataFrame({"z": pd.Categorical([1, 2]), "t": times, "y": [1.0, 2]})
+    table = content(from_pandas(frame.set_axis(pd.Index([7, 3], name="k")), kind))
+    assert [*table.items()] == [
+        ("k", [7, 3]),
+        ("z", ["1", "2"]),
+        ("t", ["2024-01-01T04:30"] * 2),
+        ("y", [1, 2]),
+    ]
+
+
+@pytest.mark.parametrize("frequency", ["W", "W-MON", "W-SAT", "Q", "Q-MAR", "Q-JAN", "Y", "Y-JUN"])
+def test_a_period_of_any_calendar_is_the_time_that_it_starts(frequency):
+    periods = pd.period_range("1969-06", periods=40, freq=frequency)
+    found = content(from_pandas(pd.DataFrame({"p": periods}), "parquet"))
+    assert found["p"] == list(periods.start_time.strftime("%Y-%m-%d"))
+
+
+def test_bins_are_levels_as_pandas_prints_them():
+    bins = pd.cut([1, 2, 3], 2)
+    assert content(from_pandas(pd.DataFrame({"b": bins}), "feather"))["b"] == [*map(str, bins)]
+
+
+def test_a_gap_among_categories_in_arrow_is_named_and_the_remedies_work():
+    frame = pd.DataFrame({"g": pd.Categorical(["u", None])})
+    assert_mentions(refusal(from_pandas(frame, "feather")), "missing values", "Write Parquet")
+    for data in (from_pandas(frame, "parquet"), from_pandas(frame.astype("string"), "feather")):
+        assert content(data) == {"g": ["u", None]}

@@ -1,7 +1,9 @@
 import csv
 import io
+from datetime import time
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -97,4 +99,50 @@ def test_arrow_keeps_types_and_gives_them_to_text():
         pa.timestamp("us"),
         pa.large_string(),
         pa.float64(),
+    ]
+
+
+def as_arrow(data):
+    output = appended(table := read(data), {"p": np.zeros(table.n_rows)}, "arrow")
+    return pa.ipc.open_stream(output).read_all()
+
+
+def test_text_stays_text_where_a_number_would_lose_some_of_it():
+    codes = {
+        "zip": ["01234", "99999"],
+        "id": ["9007199254740993", "9007199254740992"],
+        "country": ["NA", "NA"],
+        "phone": ["+4917612345", "+4917612346"],
+        "well": ["1E01", "1E02"],
+    }
+    rows = zip(["0.50", "0"], *codes.values(), strict=True)
+    found = as_arrow("\n".join(map(",".join, [["a", *codes], *rows])))
+    assert found.to_pydict() == {"a": [0.5, 0], **codes, "p": [0, 0]}
+
+
+def test_typed_columns_and_row_numbers_come_back_as_they_came():
+    frame = pd.DataFrame(
+        {
+            "t": pd.date_range("2024-01-01", periods=3, tz="Europe/Berlin"),
+            "india": pd.date_range("2024-01-01", periods=3, tz="+05:30"),
+            "week": pd.period_range("2024-01", periods=3, freq="W"),
+            "clock": [time(9, 30)] * 3,
+        },
+        index=[10, 20, 35],
+    )
+    found = as_arrow(frame.to_parquet()).to_pandas()
+    assert found.pop("__index_level_0__").tolist() == [10, 20, 35]
+    pd.testing.assert_frame_equal(found.drop(columns="p"), frame.reset_index(drop=True))
+
+
+def test_in_csv_a_list_or_a_structure_is_json_and_bytes_are_hexadecimal():
+    columns = {
+        "tags": [["é", "b"], None],
+        "place": [{"n": 1}, {"n": 2}],
+        "raw": [b"\x01\xff", b""],
+    }
+    rows = csv.reader(written(parquet(columns), p=[1, 2]).decode("utf-8-sig").splitlines())
+    assert [row[:3] for row in rows][1:] == [
+        ['["é", "b"]', '{"n": 1}', "01ff"],
+        ["", '{"n": 2}', ""],
     ]

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from fitline.design.expression import Expression, call
 from fitline.fields import Strict
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.tables.columns import Column, ColumnType, Numbers
+from fitline.tables.columns import Column, ColumnType, Expected, Numbers
 from fitline.tables.table import Place
 
 Rows = Indices | slice
@@ -48,6 +48,11 @@ class Factor(Strict):
     def learn(cls, name: str, column: Column, rows: Rows) -> Self:
         """From the rows that the fit uses, none of which is missing."""
         return cls(name=name)
+
+    @property
+    def expects(self) -> Expected:
+        """Of the column of a query."""
+        return self.reads
 
     @property
     def labels(self) -> list[Label]:

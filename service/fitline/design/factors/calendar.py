@@ -1,4 +1,4 @@
-"""The month, weekday or hour of a time, in UTC, as a category."""
+"""The month, weekday or hour of a time as it is written, as a category."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -28,6 +28,7 @@ class Calendar(Derived):
     usage: ClassVar = {part: f"{part}(t)" for part in NAMES}
     n_arguments = (1,)
     is_quantity = False
+    takes_clock = True
 
     type: Literal["calendar"] = "calendar"
     part: Part

@@ -1,5 +1,6 @@
 """A column of levels, as an indicator for each but the first."""
 
+import re
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
@@ -83,7 +84,7 @@ class Category(Factor):
             out[missing] = np.nan
 
     def value_expression(self) -> Expression:
-        """Each level as it is written, and as a number or a truth value would be in code."""
+        """Each level as it is, and as code would write a number, a date or a truth value."""
         others = {text: None for level in self.levels for text in _typed_spellings(level)}
         spellings = (*self.levels, *others)
         positions = self.values(Categories(spellings, np.arange(len(spellings)))).tolist()
@@ -123,4 +124,6 @@ def _positions(n_levels: int) -> Floats:
 def _typed_spellings(level: str) -> list[str]:
     with suppress(ValueError):
         return [repr(float(level)), repr(float(level)).removesuffix(".0")]
+    if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", level):
+        return [f"{level} 00:00:00", f"{level}T00:00:00"]
     return [level.lower()] if level.lower() in ("true", "false") else []

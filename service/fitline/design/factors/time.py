@@ -8,7 +8,7 @@ from pydantic import Field
 from fitline.design.expression import Expression, call
 from fitline.design.factors.base import ColumnSummary, Factor, Rows
 from fitline.solver.arrays import Floats
-from fitline.tables.columns import Column, Times, iso_text
+from fitline.tables.columns import Clocks, Column, Expected, Times, iso_text
 
 
 class Time(Factor):
@@ -19,18 +19,24 @@ class Time(Factor):
     type: Literal["time"] = "time"
     # As text, because JavaScript would round so large an integer.
     origin: Annotated[str, Field(pattern=r"^-?[0-9]{1,18}$", description="Microseconds from 1970.")]
+    is_clock: bool = False  # offsets are ignored, since a formula takes its local calendar
 
     @classmethod
     def learn(cls, name: str, column: Column, rows: Rows) -> Self:
         assert isinstance(column, Times)
-        return cls(name=name, origin=str(column.values[rows].view(np.int64).min()))
+        origin = str(column.values[rows].view(np.int64).min())
+        return cls(name=name, origin=origin, is_clock=isinstance(column, Clocks))
+
+    @property
+    def expects(self) -> Expected:
+        return "clock" if self.is_clock else "time"
 
     @property
     def day_zero(self) -> int:
         return int(self.origin)
 
     def from_day_zero(self, day_zero: int) -> Self:
-        return type(self)(name=self.name, origin=str(day_zero))
+        return type(self)(name=self.name, origin=str(day_zero), is_clock=self.is_clock)
 
     def values(self, column: Column) -> Floats:
         assert isinstance(column, Times)
@@ -43,7 +49,8 @@ class Time(Factor):
 
     def value_expression(self) -> Expression:
         seconds, microseconds = divmod(self.day_zero, 10**6)
-        return (call("microseconds", self.name, seconds) - microseconds) / 86_400e6
+        since = call("clock" if self.is_clock else "microseconds", self.name, seconds)
+        return (since - microseconds) / 86_400e6
 
     def describe(self) -> ColumnSummary:
         return super().describe() | {"origin": iso_text(self.day_zero)}

@@ -41,6 +41,12 @@ class Formula:
     def variables(self) -> list[Node]:
         return list(dict.fromkeys(variable for term in self.terms for variable in term))
 
+    @property
+    def clocks(self) -> set[str]:
+        """The columns whose times count as they are written, whatever their offsets."""
+        calls = (v for v in self.variables if v.kind == "call" and v.value in FOR_FUNCTION)
+        return {call.parts[0].value for call in calls if FOR_FUNCTION[call.value].takes_clock}
+
 
 @dataclass(frozen=True, kw_only=True)
 class FormulaRoles(Roles):

@@ -14,7 +14,7 @@ from fitline.solver.double_double import Wide
 from fitline.solver.linear.coded import Predictors
 from fitline.solver.linear.curve import Curve
 from fitline.solver.noise import Noise
-from fitline.tables.columns import Column, ColumnType, Times
+from fitline.tables.columns import Column, Expected, Times
 
 _CELLS_AT_ONCE = 2**18
 
@@ -79,7 +79,7 @@ class FromOneOrigin(Subset):
             if factor.day_zero is not None and self.has(factor.name)
         }
 
-    def column(self, index: int, expected: ColumnType | None) -> Column:
+    def column(self, index: int, expected: Expected | None) -> Column:
         column = super().column(index, expected)
         if isinstance(column, Times):
             return Times(column.values + self._moves[index].astype("m8[us]"))

@@ -85,7 +85,7 @@ class _Groups:
         roles, factors = self._roles, like.training.design.inputs.factors
         read = self._subsets[id(roles.x[0].table)].column
         return WholeColumns(
-            [read(series.position, f.reads) for series, f in zip(roles.x, factors, strict=True)],
+            [read(series.position, f.expects) for series, f in zip(roles.x, factors, strict=True)],
             roles.y.numbers(),
             roles.weights.numbers() if isinstance(roles.weights, Series) else None,
         )

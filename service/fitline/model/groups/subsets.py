@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fitline.errors import FitlineError
 from fitline.solver.arrays import Indices
-from fitline.tables.columns import Categories, Column, ColumnType
+from fitline.tables.columns import Categories, Column, ColumnType, Expected
 from fitline.tables.table import Place, Table
 
 
@@ -12,10 +12,10 @@ class Subsets:
     """Each column is read once, from all its cells, so that every group reads it alike."""
 
     def __init__(self, table: Table):
-        self.table, self._columns = table, dict[tuple[int, ColumnType | None], Column]()
+        self.table, self._columns = table, dict[tuple[int, Expected | None], Column]()
         self.refusal: FitlineError | None = None  # of a whole column, and so no one group's fault
 
-    def column(self, index: int, expected: ColumnType | None) -> Column:
+    def column(self, index: int, expected: Expected | None) -> Column:
         if (index, expected) not in self._columns:
             try:
                 self._columns[index, expected] = self.table.column(index, expected)
@@ -31,7 +31,7 @@ class Subset(Table):
         self.names, self.named, self.n_rows = self._whole.names, self._whole.named, len(rows)
         self.has, self.find = self._whole.has, self._whole.find  # type: ignore[method-assign]
 
-    def column(self, index: int, expected: ColumnType | None) -> Column:
+    def column(self, index: int, expected: Expected | None) -> Column:
         column = self._subsets.column(index, expected)
         if not isinstance(column, Categories):
             return replace(column, values=column.values[self._rows])  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """One column as it was given, before anyone has said what it means."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -11,15 +11,27 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.caching import cached_property
-from fitline.tables.cells.spelling import JSON_NAN, MISSING, NOT_PLAIN, TO_ASCII, to_ascii
+from fitline.tables.cells.spelling import (
+    JSON_NAN,
+    MISSING,
+    MONTH_NAMES,
+    NOT_PLAIN,
+    TO_ASCII,
+    to_ascii,
+)
 from fitline.tables.cells.texts import ListTexts, Texts
 from fitline.tables.columns import NO_TIME
 
 _SAMPLE_SIZE = 200
 _EPOCH = datetime(1970, 1, 1)
 _is_missing = re.compile(MISSING).fullmatch
-_PERIOD_UNITS = {"Y": "Y", "Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "h", "H": "h"}
-_PERIOD_UNITS |= {"min": "m", "T": "m", "s": "s", "S": "s", "Q-DEC": "3M"}
+# Each of pandas' periods: its unit, its length in those, and how many before 1970 its count starts.
+_PERIODS = {name: (name, 1, 0) for name in ("Y", "M", "D", "h", "s", "ms", "us")}
+_PERIODS |= {"H": ("h", 1, 0), "min": ("m", 1, 0), "T": ("m", 1, 0), "S": ("s", 1, 0)}
+for _early, _end in enumerate(reversed(MONTH_NAMES.upper().split())):
+    _PERIODS |= {f"{name}-{_end[:3]}": ("M", 3 if name == "Q" else 12, _early) for name in "QYA"}
+for _early, _end in enumerate(("SAT", "FRI", "THU", "WED", "TUE", "MON", "SUN"), 4):
+    _PERIODS[f"W-{_end}"] = "D", 7, _early
 
 
 class BadCellsError(Exception):
@@ -41,7 +53,8 @@ class Cells:
     stored_rows: Mask | None = None
     is_category: bool = False  # by its declared type
     are_flags: bool = False  # typed as true and false, which `values` has as 1 and 0
-    source: Any = None  # a series that has no text, such as one of lists
+    source: Any = None  # the series that they came as, to be written out again
+    local_times: Callable[[], np.ndarray] | None = None  # if `values` are times that had a zone
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -171,5 +184,7 @@ def _text(cell: Any, nan_is_missing: bool) -> str:
 
 def period_starts(ordinals: Floats, frequency: str) -> np.ndarray | None:
     """When pandas' periods begin, if they count calendar units from 1970."""
-    unit = _PERIOD_UNITS.get(frequency)
-    return None if unit is None else ordinals.astype(f"M8[{unit}]").astype("M8[us]")
+    if frequency not in _PERIODS:
+        return None
+    unit, length, early = _PERIODS[frequency]
+    return (ordinals * length - early).astype(f"M8[{unit}]").astype("M8[us]")

@@ -7,6 +7,7 @@ import numpy as np
 from fitline.solver.arrays import Floats, Mask
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.texts import ListTexts
+from fitline.tables.columns import Instants
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
 _RUNS = [float(digit * length) for digit in "12345678" for length in range(4, 10)]
@@ -16,6 +17,10 @@ _CODES = {sign * code for code in _NINES + _RUNS + _NEAR_NINES + _INTEGER_ENDS f
 _CODES -= {2**15, 2**31}  # sizes, which end a series of doublings
 _CODES |= {-9.99, -9.999, -999.25, -777, -888, -997, -998}
 _FILL_VALUES = 1e30  # and beyond, as NetCDF and Fortran programs write them
+# Where the calendars of databases, spreadsheets and clocks begin and end.
+_FIRST_DAYS = "0001-01-01 1753-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01"
+_LAST_DAYS = "2999-12-31 9999-01-01 9999-09-09 9999-12-31 9999-12-31T23:59:59"
+_PLACEHOLDERS = np.array(f"{_FIRST_DAYS} {_LAST_DAYS}".split(), "M8[us]")
 _FEWEST_READINGS = 3
 _FAR, _FAR_FOR_99 = 3, 5  # in ranges of the readings; 99 and 99.99 are often real
 
@@ -55,6 +60,24 @@ def refuse_codes(values: Floats) -> None:
                 f"{most:g}",
                 f"Set `missing_values` to {_shown(code)} if it is one, or give `missing_values` "
                 "empty if the value is real." + f" The same goes for {others}." * bool(others),
+            )
+
+
+def refuse_placeholders(times: Instants, cells: Cells) -> None:
+    """The same, for a date such as 0001-01-01 or 9999-12-31."""
+    ends = np.array([np.fmin.reduce(times), np.fmax.reduce(times)])
+    if not len(suspects := ends[np.isin(ends, _PLACEHOLDERS)]):
+        return
+    readings = times[~np.isin(times, _PLACEHOLDERS) & ~np.isnat(times)]
+    for code in suspects if len(readings) >= _FEWEST_READINGS else ():
+        first, last = readings.min(), readings.max()
+        if max(first - code, code - last) > (last - first) * _FAR:
+            raise BadCellsError(
+                rows := times == code,
+                "looks like a code for a missing date: the others run from "
+                f"{first.astype('M8[D]')} to {last.astype('M8[D]')}",
+                f"Set `missing_values` to {cells.text(int(rows.argmax()))} if it is one, or give "
+                "`missing_values` empty if the value is real.",
             )
 
 

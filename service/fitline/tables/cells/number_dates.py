@@ -15,15 +15,20 @@ _DOTTED_MONTHS = {
     "%Y.%m": re.compile(rf"(?:19|20)[0-9]{{2}}\.{_MONTH}"),
 }
 _FEWEST_MONTHS = 3
+_LEAST_FITTING = 0.8
 
 
 def are_dates(texts: list[str], compact: bool) -> bool:
     """With `compact`, digits alone may be a date."""
     if all(map(_DOTTED_MONTHS["%m.%Y"].fullmatch, texts)):
         return any(text.startswith("0") for text in texts)  # as no number is written
-    if not compact or len(set(map(len, texts))) != 1 or not all(map(_COMPACT.fullmatch, texts)):
+    dates = [*filter(_COMPACT.fullmatch, texts)] if compact else []
+    if len(set(map(len, dates))) != 1:
         return False
-    return len(texts[0]) != 10 or max(texts) > "19"  # below that are today's seconds since 1970
+    # A few mistyped days are bad cells. Six digits that do not all fit may be weeks or prices.
+    if len(dates) < len(texts) * (_LEAST_FITTING if len(dates[0]) == len("YYYYMMDD") else 1):
+        return False
+    return len(dates[0]) != 10 or max(dates) > "19"  # below that are today's seconds since 1970
 
 
 def are_compact_dates(numbers: Floats) -> bool:

@@ -112,6 +112,16 @@ def read_numbers(cells: Cells, marks: DecimalMarks) -> Floats:
     return numbers
 
 
+def read_flags(cells: Cells) -> Floats | None:
+    """None unless each cell is true, false or missing."""
+    if cells.values is not None:
+        return None
+    is_true, is_false = map(cells.texts.matches, ("(?i:true)", "(?i:false)"))
+    if cells.present_among(~(is_true | is_false)).any():
+        return None
+    return np.where(is_true | is_false, is_true, np.nan)
+
+
 def _read_plain(cells: Cells, marks: DecimalMarks) -> Floats | None:
     """The commonest column by far needs no pattern: bare numbers, and perhaps some gaps."""
     if cells.values is not None or (cells.sample and _UNIT.search(cells.sample[0])):

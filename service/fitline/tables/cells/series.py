@@ -1,8 +1,11 @@
 """A polars Series as cells."""
 
 import json
+import os
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +18,9 @@ from fitline.tables.cells.spelling import NOT_PLAIN, Mark
 from fitline.tables.cells.texts import ListTexts, Packed, Texts
 
 _ROWS_WORTH_THREADS, _GLIMPSE = 100_000, 1000
+_INTERVALS = {"left": "[{}, {})", "right": "({}, {}]", "both": "[{}, {}]", "neither": "({}, {})"}
+# Or else polars crashes on an offset that has no name, such as +05:30.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 class SeriesTexts(Texts):
@@ -115,26 +121,47 @@ class SeriesTexts(Texts):
 
 def series_cells(series: pl.Series) -> Cells:
     """Typed values keep their type. Only a series of text is read as text."""
+    return replace(_typed_cells(series), source=series)
+
+
+def _extension_cells(stored: pl.Series, kind: pl.Extension) -> Cells:
+    if kind.ext_name() == "pandas.period":
+        frequency = json.loads(kind.ext_metadata() or "{}").get("freq", "")
+        starts = period_starts(stored.cast(pl.Float64).to_numpy(), frequency)
+        return _typed_cells(stored.cast(pl.Binary) if starts is None else pl.Series(starts))
+    if kind.ext_name() == "pandas.interval":  # as pandas prints them
+        form = _INTERVALS[json.loads(kind.ext_metadata() or "{}")["closed"]]
+        ends = map(pl.first().struct.field, ("left", "right"))
+        labels = _evaluate(stored, pl.format(form, *ends))
+        return Cells(SeriesTexts(labels), is_category=True)
+    return _typed_cells(stored)
+
+
+def _typed_cells(series: pl.Series) -> Cells:
     kind = series.dtype
     if isinstance(kind, pl.Extension):
-        series = series.ext.storage()
-        if kind.ext_name() == "pandas.period":
-            frequency = json.loads(kind.ext_metadata() or "{}").get("freq", "")
-            starts = period_starts(series.cast(pl.Float64).to_numpy(), frequency)
-            series = pl.Series(starts) if starts is not None else series.cast(pl.Binary)
-        return series_cells(series)
+        return _extension_cells(series.ext.storage(), kind)
     if kind in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return Cells(SeriesTexts(series), is_category=kind in (pl.Categorical, pl.Enum))
     if kind == pl.Time:
         series = series.cast(pl.Duration("ns"))
     if isinstance(kind, pl.Datetime) and kind.time_zone:  # in UTC, whatever the zone is called
-        series = series.to_physical().cast(pl.Datetime(kind.time_unit, "UTC"))
+        utc = series.to_physical().cast(pl.Datetime(kind.time_unit, "UTC"))
+        return Cells(SeriesTexts(utc), utc.to_numpy(), local_times=partial(_local_times, series))
     if kind == pl.Boolean:
         return Cells(SeriesTexts(series), series.cast(pl.Float64).to_numpy(), are_flags=True)
     if kind.is_numeric() or kind.is_temporal():
         is_foreign = kind in (pl.Decimal, pl.Int128, pl.UInt128)  # to NumPy
         return Cells(SeriesTexts(series), (series.cast(float) if is_foreign else series).to_numpy())
-    return Cells(SeriesTexts(pl.repeat(NOT_PLAIN, len(series), eager=True)), source=series)
+    return Cells(SeriesTexts(pl.repeat(NOT_PLAIN, len(series), eager=True)))
+
+
+def _local_times(series: pl.Series) -> np.ndarray:
+    zone = getattr(series.dtype, "time_zone", "")
+    if not zone.startswith(("+", "-")):
+        return series.dt.replace_time_zone(None).to_numpy()
+    ahead = datetime.strptime(zone, "%z").utcoffset()
+    return np.asarray(series.to_numpy() + np.timedelta64(ahead))
 
 
 def side_by_side(columns: Sequence[pl.Series], room: Floats | None = None) -> Floats:

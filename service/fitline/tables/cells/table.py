@@ -11,17 +11,18 @@ from fitline.errors import MAX_FAULTS, Fault, FitlineError, InvalidInputError, e
 from fitline.solver.caching import cached_property
 from fitline.tables.cells import spelling
 from fitline.tables.cells.categories import read_categories
+from fitline.tables.cells.clocks import as_written
 from fitline.tables.cells.column import BadCellsError, Cells
 from fitline.tables.cells.date_formats import refuse_open_century
 from fitline.tables.cells.durations import read_durations, refuse_midnight
 from fitline.tables.cells.guessing import guess_type
-from fitline.tables.cells.missing import are_named, refuse_codes, without_named
+from fitline.tables.cells.missing import are_named, refuse_codes, refuse_placeholders, without_named
 from fitline.tables.cells.number_dates import refuse_dotted_months
-from fitline.tables.cells.numbers import DecimalMarks, read_numbers
+from fitline.tables.cells.numbers import DecimalMarks, read_flags, read_numbers
 from fitline.tables.cells.options import DURATION_FORMATS, CellOptions
 from fitline.tables.cells.spelling import kind_of
 from fitline.tables.cells.times import read_times
-from fitline.tables.columns import Column, ColumnType, Durations, Numbers, Times
+from fitline.tables.columns import Column, ColumnType, Durations, Expected, Flags, Numbers, Times
 from fitline.tables.table import Table
 
 _SPECIAL_CELLS = {
@@ -80,9 +81,16 @@ class CellTable(Table):
             )
         return self._types[index]
 
-    def column(self, index: int, expected: ColumnType | None) -> Column:
+    def column(self, index: int, expected: Expected | None) -> Column:
         if self.matrix is not None and expected in (None, "number"):
             return Numbers(self.matrix[:, index])
+        if expected == "clock":
+            times = self.column(index, "time")
+            assert isinstance(times, Times)
+            return as_written(times, self.cells(index))
+        if expected == "flag":
+            flags = read_flags(self.cells(index))
+            return self.column(index, "number") if flags is None else Flags(flags)
         if expected is None and self.is_text(index):
             raise self._text_column_error(index)
         guessed = expected or self.guess_type(index)
@@ -91,6 +99,12 @@ class CellTable(Table):
             column = self._read(index, column_type)
             if self.is_handwritten and isinstance(column, Numbers):
                 self._refuse_disguises(index, column, is_guessed=expected is None)
+            if (
+                self.is_handwritten
+                and isinstance(column, Times)
+                and not self.options.codes_are_real
+            ):
+                refuse_placeholders(column.values, self.cells(index))
             if expected is None and isinstance(column, Times) and self._date_format:
                 refuse_open_century(column.values, self.cells(index), self._date_format)
         except BadCellsError as bad:
@@ -148,7 +162,7 @@ class CellTable(Table):
             column = Times(read_times(cells, self._date_format))
         elif column_type == "number":
             numbers, named = read_numbers(cells, self.decimal_marks), self.options.missing_texts
-            column = Numbers(
+            column = (Flags if cells.are_flags else Numbers)(
                 np.where(are_named(numbers, named), np.nan, numbers) if named else numbers
             )
         elif self.guess_type(index) == "number":  # of days, as a model reports them

@@ -42,7 +42,7 @@ class FileTable(CellTable):
         self._grid = grid
         self._is_cut = not (options.lines or "-").endswith("-")
         self.matrix = None if options.missing_texts or options.date_format else grid.matrix
-        self.ranges = grid.ranges
+        self.ranges, self.row_numbers = grid.ranges, grid.row_numbers
         self._refuse_duplicate_names()
 
     def given(self, index: int) -> Cells:

@@ -1,6 +1,7 @@
 """A user's table as CSV, Arrow or Parquet, with our answers appended."""
 
 import io
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,13 +14,15 @@ from fitline.solver.ranges import all_finite
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.formulas import FORMULA, HARMLESS
 from fitline.tables.cells.series import SeriesTexts
-from fitline.tables.cells.spelling import Mark
+from fitline.tables.cells.spelling import NOT_PLAIN, Mark
 from fitline.tables.columns import Categories
 from fitline.tables.files.options import WrittenFormat
 from fitline.tables.files.table import FileTable
 from fitline.tables.names import name_key
 
 _LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
+# A postcode, a telephone number, a long ID or a well such as 1E01 would lose something as a number.
+_CODE = r"-?0[0-9]+|\+[0-9]+|-?[0-9]{16,}|[0-9]+E[0-9]+"
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
@@ -40,8 +43,9 @@ def append_columns(
     """In a typed format, typed columns stay as they came, and text is typed where it reads."""
     if written == "csv":
         return _as_csv(table, columns)
-    given = [_typed(table, index) for index in range(len(table.names))]
-    names = _names_without_clashes(table.names, columns)
+    given = [cells.source for cells in table.row_numbers.values()]
+    given += [_typed(table, index) for index in range(len(table.names))]
+    names = _names_without_clashes([*table.row_numbers, *table.names], columns)
     frame = pl.DataFrame(dict(zip(names, [*given, *map(_answers, columns.values())], strict=True)))
     return _as_typed(frame, written)
 
@@ -73,9 +77,11 @@ def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> list[bytes]:
     delimiter = table.reading.delimiter
     if delimiter not in (",", ";", "\t"):
         delimiter = ";" if mark == "," else ","
-    given = [_given_texts(table, index, mark) for index in range(len(table.names))]
+    given = [cells.source for cells in table.row_numbers.values()]
+    given += [_given_texts(table, index, mark) for index in range(len(table.names))]
     answers = [_number_texts(_answers(values), mark) for values in columns.values()]
-    return _as_text(_names_without_clashes(table.names, columns), given + answers, delimiter, mark)
+    names = _names_without_clashes([*table.row_numbers, *table.names], columns)
+    return _as_text(names, given + answers, delimiter, mark)
 
 
 def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: Mark) -> list[bytes]:
@@ -118,9 +124,11 @@ def _typed(table: FileTable, index: int) -> pl.Series:
         column = table.column(index, table.guess_type(index))
     except FitlineError:
         column = None
-    if column is None or isinstance(column, Categories) or column.type == "duration":
-        return _texts(cells).trimmed.replace("", None)
-    return pl.Series(column.values, nan_to_null=True)
+    if column and not isinstance(column, Categories) and column.type != "duration":
+        may_be_codes = column.type == "number" and cells.values is None
+        if not (may_be_codes and (column.missing().all() or cells.texts.matches(_CODE).any())):
+            return pl.Series(column.values, nan_to_null=True)
+    return _texts(cells).trimmed.replace("", None)
 
 
 def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
@@ -134,9 +142,22 @@ def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
     if table.is_plain_numbers(index) and not cells.stored.any():
         return _texts(cells).series
     texts = _texts(cells).trimmed
+    if cells.source is not None and cells.text(0) == NOT_PLAIN:
+        texts = pl.Series(map(_as_json, cells.source.to_list()), dtype=pl.String)
     if cells.values is None and cells.stored.any():
         texts = _with_mark(texts, mark).zip_with(pl.Series(cells.stored), texts)
     return _defused(texts).replace("", None)
+
+
+def _as_json(cell: object) -> str:
+    """Bytes are written in hexadecimal."""
+    if isinstance(cell, bytes | str):
+        return cell.hex() if isinstance(cell, bytes) else cell
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=_in_json)
+
+
+def _in_json(value: object) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _number_texts(numbers: pl.Series, mark: Mark) -> pl.Series:

@@ -65,7 +65,7 @@ export function offeredIn(message, read) {
   const isTotal = message.includes("is an observation, set `lines`");
   const [names] = after(/`header` to (?:false or to )?(\d+)/g);
   const [delimiter] = after(/`delimiter` to (\w+) for several/g);
-  const [code] = after(/`missing_values` to (\S+) if it is one/g);
+  const [code] = after(/`missing_values` to (.+?) if it is one/g);
   return [
     ...sheetsIn({ message }).map((sheet) => [`Sheet “${sheet}”`, { sheet }]),
     ...formatsIn(message).map((format) => [labelOf(format), { date_format: format }]),

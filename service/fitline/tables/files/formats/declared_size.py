@@ -1,4 +1,4 @@
-"""How large a Parquet or Arrow file says that it will be once unpacked.
+"""How large a Parquet or Arrow file says that it will be once unpacked, and Arrow's metadata.
 
 polars unpacks a file without telling, and a megabyte of zstd can hold thirty gigabytes.
 """
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 Content = bytes | mmap
 _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
+_MOST_KEYS = 8  # which may all point at one long text
 
 
 class Size(NamedTuple):
@@ -76,12 +77,31 @@ def arrow_size(data: Content) -> Size:
     return Size(cells, size)
 
 
+def arrow_metadata(data: Content) -> dict[str, str]:
+    is_file = data[:6] == b"ARROW1"
+    at = _field(data, _footer(data), 1) if is_file else _field(data, _target(data, 8), 2)
+    if not (at := _field(data, _target(data, at), 2)):
+        return {}
+    start = _target(data, at) + 4
+    places = range(start, start + 4 * _number(data, "<I", start - 4), 4)[:_MOST_KEYS]
+    pairs = [_target(data, place) for place in places]
+    return {_text(data, pair, 0): _text(data, pair, 1) for pair in pairs}
+
+
+def _text(data: Content, table: int, number: int) -> str:
+    start = _target(data, _field(data, table, number)) + 4
+    return data[start : start + _number(data, "<I", start - 4)].decode(errors="replace")
+
+
+def _footer(data: Content) -> int:
+    return _target(data, len(data) - 10 - _number(data, "<I", len(data) - 10))
+
+
 def _messages(data: Content) -> Iterator[tuple[int, int]]:
     """Where each message's table and its body start."""
     if data[:6] == b"ARROW1":
-        footer = _target(data, len(data) - 10 - _number(data, "<I", len(data) - 10))
         for field in (2, 3):
-            for start, length, _ in _structures(data, footer, field, "<QI4xQ"):
+            for start, length, _ in _structures(data, _footer(data), field, "<QI4xQ"):
                 yield _target(data, start + 8), start + length
         return
     start = 0

@@ -72,4 +72,6 @@ def _lines(file: io.BytesIO, is_spaced: bool, source: list[str]) -> Iterator[str
             )
         source.append(line.replace("\t", " ").strip() + "\n" if is_spaced else line)
         yield source[-1]
+        if source and source[0].startswith("# "):  # a quote that a comment opens ends with it
+            yield '"'
     source.append("")  # so that a quote left open on the last line spans two

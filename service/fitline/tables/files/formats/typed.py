@@ -1,12 +1,11 @@
 """Parquet and Arrow IPC, whose columns say what they hold."""
 
-import json
 import re
 import struct
 from collections.abc import Iterator, Set
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,14 @@ from fitline.solver.arrays import Floats
 from fitline.solver.ranges import finite_ranges
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells, side_by_side
-from fitline.tables.files.formats.declared_size import Content, Size, arrow_size, parquet_size
+from fitline.tables.files.formats.declared_size import (
+    Content,
+    Size,
+    arrow_metadata,
+    arrow_size,
+    parquet_size,
+)
+from fitline.tables.files.formats.pandas_notes import PandasNotes
 from fitline.tables.files.grid import Grid, Reading
 from fitline.tables.files.head import check_width
 from fitline.tables.files.options import FileFormat
@@ -26,6 +32,7 @@ from fitline.tables.names import name_key
 _UNPACKED_SIZE = "The unpacked size of the file in bytes"
 _CELLS_AT_ONCE = 4_000_000
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_GAP_AMONG_CATEGORIES = "dictionary key must fit in a `usize`, but -1"  # in polars' words
 _DAMAGE = (
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
@@ -47,16 +54,20 @@ def read_typed(
     with _naming_damage(file_format):
         _check(size := (parquet_size if file_format == "parquet" else arrow_size)(data), limits)
         if file_format == "arrow":
-            return _grid(_read_arrow(source, data), file_format, limits)
-        if size.cells > _CELLS_AT_ONCE and (grid := _of_many_floats(source, size, limits)):
+            notes = PandasNotes.among(arrow_metadata(data))
+            return _grid(_read_arrow(source, data), notes, file_format, limits)
+        notes = _parquet_notes(source)
+        may_be_floats = size.cells > _CELLS_AT_ONCE and notes.are_plain
+        if may_be_floats and (grid := _of_many_floats(source, size, limits)):
             return grid
-        return _grid(_read_parquet(source), file_format, limits)
+        return _grid(_read_parquet(source), notes, file_format, limits)
 
 
 def read_parquet_rows(path: Path, rows: range, keys: Set[str]) -> Grid:
     """Some rows of a file on this machine, and if any are given, the columns with these keys."""
     with _naming_damage("parquet"):
-        return _grid(_read_parquet(path, rows, keys), "parquet", NO_LIMITS, rows.start)
+        frame = _read_parquet(path, rows, keys)
+        return _grid(frame, _parquet_notes(path), "parquet", NO_LIMITS, rows)
 
 
 def count_parquet_rows(path: Path) -> int:
@@ -70,31 +81,53 @@ def _naming_damage(file_format: FileFormat) -> Iterator[None]:
         yield
     except pl.exceptions.DuplicateError:
         raise UnreadableTableError("Duplicate column names in the file. Rename one.") from None
-    except _DAMAGE:
+    except _DAMAGE as error:
+        if _GAP_AMONG_CATEGORIES in str(error):
+            raise UnreadableTableError(
+                "A column of categories has missing values, which pandas writes to Arrow in a way "
+                "that cannot be read here. Write Parquet instead, or make that column text."
+            ) from None
         raise UnreadableTableError(
             f"The {file_format.title()} file is damaged, cut short or encrypted. Write it again; "
-            "with curl, send it with --data-binary."
+            "with curl, send it with --data-binary. If it is whole, leave out any column of "
+            "256-bit decimals, calendar intervals, unions or run-end encoding."
         ) from None
 
 
-def _grid(frame: pl.DataFrame, file_format: FileFormat, limits: Limits, start: int = 0) -> Grid:
+def _grid(
+    frame: pl.DataFrame,
+    notes: PandasNotes,
+    file_format: FileFormat,
+    limits: Limits,
+    rows: range | None = None,
+) -> Grid:
+    frame = notes.with_index_first(frame, rows)
     check_width(frame.width)
     # A text that is stored once may stand in every row.
     texts = pl.col(pl.String).str.len_bytes().cast(pl.UInt64).sum()
     size = sum(column.sum() for column in frame.select(texts)) if pl.String in frame.dtypes else 0
     _check(Size(frame.height * frame.width, int(size)), limits)
     # pandas' row numbers are no column.
-    kept = [s for s in frame if not (_UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer())]
+    numbering = {
+        s.name: s for s in frame if _UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer()
+    }
+    kept = [series for series in frame if series.name not in numbering]
     kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
-    are_floats = kept and all(series.dtype == pl.Float64 for series in kept)
-    return _of_series(kept, side_by_side(kept) if are_floats else None, file_format, start)
+    are_floats = kept and not notes.categories and all(s.dtype == pl.Float64 for s in kept)
+    numbers = side_by_side(kept) if are_floats else None
+    grid = _of_series(kept, numbers, file_format, rows.start if rows else 0)
+    columns = [
+        replace(cells, is_category=True) if series.name in notes.categories else cells
+        for series, cells in zip(kept, grid.columns, strict=True)
+    ]
+    numbered = {name: series_cells(series) for name, series in numbering.items()}
+    return replace(grid, columns=columns, row_numbers=numbered)
 
 
 def _of_many_floats(source: bytes | Path, size: Size, limits: Limits) -> Grid | None:
     """A few columns at a time, so that they are never all in memory twice."""
     schema = (scan := _scan(source)).collect_schema()
-    has_index = any(isinstance(level, str) or level["name"] for level in _index_levels(source))
-    if has_index or set(schema.dtypes()) != {pl.Float64()}:
+    if set(schema.dtypes()) != {pl.Float64()}:
         return None
     check_width(width := len(schema))
     step, numbers, kept = max(_CELLS_AT_ONCE * width // size.cells, 1), None, list[pl.Series]()
@@ -156,23 +189,8 @@ def _read_parquet(
     if has_times and any((column.item() or 0) >= 2**63 - 1 for column in frame.select(times)):
         wider = {name: pl.Datetime("us") for name, t in schema.items() if t == pl.Datetime("ns")}
         frame = read(schema | wider)
-    # pandas stores its index last, where it would be taken for y, or only describes it.
-    first = [_index_column(level, frame, rows) for level in _index_levels(source)]
-    named = [series for series in first if series is not None]
-    taken = {series.name for series in named}
-    return pl.DataFrame([*named, *(series for series in frame if series.name not in taken)])
+    return frame
 
 
-def _index_levels(source: bytes | Path) -> list[Any]:
-    """As pandas describes them: each the name of a column, or a range."""
-    pandas = pl.read_parquet_metadata(source).get("pandas", '{"index_columns": []}')
-    return list(json.loads(pandas)["index_columns"])
-
-
-def _index_column(level: Any, frame: pl.DataFrame, rows: range | None) -> pl.Series | None:
-    if isinstance(level, str):
-        return frame[level] if level in frame.columns else None
-    numbers = range(level["start"], level["stop"], level["step"])
-    numbers = numbers[rows.start : rows.stop] if rows else numbers
-    is_usable = level["name"] and level["name"] not in frame.columns and len(numbers) == len(frame)
-    return pl.Series(str(level["name"]), numbers) if is_usable else None
+def _parquet_notes(source: bytes | Path) -> PandasNotes:
+    return PandasNotes.among(pl.read_parquet_metadata(source))
