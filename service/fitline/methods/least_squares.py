@@ -47,6 +47,7 @@ from fitline.solver.linear.inference import (
     type_two_tests,
 )
 from fitline.solver.linear.least_squares import least_squares
+from fitline.solver.linear.rare_levels import allow_for_rare_levels
 from fitline.solver.linear.sandwiches import StandardErrors, Uncertainty
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.standard_errors import Case, assess_uncertainties
@@ -99,6 +100,8 @@ class LeastSquares(LinearMethod):
         raw = replace(raw, merges=design.merges) if design.absorbed else raw
         case = self.case(training, design, solution, partial(raw.directions, r_inverse))
         (found,) = assess_uncertainties([case], self.standard_errors)
+        is_indicator = [not factor.is_quantity for factor in design.factor_of_predictor]
+        found = allow_for_rare_levels(solution, found, is_indicator)
         about_zero = design.has_intercept and not design.reports_intercept
         covariance_root, metrics = infer(solution, found, about_zero)
         curve = solution.curve(solution.coefficients)

@@ -27,6 +27,7 @@ class StoredNoise(Strict):
     df_residual: Spread
     df_mean: Annotated[float, Field(gt=0)] | None = None
     profile: _StoredProfile | None = None
+    level_df: list[Annotated[float, Field(gt=0)]] | None = None
 
     def noise(self, design: Design) -> Noise:
         df, kept, profile = or_nan(self.df_residual), self.profile, None
@@ -38,13 +39,17 @@ class StoredNoise(Strict):
             profile = Profile(kept.column, *arrays, shaped(kept.growth, (2,), "state/profile"))  # type: ignore[call-arg]
             is_positive = size and min(kept.ratios.min(), kept.df.min()) > 0 <= kept.growth.min()
             require(is_positive and (kept.column or 0) < design.n_predictors, "state/profile")
-        return Noise(or_nan(self.sigma), df, self.df_mean or df, profile)
+        level_df = None if self.level_df is None else np.array(self.level_df)
+        require(level_df is None or len(level_df) == design.n_predictors, "state/level_df")
+        return Noise(or_nan(self.sigma), df, self.df_mean or df, profile, level_df)
 
 
 def noise_state(noise: Noise) -> State:
     state: State = {"sigma": known(noise.sigma), "df_residual": known(noise.df)}
     if noise.df_mean > 0 and noise.df_mean != noise.df:
         state["df_mean"] = float(noise.df_mean)
+    if noise.level_df is not None:
+        state["level_df"] = noise.level_df.tolist()
     if noise.profile:
         arrays = {key: pack(value) for key, value in vars(noise.profile).items() if key != "column"}
         state["profile"] = arrays | {"column": noise.profile.column}

@@ -65,6 +65,7 @@ def robust_f(
 ) -> tuple[float, float]:
     """The test of the whole model where errors are not classical, and its degrees of freedom."""
     untested = int(solution.problem.basis.has_intercept and not about_zero)
+    uncertainty = uncertainty.for_test_of(range(untested, solution.problem.n_terms))
     contrasts, df = np.eye(solution.problem.n_terms)[untested:], uncertainty.term_df
     f = float(wald_test(uncertainty.of(contrasts), contrasts @ _effects(solution, about_zero)))
     return f, solution.df_residual if df is None else float(df[untested:].min())
@@ -117,14 +118,14 @@ def type_two_tests(
     tested: Iterable[tuple[list[int], list[int]]],
 ) -> Iterator[tuple[float, float]]:
     """F and its p, for each set of terms, in the model without the second set, which holds it."""
-    r_inverse, df, raw = solution.factor.r_inverse, uncertainty.term_df, solution.problem.raw
+    r_inverse, raw = solution.factor.r_inverse, solution.problem.raw
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
     # A term that is tested alone needs no factorisation: its F is the square of its t.
     spreads = uncertainty.of(r_inverse.hi)
     estimates = solution.curve(solution.coefficients).coefficients.hi
     alone = (np.square(estimates) / row_squares(spreads)).tolist()
     for terms, higher in tested:
-        f = math.nan
+        f, own = math.nan, uncertainty.for_test_of(terms)
         if solution.df_residual and not solution.is_exact:
             # Raw powers of a year are nearly parallel, so use the centred ones where they will do.
             is_same = raw.are_untouched(higher) and raw.are_untouched(higher + terms)
@@ -138,8 +139,8 @@ def type_two_tests(
                     if is_same
                     else _raw_contrasts(solution, terms, higher)
                 )
-                f = float(wald_test(uncertainty.of(contrasts), contrasts @ effects, len(higher)))
-        df_of_f = solution.df_residual if df is None else df[terms].min()
+                f = float(wald_test(own.of(contrasts), contrasts @ effects, len(higher)))
+        df_of_f = solution.df_residual if own.term_df is None else own.term_df[terms].min()
         yield f, float(f_p_value(f, len(terms), df_of_f))
 
 

@@ -4,13 +4,14 @@ A `spread` is a root of that covariance in the orthonormal basis, in the problem
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
@@ -39,6 +40,12 @@ class Uncertainty:
     term_df: Floats | None = None  # where the terms in the user's units each have their own
     correlation: float | None = None  # of neighbouring rows, under "ar1"
     is_bent: bool = False  # what looked like drift is a curve that the model misses
+    pooled: "Uncertainty | None" = None  # with rare levels sharing a variance, for joint tests
+    is_pooled: Mask | None = None  # the terms whose joint tests take that
+
+    def for_test_of(self, terms: Sequence[int]) -> "Uncertainty":
+        is_joint = self.is_pooled is not None and len(terms) > 1 and self.is_pooled[terms].any()
+        return self.pooled if self.pooled and is_joint else self
 
     def of(self, rows: Floats) -> Floats:
         """A root of the covariance of some combinations of the orthonormal basis."""
@@ -65,7 +72,7 @@ def _drifted(
         rows = drift.order.take(positions)
         ratios = np.ones(positions.stop - positions.start)
         if profile:
-            ratios = _ratios(profile, solution, rows)
+            ratios = ratios_at(profile, solution, rows)
         block: Any
         if levels:
             block = levels.sparse(rows).multiply(ratios[:, None]).T.tocsr()
@@ -86,7 +93,7 @@ def _drifted(
     return _Drifted(meat, total, carried.copy(), pull, decay)
 
 
-def _ratios(profile: Profile, solution: Solution, rows: slice | Indices) -> Floats:
+def ratios_at(profile: Profile, solution: Solution, rows: slice | Indices) -> Floats:
     return profile.at(rows_of(solution.problem.x, rows), solution.fitted(rows))
 
 
@@ -113,7 +120,7 @@ def under_drift(
     meat += meat.T
     # The fit has absorbed the rest of the noise.
     variance = solution.ss_residual / max(total - meat.trace(), 1e-3 * total)
-    spread = _matrix_root(variance * meat)
+    spread = matrix_root(variance * meat)
     spread = spread if axes is None else axes @ spread
     inflation = np.square(directions @ spread).sum(axis=1) / (solution.ss_residual / df)
     most = df if drift.n_judged == problem.n_rows else drift.n_judged / 6
@@ -140,7 +147,7 @@ def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -
     levels = solution.levels
     of_terms = solution.factor.r_inverse.hi @ directions.T if levels else directions
     long_blocks = row_blocks(len(problem.y), 1)
-    variances = np.concatenate([_ratios(profile, solution, rows) ** 2 for rows in long_blocks])
+    variances = np.concatenate([ratios_at(profile, solution, rows) ** 2 for rows in long_blocks])
 
     def of_block(rows: slice) -> Floats:
         if levels:
@@ -154,19 +161,28 @@ def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -
 
 
 def hc3(solution: Solution) -> Floats:
-    return _matrix_root(solution.total(_hc3_meat))
+    return matrix_root(solution.total(_hc3_meat))
 
 
 def _hc3_meat(solution: Solution) -> Floats:
+    return meat_of(solution, hc3_errors(solution))
+
+
+def hc3_errors(solution: Solution) -> Floats:
     """MacKinnon and White (1985). A row that cannot be left out has the typical variance."""
+    errors = solution.problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
+    errors[np.isnan(errors)] = math.sqrt(solution.ss_residual / solution.df_residual)
+    return errors
+
+
+def meat_of(solution: Solution, errors: Floats) -> Floats:
+    """From the size of each row's whitened error."""
     problem = solution.problem
-    inflated = problem.errors.whiten(solution.residuals) / freedom(solution.leverage)
-    inflated[np.isnan(inflated)] = math.sqrt(solution.ss_residual / solution.df_residual)
-    inflated = problem.errors.whiten(inflated)
+    weighted = problem.errors.whiten(errors)
     if levels := solution.levels:
         turn = solution.factor.r_inverse.hi
-        return turn.T @ levels.weighted_gram(inflated**2) @ turn
-    return problem.sum_blocks(lambda rows: squared(solution.orthonormal(rows) * inflated[rows]))
+        return turn.T @ levels.weighted_gram(weighted**2) @ turn
+    return problem.sum_blocks(lambda rows: squared(solution.orthonormal(rows) * weighted[rows]))
 
 
 def newey_west(solution: Solution, order: RowOrder) -> Floats:
@@ -185,10 +201,10 @@ def newey_west(solution: Solution, order: RowOrder) -> Floats:
         sums = running[:, window:] - running[:, :-window]
         meat += sums @ sums.T
         carried = padded[:, -window:]
-    return _matrix_root(meat / window)
+    return matrix_root(meat / window)
 
 
-def _matrix_root(covariance: Floats) -> Floats:
+def matrix_root(covariance: Floats) -> Floats:
     if not np.isfinite(covariance).all():
         return covariance
     values, vectors = np.linalg.eigh(covariance)
