@@ -57,3 +57,11 @@ def test_in_a_format_in_groups_in_pieces_and_once_stored(tmp_path):
         model.save(tmp_path / "model.json")
         found = fitline.load(tmp_path / "model.json").predict(hosts).predictions
         assert found == pytest.approx(hosts.y, abs=1e-9)
+
+
+def test_londons_winter_is_local_too_and_a_local_time_has_no_z():
+    times = pd.date_range("2024-01-01", periods=240, freq="h", tz="Europe/London")
+    model = fitline.fit(data=pd.DataFrame({"t": times, "y": times.hour}), formula="y ~ hour(t)")
+    noon = pd.Series(pd.to_datetime(["2024-07-01 12:00"]).tz_localize("Europe/London"))
+    assert model.predict(noon).predictions == pytest.approx([12])
+    assert model.columns[0]["origin"] == "2024-01-01T00:00:00"

@@ -37,7 +37,6 @@ from fitline.stored import (
     require,
     shaped,
 )
-from fitline.tables.columns import iso_text
 from fitline.text import plain
 
 _CAPTION_TERMS, _CAPTION_LENGTH, _CAPTION_DIGITS = 4, 100, range(4, 9)
@@ -240,6 +239,7 @@ class FittedCurve(Fitted):
         text = write_equation(legend.response, self.design, rounded, typeset(digits))
         for factor in self.design.inputs.factors:
             if factor.day_zero is not None:
-                origin = iso_text(factor.day_zero).removesuffix("T00:00:00Z")
+                origin = factor.time_text(factor.day_zero)
+                origin = origin.removesuffix("T00:00:00Z").removesuffix("T00:00:00")
                 text += f", with {plain(factor.name, NAME_WIDTH)} in days from {origin}"
         return text if len(text.partition(" = ")[2]) <= _CAPTION_LENGTH else None

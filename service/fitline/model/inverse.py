@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from fitline.design.factors import Factor
 from fitline.design.transforms import TRANSFORMS
 from fitline.limits import NO_LIMITS
 from fitline.methods.base import Band
@@ -16,7 +17,6 @@ from fitline.notices import Notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
 from fitline.solver.brackets import FEW_BRACKETS
 from fitline.solver.inverse import Roots, find_bounds, find_roots
-from fitline.tables.columns import iso_text
 from fitline.tables.roles import RULE_POWERS, Series
 
 _CELLS = 2**17
@@ -78,8 +78,8 @@ def predict_inverse(
         "upper": bounds[1],
         "warnings": notices,
     }
-    if design.axis and (day_zero := design.axis.day_zero) is not None:
-        x, lower, upper = (_times(day_zero, days) for days in (roots.x, *bounds))
+    if design.axis and design.axis.day_zero is not None:
+        x, lower, upper = (_times(design.axis, days) for days in (roots.x, *bounds))
         answer["times"] = {"x": x, "lower": lower, "upper": upper}
         dated = np.not_equal([x, lower, upper], None)  # type: ignore[call-overload]
         notices += notice_for_rows(
@@ -133,7 +133,9 @@ def _notices(
     ]
 
 
-def _times(day_zero: int, days: Floats) -> list[str | None]:
-    instants = day_zero + np.round(days * 86_400e3) * 1e3  # to the millisecond
+def _times(axis: Factor, days: Floats) -> list[str | None]:
+    instants = (axis.day_zero or 0) + np.round(days * 86_400e3) * 1e3  # to the millisecond
     is_dated = (instants >= _YEAR_1) & (instants < _YEAR_10000)
-    return [iso_text(int(t)) if ok else None for t, ok in zip(instants, is_dated, strict=True)]
+    return [
+        axis.time_text(int(t)) if ok else None for t, ok in zip(instants, is_dated, strict=True)
+    ]

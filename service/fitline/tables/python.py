@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.errors import InvalidInputError, listing
 from fitline.tables.cells.coded import CodedTexts
-from fitline.tables.cells.column import Cells, array_cells, list_cells, period_starts
+from fitline.tables.cells.column import Cells, array_cells, is_utc, list_cells, period_starts
 from fitline.tables.cells.table import CellTable
 from fitline.tables.json_table import json_table
 
@@ -84,12 +84,14 @@ def _pandas_cells(series: Any) -> Any:
             return array_cells(starts)
     if getattr(kind, "tz", None):
         cells = array_cells(series.to_numpy("M8[us]"))
+        if is_utc(kind.tz):
+            return cells
         return replace(cells, local_times=lambda: np.asarray(series.array.tz_localize(None)))
     if kind.kind in "iuf":
         return array_cells(series.to_numpy(np.float64, na_value=np.nan))
     if kind.name.startswith("timestamp["):
         cells = array_cells(series.to_numpy("M8[us]", na_value=np.datetime64("NaT")))
-        if not kind.pyarrow_dtype.tz:
+        if is_utc(kind.pyarrow_dtype.tz or "UTC"):
             return cells
         return replace(
             cells, local_times=lambda: _column(series.array.__arrow_array__()).local_times()

@@ -162,3 +162,9 @@ def test_a_sample_with_no_reading_is_not_called_units():
 )
 def test_an_empty_row_of_one_column_is_a_missing_cell(text, expected):
     assert list(content(text).values()) == [expected]
+
+
+@pytest.mark.parametrize("names", [["A", "B"], ["2023", "2024"]])
+def test_names_in_two_tiers_as_merged_cells_leave_them(names):
+    found = content(f"Dose,Response,\n,{','.join(names)}\n5,1.1,2\n10,2.3,4.1\n20,3.9,8.3\n")
+    assert found == {"Dose": [5, 10, 20], names[0]: [1.1, 2.3, 3.9], names[1]: [2, 4.1, 8.3]}

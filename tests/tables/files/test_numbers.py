@@ -149,3 +149,9 @@ def test_whole_numbers_among_padded_decimals_may_be_thousands(cells):
 )
 def test_points_that_are_not_thousands(text):
     assert content(text)["v"][1] < 3
+
+
+def test_a_column_of_lists_does_not_make_decimals_of_thousands():
+    text = 'price,sizes\n"$1,200","1,2"\n$300,"3,4"\n$400,"5,6"\n"$2,500","1,3"\n'
+    assert_mentions(refusal(text), "two readings", "`decimal`")
+    assert read(text, decimal=".").column(0, None).values.tolist() == [1200, 300, 400, 2500]

@@ -279,7 +279,9 @@ def test_a_query_may_write_compact_dates_as_the_file_did(tmp_path, month):
         model.predict([1685577600])
 
 
-@pytest.mark.parametrize("code", ["0001-01-01", "1899-12-30", "1970-01-01 00:00:00", "9999-12-31"])
+@pytest.mark.parametrize(
+    "code", ["0001-01-01", "1899-12-30", "1970-01-01 00:00:00", "1969-12-31", "9999-12-31"]
+)
 def test_a_placeholder_among_dates_is_refused_and_both_remedies_work(code):
     text = with_column(["2024-01-01", "2024-01-02", code, "2024-01-04"])
     assert_mentions(
@@ -298,3 +300,10 @@ def test_a_series_may_begin_on_such_a_date():
 def test_one_mistyped_compact_date_does_not_make_numbers_of_the_others(typo):
     text = with_column(["20240130", "20240131", "20240201", "20240202", typo])
     assert_mentions(refusal(text), "line 6", typo)
+
+
+def test_one_bad_month_is_a_bad_cell_and_weeks_stay_numbers():
+    months = ["202310", "202311", "202312", "202413", "202402", "202403"]
+    assert_mentions(refusal(with_column(months)), "line 5", "202413")
+    weeks = list(range(202401, 202415))
+    assert content(with_column(weeks))["v"] == weeks

@@ -160,7 +160,7 @@ def rolled_up(null="", with_grand_total=True):
 def test_the_subtotals_of_sql_have_no_key(null, with_grand_total, step):
     text = "\n".join(["region,shop,a,b", *rolled_up(null, with_grand_total)[::step]])
     error = refusal(text)
-    assert_mentions(error, "totals row", "the others like it")
+    assert_mentions(error, "totals row", "and the subtotals")
     assert "to leave it out" not in error.detail
     assert read(text, lines="2-").n_rows == 9 + with_grand_total
 
@@ -185,3 +185,33 @@ def test_a_total_of_more_than_is_shown_or_a_margin_of_means(last):
 def test_a_result_noted_beside_the_table_is_no_label():
     text = "a,b,,,\n1,2.1,,,\n2,3.9,,slope,2.0\n3,6.1,,mean,7\n4,8,,,\n5,10.1,,,\n6,12,,,\n"
     assert read(text).n_rows == 6
+
+
+ROLLUP = ["E,A,10,150,4", "E,B,20,200,3", "E,C,15,170,4", "E,,45,520,6", "W,A,30,250,5"]
+ROLLUP += ["W,B,40,400,2", "W,C,25,310,3", "W,,95,960,7", ",,140,1480,9"]
+
+
+@pytest.mark.parametrize(
+    "rows", [ROLLUP, sorted(ROLLUP[:-1], key=lambda row: -int(row.split(",")[3]))]
+)
+def test_subtotals_in_any_order_and_beside_a_column_that_does_not_add_up(rows):
+    assert_mentions(refusal("\n".join(["region,item,units,sales,buyers", *rows])), "the subtotals")
+
+
+def test_a_pivot_table_names_its_subtotals_as_their_groups():
+    rows = (
+        "East,30,350\nA,10,150\nB,20,200\nWest,70,650\nA,30,250\nB,40,400\nGrand Total,100,1000\n"
+    )
+    assert_mentions(refusal(HEADER + rows), "line 8", "the subtotals")
+
+
+@pytest.mark.parametrize("pair", ["21,48\n3.5,8\n", "\n3.5,8\n21,48\n"])
+def test_a_sum_and_a_mean_with_no_labels(pair):
+    text = "x,y\n1,3.5\n2,4.1\n3,7.9\n4,8.2\n5,12\n6,12.3\n" + pair
+    assert_mentions(refusal(text), "`lines` to 2-7 ")
+
+
+def test_among_values_that_are_all_alike_only_the_digits_shown_make_a_mean():
+    text = "school,lat,lon\nA,51.45,-2.58\nB,51.48,-2.63\nC,51.41,-2.60\nD,51.46,-2.59\n"
+    assert read(text + "All Saints,51.52,-2.61\n").n_rows == 5
+    assert_mentions(refusal(text + "Mean,51.45,-2.60\n"), "line 6", "mean")

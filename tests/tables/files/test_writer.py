@@ -114,10 +114,14 @@ def test_text_stays_text_where_a_number_would_lose_some_of_it():
         "country": ["NA", "NA"],
         "phone": ["+4917612345", "+4917612346"],
         "well": ["1E01", "1E02"],
+        "host": ["192.168.100.200", "172.116.100.101"],
+        "sizes": ['"1,2"', '"3,4"'],
+        "marked": ["1", "***"],
+        "local": ["2024-01-01T00:30:00+01:00", "2024-07-01T00:30:00+02:00"],
     }
     rows = zip(["0.50", "0"], *codes.values(), strict=True)
     found = as_arrow("\n".join(map(",".join, [["a", *codes], *rows])))
-    assert found.to_pydict() == {"a": [0.5, 0], **codes, "p": [0, 0]}
+    assert found.to_pydict() == {"a": [0.5, 0], **codes, "sizes": ["1,2", "3,4"], "p": [0, 0]}
 
 
 def test_typed_columns_and_row_numbers_come_back_as_they_came():
@@ -146,3 +150,13 @@ def test_in_csv_a_list_or_a_structure_is_json_and_bytes_are_hexadecimal():
         ['["é", "b"]', '{"n": 1}', "01ff"],
         ["", '{"n": 2}', ""],
     ]
+
+
+def test_in_csv_a_time_keeps_its_offset_and_a_workbooks_text_its_characters():
+    times = pd.to_datetime(["2024-01-05 12:00", None, "2024-07-05 12:00"]).tz_localize(
+        "America/St_Johns"
+    )
+    output = written(parquet({"t": times}), p=[1, 2, 3]).decode().splitlines()
+    assert output[1:] == ["2024-01-05 12:00:00-03:30,1.0", ",2.0", "2024-07-05 12:00:00-02:30,3.0"]
+    sheet = xlsx(data=[["x", "code"], [1.5, "007"], [2.5, "1.10"]])
+    assert written(sheet, p=[1, 2]) == b"x,code,p\r\n1.5,007,1.0\r\n2.5,1.10,2.0\r\n"

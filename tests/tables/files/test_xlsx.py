@@ -169,3 +169,14 @@ def test_the_end_of_a_long_sheet_is_read_as_its_start_is(last):
             return error.detail.replace(f"row {n_rows + 2}", "the last row")
 
     assert outcome(2000) == outcome(4)
+
+
+def test_dates_that_a_spreadsheet_has_half_converted():
+    swapped, texts = (
+        [datetime(2024, month, 1) for month in (10, 11, 12)],
+        ["13/01/2024", "14/01/2024"],
+    )
+    error = refusal(xlsx(data=[["t", "y"], *([t, 1] for t in swapped + texts)]))
+    assert_mentions(error, "row 2", "swapped")
+    honest = [datetime(2024, 1, 12), datetime(2024, 1, 13), "14/01/2024"]
+    assert content(xlsx(data=[["t", "y"], *([t, 1] for t in honest)]))["t"][-1] == "2024-01-14"

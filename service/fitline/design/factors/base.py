@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from fitline.design.expression import Expression, call
 from fitline.fields import Strict
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.tables.columns import Column, ColumnType, Expected, Numbers
+from fitline.tables.columns import Column, ColumnType, Expected, Numbers, iso_text
 from fitline.tables.table import Place
 
 Rows = Indices | slice
@@ -71,6 +71,10 @@ class Factor(Strict):
     def day_zero(self) -> int | None:
         """Microseconds from 1970, if its values are days from an instant."""
         return None
+
+    def time_text(self, instant: int) -> str:
+        """In ISO 8601, from microseconds as `day_zero` counts them."""
+        return iso_text(instant).removesuffix("Z" * (self.expects == "clock"))
 
     def from_day_zero(self, day_zero: int) -> Self:
         return self

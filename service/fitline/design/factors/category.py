@@ -126,4 +126,4 @@ def _typed_spellings(level: str) -> list[str]:
         return [repr(float(level)), repr(float(level)).removesuffix(".0")]
     if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", level):
         return [f"{level} 00:00:00", f"{level}T00:00:00"]
-    return [level.lower()] if level.lower() in ("true", "false") else []
+    return [level.lower(), level.capitalize()] if level.lower() in ("true", "false") else []

@@ -8,7 +8,7 @@ from pydantic import Field
 from fitline.design.expression import Expression, call
 from fitline.design.factors.base import ColumnSummary, Factor, Rows
 from fitline.solver.arrays import Floats
-from fitline.tables.columns import Clocks, Column, Expected, Times, iso_text
+from fitline.tables.columns import Clocks, Column, Expected, Times
 
 
 class Time(Factor):
@@ -53,4 +53,4 @@ class Time(Factor):
         return (since - microseconds) / 86_400e6
 
     def describe(self) -> ColumnSummary:
-        return super().describe() | {"origin": iso_text(self.day_zero)}
+        return super().describe() | {"origin": self.time_text(self.day_zero)}

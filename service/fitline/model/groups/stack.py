@@ -19,7 +19,6 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.double_double import Wide, widen
 from fitline.solver.linear.curve import Curve
 from fitline.solver.noise import Noise
-from fitline.tables.columns import iso_text
 
 # These two are part of the stored format.
 OF_TERMS = "estimate", "std_error", "t", "p_value", "lower", "upper"
@@ -143,7 +142,10 @@ class Stack:
             "degree": shared["degree"],
             "standard_errors": "classical",
             "columns": [
-                {"name": factor.name, "origin": [iso_text(int(zero)) for zero in own.tolist()]}
+                {
+                    "name": factor.name,
+                    "origin": [factor.time_text(int(zero)) for zero in own.tolist()],
+                }
                 for factor, own in inputs
                 if factor.day_zero is not None
             ],

@@ -54,7 +54,9 @@ class Cells:
     is_category: bool = False  # by its declared type
     are_flags: bool = False  # typed as true and false, which `values` has as 1 and 0
     source: Any = None  # the series that they came as, to be written out again
-    local_times: Callable[[], np.ndarray] | None = None  # if `values` are times that had a zone
+    local_times: Callable[[], np.ndarray] | None = (
+        None  # if `values` are times of a zone other than UTC
+    )
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -180,6 +182,10 @@ def _text(cell: Any, nan_is_missing: bool) -> str:
     if cell != cell:
         return "" if nan_is_missing else JSON_NAN
     return str(cell).removesuffix(".0")
+
+
+def is_utc(zone: object) -> bool:
+    return str(zone).removeprefix("Etc/") in ("UTC", "GMT", "+00:00", "tzutc()")
 
 
 def period_starts(ordinals: Floats, frequency: str) -> np.ndarray | None:

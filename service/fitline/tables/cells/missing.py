@@ -18,8 +18,8 @@ _CODES -= {2**15, 2**31}  # sizes, which end a series of doublings
 _CODES |= {-9.99, -9.999, -999.25, -777, -888, -997, -998}
 _FILL_VALUES = 1e30  # and beyond, as NetCDF and Fortran programs write them
 # Where the calendars of databases, spreadsheets and clocks begin and end.
-_FIRST_DAYS = "0001-01-01 1753-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01"
-_LAST_DAYS = "2999-12-31 9999-01-01 9999-09-09 9999-12-31 9999-12-31T23:59:59"
+_FIRST_DAYS = "0001-01-01 1601-01-01 1753-01-01 1899-12-31 1901-01-01 1904-01-01 1970-01-01"
+_LAST_DAYS = "2100-01-01 3000-01-01 9999-01-01 9999-09-09 9999-12-31"
 _PLACEHOLDERS = np.array(f"{_FIRST_DAYS} {_LAST_DAYS}".split(), "M8[us]")
 _FEWEST_READINGS = 3
 _FAR, _FAR_FOR_99 = 3, 5  # in ranges of the readings; 99 and 99.99 are often real
@@ -66,9 +66,9 @@ def refuse_codes(values: Floats) -> None:
 def refuse_placeholders(times: Instants, cells: Cells) -> None:
     """The same, for a date such as 0001-01-01 or 9999-12-31."""
     ends = np.array([np.fmin.reduce(times), np.fmax.reduce(times)])
-    if not len(suspects := ends[np.isin(ends, _PLACEHOLDERS)]):
+    if not len(suspects := ends[_are_placeholders(ends)]):
         return
-    readings = times[~np.isin(times, _PLACEHOLDERS) & ~np.isnat(times)]
+    readings = times[~_are_placeholders(times) & ~np.isnat(times)]
     for code in suspects if len(readings) >= _FEWEST_READINGS else ():
         first, last = readings.min(), readings.max()
         if max(first - code, code - last) > (last - first) * _FAR:
@@ -79,6 +79,14 @@ def refuse_placeholders(times: Instants, cells: Cells) -> None:
                 f"Set `missing_values` to {cells.text(int(rows.argmax()))} if it is one, or give "
                 "`missing_values` empty if the value is real.",
             )
+
+
+def _are_placeholders(times: Instants) -> Mask:
+    """To within a day, since a clock that was never set may show any zone's time."""
+    day = np.timedelta64(1, "D")
+    return _PLACEHOLDERS.searchsorted(times - day) < _PLACEHOLDERS.searchsorted(
+        times + day, "right"
+    )
 
 
 def _range_of_readings(values: Floats, suspects: list[float]) -> tuple[float, float] | None:

@@ -25,8 +25,9 @@ def are_dates(texts: list[str], compact: bool) -> bool:
     dates = [*filter(_COMPACT.fullmatch, texts)] if compact else []
     if len(set(map(len, dates))) != 1:
         return False
-    # A few mistyped days are bad cells. Six digits that do not all fit may be weeks or prices.
-    if len(dates) < len(texts) * (_LEAST_FITTING if len(dates[0]) == len("YYYYMMDD") else 1):
+    # A few mistyped dates are bad cells. Several that are no months may be weeks or prices.
+    most_odd = len(texts) if len(dates[0]) == len("YYYYMMDD") else len(dates[0]) == len("YYYYMM")
+    if len(dates) < len(texts) * _LEAST_FITTING or len({*texts} - {*dates}) > most_odd:
         return False
     return len(dates[0]) != 10 or max(dates) > "19"  # below that are today's seconds since 1970
 

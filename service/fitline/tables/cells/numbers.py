@@ -17,7 +17,6 @@ _NUMBER_WITH = {mark: re.compile(pattern) for mark, pattern in NUMBER_WITH.items
 _UNIT = re.compile(f"{CURRENCY}|%")
 _DOTTED_DATE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}")
 _BELOW_A_THOUSAND = "[+-]?(?:0|[1-9][0-9]{0,2})"
-_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _NOT_A_NUMBER = (
     "is not a number",
     "Write a bare number, leave the cell empty, or list its text in `missing_values`.",
@@ -44,6 +43,13 @@ class DecimalMarks:
             return self.given or ("." if sign == "." else None)
         # Only the same sign is evidence: 1.5 in one column does not make 1,234 a thousand.
         marks = {mark for mark, signs in self._evidence if sign in signs}
+        # Outside a semicolon file, the other column's 1,2 may be a list.
+        if (
+            marks == {","} == {sign}
+            and self._delimiter != ";"
+            and _looks_like_thousands(cells, sign)
+        ):
+            return None
         if marks:
             return marks.pop() if len(marks) == 1 else None
         if sign != "." or self.usual() != ".":
@@ -52,7 +58,7 @@ class DecimalMarks:
             return "."
         samples = (text for other in self._columns() for text in other.written_sample[:1])
         is_european = any(map(_DOTTED_DATE.match, samples))
-        return None if is_european or _looks_like_thousands(cells) else "."
+        return None if is_european or _looks_like_thousands(cells, sign) else "."
 
     def usual(self) -> Mark:
         """The mark that the file's author most likely uses."""
@@ -77,19 +83,20 @@ def _mark_shown(cells: Cells) -> Mark | None:
     return marks[0] if len(marks) == 1 else None
 
 
-def _looks_like_thousands(cells: Cells) -> bool:
+def _looks_like_thousands(cells: Cells, sign: Mark) -> bool:
     """As in 987, 2.050 or 951, 1.049: whole or typed numbers, and text with three decimals."""
-    either = f"{_BELOW_A_THOUSAND}|{_THOUSANDS}"
+    thousands = f"[+-]?[1-9][0-9]{{0,2}}[{sign}][0-9]{{3}}"
+    either = f"{_BELOW_A_THOUSAND}|{thousands}"
     if not all(re.fullmatch(either, text) for text in cells.written_sample):
         return False
     rows = np.flatnonzero(~cells.missing)
     texts, stored = cells.ascii_texts.take(rows), cells.stored[rows]
-    sure, grouped = texts.matches(_BELOW_A_THOUSAND) | stored, texts.matches(_THOUSANDS) & ~stored
+    sure, grouped = texts.matches(_BELOW_A_THOUSAND) | stored, texts.matches(thousands) & ~stored
     if not (sure | grouped).all() or not sure.any() or not grouped.any():
         return False
     if texts.matches(".*0")[grouped].any():  # what pads 2.05 would have written 987.000
         return True
-    sizes = np.abs(texts.floats("."))
+    sizes = np.abs(texts.floats(sign))
     # As thousands, would the two kinds of cell lie closer together?
     return bool(np.median(sizes[sure]) > 1000**0.5 * np.median(sizes[grouped]))
 

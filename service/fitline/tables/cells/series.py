@@ -13,7 +13,7 @@ import polars as pl
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.cores import in_parts
 from fitline.tables.cells.coded import CodedTexts
-from fitline.tables.cells.column import Cells, period_starts
+from fitline.tables.cells.column import Cells, is_utc, period_starts
 from fitline.tables.cells.spelling import NOT_PLAIN, Mark
 from fitline.tables.cells.texts import ListTexts, Packed, Texts
 
@@ -147,7 +147,8 @@ def _typed_cells(series: pl.Series) -> Cells:
         series = series.cast(pl.Duration("ns"))
     if isinstance(kind, pl.Datetime) and kind.time_zone:  # in UTC, whatever the zone is called
         utc = series.to_physical().cast(pl.Datetime(kind.time_unit, "UTC"))
-        return Cells(SeriesTexts(utc), utc.to_numpy(), local_times=partial(_local_times, series))
+        local_times = None if is_utc(kind.time_zone) else partial(_local_times, series)
+        return Cells(SeriesTexts(utc), utc.to_numpy(), local_times=local_times)
     if kind == pl.Boolean:
         return Cells(SeriesTexts(series), series.cast(pl.Float64).to_numpy(), are_flags=True)
     if kind.is_numeric() or kind.is_temporal():

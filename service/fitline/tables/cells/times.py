@@ -18,6 +18,7 @@ from fitline.tables.cells.texts import ListTexts
 from fitline.tables.columns import NO_TIME, Instants
 
 _PLAIN_ISO = re.compile("2[0-9]{3}-[0-9]{2}-[0-9]{2}(?:T[0-9]{2}:[0-9]{2}(?::[0-9]{2})?Z?)?")
+_OPEN_ORDER = "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}.*"
 _EARLIEST, _LATEST = np.datetime64(datetime.min), np.datetime64(datetime.max)
 _CELLS_TRIED = 200  # against a format, before it is suggested
 
@@ -47,7 +48,27 @@ def read_times(cells: Cells, date_format: str | None) -> Instants:
             "Give every time an offset, or none.",
         )
     _refuse_other_years(times)
+    if cells.stored_rows is not None:
+        _refuse_half_converted(times, cells)
     return times
+
+
+def _refuse_half_converted(times: Instants, cells: Cells) -> None:
+    """A spreadsheet that expects the other order swaps what it can, and leaves the rest as text."""
+    is_written = ~np.isnat(times) & ~cells.stored
+    if not is_written.any() or not cells.texts.matches(_OPEN_ORDER)[is_written].all():
+        return
+    months, is_stored = times.astype("M8[M]"), ~np.isnat(times) & cells.stored
+    days = (times.astype("M8[D]") - months).astype(np.int64) + 1
+    could_swap = is_stored & (days != months.astype(np.int64) % 12 + 1)
+    if could_swap.any() and days[is_stored].max() <= 12 < days[is_written].min():
+        raise BadCellsError(
+            could_swap,
+            "may have its day and month swapped: it is a true date, while those with a day above "
+            "12 are text",
+            "Import the column into the spreadsheet again, with the right order of day and month. "
+            "If these dates are right, make true dates of the others too.",
+        )
 
 
 def _refuse_other_years(times: Instants) -> None:

@@ -26,6 +26,11 @@ class Layout:
         if self.header is None:
             return None
         first, *others = self.header.cells
+        for upper in self.titles:
+            if _are_two_tiers(upper, self.header) and not upper.n_values:
+                first, *others = (
+                    a or b for a, b in zip(self.header.cells, upper.cells, strict=True)
+                )
         is_commented_out = self.header.is_comment and not first.startswith("# of ")
         return [first.lstrip("# ") if is_commented_out else first, *others]
 
@@ -128,6 +133,13 @@ def _likeliest_header(rows: Sequence[Row], shape: Shape) -> Row | None:
 
 def _around(rows: list[Row], header: Row, shape: Shape, guesses: bool = True) -> Layout:
     below = [row for row in rows if row.line > header.line]
+    if (
+        guesses
+        and below
+        and _are_two_tiers(header, below[0])
+        and _is_numbered_header(below[0], below[1:])
+    ):
+        header = below.pop(0)
     trim = list(takewhile(lambda row: guesses and (row.is_rule or shape.is_units(row)), below))
     if len(trim) == len(below):
         raise UnreadableTableError(
@@ -136,6 +148,14 @@ def _around(rows: list[Row], header: Row, shape: Shape, guesses: bool = True) ->
         )
     titles = [row for row in rows if row.line < header.line]
     return Layout(shape, titles + trim, header, below[len(trim) :])
+
+
+def _are_two_tiers(upper: Row, lower: Row) -> bool:
+    """Of names, as merged cells leave them: each row has gaps that the other fills."""
+    if lower.line != upper.line + upper.n_lines or len(upper.cells) != len(lower.cells):
+        return False
+    pairs = {(bool(a), bool(b)) for a, b in zip(upper.cells, lower.cells, strict=True)}
+    return pairs >= {(True, False), (False, True), (True, True)} and not upper.is_comment
 
 
 def _row_on_line(head: list[Row], line: int) -> Row:

@@ -46,7 +46,9 @@ _BY_CHANCE = 0.05  # one digit in one column agrees more often than this
 _MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
 _SOME_ADDENDS, _MANY_ADDENDS = 6, 12  # no honest series ends in the sum of so many
 _LEAST_SHARE = 0.9  # of the sum of the others, in a row that is called a total
-_MOST_KEYS = 8
+_MOST_KEYS, _MOST_LEVELS = 8, 4
+_MOST_KEYLESS = 0.8  # beside the other rows. As many of each would match wherever values are alike
+_SUBTOTALS_ROUNDED = 1e-4
 
 
 @np.errstate(all="ignore")  # a figure that overflows matches nothing
@@ -61,6 +63,7 @@ def refuse_totals(table: FileTable) -> None:
     for row in (table.n_rows - 1, 0):
         _check_rollup(table, row)
         _check_end_row(table, row)
+    _check_last_pair(table)
 
 
 def _is_label(text: str) -> bool:
@@ -91,8 +94,16 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
         if figure == "sum" and rows and _states(table, rows[-1], figure, everything[: rows[-1]]):
             _refuse(table, rows[-1], index, figure)
         for row in {0, table.n_rows - 1}.intersection(rows) if figure == "sum" else ():
-            if _outweighs(table, row, plain):
-                _refuse(table, row, index, figure)
+            _check_grand_total(table, row, index, plain)
+
+
+def _check_grand_total(table: FileTable, row: int, index: int, others: Indices) -> None:
+    """One that is not just the sum of the others."""
+    times = range(2, min(len(others) // 2, _MOST_LEVELS) + 1)
+    if _counts_again(table, others, np.array([row]), times):  # subtotals are named as their groups
+        _refuse(table, row, index, "sum", is_one_of_many=True)
+    if _outweighs(table, row, others):
+        _refuse(table, row, index, "sum")
 
 
 def _is_a_side_note(table: FileTable, index: int) -> bool:
@@ -114,30 +125,37 @@ def _outweighs(table: FileTable, row: int, others: Indices) -> bool:
 
 
 def _check_rollup(table: FileTable, row: int) -> None:
-    """SQL's subtotals have no key. One of them ends the table, or starts it."""
+    """SQL's subtotals have no key. In any order, one of them is most often at an end."""
     for index in range(len(table.names))[:_MOST_KEYS]:
         cells = table.given(index)
-        if not re.fullmatch(MISSING, cells.text(row)):
-            continue
-        keyed = np.flatnonzero(~cells.missing)
-        if not table.n_rows / 2 <= len(keyed) < table.n_rows - 1:
-            continue
-        runs = np.split(keyed, np.flatnonzero(np.diff(keyed) > 1) + 1)
-        if _sums_up(table, row, keyed) or _sums_up(table, row, runs[-1 if row else 0]):
-            _refuse(table, row, index, "sum", is_one_of_many=True)
+        if re.fullmatch(MISSING, cells.text(row)):
+            keyless, keyed = np.flatnonzero(cells.missing), np.flatnonzero(~cells.missing)
+            is_minority = 1 < len(keyless) <= _MOST_KEYLESS * len(keyed)
+            if is_minority and _counts_again(table, keyless, keyed, range(1, _MOST_LEVELS + 1)):
+                _refuse(table, row, index, "sum", is_one_of_many=True)
 
 
-def _sums_up(table: FileTable, row: int, others: Indices) -> bool:
-    """Whether each of its numbers is the others' sum or mean, and not by chance."""
-    n_sums = 0
-    for index, values in _number_columns(table, row):
-        known, tolerance = values[others], min(_rounding(table, row, index), _BY_CHANCE)
-        known = known[~np.isnan(known)]
-        if np.count_nonzero(known) > 2 and abs(known.sum() / values[row] - 1) <= _ROUNDED:
-            n_sums += 2 if np.count_nonzero(known) >= _SOME_ADDENDS else 1
-        elif not (len(known) and abs(known.mean() / values[row] - 1) <= tolerance):
-            return False
-    return n_sums > 1
+def _counts_again(table: FileTable, rows: Indices, others: Indices, times: range) -> bool:
+    """Whether some rows add up to a multiple of the others: one for each level of subtotals."""
+    ratios, is_long = [], len(others) > 1 and len(rows) + len(others) >= _MANY_ADDENDS
+    for _, values in _number_columns(table, None):
+        ratio = np.nansum(values[rows]) / np.nansum(values[others])
+        if np.fmin.reduce(values) >= 0 and np.fmax.reduce(values) > np.fmin.reduce(values):
+            ratios += [whole for whole in times if abs(ratio / whole - 1) < _SUBTOTALS_ROUNDED]
+    return any(ratios.count(whole) > (not is_long) for whole in times)
+
+
+def _check_last_pair(table: FileTable) -> None:
+    """A sum and a mean with no labels, in either order."""
+    above, pair = np.arange(table.n_rows - 2), (table.n_rows - 2, table.n_rows - 1)
+    for of_sum, of_mean in permutations(pair) if len(above) > 2 else ():
+        index, values = next(_number_columns(table, of_sum), (0, None))
+        # A quick look, before any pass over the rows.
+        if values is None or not abs(values[of_sum] / values[of_mean] / len(above) - 1) < 0.2:
+            continue
+        is_sum = np.ptp(values[above]) != 0 and _states(table, of_sum, "sum", above)
+        if is_sum and _states(table, of_mean, "mean", above):
+            _refuse(table, pair[0], index, "sum" if of_sum < of_mean else "mean")
 
 
 def _check_set_apart(table: FileTable, index: int, labelled: Indices) -> None:
@@ -163,7 +181,10 @@ def _states(table: FileTable, row: int, figure: str, others: Indices) -> bool:
         if figure == "sum" and error <= _ROUNDED and np.count_nonzero(known) > 2:
             return True  # other columns may hold means, or nothing that adds up
         tolerance = _rounding(table, row, index)
-        chance *= tolerance if error <= tolerance else np.inf
+        # Values that are all alike are within rounding of their mean, though not to its digits.
+        is_as_shown = error <= _rounding(table, row, index, least=0)
+        nearness = 1 if is_as_shown else max(abs(values[row]) / np.ptp(known), 1)
+        chance *= min(tolerance * nearness, 1) if error <= tolerance else np.inf
     return chance <= _BY_CHANCE
 
 
@@ -238,11 +259,11 @@ def _number_columns(table: FileTable, filled_in_row: int | None) -> Iterator[tup
             yield index, values
 
 
-def _rounding(table: FileTable, row: int, index: int) -> float:
+def _rounding(table: FileTable, row: int, index: int, least: float = _ROUNDED) -> float:
     """Half a unit of a cell's last digit, as a share of its number: 0.5 / 38 for 3.8."""
     digits = re.sub(r"[eE].*|[^0-9]", "", table.given(index).text(row))
     # A mean of 3.75 is shown as 3.8, and in binary that is a hair over half a unit away.
-    return max(0.500001 / max(int(digits[:30] or 0), 1), _ROUNDED)
+    return max(0.500001 / max(int(digits[:30] or 0), 1), least)
 
 
 def _refuse(
@@ -256,7 +277,7 @@ def _refuse(
     with_others = f", with the {n_below:,} row(s) below it" * bool(n_below)
     remedy = f"Delete it, or set `lines` to {around} to leave it out{with_others}"
     if is_one_of_many:  # `lines` would keep the others
-        remedy = "Delete it, and the others like it"
+        remedy = "Delete it, and the subtotals among the other rows"
     raise UnreadableTableError(
         f"At {words}, the row {cause}, so it is a "
         f"{'totals' if figure == 'sum' else 'summary'} row and no observation. {remedy}. If "

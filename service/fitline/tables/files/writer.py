@@ -11,18 +11,19 @@ import polars as pl
 from fitline.errors import FitlineError
 from fitline.solver.arrays import Floats
 from fitline.solver.ranges import all_finite
+from fitline.tables.cells.clocks import as_written
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.formulas import FORMULA, HARMLESS
 from fitline.tables.cells.series import SeriesTexts
-from fitline.tables.cells.spelling import NOT_PLAIN, Mark
-from fitline.tables.columns import Categories
+from fitline.tables.cells.spelling import NOT_PLAIN, PLAIN_WITH, Mark
+from fitline.tables.columns import Numbers, Times
 from fitline.tables.files.options import WrittenFormat
 from fitline.tables.files.table import FileTable
 from fitline.tables.names import name_key
 
 _LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
 # A postcode, a telephone number, a long ID or a well such as 1E01 would lose something as a number.
-_CODE = r"-?0[0-9]+|\+[0-9]+|-?[0-9]{16,}|[0-9]+E[0-9]+"
+_CODE = r"-?0[0-9]+|\+[0-9]+|-?[0-9]{16,}(?:[.,].*)?|[0-9]+E[0-9]+"
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
@@ -124,11 +125,34 @@ def _typed(table: FileTable, index: int) -> pl.Series:
         column = table.column(index, table.guess_type(index))
     except FitlineError:
         column = None
-    if column and not isinstance(column, Categories) and column.type != "duration":
-        may_be_codes = column.type == "number" and cells.values is None
-        if not (may_be_codes and (column.missing().all() or cells.texts.matches(_CODE).any())):
-            return pl.Series(column.values, nan_to_null=True)
+    if isinstance(column, Times):
+        is_lossless = as_written(column, cells) is column
+    else:
+        is_lossless = column is not None and column.type == "number" and _are_bare(table, cells)
+    if is_lossless and isinstance(column, Numbers | Times) and not column.missing().all():
+        return pl.Series(column.values, nan_to_null=True)
     return _texts(cells).trimmed.replace("", None)
+
+
+def _are_bare(table: FileTable, cells: Cells) -> bool:
+    """Whether text that reads as numbers says no more than they do."""
+    if cells.values is not None:
+        return True
+    mark = "." if table.reading.delimiter == "," else table.decimal_marks.usual()
+    is_bare = cells.texts.matches(f"{PLAIN_WITH[mark]}|NA|NaN|") & ~cells.texts.matches(_CODE)
+    return bool((is_bare | cells.stored).all())
+
+
+def _with_offsets(cells: Cells) -> pl.Series:
+    assert cells.values is not None
+    assert cells.local_times
+    local = pl.Series(cells.local_times())
+    minutes = (local - pl.Series(cells.values)).dt.total_minutes()
+    offsets = {
+        m: f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}"
+        for m in minutes.unique().drop_nulls()
+    }
+    return SeriesTexts(local).trimmed + minutes.replace_strict(offsets, return_dtype=pl.String)
 
 
 def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
@@ -142,6 +166,8 @@ def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
     if table.is_plain_numbers(index) and not cells.stored.any():
         return _texts(cells).series
     texts = _texts(cells).trimmed
+    if cells.local_times:
+        texts = _with_offsets(cells)
     if cells.source is not None and cells.text(0) == NOT_PLAIN:
         texts = pl.Series(map(_as_json, cells.source.to_list()), dtype=pl.String)
     if cells.values is None and cells.stored.any():

@@ -34,11 +34,13 @@ export function digitsFor(value, gap) {
 }
 
 export const cellText = (cell, type) =>
-  type === "time" ? String(cell ?? "").replace("T00:00:00Z", "") : String(cell ?? "");
+  type === "time" ? String(cell ?? "").replace(/T00:00:00Z?$/, "") : String(cell ?? "");
 
-/** An ISO time in UTC. Midnight is a plain date. */
+/** An ISO time, in UTC or by a local clock. Midnight is a plain date. */
 export const timeInWords = (time) =>
-  cellText(time, "time").replace(/T(\d+:\d+)(?::00|(:[\d.]+))Z$/, " $1$2 UTC");
+  cellText(time, "time")
+    .replace(/T(\d+:\d+)(?::00|(:[\d.]+))(Z?)$/, " $1$2$3")
+    .replace(/Z$/, " UTC");
 
 /** `[days in the unit, its name]`, for the largest unit of which there are at least two. */
 export const daysInWords = (days) =>

@@ -14,7 +14,7 @@ from fitline.errors import UnreadableTableError, excerpt, listing
 from fitline.limits import Limits
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.series import SeriesTexts, series_cells
-from fitline.tables.files.formats.xlsx_archive import Workbook, prepared
+from fitline.tables.files.formats.xlsx_archive import TEXT_MARK, Workbook, prepared
 from fitline.tables.files.grid import Grid, Reading, tidy_grid
 from fitline.tables.files.head import Row, core, take_head
 from fitline.tables.files.layout import find_layout
@@ -136,6 +136,7 @@ def _cells(texts: pl.Series, numbers: pl.Series) -> Cells:
     if is_number.sum() == len(texts) - texts.null_count():
         return series_cells(numbers)
     exact = numbers.cast(pl.String).str.strip_suffix(".0").zip_with(is_number, texts)
+    exact = exact.str.strip_prefix(TEXT_MARK)
     is_date = texts.str.contains(_STORED_DATE).fill_null(False)
     exact = texts.str.strip_suffix(" 00:00:00").zip_with(is_date, exact)
     return Cells(SeriesTexts(exact), None, (is_number | is_date).fill_null(False).to_numpy())

@@ -16,6 +16,7 @@ import polars as pl
 from fitline.limits import Limits
 from fitline.tables.cells.spelling import UNSAVED_FORMULA
 
+TEXT_MARK = "\u00a0"  # put before the text 007, so that it is not read as the number 7
 _UNPACKED_SIZE = "The unpacked size of the workbook in bytes"
 _REFERENCE = re.compile(r"\$?([A-Za-z]{1,7})\$?([0-9]+)")
 _COLUMNS_BEYOND = {
@@ -79,7 +80,7 @@ def _mended(xml: pl.Series, is_stale: bool) -> bytes | None:
     nothing = "<v ?/>|<v></v>" + "|<v>0</v>" * (not has_results)
     changes = {
         r""" t=["']e["']([^<>]*>)""": ' t="str"${1}',
-        _NUMBER_AS_TEXT: "${1}\u00a0${2}",  # so that 007 is not read as the number 7
+        _NUMBER_AS_TEXT: "${1}" + TEXT_MARK + "${2}",
         f'<c( r="[^"]*")?(?: s="[^"]*"| t="n")*>{_FORMULA}(?:{nothing})?</c>': _NO_RESULT,
         **{f't="b"(>{_FORMULA}?<v>){n}<': f't="str"${{1}}{word}<' for n, word in _FLAGS},
     }
