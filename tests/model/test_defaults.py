@@ -306,3 +306,10 @@ def test_the_order_of_curved_standards_does_not_change_their_errors():
     listed, shuffled = (fitline.fit(x[at], y[at], weights="1/x^2") for at in (slice(None), mixed))
     assert of_terms(listed, "upper") == pytest.approx(of_terms(shuffled, "upper"))
     assert codes(listed.to_dict()) == ["lack_of_fit"]
+
+
+@pytest.mark.parametrize("model", ["lwlr", "loess"])
+@pytest.mark.parametrize("x", [np.arange(100.0), np.random.default_rng(0).uniform(0, 10, 1000)])
+def test_a_local_fit_to_an_exact_line_says_only_that(x, model):
+    warnings = fitline.fit(x, 2 * x + 1, model=model).warnings
+    assert [warning["code"] for warning in warnings] == ["exact_fit"]

@@ -19,7 +19,7 @@ from fitline.solver.noise.trace import RowOrder
 from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
 
 _LONG_RUN = 5
-_EXACT = 1e-13  # of the range of y
+_EXACT = 1e-11  # of the range of y
 
 
 def assess(
@@ -92,7 +92,7 @@ def undersmoothing_notice(
 ) -> list[Notice]:
     if not choice.undersmoothed:
         y = training.y[neighbour_order(training, problem)] if training.design.axis else np.empty(0)
-        if not short_range_correlation(y)[1]:
+        if 0 in choice.loo_mse or not short_range_correlation(y)[1]:  # with no noise, none drifts
             return []
     if training.design.n_predictors > 1:
         return notice(

@@ -104,7 +104,7 @@ def allowed_error(problem, value):
     return 1e-9 * np.maximum(y.std(), np.abs(value - y.mean())) + 2 * np.spacing(np.abs(value))
 
 
-def assert_exact(smoother, query, estimates, digits=120):
+def assert_exact(smoother, query, estimates, digits=120, with_slopes=True):
     """Compare wherever `digits` are enough for the definition, and say at how many queries."""
     problem, compared = smoother.problem, 0
     weights = 1 if problem.weights is None else problem.weights
@@ -116,6 +116,8 @@ def assert_exact(smoother, query, estimates, digits=120):
         compared += 1
         assert abs(estimates.values[row] - fit.value) <= allowed_error(problem, fit.value)
         assert abs(estimates.variance[row] / np.sum(fit.shares**2 / weights) - 1) <= 1e-8
+        if not with_slopes:
+            continue
         slope_errors = np.abs(estimates.slopes[row] - fit.slopes)
         assert (slope_errors <= 1e-8 * np.maximum(slope_unit, np.abs(fit.slopes))).all()
     return compared

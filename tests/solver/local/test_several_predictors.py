@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from fitline.solver.local import Gaussian, LocalProblem, Smoother, Tricube
 from fitline.solver.local.sites import MergedRows
+from fitline.solver.local.space.fitter import SpaceFitter
 from fitline.solver.local.space.kernels import TricubeSpace
 from tests.solver.local.exact import allowed_error, assert_exact, exact_fit
 
@@ -168,3 +169,68 @@ def test_radii_found_together_are_those_found_alone(kind, span):
     kernel, x = TricubeSpace(MergedRows.of(problem), Tricube(span)), problem.x.T
     distances = np.linalg.norm((problem.x[:, None] - problem.x) / kernel.units, axis=2)
     assert_allclose(kernel.widths(x), np.sort(distances)[:, int(1500 * span) - 1], rtol=1e-14)
+
+
+@pytest.fixture
+def careful_queries(monkeypatch):
+    """How many queries take the slow path."""
+    counts, slowly = [], SpaceFitter._fill_carefully
+
+    def counting(self, fits, *others, **options):
+        counts.append(len(fits.missing()))
+        slowly(self, fits, *others, **options)
+
+    monkeypatch.setattr(SpaceFitter, "_fill_carefully", counting)
+    return counts
+
+
+def in_levels(degree, n_levels=3, as_indicators=True):
+    rng = np.random.default_rng(0)
+    x, level = rng.uniform(0, 1, 120), rng.integers(0, n_levels, 120)
+    y = np.sin(3 * x) + 100 * level + 0.1 * rng.normal(size=120)
+    others = level[:, None] == np.arange(1, n_levels) if as_indicators else level
+    return LocalProblem(np.c_[x, others], y, degree, None, True), level
+
+
+@pytest.mark.parametrize("k", [0.02, 0.09, 0.11, 0.2])
+@pytest.mark.parametrize("as_indicators", [True, False])
+def test_levels_that_the_kernel_keeps_apart_need_only_sums(k, as_indicators, careful_queries):
+    problem, _ = in_levels(1, as_indicators=as_indicators)
+    smoother, query = Smoother(problem, Gaussian((0.2, k, k)[: 2 + as_indicators])), problem.x[:30]
+    estimates = smoother.evaluate(query, variance=True)
+    assert sum(careful_queries) <= 3
+    assert assert_exact(smoother, query, estimates, digits=1500, with_slopes=False) == len(query)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_a_neighbourhood_within_one_level_is_that_levels_own_fit(degree, careful_queries):
+    problem, level = in_levels(degree)
+    found = Smoother(problem, Tricube(15 / 120)).evaluate(problem.x).values
+    assert sum(careful_queries) <= 12
+    x, y = problem.x[level == 1, :1], problem.y[level == 1]
+    alone = Smoother(LocalProblem(x, y, degree, None, True), Tricube(15.01 / len(y)))
+    assert_allclose(found[level == 1], alone.evaluate(x).values, rtol=1e-9)
+
+
+def test_a_column_of_two_values_needs_no_square(careful_queries):
+    problem, _ = in_levels(2, n_levels=2)
+    (x, flag), query = problem.x.T, problem.x[:30]
+    found = Smoother(problem, Gaussian((0.2, 1.0))).evaluate(query).values
+    assert sum(careful_queries) == 0
+    for (at, own), value in zip(query, found, strict=True):
+        u, v = x - at, flag - own
+        roots = np.exp(-((u / 0.2) ** 2 + v**2) / 4)
+        terms = np.c_[u**0, u, v, u * u, u * v] * roots[:, None]
+        assert value == pytest.approx(np.linalg.lstsq(terms, problem.y * roots)[0][0], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "kernel", [Gaussian((50, 50)), Gaussian((0.5, 0.5)), Tricube(0.8)], ids=str
+)
+def test_correlated_columns_need_only_sums(kernel, careful_queries):
+    problem = cloud("even", 150, 2, degree=2)
+    problem.x[:, 1] = problem.x[:, 0] + 0.04 * problem.x[:, 1]
+    smoother, query = Smoother(problem, kernel), problem.x[:16]
+    estimates = smoother.evaluate(query, slopes=True, variance=True)
+    assert sum(careful_queries) <= 4
+    assert assert_exact(smoother, query, estimates) == len(query)

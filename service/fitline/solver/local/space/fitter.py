@@ -20,9 +20,10 @@ from fitline.solver.local.space.lattice import lattice_sums
 from fitline.solver.local.space.monomials import Monomials
 from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
 from fitline.solver.local.space.points import squared_distances
-from fitline.solver.local.space.tiles import Extent, group_queries, tile_sums
+from fitline.solver.local.space.tiles import Extent, group_queries, orthonormal_turn, tile_sums
 
 _CELLS, _FIRST_CELLS = 2**18, 2**11
+_CAREFUL_COST = 30  # of a query, against one by sums
 # Between log weights in order. Any wider gap gives all but the same fit, and the bound checks it.
 _NARROWEST_GAP, _WIDEST_GAP = 32.0, 100.0
 _LEAST_LOG_WEIGHT = -600.0  # its inverse must not overflow
@@ -91,9 +92,15 @@ class SpaceFitter:
             for part, sums in lattice_sums(kernel.x, merged.live, kernel.units, basis, x, wanted):
                 fits.put(plain[part], fits_from_sums(sums, merged))
         missing = fits.missing()
-        for tile in group_queries(*queries.take(missing), kernel, basis):
-            sums = tile_sums(self._extent, kernel, basis, *queries.take(missing[tile]), wanted)
-            fits.fill(missing[tile], fits_from_sums(sums, merged))
+        for tile in group_queries(self._extent, *queries.take(missing), kernel, basis):
+            own = queries.take(missing[tile])
+            sums = tile_sums(self._extent, kernel, basis, *own, wanted)
+            fits.fill(missing[tile], found := fits_from_sums(sums, merged))
+            # Correlated columns fail the bound at every query, and a better basis mends that.
+            is_worth_it = len(failed := found.missing()) * _CAREFUL_COST > len(tile)
+            if is_worth_it and (turn := orthonormal_turn(sums, failed)) is not None:
+                sums = tile_sums(self._extent, kernel, basis, *own, wanted, turn)
+                fits.fill(missing[tile], fits_from_sums(sums, merged))
         self._fill_carefully(fits, queries, leave_out=False)
         return fits
 
