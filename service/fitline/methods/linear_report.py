@@ -25,7 +25,7 @@ from fitline.methods.report import (
     runs_along_x,
 )
 from fitline.notices import Notice, notice
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, scaled
 from fitline.solver.distributions import t_multiplier, t_p_values
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.curve import Curve
@@ -126,7 +126,7 @@ def linear_report(
             "Some terms are beyond the range of float64 in these units, and null. Predictions are "
             "not affected. Rescale x or y to see them.",
         )
-    residuals = np.ldexp(residuals, curve.y_exponent)
+    residuals = scaled(residuals, curve.y_exponent)
     by_row = {"fitted": training.y - residuals, "residuals": residuals}
     return Report(fields, notices, {"df_residual": df}, by_row)
 

@@ -18,6 +18,7 @@ from fitline.methods.base import Needs, Tuning
 from fitline.methods.linear import FittedCurve, LinearMethod, count_terms
 from fitline.methods.linear_report import linear_report
 from fitline.methods.report import Report, constant_y_notice, is_constant
+from fitline.solver.arrays import scaled
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.lasso import FOLDS
 from fitline.solver.linear.penalised import Margins, Penalised, Standardised, residual_sums
@@ -79,8 +80,8 @@ class PenalisedMethod(LinearMethod):
         )
         alpha = float(np.ldexp(found.alpha, unit)) if self.alpha == "auto" else self.alpha
         curve = terms.curve(whole, found.slopes)
-        residuals = y - np.ldexp(sweeper(terms.problem).times(curve.coefficients.hi), exponent)
-        report = linear_report(training, design, curve, np.ldexp(residuals, -exponent))
+        residuals = y - scaled(sweeper(terms.problem).times(curve.coefficients.hi), exponent)
+        report = linear_report(training, design, curve, scaled(residuals, -exponent))
         report.fields["alpha"] = alpha
         if found.candidates is not None and found.errors is not None:
             candidates, errors = (

@@ -34,3 +34,8 @@ def as_one_array(columns: Sequence[Floats]) -> Floats | None:
     if any(after.ctypes.data - c.ctypes.data != c.nbytes for c, after in pairwise(columns)):
         return None
     return as_strided(first, (len(first), len(columns)), (8, first.nbytes), writeable=False)
+
+
+def scaled(values: Floats, exponent: int) -> Floats:
+    """Times 2^exponent. Without AVX-512, `np.ldexp` takes fifteen times as long as a product."""
+    return values * 2.0**exponent if -1022 <= exponent <= 1023 else np.ldexp(values, exponent)

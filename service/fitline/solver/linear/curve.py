@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, scaled
 from fitline.solver.double_double import Wide
 from fitline.solver.inverse import FAR
 from fitline.solver.linear.basis import Basis, map_blocks
@@ -28,18 +28,18 @@ class Curve:
         if len(x) <= _ONE_BLOCK:
             return self._predict_block(x[:])
         if design := self._by_level(x):
-            return np.ldexp(design.times(self.coefficients.hi), self.y_exponent)
+            return scaled(design.times(self.coefficients.hi), self.y_exponent)
         return self._by_block(self._predict_block, x)
 
     def std_error(self, covariance_root: Wide, x: Predictors) -> Floats:
         """Of the fitted mean."""
         if design := self._by_level(x):
-            return np.ldexp(design.norms(covariance_root.hi), self.y_exponent)
+            return scaled(design.norms(covariance_root.hi), self.y_exponent)
         mixer = covariance_root.transposed()
 
         def of_block(block: Floats) -> Floats:
             parts = combine(self.basis, mixer, block, self.needs_wide_sums)
-            return np.asarray(np.ldexp(np.sqrt((parts * parts).sum(axis=0)), self.y_exponent))
+            return scaled(np.sqrt((parts * parts).sum(axis=0)), self.y_exponent)
 
         return self._by_block(of_block, x) if len(x) > _ONE_BLOCK else of_block(x[:])
 
@@ -49,11 +49,11 @@ class Curve:
         leading = [1.0] if basis.has_intercept else [basis.shift[0, 0], 1.0]
         powers = polynomial.polytrim(np.convolve(self.coefficients.hi, leading))
         turns = polynomial.polyroots(polynomial.polyder(powers))
-        scaled = np.array([-FAR, *turns.real[np.abs(turns.imag) < 1e-9], FAR]).clip(-FAR, FAR)
-        return np.asarray(np.nan_to_num(scaled / basis.scale[0, 0] + basis.centre[0]))
+        places = np.array([-FAR, *turns.real[np.abs(turns.imag) < 1e-9], FAR]).clip(-FAR, FAR)
+        return np.asarray(np.nan_to_num(places / basis.scale[0, 0] + basis.centre[0]))
 
     def _predict_block(self, x: Floats) -> Floats:
-        return np.ldexp(
+        return scaled(
             combine(self.basis, self.coefficients, x, self.needs_wide_sums), self.y_exponent
         )
 

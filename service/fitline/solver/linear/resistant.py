@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, scaled
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.least_squares import least_squares
@@ -51,5 +51,5 @@ def fit_resistant(
         if ((whiten(outward) > optimum.threshold) & (outward > 1e-6))[pulled].all():
             break
         reach *= reach
-    residuals = optimum.residuals + np.ldexp(y - tame, -start.problem.y_exponent)
+    residuals = optimum.residuals + scaled(y - tame, -start.problem.y_exponent)
     return start, replace(optimum, residuals=residuals)

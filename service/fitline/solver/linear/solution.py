@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats, Indices
+from fitline.solver.arrays import Floats, Indices, scaled
 from fitline.solver.caching import cached_property
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.coded import Coded
@@ -145,7 +145,7 @@ class Solution:
     def fitted(self, rows: slice | Indices) -> Floats:
         """In the user's units. They are put on a fine grid, so that equal x give equal values."""
         centred = self.problem.centred_y(rows) - self.residuals[rows]
-        return np.ldexp(
+        return scaled(
             (centred + _ROUNDER) - _ROUNDER + self.problem.y_shift, self.problem.y_exponent
         )
 

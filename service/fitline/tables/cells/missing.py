@@ -65,7 +65,9 @@ def refuse_codes(values: Floats) -> None:
 
 def refuse_placeholders(times: Instants, cells: Cells) -> None:
     """The same, for a date such as 0001-01-01 or 9999-12-31."""
-    ends = np.array([np.fmin.reduce(times), np.fmax.reduce(times)])
+    ticks = times.view(np.int64)  # far quicker, and NaT is the least of them
+    ends = np.array([ticks.min(), ticks.max()]).view(times.dtype)
+    ends[0] = np.fmin.reduce(times) if np.isnat(ends[0]) else ends[0]
     if not len(suspects := ends[_are_placeholders(ends)]):
         return
     readings = times[~_are_placeholders(times) & ~np.isnat(times)]

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 from fitline.errors import UnreadableTableError
+from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import CellKind, kind_of
 
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
@@ -43,15 +43,15 @@ class Row:
 
     @cached_property
     def n_values(self) -> int:
-        return sum(kind in VALUE_KINDS for kind in self.kinds)
+        return sum(map(self.kinds.count, VALUE_KINDS))
 
-    @property
+    @cached_property
     def is_comment(self) -> bool:
         first = self.cells[0]
         lone = first.startswith(("#", "```")) and self.filled == 1 and self.kinds[0] == "text"
         return lone or first.startswith("# ") or self.is_remark
 
-    @property
+    @cached_property
     def is_rule(self) -> bool:
         """A line drawn with dashes or the like."""
         return bool(_RULE.fullmatch(" ".join(self.cells)[:200])) and "gap" not in self.kinds

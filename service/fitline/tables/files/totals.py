@@ -60,8 +60,8 @@ def refuse_totals(table: FileTable) -> None:
             table.is_text(index) or any(map(_is_label, texts.some(ends)))
         ):
             _check_labelled(table, index, np.flatnonzero(texts.matches(_ANY_LABEL)))
+    _check_rollup(table, ends)
     for row in (table.n_rows - 1, 0):
-        _check_rollup(table, row)
         _check_end_row(table, row)
     _check_last_pair(table)
 
@@ -124,15 +124,16 @@ def _outweighs(table: FileTable, row: int, others: Indices) -> bool:
     return False
 
 
-def _check_rollup(table: FileTable, row: int) -> None:
+def _check_rollup(table: FileTable, ends: list[int]) -> None:
     """SQL's subtotals have no key. In any order, one of them is most often at an end."""
     for index in range(len(table.names))[:_MOST_KEYS]:
         cells = table.given(index)
-        if re.fullmatch(MISSING, cells.text(row)):
+        first, *_, last = cells.texts.some(ends)
+        if any(re.fullmatch(MISSING, text) for text in (first, last)):
             keyless, keyed = np.flatnonzero(cells.missing), np.flatnonzero(~cells.missing)
             is_minority = 1 < len(keyless) <= _MOST_KEYLESS * len(keyed)
             if is_minority and _counts_again(table, keyless, keyed, range(1, _MOST_LEVELS + 1)):
-                _refuse(table, row, index, "sum", is_one_of_many=True)
+                _refuse(table, int(keyless[-1]), index, "sum", is_one_of_many=True)
 
 
 def _counts_again(table: FileTable, rows: Indices, others: Indices, times: range) -> bool:
@@ -147,12 +148,13 @@ def _counts_again(table: FileTable, rows: Indices, others: Indices, times: range
 
 def _check_last_pair(table: FileTable) -> None:
     """A sum and a mean with no labels, in either order."""
-    above, pair = np.arange(table.n_rows - 2), (table.n_rows - 2, table.n_rows - 1)
-    for of_sum, of_mean in permutations(pair) if len(above) > 2 else ():
+    pair = table.n_rows - 2, table.n_rows - 1
+    for of_sum, of_mean in permutations(pair) if pair[0] > 2 else ():
         index, values = next(_number_columns(table, of_sum), (0, None))
         # A quick look, before any pass over the rows.
-        if values is None or not abs(values[of_sum] / values[of_mean] / len(above) - 1) < 0.2:
+        if values is None or not abs(values[of_sum] / values[of_mean] / pair[0] - 1) < 0.2:
             continue
+        above = np.arange(pair[0])
         is_sum = np.ptp(values[above]) != 0 and _states(table, of_sum, "sum", above)
         if is_sum and _states(table, of_mean, "mean", above):
             _refuse(table, pair[0], index, "sum" if of_sum < of_mean else "mean")
