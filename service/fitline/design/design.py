@@ -98,6 +98,11 @@ class Design:
         return list(starmap(slice, pairwise(ends)))
 
     @cached_property
+    def category_spans(self) -> list[slice]:
+        pairs = zip(self.factors, self.spans, strict=True)
+        return [span for factor, span in pairs if factor.width and not factor.is_quantity]
+
+    @cached_property
     def keys(self) -> list[tuple[str, str]]:
         return [factor.key for factor in self.factors]
 

@@ -142,7 +142,7 @@ class LeastSquares(LinearMethod):
         if self.follows_order and may_drift:
             orders = training.pieces.orders if training.pieces else row_orders(training)
         may_bend = design.axis is not None and design.axis.day_zero is None
-        return Case(solution, orders, directions, may_bend)
+        return Case(solution, orders, directions, may_bend, categories=design.category_spans)
 
     def remarks(
         self,

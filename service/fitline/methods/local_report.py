@@ -59,7 +59,9 @@ def assess(
         orders = (
             [RowOrder(neighbour_order(training, smoother.problem))] if training.design.axis else []
         )
-        noise, variances, drift = assess_noise(smoother.problem, found, orders)
+        noise, variances, drift = assess_noise(
+            smoother.problem, found, orders, training.design.category_spans
+        )
         report.notices += unequal_noise_notice(
             noise.profile, training.design, "Intervals follow it."
         )

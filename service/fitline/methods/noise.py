@@ -20,6 +20,7 @@ class _StoredProfile(Strict):
     ratios: Packed
     df: Packed
     growth: Packed
+    width: Annotated[Count, Field(ge=1)] = 1
 
 
 class StoredNoise(Strict):
@@ -33,12 +34,15 @@ class StoredNoise(Strict):
         df, kept, profile = or_nan(self.df_residual), self.profile, None
         if kept:
             size = len(kept.knots)
-            arrays = [
+            knots, ratios, own_df = (
                 shaped(a, (size,), "state/profile") for a in (kept.knots, kept.ratios, kept.df)
-            ]
-            profile = Profile(kept.column, *arrays, shaped(kept.growth, (2,), "state/profile"))  # type: ignore[call-arg]
+            )
+            growth = shaped(kept.growth, (2,), "state/profile")
+            profile = Profile(kept.column, knots, ratios, own_df, growth, kept.width)
             is_positive = size and min(kept.ratios.min(), kept.df.min()) > 0 <= kept.growth.min()
             require(is_positive and (kept.column or 0) < design.n_predictors, "state/profile")
+            span = slice(kept.column or 0, (kept.column or 0) + kept.width)
+            require(kept.width == 1 or span in design.category_spans, "state/profile")
         level_df = None if self.level_df is None else np.array(self.level_df)
         require(level_df is None or len(level_df) == design.n_predictors, "state/level_df")
         return Noise(or_nan(self.sigma), df, self.df_mean or df, profile, level_df)
@@ -51,8 +55,8 @@ def noise_state(noise: Noise) -> State:
     if noise.level_df is not None:
         state["level_df"] = noise.level_df.tolist()
     if noise.profile:
-        arrays = {key: pack(value) for key, value in vars(noise.profile).items() if key != "column"}
-        state["profile"] = arrays | {"column": noise.profile.column}
+        fields = vars(noise.profile).items()
+        state["profile"] = {k: pack(v) if isinstance(v, np.ndarray) else v for k, v in fields}
     return state
 
 

@@ -76,6 +76,13 @@ def column_of(x: Predictors, column: int) -> Floats:
     return x.numbers[:, x.columns.searchsorted(column)]
 
 
+def levels_of(x: Predictors, span: slice) -> Indices:
+    """Of the category that has these indicators, with 0 for its baseline or a missing one."""
+    if isinstance(x, Coded):
+        return np.maximum(x.levels[x.spans.index(span)], 0)
+    return np.nan_to_num(x[:, span] @ np.arange(1, span.stop - span.start + 1)).astype(np.intp)
+
+
 def unusable_rows(x: Predictors, is_unusable: Callable[[Floats], Mask]) -> Mask | None:
     """Those with such a number, which is not finite, or with no level, if there are any."""
     if not isinstance(x, Coded):

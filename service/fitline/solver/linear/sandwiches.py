@@ -15,7 +15,7 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
-from fitline.solver.linear.products import squared
+from fitline.solver.linear.products import row_squares, squared
 from fitline.solver.linear.residual_views import (
     stretch_of,
     terms_at_rows,
@@ -129,6 +129,28 @@ def under_drift(
     df_sigma = max(df * (1 - square) / (1 + square), min(2 * _LEAST_DF, df))
     noise = Noise(math.sqrt(variance), df_sigma, float(term_df.min()), profile)
     return Uncertainty("ar1", spread, noise, term_df, drift.correlation)
+
+
+def wider_of(directions: Floats, first: Uncertainty, second: Uncertainty) -> Uncertainty:
+    """Two drifts: in each direction, the greater of their variances."""
+    assert first.term_df is not None
+    assert second.term_df is not None
+    both = np.hstack([first.spread, second.spread])
+    axes, sizes, shares = np.linalg.svd(both, full_matrices=False)
+    of_first = shares[:, : len(both)]
+    parts, turn = np.linalg.eigh(of_first @ of_first.T)  # the second has the rest of each
+    spread = (axes * sizes) @ turn * np.sqrt(np.maximum(parts, 1 - parts))
+    variances = [row_squares(directions @ found.spread) for found in (first, second)]
+    term_df = np.where(variances[0] > variances[1], first.term_df, second.term_df)
+    noise = max(first.noise, second.noise, key=lambda own: own.sigma)
+    # In one order alone, the other's drift may pass for bursts.
+    profile = first.noise.profile and second.noise.profile
+    return replace(
+        max(first, second, key=lambda found: found.correlation or 0),
+        spread=spread,
+        term_df=term_df,
+        noise=replace(noise, df_mean=float(term_df.min()), profile=profile),
+    )
 
 
 def under_profile(

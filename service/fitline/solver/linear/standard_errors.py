@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from fitline.solver.linear.sandwiches import (
     newey_west,
     under_drift,
     under_profile,
+    wider_of,
 )
 from fitline.solver.linear.solution import Solution
 from fitline.solver.noise import MATTERS, Noise
@@ -43,16 +44,19 @@ class Case(NamedTuple):
     directions: Callable[[], Floats]  # as `RawTerms` gives them
     may_bend: bool = False  # the rows may only have been sorted along a curve
     may_vary: bool = True  # False if `find_profile` is known to find none in the residuals
+    categories: Sequence[slice] = ()  # the indicators of each, among the predictors
 
 
 def assess_uncertainties(cases: Sequence[Case], kind: StandardErrors) -> list[Uncertainty]:
     """Fits of one size share their search for drift."""
+    if len(cases) == 1 and len(cases[0].orders) > 1 and kind == "auto":
+        return [_in_each_order(cases[0])]
     suspects = [_suspect(case, kind) if _is_judged(case.solution, kind) else None for case in cases]
     drifts = confirm_drifts(suspects)
     is_bent = [_is_bent(c, kind, drifting) for c, drifting in zip(cases, drifts, strict=True)]
     profiles = find_profiles(
         [
-            _scatter(case.solution, drifting)
+            _scatter(case, drifting)
             if (drifting or case.may_vary) and not bent and _is_judged(case.solution, kind)
             else None
             for case, drifting, bent in zip(cases, drifts, is_bent, strict=True)
@@ -64,6 +68,13 @@ def assess_uncertainties(cases: Sequence[Case], kind: StandardErrors) -> list[Un
         else _assessed(case, kind, drifting and drifting[0], profile)
         for case, drifting, bent, profile in zip(cases, drifts, is_bent, profiles, strict=True)
     ]
+
+
+def _in_each_order(case: Case) -> Uncertainty:
+    """Series in one table may share some of their noise, and each drift on its own besides."""
+    each = [assess_uncertainties([case._replace(orders=[own])], "auto")[0] for own in case.orders]
+    drifting = [found for found in each if found.kind == "ar1"]
+    return reduce(partial(wider_of, case.directions()), drifting) if drifting else each[0]
 
 
 def _is_judged(solution: Solution, kind: StandardErrors) -> bool:
@@ -94,7 +105,8 @@ def _is_bent(case: Case, kind: StandardErrors, drifting: tuple[Drift, Trace] | N
     return is_bend(drifting[1], terms_at, x_at)
 
 
-def _scatter(solution: Solution, drifting: tuple[Drift, Trace] | None) -> Scatter:
+def _scatter(case: Case, drifting: tuple[Drift, Trace] | None) -> Scatter:
+    solution = case.solution
     rows, standardised = sample_rows(solution.problem.n_rows), None
     if drifting:
         rows, standardised = drifting[0].innovations(drifting[1], rows)
@@ -102,7 +114,7 @@ def _scatter(solution: Solution, drifting: tuple[Drift, Trace] | None) -> Scatte
     if standardised is None:
         standardised = some.problem.errors.whiten(some.residuals[own], own)
         standardised = standardised / (_sigma(solution) * np.sqrt(freedom(some.leverage[own])))
-    return Scatter(standardised, some.problem.x[own], some.fitted(own))
+    return Scatter(standardised, some.problem.x[own], some.fitted(own), case.categories)
 
 
 def _sigma(solution: Solution) -> float:
@@ -153,7 +165,10 @@ def _widened(case: Case, classical: Uncertainty, drift: Drift | None) -> Uncerta
     # hc3 needs no model of the noise, so it stands where a faint drift's would be far narrower.
     if of_drift > MATTERS * plain and not of_sizes > MATTERS * of_drift:
         return drifting
-    return unequal if of_sizes > MATTERS * plain else classical
+    # No term shows how much wider the band of a noisy level must be.
+    column = noise.profile and noise.profile.column
+    is_by_level = any(column in range(span.start, span.stop) for span in case.categories)
+    return unequal if of_sizes > MATTERS * plain or is_by_level else classical
 
 
 def _may_matter(solution: Solution, drift: Drift) -> bool:

@@ -29,7 +29,10 @@ class LocalDrift(NamedTuple):
 
 
 def assess_noise(
-    problem: LocalProblem, found: Assessment, orders: Sequence[RowOrder]
+    problem: LocalProblem,
+    found: Assessment,
+    orders: Sequence[RowOrder],
+    categories: Sequence[slice],
 ) -> tuple[Noise, Floats | None, LocalDrift | None]:
     """With each row's variance, if those differ. `orders` are along the only predictor."""
     n_rows, residuals = len(problem.y), np.nan_to_num(found.standardised)
@@ -47,7 +50,7 @@ def assess_noise(
     rows, standardised = (
         drift.innovations(trace, rows) if drift and trace else (rows, found.standardised[rows])
     )
-    profile = find_profile(standardised, problem.x[rows], found.fitted[rows])
+    profile = find_profile(standardised, problem.x[rows], found.fitted[rows], categories)
     variances = None
     if profile:
         variances = np.nan_to_num(profile.at(problem.x, found.fitted) ** 2, nan=1.0)

@@ -1,7 +1,7 @@
-"""How the size of the noise varies, along one predictor or along the fitted values.
+"""How the size of the noise varies, along one predictor, along the fitted values, or by level.
 
-Two families compete with a constant, by the likelihood of the squared residuals: a fan, which
-grows steadily, and a kernel mean, which can follow a burst.
+Three families compete with a constant, by the likelihood of the squared residuals: a fan, which
+grows steadily, a kernel mean, which can follow a burst, and a mean for each level of a category.
 """
 
 import math
@@ -15,7 +15,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
 from fitline.solver.interpolation import interpolate
-from fitline.solver.linear.coded import Predictors, column_of
+from fitline.solver.linear.coded import Predictors, column_of, levels_of
 
 _GLIMPSE, _COLUMNS_AT_ONCE = 256, 16
 _CELLS_AT_ONCE, _FEWEST_STACKED = 2**17, 5
@@ -26,6 +26,8 @@ _LEAST_CHANGE = 1.15
 _SUSPECT_TREND = 2.1  # standard errors, for one predictor
 _WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
 _PRIOR_ROWS = 0.3  # of the overall variance, in each kernel mean
+_LEVEL_PRIORS = np.array([[0.5], [4.0], [32.0]])  # the same, in each level's
+_WILD_SQUARE = 9.0  # times the next
 _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
 _FAN_SLOPES = np.append(_FAN_RATIOS - 1, _FAN_RATIOS**2 - 1)[:, None]
 _FEW_SLOPES = _FAN_SLOPES[2::4]  # enough to tell whether there is a fan, though not its shape
@@ -41,6 +43,7 @@ class Profile:
     ratios: Floats
     df: Floats  # of each ratio
     growth: Floats  # (2,) for each unit below the first knot, and above the last
+    width: int = 1  # more, for the indicators of a category: the knots are then its levels
 
     def at(self, x: Predictors, values: Floats) -> Floats:
         """The ratio."""
@@ -56,7 +59,11 @@ class Profile:
         return interpolate(self._along(x, values), self.knots, self.df)
 
     def _along(self, x: Predictors, values: Floats) -> Floats:
-        return values if self.column is None else column_of(x, self.column)
+        if self.column is None:
+            return values
+        if self.width == 1:
+            return column_of(x, self.column)
+        return levels_of(x, slice(self.column, self.column + self.width)).astype(np.float64)
 
 
 class _Bins(NamedTuple):
@@ -76,6 +83,7 @@ class _Candidate(NamedTuple):
     gain: PerFit
     is_fan: bool
     shape: Callable[[], tuple[Floats, Floats]]  # of one fit: each bin's variance, and its df
+    is_by_level: bool = False
 
     @property
     def plain_gain(self) -> float:
@@ -96,24 +104,44 @@ class Scatter(NamedTuple):
     standardised: Floats
     x: Floats
     fitted: Floats
+    categories: Sequence[slice] = ()
 
 
 def find_profiles(fits: Sequence[Scatter | None]) -> list[Profile | None]:
     """Of fits of one size. Where there are many, most are cleared together."""
     given = list(filter(None, fits))
     suspects = iter([True] * len(given))
-    if len(given) >= _FEWEST_STACKED:
-        standardised, x, fitted = map(np.array, zip(*given, strict=True))
+    if len(given) >= _FEWEST_STACKED and not given[0].categories:
+        standardised, x, fitted, _ = map(np.array, zip(*given, strict=True))
         suspects = iter(may_vary(standardised, x.mT, fitted) | np.isnan(standardised).any(axis=1))
     return [find_profile(*fit) if fit and next(suspects) else None for fit in fits]
 
 
-def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | None:
-    """None unless the noise plainly varies. The residuals have a variance of 1, or are NaN."""
+def find_profile(
+    standardised: Floats, x: Floats, fitted: Floats, categories: Sequence[slice] = ()
+) -> Profile | None:
+    """None unless the noise plainly varies. The residuals have a variance of 1, or are NaN.
+
+    `categories` says which columns of x are the indicators of each.
+    """
     known = np.isfinite(standardised + fitted * 0)
     squares = np.square(standardised)
     if not known.all():
         squares, x, fitted = squares[known], x[known], fitted[known]
+    if not (profile := _best_profile(squares, x, fitted, categories)):
+        return None
+    second, greatest = np.partition(squares, -2)[-2:]
+    # One wild row is an outlier, and no sign that the noise is larger around it.
+    if greatest > _WILD_SQUARE * second and not _best_profile(
+        np.minimum(squares, second), x, fitted, categories
+    ):
+        return None
+    return profile
+
+
+def _best_profile(
+    squares: Floats, x: Floats, fitted: Floats, categories: Sequence[slice]
+) -> Profile | None:
     if len(squares) < _FEWEST_ROWS or not 0 < (size := squares.mean()) < np.inf:
         return None
     sizes = _scores(np.sqrt(squares))
@@ -122,6 +150,10 @@ def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | N
         for column, along in _coordinates(sizes, x, fitted)
         if _is_suspect(sizes, along, x.shape[1]) and (bins := _bin(squares / size, along))
         for candidate in (_fan(bins, _FEW_SLOPES), _kernel_mean(bins))
+    ]
+    found += [
+        (_level_means(bins := _by_level(squares / size, x, span)), span.start, bins)
+        for span in categories
     ]
     doubt = _doubt(*x.shape)
     if not any(_may_be_plain(c, bins, doubt) and _is_plain(c, bins, doubt) for c, _, bins in found):
@@ -136,7 +168,8 @@ def find_profile(standardised: Floats, x: Floats, fitted: Floats) -> Profile | N
     ratios *= np.sqrt(size)
     slopes = (ratios[[0, -1]] - ratios[[1, -2]]) / np.diff(bins.knots)[[0, -1]]
     growth = np.where((slopes > 0) & (slopes < np.inf), slopes, 0) * best.is_fan
-    return Profile(column, bins.knots, ratios, np.maximum(df / dispersion, 3), growth)
+    width = len(bins.knots) - 1 if best.is_by_level else 1
+    return Profile(column, bins.knots, ratios, np.maximum(df / dispersion, 3), growth, width)
 
 
 def may_vary(standardised: Floats, x: Floats, fitted: Floats) -> Mask:
@@ -313,6 +346,24 @@ def _kernel_mean(bins: _Bins) -> _Candidate:
         return variances, counts[best] ** 2 / (np.square(kernels[best]) @ bins.counts)
 
     return _Candidate(losses[..., -1] - losses[..., :-1].min(axis=-1), False, shape)
+
+
+def _by_level(squares: Floats, x: Floats, span: slice) -> _Bins:
+    levels, count = levels_of(x, span), span.stop - span.start + 1
+    counts, sums = (np.bincount(levels, own, count).astype(np.float64) for own in (None, squares))
+    return _Bins(squares, levels, np.arange(count, dtype=np.float64), counts, sums)
+
+
+def _level_means(bins: _Bins) -> _Candidate:
+    """Each is drawn towards the overall one, by as much as makes the rows likeliest, left out."""
+    squares, n_rows = bins.squares, len(bins.squares)
+    sums, counts = bins.sums + _LEVEL_PRIORS, bins.counts + _LEVEL_PRIORS
+    left_out = (sums.take(bins.of_row, axis=1) - squares) / (counts - 1).take(bins.of_row, axis=1)
+    left_out = np.vstack([left_out, (n_rows + _PRIOR_ROWS - squares) / (n_rows - 1 + _PRIOR_ROWS)])
+    losses = (np.log(left_out) + squares / left_out).sum(axis=1) / 2
+    best = int(losses[:-1].argmin())
+    shape = sums[best] / counts[best], counts[best]
+    return _Candidate(losses[-1] - losses[best], False, lambda: shape, is_by_level=True)
 
 
 @lru_cache(_BINS)
