@@ -244,3 +244,33 @@ def test_a_column_that_is_empty_in_the_first_file_gets_its_type_from_a_later_one
     assert model.predict({"c": values}).predictions == pytest.approx([2, 6])
     with pytest.raises(fitline.FitlineError, match="is a folder"):
         model.predict(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause", "remedy"),
+    [
+        ("1,4\n2,7\n3,9\n4,11", "5,-9999\n6,-9999", "b.csv.*a code", {"missing_values": -9999}),
+        (
+            "2024-01-01,4\n2024-01-02,7\n2024-01-04,9",
+            "9999-12-31,2",
+            "b.csv.*a code",
+            {"missing_values": "9999-12-31"},
+        ),
+        ("951,4\n987,7\n990,9", "1.049,11\n1.120,15", "`decimal`", {"decimal": ","}),
+    ],
+)
+def test_what_only_the_files_together_show_is_refused(tmp_path, first, second, cause, remedy):
+    (folder := tmp_path / "parts").mkdir()
+    for path, rows in {
+        folder / "a.csv": first,
+        folder / "b.csv": second,
+        tmp_path / "whole.csv": f"{first}\n{second}",
+    }.items():
+        path.write_text(f"x,y\n{rows}\n")
+    with pytest.raises(fitline.FitlineError, match=cause):
+        fitline.fit(data=folder)
+    apart, whole = (
+        fitline.fit(data=data, missing="drop", **remedy)
+        for data in (folder, tmp_path / "whole.csv")
+    )
+    assert apart.coefficients == pytest.approx(whole.coefficients)

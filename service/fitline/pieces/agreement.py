@@ -8,6 +8,9 @@ import numpy as np
 from fitline.errors import FitlineError, UnreadableTableError, excerpt
 from fitline.pieces.portions import Portion
 from fitline.solver.arrays import Indices
+from fitline.tables.cells.column import BadCellsError, Cells, list_cells
+from fitline.tables.cells.missing import refuse_codes, refuse_placeholders
+from fitline.tables.cells.numbers import looks_like_thousands
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.columns import Numbers, Times
 from fitline.tables.files.table import FileTable
@@ -51,10 +54,38 @@ def require_one_reading(every: Sequence[Witness], options: CellOptions) -> None:
                 f"{excerpt(odd.texts[0])}. Set `{option}`, or write it in one form and one unit.",
                 f"/{option}",
             )
+        if len(own) > 1 and not options.codes_are_real:
+            _refuse_codes(own)
+
+
+def _cells(own: Sequence[Witness]) -> Cells:
+    return list_cells([text for witness in own for text in witness.texts], nan_is_missing=False)
+
+
+def _refuse_codes(own: Sequence[Witness]) -> None:
+    """A portion may hold nothing but a code, which only the others show to be one."""
+    values: np.ndarray = np.concatenate([witness.column.values for witness in own])
+    cells = _cells(own)
+    try:
+        if isinstance(own[0].column, Times):
+            refuse_placeholders(values, cells)
+        else:
+            refuse_codes(values)
+    except BadCellsError as bad:
+        row = int(bad.rows[0])
+        path = [witness.portion.path for witness in own for _ in witness.texts][row]
+        raise UnreadableTableError(
+            f"{path}: In column {excerpt(own[0].name)}, {excerpt(cells.text(row))} {bad.cause}. "
+            f"{bad.remedy}",
+            "/missing_values",
+        ) from None
 
 
 def _agree(own: Sequence[Witness], options: CellOptions) -> bool:
     """Whether their cells, read as one column, can give what they gave apart."""
+    apart = (looks_like_thousands(_cells([witness]), ".") for witness in own)
+    if not options.decimal and looks_like_thousands(_cells(own), ".") and not any(apart):
+        return False
     texts = [text for witness in own for text in witness.texts]
     table = json_table(texts, "data")
     table.is_handwritten = True

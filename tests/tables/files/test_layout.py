@@ -168,3 +168,17 @@ def test_an_empty_row_of_one_column_is_a_missing_cell(text, expected):
 def test_names_in_two_tiers_as_merged_cells_leave_them(names):
     found = content(f"Dose,Response,\n,{','.join(names)}\n5,1.1,2\n10,2.3,4.1\n20,3.9,8.3\n")
     assert found == {"Dose": [5, 10, 20], names[0]: [1.1, 2.3, 3.9], names[1]: [2, 4.1, 8.3]}
+
+
+def test_the_last_name_of_two_tiers_may_reach_down_too():
+    assert [*content("id,Size,,price\n,w,h,\n1,2,3,10\n2,3,5,14\n3,7,4,21\n")] == [
+        "id",
+        "w",
+        "h",
+        "price",
+    ]
+
+
+@pytest.mark.parametrize("above", ["Operator,Ann,", "Sales report,,Confidential"])
+def test_export_details_do_not_name_pandas_row_numbers(above):
+    assert read(f"{above}\n,x,y\n0,3,6.1\n1,1,2.3\n2,4,8.4\n").is_idle(0)

@@ -170,8 +170,9 @@ def test_rows_that_only_lack_a_name_are_kept():
     assert read(text).n_rows == 7
 
 
-def test_lines_is_no_remedy_for_many_subtotals():
-    error = refusal(HEADER + (ROWS + "Subtotal,42,12.25\n") * 8)
+@pytest.mark.parametrize("count", [2, 8])
+def test_lines_is_no_remedy_for_several_subtotals(count):
+    error = refusal(HEADER + (ROWS + "Subtotal,42,12.25\n") * count)
     assert "to leave it out" not in error.detail
 
 
@@ -215,3 +216,14 @@ def test_among_values_that_are_all_alike_only_the_digits_shown_make_a_mean():
     text = "school,lat,lon\nA,51.45,-2.58\nB,51.48,-2.63\nC,51.41,-2.60\nD,51.46,-2.59\n"
     assert read(text + "All Saints,51.52,-2.61\n").n_rows == 5
     assert_mentions(refusal(text + "Mean,51.45,-2.60\n"), "line 6", "mean")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "age,smoker,sick\n34,1,0\n51,0,1\n47,0,0\n,1,1\n29,0,0\n,0,0\n",
+        "x,y,note\n1,2,\n2,4,\n3,7,total loss\n4,9,\n5,11,\n",
+    ],
+)
+def test_flags_beside_gaps_and_a_note_with_the_word_total_are_data(text):
+    assert read(text).n_rows == text.count("\n") - 1

@@ -209,3 +209,8 @@ def test_a_gap_among_categories_in_arrow_is_named_and_the_remedies_work():
     assert_mentions(refusal(from_pandas(frame, "feather")), "missing values", "Write Parquet")
     for data in (from_pandas(frame, "parquet"), from_pandas(frame.astype("string"), "feather")):
         assert content(data) == {"g": ["u", None]}
+
+
+def test_a_nameless_index_of_years_is_a_column():
+    frame = pd.DataFrame({"y": [1.0, 2, 4]}, index=[2001, 2003, 2004])
+    assert [*content(frame.to_parquet()).values()] == [[2001, 2003, 2004], [1, 2, 4]]

@@ -160,3 +160,8 @@ def test_in_csv_a_time_keeps_its_offset_and_a_workbooks_text_its_characters():
     assert output[1:] == ["2024-01-05 12:00:00-03:30,1.0", ",2.0", "2024-07-05 12:00:00-02:30,3.0"]
     sheet = xlsx(data=[["x", "code"], [1.5, "007"], [2.5, "1.10"]])
     assert written(sheet, p=[1, 2]) == b"x,code,p\r\n1.5,007,1.0\r\n2.5,1.10,2.0\r\n"
+
+
+def test_an_id_is_no_date_and_a_row_is_no_comment():
+    assert as_arrow("id,x\n200101,1\n200102,2\n")["id"].to_pylist() == [200101, 200102]
+    assert content(written('id,x\n"# 1",1\nB,2\nC,3\n', p=[1, 2, 3]))["id"] == ["# 1", "B", "C"]

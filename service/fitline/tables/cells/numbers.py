@@ -47,7 +47,7 @@ class DecimalMarks:
         if (
             marks == {","} == {sign}
             and self._delimiter != ";"
-            and _looks_like_thousands(cells, sign)
+            and looks_like_thousands(cells, sign)
         ):
             return None
         if marks:
@@ -58,7 +58,7 @@ class DecimalMarks:
             return "."
         samples = (text for other in self._columns() for text in other.written_sample[:1])
         is_european = any(map(_DOTTED_DATE.match, samples))
-        return None if is_european or _looks_like_thousands(cells, sign) else "."
+        return None if is_european or looks_like_thousands(cells, sign) else "."
 
     def usual(self) -> Mark:
         """The mark that the file's author most likely uses."""
@@ -83,7 +83,7 @@ def _mark_shown(cells: Cells) -> Mark | None:
     return marks[0] if len(marks) == 1 else None
 
 
-def _looks_like_thousands(cells: Cells, sign: Mark) -> bool:
+def looks_like_thousands(cells: Cells, sign: Mark) -> bool:
     """As in 987, 2.050 or 951, 1.049: whole or typed numbers, and text with three decimals."""
     thousands = f"[+-]?[1-9][0-9]{{0,2}}[{sign}][0-9]{{3}}"
     either = f"{_BELOW_A_THOUSAND}|{thousands}"

@@ -11,6 +11,7 @@ from fitline.solver.caching import cached_property
 from fitline.tables.cells.spelling import CellKind, kind_of
 
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
+YEARS = 1700, 2200  # a nameless column within these means something
 VALUE_KINDS: tuple[CellKind, ...] = ("number", "time", "duration")
 _HEAD_ROWS = 200
 _HEAD_CELLS = 20_000  # past these, a wide table gets by with fewer rows

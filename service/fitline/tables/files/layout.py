@@ -12,6 +12,7 @@ from fitline.tables.files.shape import Shape, is_detail, is_note
 
 _EMPTY = "The file is empty. Send a table with at least one row."
 _YEARS = range(1900, 2101)
+_COUNTED = 4  # rows
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,23 @@ class Layout:
             return None
         first, *others = self.header.cells
         for upper in self.titles:
-            if _are_two_tiers(upper, self.header) and not upper.n_values:
+            if _are_two_tiers(upper, self.header) and not (upper.n_values or self._is_numbered):
                 first, *others = (
                     a or b for a, b in zip(self.header.cells, upper.cells, strict=True)
                 )
         is_commented_out = self.header.is_comment and not first.startswith("# of ")
         return [first.lstrip("# ") if is_commented_out else first, *others]
+
+    @property
+    def _is_numbered(self) -> bool:
+        """By pandas or R, whose header has a gap for that reason alone."""
+        assert self.header
+        firsts, n_rows = (
+            [row.cells[0] for row in self.data[:_COUNTED]],
+            min(len(self.data), _COUNTED),
+        )
+        counts = ([*map(str, range(start, start + n_rows))] for start in (0, 1))
+        return all(self.header.cells[1:]) and firsts in counts
 
     @property
     def last_line_above(self) -> int:
@@ -133,13 +145,9 @@ def _likeliest_header(rows: Sequence[Row], shape: Shape) -> Row | None:
 
 def _around(rows: list[Row], header: Row, shape: Shape, guesses: bool = True) -> Layout:
     below = [row for row in rows if row.line > header.line]
-    if (
-        guesses
-        and below
-        and _are_two_tiers(header, below[0])
-        and _is_numbered_header(below[0], below[1:])
-    ):
-        header = below.pop(0)
+    if guesses and below[1:] and _are_two_tiers(header, lower := below[0]):
+        is_text = not lower.n_values and shape.count(lower)[1] and not shape.is_units(lower)
+        header = below.pop(0) if is_text or _is_numbered_header(lower, below[1:]) else header
     trim = list(takewhile(lambda row: guesses and (row.is_rule or shape.is_units(row)), below))
     if len(trim) == len(below):
         raise UnreadableTableError(

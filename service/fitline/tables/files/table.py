@@ -10,7 +10,7 @@ from fitline.tables.cells.numbers import DecimalMarks
 from fitline.tables.cells.spelling import NO_READING, kind_of
 from fitline.tables.cells.table import CellTable
 from fitline.tables.files.grid import Grid
-from fitline.tables.files.head import Row
+from fitline.tables.files.head import YEARS, Row
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.names import default_names, name_key
 from fitline.tables.table import Place
@@ -84,7 +84,7 @@ class FileTable(CellTable):
         numbers = self.numbers_or_none(index)
         if numbers is None or not numbers.min() >= 0 or (numbers % 1).any():
             return False
-        return not 1700 <= numbers.min() <= numbers.max() <= 2200
+        return not YEARS[0] <= numbers.min() <= numbers.max() <= YEARS[1]
 
     def _all_cells(self) -> list[Cells]:
         return [self.cells(index) for index in range(len(self.names))]

@@ -24,8 +24,7 @@ _SUM = (
 _MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
 _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
     "sum": (_SUM, np.sum),
-    # A pivot table calls its last row All or Total, whatever that holds.
-    "mean": (f"{_MEAN}|{_SUM}", np.mean),
+    "mean": (_MEAN, np.mean),
     "median": ("median", np.median),
     "standard deviation": (r"s\.?d|st(?:an)?d\w*|stabw", lambda v: [v.std(), v.std(ddof=1)]),
     "standard error": (r"s\.?e|sem|err\w*", lambda v: v.std(ddof=1) / len(v) ** 0.5),
@@ -36,6 +35,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
 _LABELS = {
     name: f"(?i:(?:.*[ (])?(?:{words})(?:[ :.()].*)?)" for name, (words, _) in _FIGURES.items()
 }
+_LABELS["mean"] += f"|(?i:(?:grand )?(?:{_SUM}))"  # as a pivot table calls any last row
 _LABELS["fitted line"] = "(?i:(?:slope|gradient|steigung|(?:y-)?intercept)(?:[ :.(].*)?)"
 _ANY_LABEL = "|".join(_LABELS.values())
 
@@ -78,8 +78,7 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
     plain = np.delete(everything, labelled)
     labels = table.given(index).texts.take(labelled)
     for figure, pattern in _LABELS.items():
-        alike = labelled[labels.matches(pattern)]
-        rows = alike[-_MOST_TRIED:].tolist()
+        rows = labelled[labels.matches(pattern)][-_MOST_TRIED:].tolist()
         if figure not in ("sum", "mean"):
             rows = [row for row in rows if row >= table.n_rows - _CLOSING_ROWS]
         found = []
@@ -89,7 +88,9 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
             if _states(table, row, figure, plain) or _states(table, row, figure, group):
                 found.append(row)
         if 2 * len(found) > len(rows):  # among many honest rows, a few add up by chance
-            _refuse(table, found[0], index, figure, len(found) > 1 and len(alike) > len(rows))
+            _refuse(
+                table, found[0], index, figure, is_one_of_many=found[-1] - found[0] >= len(found)
+            )
         # The last label may total a table in which the others are honest names.
         if figure == "sum" and rows and _states(table, rows[-1], figure, everything[: rows[-1]]):
             _refuse(table, rows[-1], index, figure)
@@ -100,7 +101,9 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
 def _check_grand_total(table: FileTable, row: int, index: int, others: Indices) -> None:
     """One that is not just the sum of the others."""
     times = range(2, min(len(others) // 2, _MOST_LEVELS) + 1)
-    if _counts_again(table, others, np.array([row]), times):  # subtotals are named as their groups
+    if times and _counts_again(
+        table, others, np.array([row]), times
+    ):  # subtotals are named as their groups
         _refuse(table, row, index, "sum", is_one_of_many=True)
     if _outweighs(table, row, others):
         _refuse(table, row, index, "sum")
@@ -139,9 +142,11 @@ def _check_rollup(table: FileTable, ends: list[int]) -> None:
 def _counts_again(table: FileTable, rows: Indices, others: Indices, times: range) -> bool:
     """Whether some rows add up to a multiple of the others: one for each level of subtotals."""
     ratios, is_long = [], len(others) > 1 and len(rows) + len(others) >= _MANY_ADDENDS
+    totals, parts = sorted((rows, others), key=len)
     for _, values in _number_columns(table, None):
         ratio = np.nansum(values[rows]) / np.nansum(values[others])
-        if np.fmin.reduce(values) >= 0 and np.fmax.reduce(values) > np.fmin.reduce(values):
+        is_greater = np.fmax.reduce(values[totals]) > np.fmax.reduce(values[parts])
+        if is_greater and np.fmin.reduce(values) >= 0:
             ratios += [whole for whole in times if abs(ratio / whole - 1) < _SUBTOTALS_ROUNDED]
     return any(ratios.count(whole) > (not is_long) for whole in times)
 

@@ -88,7 +88,15 @@ def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> list[bytes]:
 def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: Mark) -> list[bytes]:
     output: Any = _Chunks()
     frame = pl.DataFrame(dict(zip(_defused(pl.Series(names)), columns, strict=True)))
-    frame.write_csv(output, separator=delimiter, line_terminator="\r\n", decimal_comma=mark == ",")
+    # Without quotes, such a row would be read again as a comment.
+    has_hashes = columns[0].dtype == pl.String and columns[0].str.starts_with("# ").any()
+    frame.write_csv(
+        output,
+        separator=delimiter,
+        line_terminator="\r\n",
+        decimal_comma=mark == ",",
+        quote_style="non_numeric" if has_hashes else "necessary",
+    )
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
     return [_BYTE_ORDER_MARK] * (not all(map(bytes.isascii, output.chunks))) + list(output.chunks)
 
@@ -122,7 +130,9 @@ def _typed(table: FileTable, index: int) -> pl.Series:
     if not table.is_handwritten:
         return _texts(cells).series if cells.source is None else cells.source
     try:
-        column = table.column(index, table.guess_type(index))
+        # An ID or a price may look like 202401.
+        are_digits = all(text.removesuffix(".0").isdigit() for text in cells.sample)
+        column = table.column(index, "number" if are_digits else table.guess_type(index))
     except FitlineError:
         column = None
     if isinstance(column, Times):

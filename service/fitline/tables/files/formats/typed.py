@@ -25,7 +25,7 @@ from fitline.tables.files.formats.declared_size import (
 )
 from fitline.tables.files.formats.pandas_notes import PandasNotes
 from fitline.tables.files.grid import Grid, Reading
-from fitline.tables.files.head import check_width
+from fitline.tables.files.head import YEARS, check_width
 from fitline.tables.files.options import FileFormat
 from fitline.tables.names import name_key
 
@@ -108,9 +108,7 @@ def _grid(
     size = sum(column.sum() for column in frame.select(texts)) if pl.String in frame.dtypes else 0
     _check(Size(frame.height * frame.width, int(size)), limits)
     # pandas' row numbers are no column.
-    numbering = {
-        s.name: s for s in frame if _UNNAMED_INDEX.fullmatch(s.name) and s.dtype.is_integer()
-    }
+    numbering = {series.name: series for series in frame if _numbers_the_rows(series)}
     kept = [series for series in frame if series.name not in numbering]
     kept.sort(key=lambda series: not _UNNAMED_INDEX.fullmatch(series.name))
     are_floats = kept and not notes.categories and all(s.dtype == pl.Float64 for s in kept)
@@ -122,6 +120,11 @@ def _grid(
     ]
     numbered = {name: series_cells(series) for name, series in numbering.items()}
     return replace(grid, columns=columns, row_numbers=numbered)
+
+
+def _numbers_the_rows(series: pl.Series) -> bool:
+    is_index = _UNNAMED_INDEX.fullmatch(series.name) and series.dtype.is_integer()
+    return bool(is_index) and not series.is_between(*YEARS).all()
 
 
 def _of_many_floats(source: bytes | Path, size: Size, limits: Limits) -> Grid | None:
