@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.cores import in_parts
 from fitline.solver.distributions import f_p_value
 from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.factorisation import DependentTermsError
@@ -16,6 +19,8 @@ from fitline.solver.residuals import freedom
 from fitline.solver.ties import Ties
 
 Terms = tuple[Term, ...]
+# Of some x: their number, their weight, and the sums and products of each fit's squared errors.
+_Tally = tuple[Any, Any, Any, Any]
 HIGHEST_AUTOMATIC_DEGREE = 10
 _FEWEST_GROUPS = 4  # with fewer distinct x, rows are left out singly
 _FEWEST_WITHOUT_ENDS = 6
@@ -62,11 +67,9 @@ def choose_degree(
     ties = ties if ties and ties.n_groups >= _FEWEST_GROUPS else None
     squares = [(ss, nest.solution) for nest in nests for ss in nest.squares.tolist()]
     is_exact = [replace(solution, ss_residual=ss).is_exact for ss, solution in squares]
-    count, weight, sums, products = 0, 0.0, np.zeros(len(squares)), np.zeros((len(squares),) * 2)
-    for losses, weights in _losses(nests, ties):
-        count, weight = count + len(weights), weight + float(weights.sum())
-        sums += losses.sum(axis=1)
-        products += losses @ losses.T
+    count, weight, sums, products = (
+        reduce(add, own) for own in zip(*_tallies(nests, ties), strict=True)
+    )
     n_tried = 1
     while count and n_tried < len(sums) and not (is_exact[n_tried - 1] or np.isnan(sums[n_tried])):
         n_tried += 1
@@ -115,15 +118,21 @@ def _nests(candidates: Sequence[Terms], solve: Callable[[Terms], Solution]) -> I
         start = top + 1
 
 
-def _losses(nests: list[_Nest], ties: Ties | None) -> Iterator[tuple[Floats, Floats]]:
-    """In blocks: each scored x's weighted squared error under each fit, and its weight."""
+def _tallies(nests: list[_Nest], ties: Ties | None) -> Iterator[_Tally]:
+    """One for each block of the x that are scored."""
     problem = nests[0].solution.problem
     errors = problem.errors
     if ties is None:
-        for rows in nests[-1].solution.problem.blocks():
+        blocks, n_terms = list(nests[-1].solution.problem.blocks()), nests[-1].sizes[-1]
+
+        def of_block(rows: slice) -> _Tally:
             missed = np.concatenate([_missed_singly(nest, rows) for nest in nests])
             weights = np.ones(missed.shape[1]) if errors.weights is None else errors.weights[rows]
-            yield _scored(errors.weights is None, np.square(missed, out=missed), weights)
+            return _tally(errors.weights is None, np.square(missed, out=missed), weights)
+
+        size = blocks[0].stop * n_terms
+        for tallies in in_parts(lambda some: [*map(of_block, blocks[some])], len(blocks), size):
+            yield from tallies
         return
     totals, members = ties.total(errors.weights), np.empty(ties.n_groups, np.intp)
     members[ties.group] = np.arange(problem.n_rows)
@@ -140,7 +149,7 @@ def _losses(nests: list[_Nest], ties: Ties | None) -> Iterator[tuple[Floats, Flo
         at = groups[part]
         pairs = zip(nests, means, strict=True)
         missed = np.concatenate([_missed(n, members[at], m[at], totals[at]) for n, m in pairs])
-        yield _scored(False, missed**2 + within[at], totals[at])
+        yield _tally(False, missed**2 + within[at], totals[at])
 
 
 def _missed_singly(nest: _Nest, rows: slice) -> Floats:
@@ -159,8 +168,9 @@ def _missed(nest: _Nest, members: Indices, means: Floats, weights: Floats) -> Fl
     return np.asarray(residuals / freedom((1 - is_beyond) @ np.square(design) * weights))
 
 
-def _scored(is_unweighted: bool, squares: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _tally(is_unweighted: bool, squares: Floats, weights: Floats) -> _Tally:
     """Without the x that even the first fit cannot leave out."""
     if not (known := ~np.isnan(squares[0])).all():
         squares, weights = squares[:, known], weights[known]
-    return squares if is_unweighted else squares * weights, weights
+    losses = squares if is_unweighted else squares * weights
+    return len(weights), float(weights.sum()), losses.sum(axis=1), losses.dot(losses.T)
