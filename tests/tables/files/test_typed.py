@@ -214,3 +214,9 @@ def test_a_gap_among_categories_in_arrow_is_named_and_the_remedies_work():
 def test_a_nameless_index_of_years_is_a_column():
     frame = pd.DataFrame({"y": [1.0, 2, 4]}, index=[2001, 2003, 2004])
     assert [*content(frame.to_parquet()).values()] == [[2001, 2003, 2004], [1, 2, 4]]
+
+
+@pytest.mark.parametrize("cell", ["a" * 1000, b"a" * 1000], ids=["text", "bytes"])
+def test_a_cell_that_is_stored_once_counts_in_every_row(cell):
+    with pytest.raises(TooLargeError, match="unpacked"):
+        read(parquet({"long": [cell] * 1000}), Limits(max_body_bytes=100_000))

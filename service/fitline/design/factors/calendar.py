@@ -1,4 +1,4 @@
-"""The month, weekday or hour of a time as it is written, as a category."""
+"""The month, weekday or hour of a time, by its local clock if it has one, as a category."""
 
 from typing import Annotated, ClassVar, Literal, Self
 

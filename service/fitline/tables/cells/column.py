@@ -54,9 +54,7 @@ class Cells:
     is_category: bool = False  # by its declared type
     are_flags: bool = False  # typed as true and false, which `values` has as 1 and 0
     source: Any = None  # the series that they came as, to be written out again
-    local_times: Callable[[], np.ndarray] | None = (
-        None  # if `values` are times of a zone other than UTC
-    )
+    local_times: Callable[[], np.ndarray] | None = None  # of times in a zone other than UTC
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -39,11 +39,8 @@ class Layout:
     def _is_numbered(self) -> bool:
         """By pandas or R, whose header has a gap for that reason alone."""
         assert self.header
-        firsts, n_rows = (
-            [row.cells[0] for row in self.data[:_COUNTED]],
-            min(len(self.data), _COUNTED),
-        )
-        counts = ([*map(str, range(start, start + n_rows))] for start in (0, 1))
+        firsts = [row.cells[0] for row in self.data[:_COUNTED]]
+        counts = ([*map(str, range(start, start + len(firsts)))] for start in (0, 1))
         return all(self.header.cells[1:]) and firsts in counts
 
     @property

@@ -89,7 +89,9 @@ def arrow_metadata(data: Content) -> dict[str, str]:
 
 
 def _text(data: Content, table: int, number: int) -> str:
-    start = _target(data, _field(data, table, number)) + 4
+    if not (at := _field(data, table, number)):
+        return ""
+    start = _target(data, at) + 4
     return data[start : start + _number(data, "<I", start - 4)].decode(errors="replace")
 
 

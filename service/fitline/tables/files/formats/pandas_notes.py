@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -12,10 +12,11 @@ class PandasNotes(NamedTuple):
     categories: frozenset[str]  # of numbers or dates, they would pass for plain ones
 
     @classmethod
-    def among(cls, metadata: Mapping[str, str]) -> "PandasNotes":
-        notes = json.loads(metadata.get("pandas", '{"index_columns": [], "columns": []}'))
-        coded = (c["field_name"] for c in notes["columns"] if c["pandas_type"] == "categorical")
-        return cls(list(notes["index_columns"]), frozenset(coded))
+    def among(cls, metadata: Mapping[str, str]) -> Self:
+        notes = json.loads(metadata.get("pandas", "{}"))
+        coded = (c for c in notes.get("columns", ()) if c.get("pandas_type") == "categorical")
+        names = frozenset(column.get("field_name", column["name"]) for column in coded)
+        return cls(list(notes.get("index_columns", ())), names)
 
     @property
     def are_plain(self) -> bool:

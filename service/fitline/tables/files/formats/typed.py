@@ -104,8 +104,8 @@ def _grid(
     frame = notes.with_index_first(frame, rows)
     check_width(frame.width)
     # A text that is stored once may stand in every row.
-    texts = pl.col(pl.String).str.len_bytes().cast(pl.UInt64).sum()
-    size = sum(column.sum() for column in frame.select(texts)) if pl.String in frame.dtypes else 0
+    texts = (series.cast(pl.Binary) for series in frame if series.dtype in (pl.String, pl.Binary))
+    size = sum(series.bin.size().cast(pl.UInt64).sum() for series in texts)
     _check(Size(frame.height * frame.width, int(size)), limits)
     # pandas' row numbers are no column.
     numbering = {series.name: series for series in frame if _numbers_the_rows(series)}
