@@ -182,3 +182,9 @@ def test_the_last_name_of_two_tiers_may_reach_down_too():
 @pytest.mark.parametrize("above", ["Operator,Ann,", "Sales report,,Confidential"])
 def test_export_details_do_not_name_pandas_row_numbers(above):
     assert read(f"{above}\n,x,y\n0,3,6.1\n1,1,2.3\n2,4,8.4\n").is_idle(0)
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_a_header_over_row_numbers_text_and_gaps(gap):
+    text = f",town,name,x\n0,west,Ann,1\n1,north,Bob,{gap}\n2,east,Cy,{gap}\n"
+    assert content(text)["x"] == [1, None, None]

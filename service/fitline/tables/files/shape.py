@@ -61,6 +61,11 @@ class Shape:
 
     def could_name(self, row: Row) -> bool:
         fits, misfits = self.count(row)
+        # The only values may be row numbers, over which pandas and R leave a gap.
+        misfits += self.value_columns.keys() == {0} and row.kinds == [
+            "empty",
+            *["text"] * (self.n_cells - 1),
+        ]
         if (self.value_columns and misfits <= fits) or row.is_rule or self._is_prose(row):
             return False
         if is_note(row) or is_detail(row):  # NumPy writes its header as a comment
