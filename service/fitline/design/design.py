@@ -68,9 +68,14 @@ class Design:
     def n_predictors(self) -> int:
         return len(self.factor_of_predictor)
 
+    @cached_property
+    def is_indicator(self) -> list[bool]:
+        """For each predictor."""
+        return [not factor.is_quantity for factor in self.factor_of_predictor]
+
     @property
     def has_indicators(self) -> bool:
-        return not all(factor.is_quantity for factor in self.factor_of_predictor)
+        return any(self.is_indicator)
 
     @property
     def labels(self) -> list[Label]:
@@ -219,8 +224,7 @@ class Design:
 
     def code(self, values: Sequence[Floats]) -> Coded:
         """As `expand`, but with each category as its levels."""
-        is_quantity = [factor.is_quantity for factor in self.factor_of_predictor]
-        columns, levels, spans = np.flatnonzero(is_quantity), [], []
+        columns, levels, spans = np.flatnonzero(np.logical_not(self.is_indicator)), [], []
         numbers = np.empty((len(values[0]), len(columns)), order="F")
         for factor, own, span in zip(self.factors, values, self.spans, strict=True):
             if factor.is_quantity:

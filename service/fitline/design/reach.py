@@ -43,7 +43,7 @@ class Reach:
             if factor.width and not factor.is_quantity:
                 commonest = np.append(1 - typical[span].sum(), typical[span]).argmax()
                 typical[span] = np.arange(1, factor.width + 1) == commonest
-        is_quantity = np.array([factor.is_quantity for factor in design.factor_of_predictor])
+        is_quantity = np.logical_not(design.is_indicator)
         columns = np.flatnonzero(is_quantity & (highs > lows) & training.design.has_range)
         thin = None
         if _is_judged(len(columns), training.n_rows):

@@ -100,8 +100,7 @@ class LeastSquares(LinearMethod):
         raw = replace(raw, merges=design.merges) if design.absorbed else raw
         case = self.case(training, design, solution, partial(raw.directions, r_inverse))
         (found,) = assess_uncertainties([case], self.standard_errors)
-        is_indicator = [not factor.is_quantity for factor in design.factor_of_predictor]
-        found = allow_for_rare_levels(solution, found, is_indicator)
+        found = allow_for_rare_levels(solution, found, design.is_indicator)
         about_zero = design.has_intercept and not design.reports_intercept
         covariance_root, metrics = infer(solution, found, about_zero)
         curve = solution.curve(solution.coefficients)

@@ -163,9 +163,7 @@ def term_tests(
 
 def equation_of(response: str, design: Design, curve: Curve, estimates: Floats) -> str | None:
     """None if a coefficient is beyond float64."""
-    indicators = {
-        at for at, factor in enumerate(design.factor_of_predictor) if not factor.is_quantity
-    }
+    indicators = {at for at, is_indicator in enumerate(design.is_indicator) if is_indicator}
     centred = steady_products(curve, estimates, indicators)
     if any(map(math.isnan, centred.values() if centred else estimates)):
         return None

@@ -1,7 +1,8 @@
 """What every format yields: names, columns of cells, and the line that each row came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Grid:
     rowlike_titles: Sequence[int] = ()  # lines above the header that could have been rows
     matrix: Floats | None = None  # as a Table has these
     ranges: Floats | None = None
-    row_numbers: Mapping[str, Cells] = field(default_factory=dict)  # only to be written out again
+    row_numbers: Sequence[Any] = ()  # polars series, only to be written out again
 
 
 def tidy_grid(

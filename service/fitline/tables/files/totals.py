@@ -99,11 +99,9 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
 
 
 def _check_grand_total(table: FileTable, row: int, index: int, others: Indices) -> None:
-    """One that is not just the sum of the others."""
+    """One that is not just the sum of the others, as where subtotals are named as their groups."""
     times = range(2, min(len(others) // 2, _MOST_LEVELS) + 1)
-    if times and _counts_again(
-        table, others, np.array([row]), times
-    ):  # subtotals are named as their groups
+    if times and _counts_again(table, others, np.array([row]), times):
         _refuse(table, row, index, "sum", is_one_of_many=True)
     if _outweighs(table, row, others):
         _refuse(table, row, index, "sum")

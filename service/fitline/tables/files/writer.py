@@ -44,11 +44,9 @@ def append_columns(
     """In a typed format, typed columns stay as they came, and text is typed where it reads."""
     if written == "csv":
         return _as_csv(table, columns)
-    given = [cells.source for cells in table.row_numbers.values()]
-    given += [_typed(table, index) for index in range(len(table.names))]
-    names = _names_without_clashes([*table.row_numbers, *table.names], columns)
-    frame = pl.DataFrame(dict(zip(names, [*given, *map(_answers, columns.values())], strict=True)))
-    return _as_typed(frame, written)
+    given = [_typed(table, index) for index in range(len(table.names))]
+    every = [*table.row_numbers, *given, *map(_answers, columns.values())]
+    return _as_typed(pl.DataFrame(dict(zip(_names(table, columns), every, strict=True))), written)
 
 
 def write_columns(columns: Mapping[str, Sequence[object]], written: WrittenFormat) -> bytes:
@@ -78,11 +76,9 @@ def _as_csv(table: FileTable, columns: Mapping[str, Floats]) -> list[bytes]:
     delimiter = table.reading.delimiter
     if delimiter not in (",", ";", "\t"):
         delimiter = ";" if mark == "," else ","
-    given = [cells.source for cells in table.row_numbers.values()]
-    given += [_given_texts(table, index, mark) for index in range(len(table.names))]
+    given = [_given_texts(table, index, mark) for index in range(len(table.names))]
     answers = [_number_texts(_answers(values), mark) for values in columns.values()]
-    names = _names_without_clashes([*table.row_numbers, *table.names], columns)
-    return _as_text(names, given + answers, delimiter, mark)
+    return _as_text(_names(table, columns), [*table.row_numbers, *given, *answers], delimiter, mark)
 
 
 def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: Mark) -> list[bytes]:
@@ -101,8 +97,9 @@ def _as_text(names: list[str], columns: list[pl.Series], delimiter: str, mark: M
     return [_BYTE_ORDER_MARK] * (not all(map(bytes.isascii, output.chunks))) + list(output.chunks)
 
 
-def _names_without_clashes(given: Sequence[str], appended: Iterable[str]) -> list[str]:
-    names = list(given)
+def _names(table: FileTable, appended: Iterable[str]) -> list[str]:
+    """Of all that is written, with no two alike."""
+    names = [*(series.name for series in table.row_numbers), *table.names]
     taken = set(map(name_key, names))
     for wanted in appended:
         name, number = wanted, 1
@@ -186,13 +183,12 @@ def _given_texts(table: FileTable, index: int, mark: Mark) -> pl.Series:
 
 
 def _as_json(cell: object) -> str:
-    """Bytes are written in hexadecimal."""
     if isinstance(cell, bytes | str):
-        return cell.hex() if isinstance(cell, bytes) else cell
-    return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=_in_json)
+        return _as_word(cell)
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=_as_word)
 
 
-def _in_json(value: object) -> str:
+def _as_word(value: object) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 

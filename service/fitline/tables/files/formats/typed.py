@@ -118,8 +118,7 @@ def _grid(
         replace(cells, is_category=True) if series.name in notes.categories else cells
         for series, cells in zip(kept, grid.columns, strict=True)
     ]
-    numbered = {name: series_cells(series) for name, series in numbering.items()}
-    return replace(grid, columns=columns, row_numbers=numbered)
+    return replace(grid, columns=columns, row_numbers=[*numbering.values()])
 
 
 def _numbers_the_rows(series: pl.Series) -> bool:
