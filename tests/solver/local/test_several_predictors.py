@@ -212,6 +212,28 @@ def test_a_neighbourhood_within_one_level_is_that_levels_own_fit(degree, careful
     assert_allclose(found[level == 1], alone.evaluate(x).values, rtol=1e-9)
 
 
+@pytest.mark.parametrize("span", [0.15, 0.3, 0.6])
+def test_a_neighbourhood_over_some_of_many_levels_needs_only_sums(span, careful_queries):
+    rng = np.random.default_rng(0)
+    along, level = rng.uniform(size=900), rng.integers(9, size=900)
+    x, y = np.c_[along, level[:, None] == np.arange(1, 9)], level + rng.normal(size=900)
+    found = Smoother(LocalProblem(x, y), Tricube(span)).evaluate(x, variance=True)
+    assert sum(careful_queries) <= len(x) / 50
+    trimmed = np.sort(x, axis=0)[90:-90].std(axis=0, ddof=1)
+    units = np.where(trimmed > 0, trimmed, x.std(axis=0, ddof=1))
+    for row in range(900):
+        distances = np.linalg.norm((x - x[row]) / units, axis=1)
+        weights = np.maximum(1 - (distances / np.sort(distances)[round(900 * span) - 1]) ** 3, 0)
+        weights **= 3
+        # Parallel lines: each level has its own mean, and they share a slope.
+        totals = np.bincount(level, weights) + 1e-300
+        apart = along - (np.bincount(level, weights * along) / totals)[level]
+        shares = weights * (level == level[row]) / totals[level[row]]
+        shares += apart[row] * weights * apart / (weights @ apart**2)
+        assert found.values[row] == pytest.approx(shares @ y, abs=1e-9)
+        assert found.variance[row] == pytest.approx(shares @ shares, rel=1e-8)
+
+
 def test_a_column_of_two_values_needs_no_square(careful_queries):
     problem, _ = in_levels(2, n_levels=2)
     (x, flag), query = problem.x.T, problem.x[:30]

@@ -10,7 +10,9 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.solve import Gram, Sums
 from fitline.solver.local.space.monomials import Monomials
 
-_FAINT = 1e-20  # of the weight, at the sites with another value
+# Of the weight, at the sites with another value. The first costs the bound nothing. The second is
+# for queries that have failed it with those terms in.
+FAINT, NEARLY_FAINT = 1e-20, 3e-12
 _GLIMPSE, _MOST_VALUES = 256, 64
 
 
@@ -43,7 +45,7 @@ def alike_in(values: Floats) -> list[Indices]:
 
 
 def without_idle_terms(
-    sums: Sums, basis: Monomials, steps: Floats, is_pair: Mask, largest: Floats
+    sums: Sums, basis: Monomials, steps: Floats, is_pair: Mask, largest: Floats, faint: float
 ) -> Sums:
     """`steps` (d,) is the least distance from a value that all the queries share to another, or 0.
 
@@ -53,11 +55,14 @@ def without_idle_terms(
     columns = np.flatnonzero(steps)
     matrix = sums.gram.matrix  # after the constant come the columns themselves
     beyond = matrix[columns + 1, columns + 1] / steps[columns, None] ** 2
-    is_faint = beyond < _FAINT * matrix[0, 0]
+    is_faint = beyond < faint * matrix[0, 0]
     powers = basis.exponents()
     is_dropped = powers[columns].T @ is_faint > 0
     is_dropped[(powers[is_pair] > 1).any(axis=0)] = True
     added = np.square(largest)[:, None] * (beyond * is_faint).sum(axis=0)
+    if is_pair[columns].all():  # the sums then tell what the faint sites add to these terms
+        shared = np.abs(matrix[columns + 1][:, columns + 1]) * is_faint / steps[columns, None]
+        added[columns + 1] = shared.sum(axis=1) * steps[columns, None]
 
     def apart(gram: Gram) -> Gram:
         kept = np.where(

@@ -10,6 +10,7 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.local.problem import Gaussian, Kernel
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
+from fitline.solver.local.space.discrete import FAINT, NEARLY_FAINT
 from fitline.solver.local.space.kernels import (
     GaussianSpace,
     LogWeights,
@@ -91,23 +92,29 @@ class SpaceFitter:
             x = queries.x.take(plain, axis=1)
             for part, sums in lattice_sums(kernel.x, merged.live, kernel.units, basis, x, wanted):
                 fits.put(plain[part], fits_from_sums(sums, merged))
-        missing = fits.missing()
-        for tile in group_queries(self._extent, *queries.take(missing), kernel, basis):
+        self._fill_by_tiles(fits, queries, wanted, by_value=False)
+        if self._extent.discrete.gaps.any() and not wanted.slopes:
+            self._fill_by_tiles(fits, queries, wanted, by_value=True)
+        self._fill_carefully(fits, queries, leave_out=False)
+        return fits
+
+    def _fill_by_tiles(self, fits: Fits, queries: _Queries, wanted: Wanted, by_value: bool) -> None:
+        merged, kernel, basis, missing = self._merged, self._kernel, self._basis, fits.missing()
+        faint = NEARLY_FAINT if by_value else FAINT
+        for tile in group_queries(self._extent, *queries.take(missing), kernel, basis, by_value):
             own = queries.take(missing[tile])
-            sums = tile_sums(self._extent, kernel, basis, *own, wanted)
+            sums = tile_sums(self._extent, kernel, basis, *own, wanted, faint=faint)
             fits.fill(missing[tile], found := fits_from_sums(sums, merged))
             # Correlated columns fail the bound at every query, and a better basis mends that.
             is_worth_it = len(failed := found.missing()) * _CAREFUL_COST > len(tile)
             if is_worth_it and (turn := orthonormal_turn(sums, failed)) is not None:
                 sums = tile_sums(self._extent, kernel, basis, *own, wanted, turn)
                 fits.fill(missing[tile], fits_from_sums(sums, merged))
-        self._fill_carefully(fits, queries, leave_out=False)
-        return fits
 
     def _fill_carefully(self, fits: Fits, query: _Queries, leave_out: bool) -> None:
         """Try the heaviest sites first, and more of them while the bound is not met."""
         n_sites, n_terms = self._kernel.x.shape[1], len(self._basis)
-        pending, kept = fits.missing(), 8 * n_terms + 16
+        pending, kept = fits.missing(), self._kernel.n_alike + 8 * n_terms + 16
         while len(pending):
             kept, failed = min(kept, n_sites), []
             for queries, logs in self._candidates(query, pending, kept, leave_out):

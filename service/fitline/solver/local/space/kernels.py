@@ -50,6 +50,7 @@ class LogWeights(NamedTuple):
 
 class GaussianSpace:
     deviation, reach = 1.0, 2 * _REACH  # in widths: of the kernel, and of a tile that is full
+    n_alike = 0  # sites whose weights are known to be of one size
 
     def __init__(self, merged: MergedRows, kernel: Gaussian):
         self.x = np.ascontiguousarray(merged.live.x.T)
@@ -165,7 +166,7 @@ class TricubeSpace:
         self.x = np.ascontiguousarray(merged.live.x.T)
         self.units = _trimmed_spreads(rows)
         self._rows = np.ascontiguousarray(rows.T)
-        self._rank = kernel.rank(len(rows)) - 1
+        self._rank = self.n_alike = kernel.rank(len(rows)) - 1
         self._stretch = kernel.stretch
         self.nbytes = self.x.nbytes + self._rows.nbytes
 
@@ -180,10 +181,16 @@ class TricubeSpace:
         offsets = np.sqrt(squared_distances(query, centre, self.units))[0]
         from_centre = np.sqrt(squared_distances(self.x, centre, self.units))[0]
         sites = np.flatnonzero(from_centre <= (radii[:, 0] + offsets).max())
-        points = self.x.take(sites, axis=1)
+        points, units, common = self.x.take(sites, axis=1), self.units, None
+        # Queries of one level agree in all its columns, whose part of a distance is found once.
+        if 0 < np.count_nonzero(same := (query == centre).all(axis=1)) < len(query):
+            common = squared_distances(points[same], centre[same], units[same])
+            points, query, units = points[~same], query[~same], units[~same]
 
         def weigh(queries: slice, part: slice) -> Floats:
-            shares = squared_distances(points[:, part], query[:, queries], self.units)
+            shares = squared_distances(points[:, part], query[:, queries], units)
+            if common is not None:
+                shares += common[:, part]
             shares /= np.square(radii[queries])
             shares *= np.sqrt(shares)
             inner: Floats = np.maximum(np.subtract(1, shares, out=shares), 0, out=shares)

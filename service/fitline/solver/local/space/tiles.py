@@ -9,7 +9,7 @@ from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sites
 from fitline.solver.local.solve import Gram, Sums, Wanted, inverse_cholesky
-from fitline.solver.local.space.discrete import Discrete, alike_in, without_idle_terms
+from fitline.solver.local.space.discrete import FAINT, Discrete, alike_in, without_idle_terms
 from fitline.solver.local.space.kernels import SpaceKernel
 from fitline.solver.local.space.monomials import Monomials
 from fitline.solver.local.space.points import halves, middle
@@ -40,9 +40,17 @@ class Extent:
 
 
 def group_queries(
-    extent: Extent, query: Floats, widths: Floats, kernel: SpaceKernel, basis: Monomials
+    extent: Extent,
+    query: Floats,
+    widths: Floats,
+    kernel: SpaceKernel,
+    basis: Monomials,
+    by_value: bool,
 ) -> Iterator[Indices]:
-    """Split (d, m) queries into tiles that are compact, so that one centre serves each."""
+    """Split (d, m) queries into tiles that are compact, so that one centre serves each.
+
+    With `by_value`, those of a tile agree in every discrete column, however wide the kernel.
+    """
     most = max(1, min(_MOST_QUERIES, _MOST_CELLS // len(basis) ** 2))
     widest = _WIDEST_TILE * kernel.deviation / max(basis.degree, 1)
 
@@ -55,7 +63,7 @@ def group_queries(
     groups = [np.arange(len(widths))]
     if len(widths) > 1 and (gaps := extent.discrete.gaps).any():
         is_narrow = gaps / kernel.units > _NARROW * kernel.deviation * np.median(widths)
-        is_narrow &= extent.discrete.hold(query)
+        is_narrow = (is_narrow | by_value) & extent.discrete.hold(query)
         groups = alike_in(query[is_narrow]) if is_narrow.any() else groups
     for own in groups:
         yield from (
@@ -71,6 +79,7 @@ def tile_sums(
     widths: Floats,
     wanted: Wanted,
     turn: Floats | None = None,
+    faint: float = FAINT,
 ) -> Sums:
     """With `turn` (t, t), they are of those combinations of the terms."""
     live = extent.live
@@ -140,7 +149,7 @@ def tile_sums(
     if not (may_drop and (held := discrete.hold(query)).any()):
         return sums
     steps = discrete.gaps / kernel.units * (held & (query == centre).all(axis=1))
-    return without_idle_terms(sums, basis, steps, held & discrete.is_pair, largest)
+    return without_idle_terms(sums, basis, steps, held & discrete.is_pair, largest, faint)
 
 
 def orthonormal_turn(sums: Sums, queries: Indices) -> Floats | None:
