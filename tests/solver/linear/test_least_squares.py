@@ -264,6 +264,20 @@ def test_coded_categories_have_the_robust_errors_of_their_indicators(kind):
     assert digits(*found) >= 11
 
 
+@pytest.mark.parametrize("rho", [-0.6, 0.5, 0.999])
+@pytest.mark.parametrize("formula", ["y ~ factor(shop)", "y ~ a + factor(shop) + factor(week)"])
+def test_drift_among_many_levels_is_that_of_their_indicators(formula, rho, monkeypatch):
+    rng, n = np.random.default_rng(3), 40_001
+    data = {"a": rng.normal(size=n), "shop": rng.integers(40, size=n), "week": np.arange(n) // 5000}
+    data["y"] = data["a"] + lfilter([1], [1, -rho], rng.normal(size=n))
+    found = []
+    for most_cells in (0, 10**12):
+        monkeypatch.setattr(design, "_MANY_CELLS", most_cells)
+        model = fitline.fit(data=data, formula=formula, standard_errors="ar1")
+        found.append(np.array([term["std_error"] for term in model.terms]))
+    assert found[0] == pytest.approx(found[1], rel=1e-10)
+
+
 def carefully(problem):
     rows = Terms(problem)
     rough = factorise_rows(problem, rows.gram())

@@ -103,15 +103,20 @@ class Levels(Terms):
         other.errors = Independent(weights, exponent=0)
         return other.gram()[:-1, :-1]
 
-    def sparse(self, rows: slice | Indices) -> "csr_array":
-        """The whitened design of some rows, (m, terms)."""
-        from scipy.sparse import csr_array
-
+    def entries(self, rows: slice | Indices) -> tuple[Indices, Floats]:
+        """Of the whitened design, (dense + categories, m): the term of each, and its value."""
         numbers, pairs = self.numbers[:, rows], zip(self.terms, self.levels, strict=True)
         marked = np.array([terms.take(levels[rows]) for terms, levels in pairs])
         terms = np.vstack([np.broadcast_to(self.dense[:, None], numbers.shape), marked])
         values = self.errors.whiten(np.vstack([numbers, self.scale[marked]]), rows)
         terms[terms > self.problem.n_terms] = 0  # a baseline, whose value is 0
+        return terms, values
+
+    def sparse(self, rows: slice | Indices) -> "csr_array":
+        """The whitened design of some rows, (m, terms)."""
+        from scipy.sparse import csr_array
+
+        terms, values = self.entries(rows)
         starts = np.arange(0, terms.size + 1, len(terms))
         shape = len(starts) - 1, self.problem.n_terms
         return csr_array((values.T.ravel(), terms.T.ravel(), starts), shape=shape)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
+from fitline.solver.linear.level_drift import earlier_products
 from fitline.solver.linear.products import row_squares, squared
 from fitline.solver.linear.residual_views import (
     stretch_of,
@@ -67,30 +68,32 @@ def _drifted(
 ) -> _Drifted:
     problem, links = solution.problem, drift.links(stretch_of(solution, drift.order))
     meat, (carried, pull) = np.zeros((problem.n_terms,) * 2), np.zeros((2, problem.n_terms))
-    total, decay, levels = 0.0, 1.0, solution.levels
-    for positions in problem.blocks():
+    decay, levels, variances = 1.0, solution.levels, np.ones(len(problem.y))
+    for positions in row_blocks(len(problem.y), 1) if levels else problem.blocks():
         rows = drift.order.take(positions)
         ratios = np.ones(positions.stop - positions.start)
         if profile:
             ratios = ratios_at(profile, solution, rows)
-        block: Any
+            variances[rows] = np.square(ratios)
         if levels:
-            block = levels.sparse(rows).multiply(ratios[:, None]).T.tocsr()
-            dense = block.toarray()
+            products, carried = earlier_products(levels, rows, ratios, links[positions], carried)
+            meat += drift.share * products
         else:
             block = problem.errors.whiten(solution.orthonormal(rows), rows) * ratios
-            block = dense = block if axes is None else axes.T @ block
-        sums = carry(dense, links[positions], carried)
-        meat += block @ (drift.share * sums + (0.5 - drift.share) * dense).T
-        carried, total = sums[:, -1], total + float(ratios @ ratios)
+            block = block if axes is None else axes.T @ block
+            sums = carry(block, links[positions], carried)
+            meat += block @ (drift.share * sums + (0.5 - drift.share) * block).T
+            carried = sums[:, -1]
         if decay:
             left = links[positions].cumprod() * decay
             left[np.abs(left) < _FORGOTTEN] = 0
-            pull, decay = pull + block @ left, float(left[-1])
+            pull += (left * ratios) @ levels.sparse(rows) if levels else block @ left
+            decay = float(left[-1])
     if levels:
+        meat += levels.weighted_gram(problem.errors.weigh(variances, ALL_ROWS)) / 2
         turn = solution.factor.r_inverse.hi
         meat, carried, pull = turn.T @ meat @ turn, carried @ turn, pull @ turn
-    return _Drifted(meat, total, carried.copy(), pull, decay)
+    return _Drifted(meat, float(variances.sum()), carried.copy(), pull, decay)
 
 
 def ratios_at(profile: Profile, solution: Solution, rows: slice | Indices) -> Floats:
