@@ -1,3 +1,4 @@
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -97,3 +98,36 @@ def test_absolute_loss_resolves_noise_far_below_its_outliers():
     noise[::10] = 1e15
     found = fit(least_absolute, x, x + noise * 1e-11).curve.predict(x[:, None])
     assert (found - x) * 1e11 == pytest.approx(expected, abs=0.01)
+
+
+NOISES = {
+    "normal": lambda rng, x: rng.normal(size=len(x)),
+    "fanning": lambda rng, x: rng.standard_cauchy(len(x)) * np.exp(x[:, 0]),
+    "curved": lambda rng, x: x[:, 0] ** 3,
+    "whole": lambda rng, x: rng.integers(3, size=len(x)) - x.sum(axis=1),
+}
+
+
+@pytest.mark.parametrize("quantile", [0.02, 0.5, 0.9])
+@pytest.mark.parametrize("noise", NOISES)
+def test_a_quantile_of_many_rows_reaches_the_optimum(noise, quantile):
+    rng = np.random.default_rng(1)
+    x = np.c_[rng.normal(size=6000), np.arange(6000) < 3]  # a sample may well miss those three
+    y, design = x.sum(axis=1) + NOISES[noise](rng, x), sm.add_constant(x)
+    residuals = y - fit(partial(least_absolute, quantile=quantile), x, y).curve.predict(x)
+    dual = linprog(-y, A_eq=design.T, b_eq=np.zeros(3), bounds=(quantile - 1, quantile))
+    assert residuals @ (quantile - (residuals < 0)) == pytest.approx(-dual.fun, rel=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_huber_ends_where_plain_reweighting_does(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([9, 15, 40, 400]))
+    x = np.c_[rng.lognormal(size=n), np.arange(n) < 2 + seed % 2]
+    y, design = x[:, 0] + rng.normal(size=n) + 30 * (rng.random(n) < 0.2), sm.add_constant(x)
+    roots = np.ones(n)
+    for _ in range(2000):
+        fitted = design @ np.linalg.lstsq(design * roots[:, None], y * roots)[0]
+        bound = 1.345 * np.median(np.abs(y - fitted)) / 0.6745
+        roots = np.sqrt(bound / np.maximum(np.abs(y - fitted), bound))
+    assert fit(huber, x, y).curve.predict(x) == pytest.approx(fitted, abs=1e-8)

@@ -1,6 +1,7 @@
 """Huber's M-estimate with the scale re-estimated at each step, as in R's MASS::rlm."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from fitline.errors import InvalidInputError
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
 from fitline.solver.double_double import WIDE_NOISE, Wide
+from fitline.solver.linear.basis import map_blocks
 from fitline.solver.linear.covariance import ALL_ROWS
+from fitline.solver.linear.products import squared
 from fitline.solver.linear.resistant import Optimum
 from fitline.solver.linear.solution import Solution
 
@@ -16,6 +19,8 @@ _THRESHOLD = 1.345  # in scales: 95% as efficient as least squares on normal err
 _NORMAL_MEDIAN = 0.6745
 _TOLERANCE = 1e-13
 _MAX_STEPS = 20_000
+_NEAR = 0.05  # scales, that a step moves the typical fitted value by
+_HURRY = 0.01
 
 
 def huber(start: Solution) -> Optimum:
@@ -36,27 +41,56 @@ def huber(start: Solution) -> Optimum:
 
 
 def _scale(residuals: Floats) -> float:
-    return float(np.median(np.abs(residuals))) / _NORMAL_MEDIAN
+    """From the median size. NumPy's own median takes three times as long."""
+    sizes, middle = np.abs(residuals), len(residuals) // 2
+    sizes.partition(middle)
+    below = sizes[middle] if len(sizes) % 2 else sizes[:middle].max()
+    return float(below + sizes[middle]) / 2 / _NORMAL_MEDIAN
 
 
 def _reweighted_step(design: Floats, residuals: Floats) -> tuple[Floats, bool]:
-    """Iterate until settled, or until the residuals have shrunk enough to need recomputing."""
-    first_scale = _scale(residuals)
-    total = np.zeros(len(design))
+    """Iterate until settled, or until the residuals have shrunk enough to need recomputing.
+
+    Near the end, the outliers count for far less in the curvature, which makes the steps nearly
+    Newton's. If such a step fails to lessen the pull, it is taken back, and no other is tried.
+    """
+    first_scale = scale = _scale(residuals)
+    total, pull, length = np.zeros(len(design)), _pull(design, residuals, scale), math.inf
+    unit, may_hurry = math.sqrt(len(residuals)), True
     for _ in range(_MAX_STEPS):
-        scale = _scale(residuals)
         if scale < first_scale / 100:
             return total, False
-        bound = _THRESHOLD * scale
-        weighted = design * (bound / np.maximum(np.abs(residuals), bound))
-        step = np.linalg.lstsq(weighted @ design.T, weighted @ residuals)[0]
-        total += step
-        residuals = residuals - step @ design
-        if np.linalg.norm(step) <= _TOLERANCE * first_scale * math.sqrt(len(residuals)):
-            return total, True
+        hurries = may_hurry and length < _NEAR * scale * unit
+        curvature = _curvature(design, residuals, scale, _HURRY if hurries else 1.0)
+        step = np.linalg.lstsq(curvature, pull)[0]
+        if (length := math.sqrt(step @ step)) <= _TOLERANCE * first_scale * unit:
+            return total + step, True
+        moved = residuals - step @ design
+        new_scale = _scale(moved)
+        new_pull = _pull(design, moved, new_scale)
+        if hurries and not new_pull @ new_pull < pull @ pull:
+            may_hurry = False
+        else:
+            total, residuals, scale, pull = total + step, moved, new_scale, new_pull
     raise InvalidInputError(
         'The Huber fit does not settle on these data. Use loss "absolute" instead.', "/loss"
     )
+
+
+def _pull(design: Floats, residuals: Floats, scale: float) -> Floats:
+    return np.asarray(design @ residuals.clip(-_THRESHOLD * scale, _THRESHOLD * scale))
+
+
+def _curvature(design: Floats, residuals: Floats, scale: float, share: float) -> Floats:
+    """The weighted Gram matrix, in which each outlier has a `share` of its weight."""
+    bound = _THRESHOLD * scale
+
+    def of_block(rows: slice) -> Floats:
+        sizes = np.maximum(np.abs(residuals[rows]), bound)
+        weights = (1 - (1 - share) * (sizes > bound)) * bound / sizes
+        return squared(design[:, rows] * np.sqrt(weights))
+
+    return reduce(np.add, map_blocks(of_block, len(residuals), len(design)))
 
 
 def _covariance_root(start: Solution, standardised: Floats, scale: float) -> Wide:
