@@ -9,8 +9,8 @@ from scipy.linalg import eigh, lapack
 
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
+from fitline.solver.blocks import row_blocks
 from fitline.solver.cores import in_parts
-from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.coded import Predictors, numbers_of
 from fitline.solver.linear.split import tiled_like
 from fitline.solver.noise.profile import sample_rows

@@ -17,13 +17,14 @@ from fitline.design.formula.coding import formula_design
 from fitline.design.formula.variables import Variables, require_domain, with_baselines
 from fitline.design.spellings import check_spellings
 from fitline.design.training import Training, Weighting
-from fitline.design.transforms import TRANSFORMS
+from fitline.design.transforms import TRANSFORM_COST, TRANSFORMS
 from fitline.design.weights import weightless_rows, weights_by_rule
 from fitline.errors import MAX_FAULTS, Fault, InvalidInputError, SingularError, excerpt, listing
 from fitline.fields import OneIsAList, expecting
 from fitline.limits import Limits
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver.arrays import Floats, Mask
+from fitline.solver.blocks import fill_blocks
 from fitline.tables.cells.number_dates import are_compact_dates, compact_format
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.columns import Categories, Column, ColumnType, Numbers, Times
@@ -223,7 +224,8 @@ def _apply_formula(
         return by_name[name].place(int(np.flatnonzero(used)[row]))
 
     if formula.link:
-        y = TRANSFORMS[formula.link](y)
+        link, given = TRANSFORMS[formula.link], y
+        y = fill_blocks(lambda rows: link(given[rows]), len(y), TRANSFORM_COST)
         require_domain(formula.response.text, y, partial(place, roles.y.name))
     by_key = {factor.key: own for factor, own in zip(inputs.factors, values, strict=True)}
     maker = Variables(inputs.factors, by_key, place)

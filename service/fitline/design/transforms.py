@@ -38,6 +38,7 @@ def _square_above_zero(v: Expression) -> Expression:
     return call("above", v, 0) * v * v
 
 
+TRANSFORM_COST = 3  # in columns of plain arithmetic
 TRANSFORMS: dict[str, Function] = {
     "log": np.log,
     "log2": np.log2,

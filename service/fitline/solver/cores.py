@@ -5,6 +5,7 @@ NumPy's `@` keeps Python's lock if its result is small, so the work must use `np
 """
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -34,9 +35,22 @@ def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> l
     if count < 2:
         return [work(slice(0, n_rows))]
     parts = [slice(*ends) for ends in pairwise(n_rows * at // count for at in range(count + 1))]
-    if _is_one_of_many.get():
-        return list(map(work, parts))
+    n_helpers = 0 if _is_one_of_many.get() else min(count_cores(), count) - 1
+    waiting = deque(enumerate(parts))
+    results: dict[int, _Result] = {}
+
+    def take_turns() -> None:
+        while True:
+            try:
+                at, part = waiting.popleft()
+            except IndexError:
+                return
+            results[at] = work(part)
+
     # A pool that outlived the call would hang in a process forked from this one.
-    with ThreadPoolExecutor(min(count_cores(), count)) as threads:
-        running = [threads.submit(copy_context().run, work, part) for part in parts]
-        return [each.result() for each in running]
+    with ThreadPoolExecutor(count) as threads:
+        helpers = [threads.submit(copy_context().run, take_turns) for _ in range(n_helpers)]
+        take_turns()
+        for helper in helpers:
+            helper.result()
+    return [results[at] for at in range(count)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fitline.solver.arrays import Floats, Mask, any_in_row
 from fitline.solver.cores import in_parts
 
-_BLOCK_BYTES, _FOLD = 2**19, 64
+_BLOCK_BYTES, _FOLD = 2**20, 64
 _T = TypeVar("_T", np.float64, np.uint8)
 
 

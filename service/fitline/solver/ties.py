@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitline.solver.arrays import Floats, Indices, PerFit
-from fitline.solver.linear.basis import row_blocks
+from fitline.solver.blocks import row_blocks
 
 _ALL_ROWS_UP_TO = 4096
 _CACHED_BITS = 16  # of a table for keys that repeat much

@@ -1,6 +1,8 @@
 """The shapes that data take in JSON and in Python's lists: flat, rows, records or columns."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from operator import itemgetter
 from typing import Annotated, Any
@@ -15,8 +17,19 @@ from fitline.tables.cells.table import CellTable
 from fitline.tables.names import default_names, name_key
 from fitline.tables.table import Place
 
+
+class Unread:
+    """A column of a frame, which is converted only if it is used."""
+
+    def __init__(self, length: int, read: Callable[[], Cells]):
+        self._length, self.read = length, cache(read)
+
+    def __len__(self) -> int:
+        return self._length
+
+
 _NumberList = Annotated[list[Annotated[FiniteFloat, Strict()]], Strict(), FailFast()]
-_LISTS = list, tuple, np.ndarray, Cells  # a long list of numbers arrives as an array
+_LISTS = list, tuple, np.ndarray, Cells, Unread  # a long list of numbers arrives as an array
 _NUMBERS = TypeAdapter(_NumberList)
 
 
@@ -49,6 +62,8 @@ def describe(cell: Any) -> str:
 def _cells(column: Any, nan_is_missing: bool) -> Cells:
     if isinstance(column, Cells):
         return column
+    if isinstance(column, Unread):
+        return column.read()
     if isinstance(column, np.ndarray) and column.ndim == 1:
         return array_cells(column)
     return list_cells(column, nan_is_missing)

@@ -1,7 +1,8 @@
 """What a Python caller passes: sequences, NumPy arrays, and pandas, polars or Arrow objects."""
 
-from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Sized
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from fitline.errors import InvalidInputError, listing
 from fitline.tables.cells.coded import CodedTexts
 from fitline.tables.cells.column import Cells, array_cells, is_utc, list_cells, period_starts
 from fitline.tables.cells.table import CellTable
-from fitline.tables.json_table import json_table
+from fitline.tables.json_table import Unread, json_table
 
 _MANY_ROWS = 10_000
 
@@ -20,7 +21,10 @@ def python_table(value: object, field: str) -> CellTable:
     columns = _named_columns(value)
     if columns is None:
         return json_table(_rows(value, field), field, nan_is_missing=True)
-    by_name = {name: _column(cells) for name, cells in columns}
+    by_name = {
+        name: Unread(len(cells), partial(_column, cells)) if _is_series(cells) else _column(cells)
+        for name, cells in columns
+    }
     if len(by_name) < len(columns):
         names = listing([str(name) for name, _ in columns])
         raise InvalidInputError(f"Duplicate column names among {names}. Rename one.", f"/{field}")
@@ -39,6 +43,12 @@ def _named_columns(value: Any) -> list[tuple[Any, Any]] | None:
         return [(name, value[name]) for name in names]
     name = getattr(value, "name", None)
     return [(name, value)] if isinstance(name, str) and name else None
+
+
+def _is_series(value: Any) -> bool:
+    """Of pandas, polars or Arrow."""
+    is_arrow = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
+    return isinstance(value, Sized) and (is_arrow or hasattr(value, "isna"))
 
 
 def _rows(value: Any, field: str) -> Any:

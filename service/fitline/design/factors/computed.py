@@ -14,8 +14,9 @@ from fitline.design.factors.duration import Duration
 from fitline.design.factors.number import Number
 from fitline.design.factors.time import Time
 from fitline.design.syntax import Node, parse
-from fitline.design.transforms import EXPRESSED, TRANSFORMS
+from fitline.design.transforms import EXPRESSED, TRANSFORM_COST, TRANSFORMS
 from fitline.solver.arrays import Floats
+from fitline.solver.blocks import fill_blocks
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": add,
@@ -47,12 +48,12 @@ class Computed(Factor):
         return parse(self.name, "sum")
 
     def compute(self, inputs: Inputs) -> Floats:
-        def value(node: Node) -> Floats:
+        def value(rows: slice, node: Node) -> Floats:
             if node.kind == "name":
-                return inputs[node.value, self.types[node.value]]
+                return inputs[node.value, self.types[node.value]][rows]
             if node.kind == "number":
                 return np.array(float(node.value))
-            result, *others = map(value, node.parts)
+            result, *others = [value(rows, part) for part in node.parts]
             for operator, other in zip(node.operators, others, strict=True):
                 result = _OPERATIONS[operator](result, other)
             if node.kind == "call":
@@ -62,7 +63,10 @@ class Computed(Factor):
                 result = np.where(is_finite, result, np.nan)
             return -result if node.value == "-" else result
 
-        return value(self.tree)
+        column = next(iter(inputs.values()))
+        if column.ndim > 1:  # a stack of groups
+            return value(slice(None), self.tree)
+        return fill_blocks(lambda rows: value(rows, self.tree), len(column), TRANSFORM_COST)
 
     def compute_expression(self, inputs: ExpressedInputs) -> Expression:
         def value(node: Node) -> Any:

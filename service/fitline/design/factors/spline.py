@@ -11,8 +11,10 @@ from fitline.design.expression import Expression, call
 from fitline.design.factors.base import Label
 from fitline.design.factors.derived import Call, Derived
 from fitline.solver.arrays import Floats
+from fitline.solver.blocks import map_blocks
 
 _MOST_TERMS = 100
+_COST = 8  # in columns of plain arithmetic
 
 
 class Spline(Derived):
@@ -62,13 +64,16 @@ class Spline(Derived):
         return np.array([heights[:-1], rises - 2 * left - right, 3 * left, right - left])
 
     def expand(self, values: Floats, out: Floats) -> None:
+        map_blocks(lambda rows: self._write_heights(values[rows], out[rows]), len(out), _COST)
+
+    def _write_heights(self, values: Floats, out: Floats) -> None:
         knots = np.array(self.knots)
         piece = knots[1:-1].searchsorted(values)
         share = (values - knots[piece]) / np.diff(knots)[piece]
         inside = share.clip(0, 1)
         beyond = share - inside
         for column, cubic in enumerate(self.pieces.transpose(2, 0, 1)):
-            out[:, column] = _height(cubic[:, piece], inside, beyond)
+            out[:, column] = _height(cubic.take(piece, axis=1), inside, beyond)
 
     def expand_expression(self, value: Expression) -> list[Expression]:
         piece = sum((call("above", value, knot) for knot in self.knots[1:-1]), 0 * value)

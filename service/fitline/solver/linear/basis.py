@@ -4,38 +4,19 @@ Raw powers of a year or an epoch are nearly collinear, so fits and predictions u
 u = (x - centre) · 2^-exponent. A scale that is a power of two costs no digits.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
-from typing import NamedTuple, TypeVar
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.caching import cached_property
-from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide, multiply, two_sum
-from fitline.solver.linear.products import RUN
 from fitline.solver.linear.terms import Term, stems_of, without
 
-_Result = TypeVar("_Result")
 Product = tuple[tuple[int, bool], ...]  # each column, and whether it is centred
-_FEWEST_ROWS, _MOST_ROWS = 1024, 32_768  # in a block
 _SAFE_EXPONENT = 300
-_BLOCK_CELLS = 81_920  # few enough that a block stays in cache between steps
-
-
-def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
-    step = min(max(_BLOCK_CELLS // n_terms // RUN * RUN, _FEWEST_ROWS), _MOST_ROWS)
-    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
-
-
-def map_blocks(work: Callable[[slice], _Result], n_rows: int, n_terms: int) -> list[_Result]:
-    """Over the `row_blocks`, shared among the cores."""
-    blocks = list(row_blocks(n_rows, n_terms))
-    size = n_rows * n_terms // max(len(blocks), 1)
-    parts = in_parts(lambda some: list(map(work, blocks[some])), len(blocks), size)
-    return list(chain.from_iterable(parts))
 
 
 def rough_centre(sample: Floats, weights: Floats | None, low: Floats, high: Floats) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.linear.basis import Basis, map_blocks
+from fitline.solver.blocks import map_blocks
+from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.terms import Term
 

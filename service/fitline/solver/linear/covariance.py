@@ -13,8 +13,8 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 from fitline.errors import InvalidInputError
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices, PerFit
+from fitline.solver.blocks import row_blocks
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.basis import row_blocks
 
 ALL_ROWS = slice(None)
 _ASYMMETRY = 1e-9  # of a correlation; a product of matrices is symmetric only to rounding

@@ -8,9 +8,10 @@ from numpy.polynomial import polynomial
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, scaled
+from fitline.solver.blocks import fill_blocks
 from fitline.solver.double_double import Wide
 from fitline.solver.inverse import FAR
-from fitline.solver.linear.basis import Basis, map_blocks
+from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded, Predictors
 
@@ -41,7 +42,7 @@ class Curve:
             parts = combine(self.basis, mixer, block, self.needs_wide_sums)
             return scaled(np.sqrt((parts * parts).sum(axis=0)), self.y_exponent)
 
-        return self._by_block(of_block, x) if len(x) > _ONE_BLOCK else of_block(x[:])
+        return self._by_block(of_block, x)
 
     def landmarks(self) -> Floats:
         """For one predictor: where the curve turns, and a far place on each side."""
@@ -63,9 +64,7 @@ class Curve:
         )
 
     def _by_block(self, evaluate: Callable[[Floats], Floats], x: Predictors) -> Floats:
-        values = np.empty(len(x))
-        map_blocks(lambda at: np.copyto(values[at], evaluate(x[at])), len(x), len(self.basis.terms))
-        return values
+        return fill_blocks(lambda rows: evaluate(x[rows]), len(x), len(self.basis.terms))
 
 
 def combine(basis: Basis, mixer: Wide, x: Floats, needs_wide_sums: bool) -> Floats:

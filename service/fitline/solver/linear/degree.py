@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.blocks import row_blocks
 from fitline.solver.cores import in_parts
 from fitline.solver.distributions import f_p_value
-from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.terms import Term

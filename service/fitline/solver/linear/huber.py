@@ -8,8 +8,8 @@ import numpy as np
 from fitline.errors import InvalidInputError
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
+from fitline.solver.blocks import map_blocks
 from fitline.solver.double_double import WIDE_NOISE, Wide
-from fitline.solver.linear.basis import map_blocks
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.products import squared
 from fitline.solver.linear.resistant import Optimum

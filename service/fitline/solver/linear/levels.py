@@ -9,9 +9,9 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.blocks import map_blocks, row_blocks
 from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.basis import map_blocks, row_blocks
 from fitline.solver.linear.by_level import ByLevel
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.covariance import Independent

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.linear.basis import row_blocks
+from fitline.solver.blocks import row_blocks
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.curve import Curve
 from fitline.solver.linear.problem import LinearProblem

@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.blocks import fill_blocks
 from fitline.solver.caching import cached_property
 from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
@@ -134,8 +135,11 @@ class LinearProblem:
         return design, dd.subtract(self.wide_y(rows), dd.matmul(coefficients, design))
 
     def residuals(self, coefficients: Wide) -> Floats:
-        blocks = [self.wide_residuals(coefficients, rows)[1].hi for rows in self.blocks()]
-        return np.concatenate(blocks)
+        return fill_blocks(
+            lambda rows: self.wide_residuals(coefficients, rows)[1].hi,
+            len(self.y),
+            4 * self.n_terms,
+        )
 
 
 def _on_piece(bare: LinearProblem, work: Callable[[LinearProblem], Result], piece: Piece) -> Result:

@@ -7,8 +7,8 @@ stack of short runs. That also keeps the sums short, and so their rounding small
 import numpy as np
 
 from fitline.solver.arrays import Floats
+from fitline.solver.blocks import RUN
 
-RUN = 256  # rows
 _FEW_TERMS, PANEL = 24, 96
 
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
+from fitline.solver.blocks import row_blocks
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.factorisation import EPSILON, Factorisation, polished, repaired
 from fitline.solver.linear.piece_sweep import Gathered, sweep_pieces
 from fitline.solver.linear.problem import LinearProblem

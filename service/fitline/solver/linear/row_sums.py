@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, PerFit
+from fitline.solver.blocks import map_slices
 from fitline.solver.linear.covariance import ALL_ROWS, ErrorCovariance
 from fitline.solver.residuals import freedom
 
@@ -61,9 +62,11 @@ class RowSums(NamedTuple):
         cls, residuals: Floats, leverage: Floats, errors: ErrorCovariance, start: int
     ) -> "RowSums":
         """For one fit. Blocks stay in cache."""
-        blocks = errors.blocks(len(residuals), 1)
-        each = (cls.of(residuals[r], leverage[r], errors.take(r), start + r.start) for r in blocks)
-        return reduce(cls.then, each)
+
+        def of_block(rows: slice) -> "RowSums":
+            return cls.of(residuals[rows], leverage[rows], errors.take(rows), start + rows.start)
+
+        return reduce(cls.then, map_slices(of_block, list(errors.blocks(len(residuals), 1)), 4))
 
     def then(self, other: "RowSums") -> "RowSums":
         """With the rows that follow."""

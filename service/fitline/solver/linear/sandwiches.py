@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.solver.linear.basis import row_blocks
+from fitline.solver.blocks import row_blocks
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.level_drift import earlier_products

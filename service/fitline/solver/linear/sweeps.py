@@ -11,8 +11,8 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
+from fitline.solver.blocks import fill_blocks, row_blocks
 from fitline.solver.double_double import Wide
-from fitline.solver.linear.basis import row_blocks
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.products import squared, times_triangle
 from fitline.solver.linear.split import SplitResiduals, tiled_like
@@ -62,7 +62,9 @@ class Terms:
 
     def times(self, coefficients: Floats) -> Floats:
         basis, x = self.problem.basis, self.problem.x
-        return np.concatenate([coefficients @ basis.columns(x[r]) for r in self.problem.blocks()])
+        return fill_blocks(
+            lambda rows: coefficients.dot(basis.columns(x[rows])), len(x), len(coefficients)
+        )
 
     def sweep(self, r_inverse: Floats, coefficients: Wide, asked: Asked, out: Floats) -> Sweep:
         """`out` (2, n) is room for the residuals and the leverages."""

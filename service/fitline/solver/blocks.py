@@ -1,0 +1,47 @@
+"""Rows in blocks that stay in cache between the steps of a pass."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from fitline.solver.arrays import Floats
+from fitline.solver.cores import in_parts
+
+_Result = TypeVar("_Result")
+
+RUN = 256  # rows, of which a block is a whole number
+_FEWEST_ROWS, _MOST_ROWS = 1024, 65_536  # in a block
+# With smaller ones, threads spend their time handing over Python's lock.
+_BLOCK_CELLS = 163_840
+
+
+def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
+    step = min(max(_BLOCK_CELLS // n_terms // RUN * RUN, _FEWEST_ROWS), _MOST_ROWS)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def map_blocks(work: Callable[[slice], _Result], n_rows: int, n_terms: int) -> list[_Result]:
+    """Over the `row_blocks`, shared among the cores."""
+    return map_slices(work, list(row_blocks(n_rows, n_terms)), n_terms)
+
+
+def map_slices(
+    work: Callable[[slice], _Result], blocks: list[slice], n_terms: int
+) -> list[_Result]:
+    """`n_terms` says what a row costs: as much as so many columns would."""
+    if len(blocks) < 2:
+        return list(map(work, blocks))
+    size = blocks[-1].stop * n_terms // len(blocks)
+    parts = in_parts(lambda some: list(map(work, blocks[some])), len(blocks), size)
+    return list(chain.from_iterable(parts))
+
+
+def fill_blocks(work: Callable[[slice], Floats], n_rows: int, n_terms: int) -> Floats:
+    """A value for each row."""
+    if n_rows <= _FEWEST_ROWS:
+        return work(slice(n_rows))
+    values = np.empty(n_rows)
+    map_blocks(lambda rows: np.copyto(values[rows], work(rows)), n_rows, n_terms)
+    return values
