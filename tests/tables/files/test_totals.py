@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from fitline.errors import UnreadableTableError
@@ -227,3 +229,21 @@ def test_among_values_that_are_all_alike_only_the_digits_shown_make_a_mean():
 )
 def test_flags_beside_gaps_and_a_note_with_the_word_total_are_data(text):
     assert read(text).n_rows == text.count("\n") - 1
+
+
+@pytest.mark.parametrize("name", ["All", "Grand Total", "(all)"])
+@pytest.mark.parametrize("figure", ["mean", "median", "max"])
+def test_the_margin_of_a_pivot_table_whose_groups_differ_in_size(figure, name):
+    rng = np.random.default_rng(0)
+    firm = rng.choice(list("abcde"), 300, p=[0.7, 0.1, 0.1, 0.05, 0.05])
+    staff, sales = rng.lognormal(size=(2, 300)) + 9 * (firm == "a")
+    rows = pd.DataFrame({"firm": firm, "staff": staff, "sales": sales})
+    pivot = rows.pivot_table(index="firm", aggfunc=figure, margins=True, margins_name=name)
+    text = pivot.to_csv()
+    assert_mentions(refusal(text), "line 7", "summary row", "`lines` to 2-6 ")
+    assert read(text, lines="2-").n_rows == 6
+
+
+def test_all_is_a_level_like_any_other_where_it_recurs_or_is_not_last():
+    assert read(HEADER + (ROWS + "All,9,3\n") * 2).n_rows == 8
+    assert read(HEADER + "All,9,3\n" + ROWS).n_rows == 4

@@ -19,7 +19,7 @@ from fitline.tables.files.table import FileTable
 _SUM = (
     "totals?|sub-? ?totals?|sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|zwischensumme"
     "|totale|totaal|totalt|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計|総計|합계"
-    "|all|overall|ensemble"
+    r"|all|\(all\)|overall|ensemble"
 )
 _MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
 _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
@@ -39,6 +39,7 @@ _LABELS["mean"] += f"|(?i:(?:grand )?(?:{_SUM}))"  # as a pivot table calls any 
 _LABELS["fitted line"] = "(?i:(?:slope|gradient|steigung|(?:y-)?intercept)(?:[ :.(].*)?)"
 _ANY_LABEL = "|".join(_LABELS.values())
 
+_MARGIN = r"(?i:all|\(all\)|grand total|gesamtergebnis|total général)"  # as pivot tables name it
 _CLOSING_ROWS = 20  # among which a block of statistics starts
 _MOST_TRIED = 5  # rows with one label, or columns for a fitted line
 _ROUNDED = 0.005  # cells shown rounded do not add up exactly
@@ -96,6 +97,19 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
             _refuse(table, rows[-1], index, figure)
         for row in {0, table.n_rows - 1}.intersection(rows) if figure == "sum" else ():
             _check_grand_total(table, row, index, plain)
+    if labelled[labels.matches(_MARGIN)].tolist() == [table.n_rows - 1]:
+        _check_margin(table, index)
+
+
+def _check_margin(table: FileTable, index: int) -> None:
+    """Its means or medians are of rows that the file lacks, so they only lie among the others."""
+    last = table.n_rows - 1
+    is_among = [
+        np.fmin.reduce(values[:last]) <= values[last] <= np.fmax.reduce(values[:last])
+        for _, values in (_number_columns(table, last) if last > 1 else ())
+    ]
+    if is_among and all(is_among):
+        _refuse(table, last, index, "mean or median")
 
 
 def _check_grand_total(table: FileTable, row: int, index: int, others: Indices) -> None:
