@@ -1,12 +1,14 @@
 """Measure each target beside its peer in one run, and print the table of docs/performance.md."""
 
 import argparse
+import compileall
 import importlib
 import logging
 import os
 import platform
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 INTERFACES = {
     "Python": ["linear", "local", "groups", "pieces"],
@@ -43,6 +45,8 @@ groups = parser.parse_args().groups or GROUPS
 if unknown := set(groups) - set(GROUPS):
     parser.error(f"no such group: {', '.join(unknown)}")
 
+# As pip does for all but an editable package. Or each start could be timed with its compiling.
+compileall.compile_dir(Path(__file__).parents[1] / "service", quiet=1)
 logging.disable(logging.INFO)  # one of the peers turns on every library's log
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()},")
 print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".\n")
