@@ -43,7 +43,7 @@ def test_the_likelihood_at_uneven_times_with_an_independent_part():
 @pytest.mark.parametrize("rho", [-0.6, 0.5, 0.8])
 def test_ar1_errors_are_the_sandwich_at_the_likeliest_correlation(rho, monkeypatch):
     rng, n = np.random.default_rng(3), 600
-    monkeypatch.setattr("fitline.solver.linear.basis._MOST_ROWS", 256)  # so that blocks must join
+    monkeypatch.setattr("fitline.solver.blocks._MOST_ROWS", 256)  # so that blocks must join
     x = np.column_stack([np.arange(n), rng.normal(size=n)])
     y = lfilter([1], [1, -rho], rng.normal(size=n))
     solution = solve(x, y)

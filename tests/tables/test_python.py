@@ -11,7 +11,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import fitline
 from fitline.errors import InvalidInputError
+from fitline.tables import python
 from fitline.tables.cells.options import CellOptions
 from fitline.tables.python import python_table
 
@@ -133,6 +135,8 @@ def test_periods_are_the_times_that_they_start():
 def test_lists_and_arrays_need_no_table_library():
     script = """
 import sys, numpy
+import fitline
+from fitline.tables import python
 from fitline.tables.python import python_table
 table = python_table({"t": ["2024-01-31"], "g": numpy.array(["a"]), "v": ["1.5"]}, "x")
 table.column(0, None), table.column(1, "category"), table.column(2, None)
@@ -209,3 +213,11 @@ def test_a_dictionary_of_arrow_in_pandas_is_categories():
     levels = pd.arrays.ArrowExtensionArray(pa.array(["u", None, "v"]).dictionary_encode())
     column = python_table(pd.DataFrame({"g": levels}), "x").column(0, None)
     assert (column.levels, column.codes.tolist()) == (("u", "v"), [0, -1, 1])
+
+
+def test_a_column_of_a_frame_is_converted_only_if_it_is_used(monkeypatch):
+    converted, convert = [], python._pandas_cells
+    monkeypatch.setattr(python, "_pandas_cells", lambda s: converted.append(s.name) or convert(s))
+    frame = pd.DataFrame({"id": list("abcd"), "x": [1, 2, 3, 4], "y": [3, 5, 7, 9]})
+    assert fitline.fit(data=frame, formula="y ~ x").equation == "y = 1 + 2*x"
+    assert sorted(converted) == ["x", "y"]

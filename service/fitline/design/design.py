@@ -77,7 +77,7 @@ class Design:
     def has_indicators(self) -> bool:
         return any(self.is_indicator)
 
-    @property
+    @cached_property
     def labels(self) -> list[Label]:
         return [label for factor in self.factors for label in factor.labels]
 

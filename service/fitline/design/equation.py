@@ -1,6 +1,7 @@
 """Names of terms, and a model's equation: to be evaluated, or to be read in a legend."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from bisect import insort
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby, starmap
 from typing import NamedTuple
 
@@ -28,7 +29,9 @@ class Notation(NamedTuple):
         name = label.name if label.is_formula else self.name(label.name)
         return name + ("" if label.level is None else f"[{self.name(label.level)}]")
 
-    def product(self, factors: Iterable[str]) -> str:
+    def product(self, factors: Sequence[str]) -> str:
+        if len(factors) == 1:
+            return factors[0]
         powers = ((factor, len(list(run))) for factor, run in groupby(factors))
         return self.times.join(factor + self.power(n) * (n > 1) for factor, n in powers)
 
@@ -88,8 +91,8 @@ def _symbols(design: Design, notation: Notation) -> list[list[str]]:
     found = {term: [(column, symbols[column]) for column in term] for term in design.terms}
     for term, at in design.absorbed:
         if baseline := design.factors[at].baseline:
-            found[term].append((design.spans[at].start, notation.symbol(baseline)))
-    return [[symbol for _, symbol in sorted(parts)] for parts in found.values()]
+            insort(found[term], (design.spans[at].start, notation.symbol(baseline)))
+    return [[symbol for _, symbol in parts] for parts in found.values()]
 
 
 def _written(

@@ -36,8 +36,6 @@ from fitline.tables.roles import (
 )
 from fitline.tables.table import Place
 
-_GLIMPSE = 32
-
 
 class DesignOptions(CellOptions):
     formula: str | None = Field(
@@ -311,13 +309,9 @@ def _missing_rows(
 
 def _column_of_ones(columns: list[Column], rows: Rows) -> int | None:
     """Only the first is the intercept; a second one is a dependent column."""
-    first_rows = slice(_GLIMPSE) if isinstance(rows, slice) else rows[:_GLIMPSE]
+    first_row = 0 if isinstance(rows, slice) else rows[0]
     for index, column in enumerate(columns if len(columns) > 1 else []):
         values = column.values if isinstance(column, Numbers) else None
-        if (
-            values is not None
-            and {*values[first_rows].tolist()} == {1}
-            and (values[rows] == 1).all()
-        ):
+        if values is not None and values[first_row] == 1 and (values[rows] == 1).all():
             return index
     return None

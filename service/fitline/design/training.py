@@ -83,7 +83,7 @@ class Training:
         pairs = zip(self.design.inputs.factors, self.columns, strict=True)
         return next(values for factor, values in pairs if factor.width)
 
-    @property
+    @cached_property
     def columns(self) -> list[Floats]:
         """The values of each input."""
         return self.values if isinstance(self.values, list) else list(self.values.T)

@@ -103,7 +103,7 @@ class LeastSquares(LinearMethod):
         found = allow_for_rare_levels(solution, found, design.is_indicator)
         about_zero = design.has_intercept and not design.reports_intercept
         covariance_root, metrics = infer(solution, found, about_zero)
-        curve = solution.curve(solution.coefficients)
+        curve = solution.own_curve
         inflation = None if design.absorbed else raw.inflation(r_inverse, solution.factor.norms)
         inference = Inference(
             covariance_root,

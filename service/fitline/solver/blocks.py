@@ -13,12 +13,14 @@ _Result = TypeVar("_Result")
 
 RUN = 256  # rows, of which a block is a whole number
 _FEWEST_ROWS, _MOST_ROWS = 1024, 65_536  # in a block
-# With smaller ones, threads spend their time handing over Python's lock.
-_BLOCK_CELLS = 163_840
+# Between short blocks, threads spend their time handing over Python's lock. But a block's buffers
+# are fresh memory, which is slow until it is used again.
+_FEWEST_CELLS, _MOST_CELLS, _FEWEST_BLOCKS = 40_960, 163_840, 8
 
 
 def row_blocks(n_rows: int, n_terms: int) -> Iterator[slice]:
-    step = min(max(_BLOCK_CELLS // n_terms // RUN * RUN, _FEWEST_ROWS), _MOST_ROWS)
+    cells = min(max(n_rows * n_terms // _FEWEST_BLOCKS, _FEWEST_CELLS), _MOST_CELLS)
+    step = min(max(cells // n_terms // RUN * RUN, _FEWEST_ROWS), _MOST_ROWS)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 

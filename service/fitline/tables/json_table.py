@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 from typing import Annotated, Any
@@ -22,10 +22,14 @@ class Unread:
     """A column of a frame, which is converted only if it is used."""
 
     def __init__(self, length: int, read: Callable[[], Cells]):
-        self._length, self.read = length, cache(read)
+        self._length, self._read = length, read
 
     def __len__(self) -> int:
         return self._length
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self._read()
 
 
 _NumberList = Annotated[list[Annotated[FiniteFloat, Strict()]], Strict(), FailFast()]
@@ -63,7 +67,7 @@ def _cells(column: Any, nan_is_missing: bool) -> Cells:
     if isinstance(column, Cells):
         return column
     if isinstance(column, Unread):
-        return column.read()
+        return column.cells
     if isinstance(column, np.ndarray) and column.ndim == 1:
         return array_cells(column)
     return list_cells(column, nan_is_missing)

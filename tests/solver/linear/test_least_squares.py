@@ -267,7 +267,7 @@ def test_coded_categories_have_the_robust_errors_of_their_indicators(kind):
 @pytest.mark.parametrize("rho", [-0.6, 0.5, 0.999])
 @pytest.mark.parametrize("formula", ["y ~ factor(shop)", "y ~ a + factor(shop) + factor(week)"])
 def test_drift_among_many_levels_is_that_of_their_indicators(formula, rho, monkeypatch):
-    rng, n = np.random.default_rng(3), 40_001
+    rng, n = np.random.default_rng(3), 45_001  # in two blocks
     data = {"a": rng.normal(size=n), "shop": rng.integers(40, size=n), "week": np.arange(n) // 5000}
     data["y"] = data["a"] + lfilter([1], [1, -rho], rng.normal(size=n))
     found = []

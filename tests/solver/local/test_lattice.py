@@ -52,9 +52,9 @@ def tiled(monkeypatch):
     """How many queries each tile had: those that the lattice did not settle."""
     counts, tile_sums = [], fitter.tile_sums
 
-    def recording(extent, kernel, basis, query, *rest):
+    def recording(extent, kernel, basis, query, *rest, **options):
         counts.append(query.shape[1])
-        return tile_sums(extent, kernel, basis, query, *rest)
+        return tile_sums(extent, kernel, basis, query, *rest, **options)
 
     monkeypatch.setattr(fitter, "tile_sums", recording)
     return counts

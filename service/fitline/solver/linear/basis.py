@@ -109,7 +109,7 @@ class Basis:
     @cached_property
     def products(self) -> list[Product]:
         return [
-            (*((column, False) for column in stem), *((c, True) for c in without(term, stem)))
+            tuple([(c, False) for c in stem] + [(c, True) for c in without(term, stem)])
             for term, stem in zip(self.terms, self.stems, strict=True)
         ]
 

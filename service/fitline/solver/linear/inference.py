@@ -122,7 +122,7 @@ def type_two_tests(
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
     # A term that is tested alone needs no factorisation: its F is the square of its t.
     spreads = uncertainty.of(r_inverse.hi)
-    estimates = solution.curve(solution.coefficients).coefficients.hi
+    estimates = solution.own_curve.coefficients.hi
     alone = (np.square(estimates) / row_squares(spreads)).tolist()
     for terms, higher in tested:
         f, own = math.nan, uncertainty.for_test_of(terms)

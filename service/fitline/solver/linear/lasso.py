@@ -40,7 +40,9 @@ def lasso(terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]
             rest = Moments(whole.sums - fold.sums)
             slopes = _path(rest.about(rest.means) * units, candidates)
             mixes = np.column_stack([-slopes, np.ones(len(slopes))])
-            squares = np.einsum("ij,ij->i", mixes @ (fold.about(rest.means) * units), mixes)
+            used = np.flatnonzero(mixes.any(axis=0))
+            left_out = fold.only(used).about(rest.means[used]) * units[np.ix_(used, used)]
+            squares = np.einsum("ij,ij->i", mixes[:, used] @ left_out, mixes[:, used])
             errors += np.maximum(squares, 0) * fold.sums[0, 0] / whole.sums[0, 0]
         alpha = float(candidates[::-1][errors[::-1].argmin()])
     slopes = _settled(products, _path(products, np.array([alpha]))[0], alpha)
@@ -59,8 +61,7 @@ def _path(products: Floats, alphas: Floats) -> Floats:
             return found
         if entering >= 0:
             active.add(entering, float(np.sign(pulls[entering])))
-        direction = active.direction()
-        drift = gram @ direction
+        direction, drift = active.direction()
         # How far alpha can fall before each other term pulls as hard, or an active one crosses 0.
         rising, falling = (alpha - pulls) / (1 - drift), (alpha + pulls) / (1 + drift)
         rising[drift > 1 - 1e-12], falling[drift < 1e-12 - 1] = np.inf, np.inf
@@ -110,11 +111,12 @@ class _ActiveSet:
         self._terms, self.signs[term] = self._terms[kept], 0
         self.is_closed = self.signs != 0
 
-    def direction(self) -> Floats:
-        """In which the slopes move as alpha falls."""
+    def direction(self) -> tuple[Floats, Floats]:
+        """In which the slopes move as alpha falls, and each term's product with that."""
         direction = np.zeros(len(self._gram))
-        direction[self._terms] = self._inverse @ self.signs[self._terms]
-        return direction
+        direction[self._terms] = own = self._inverse @ self.signs[self._terms]
+        is_sparse = 3 * len(own) < len(direction)
+        return direction, own @ self._gram[self._terms] if is_sparse else self._gram @ direction
 
 
 def _settled(products: Floats, slopes: Floats, alpha: float) -> Floats:

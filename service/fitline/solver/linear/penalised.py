@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fitline.solver import double_double as dd
-from fitline.solver.arrays import Floats
+from fitline.solver.arrays import Floats, Indices
 from fitline.solver.blocks import row_blocks
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.curve import Curve
@@ -55,14 +55,17 @@ class Moments(NamedTuple):
     def margins(self) -> Margins:
         return Margins.of(self.sums[0], self.sums.diagonal())
 
+    def only(self, some: Indices) -> "Moments":
+        """Of these, among the terms and y."""
+        return Moments(self.sums[np.ix_(*[np.append(0, some + 1)] * 2)])
+
     def about(self, means: Floats) -> Floats:
         """The mean products of the terms and y, about other means."""
-        own = self.means
-        return np.asarray(
-            self.sums[1:, 1:] / self.sums[0, 0]
-            - np.outer(own, own)
-            + np.outer(own - means, own - means)
-        )
+        own, products = self.means, self.sums[1:, 1:] / self.sums[0, 0]
+        products -= np.outer(own, own)
+        if (own != means).any():
+            products += np.outer(own - means, own - means)
+        return np.asarray(products)
 
 
 @dataclass(frozen=True)

@@ -9,23 +9,30 @@ import numpy as np
 from fitline.solver.arrays import Floats
 from fitline.solver.blocks import RUN
 
-_FEW_TERMS, PANEL = 24, 96
+_VERY_FEW_TERMS, _FEW_TERMS, PANEL = 5, 24, 96
 
 
 def squared(block: Floats) -> Floats:
     """block @ block.T, for a block (k, m)."""
     if not _is_in_runs(*block.shape):
         return np.asarray(block.dot(block.T))
-    runs = block.reshape(len(block), -1, RUN).swapaxes(0, 1)
+    runs, square = block.reshape(len(block), -1, RUN), np.empty((len(block),) * 2)
+    if len(block) <= _VERY_FEW_TERMS:
+        for at, own in enumerate(runs):
+            square[at, at:] = square[at:, at] = np.vecdot(own, runs[at:]).sum(axis=1)
+        return square
     # Without its last row, the product is not seen to be symmetric, which is the slower way.
-    square = np.empty((len(block),) * 2)
+    runs = runs.swapaxes(0, 1)
     square[:-1] = (runs[:, :-1] @ runs.mT).sum(axis=0)
     square[-1, :-1], square[-1, -1] = square[:-1, -1], block[-1].dot(block[-1])
     return square
 
 
 def row_squares(matrix: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+    is_long = len(matrix) > PANEL  # where einsum's setting up is repaid, in either layout
+    return np.asarray(
+        np.einsum("ij,ij->i", matrix, matrix) if is_long else np.vecdot(matrix, matrix)
+    )
 
 
 def times_values(block: Floats, values: Floats) -> Floats:
@@ -57,4 +64,4 @@ def times_triangles(left: Floats, right: Floats) -> Floats:
 
 
 def _is_in_runs(n_terms: int, n_rows: int) -> bool:
-    return 2 < n_terms <= _FEW_TERMS and n_rows > RUN and not n_rows % RUN
+    return 1 < n_terms <= _FEW_TERMS and n_rows > RUN and not n_rows % RUN

@@ -180,6 +180,10 @@ class Solution:
         block = self.problem.errors.standardise(self.orthonormal(rows), rows)
         return np.asarray(np.einsum("ij,ij->j", block, block))
 
+    @cached_property
+    def own_curve(self) -> Curve:
+        return self.curve(self.coefficients)
+
     def curve(self, coefficients: Wide) -> Curve:
         problem = self.problem
         r_inverse = self.factor.r_inverse.hi

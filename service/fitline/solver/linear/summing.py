@@ -56,7 +56,7 @@ def _shared(rows: Terms, work: Callable[[Terms, slice], Result]) -> list[Result]
     def on_part(at: slice) -> Result:
         return work(rows if at == every else sweeper(problem.take(at)), at)
 
-    return in_parts(on_part, every.stop, problem.n_terms)
+    return in_parts(on_part, every.stop, problem.n_terms + 1)
 
 
 def _gram_of(piece: LinearProblem) -> Floats:

@@ -134,7 +134,9 @@ class Columns(Terms):
             gram[0, -1] += ones @ y
             gram[-1, -1] += y @ y
         scale = np.concatenate([[1], self.scale, [1]])
-        gram = (np.triu(gram) + np.triu(gram, 1).T) * scale * scale[:, None]
+        gram[:, 0], gram[-1] = gram[0], gram[:, -1]
+        gram *= scale
+        gram *= scale[:, None]
         return np.asarray(gram[1 - self.first :, 1 - self.first :])
 
     def times(self, coefficients: Floats) -> Floats:

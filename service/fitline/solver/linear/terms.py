@@ -42,6 +42,8 @@ def count_terms(
     categories: Sequence[int | None], degree: int, intercept: bool, highest: Powers = NO_CAPS
 ) -> int:
     """How many terms `polynomial_terms` would list, without listing them."""
+    if degree == 1:
+        return len(categories) + intercept
     joined = [(column, key) for column, key in enumerate(categories) if highest.get(column) != 0]
     choices = [[1, n] for n in Counter(key for _, key in joined if key is not None).values()]
     choices += [[1] * (1 + highest.get(column, degree)) for column, key in joined if key is None]

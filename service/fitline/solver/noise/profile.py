@@ -31,6 +31,7 @@ _WILD_SQUARE = 9.0  # times the next
 _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0.2, 7, 32)])
 _FAN_SLOPES = np.append(_FAN_RATIOS - 1, _FAN_RATIOS**2 - 1)[:, None]
 _FEW_SLOPES = _FAN_SLOPES[2::4]  # enough to tell whether there is a fan, though not its shape
+_FACTORS = 48  # of the steepest fan, whose product stays within float64
 _JITTER = np.random.default_rng(0).random(_SAMPLE)
 
 
@@ -313,14 +314,17 @@ def _fan(bins: _Bins, slopes: Floats) -> _Candidate:
     shapes = slopes * ((bins.knots - first) / (bins.knots[..., -1:] - first))[..., None, :]
     shapes += 1
     shapes[..., : len(slopes) // 2, :] **= 2
-    logs = np.log(shapes)
-    levels = np.log(np.matvec(np.reciprocal(shapes, out=shapes), bins.sums) / n_rows)
-    gains = -(logs @ bins.counts + n_rows * levels) / 2
+    levels = np.log(np.matvec(1 / shapes, bins.sums) / n_rows)
+    if len(bins.counts) == n_rows:  # a product takes a sixth of the time of a logarithm
+        spreads = np.log(np.multiply.reduceat(shapes, range(0, n_rows, _FACTORS), -1)).sum(axis=-1)
+    else:
+        spreads = np.log(shapes) @ bins.counts
+    gains = -(spreads + n_rows * levels) / 2
     shares = np.exp(gains - (most := gains.max(axis=-1))[..., None])
     total = shares.sum(axis=-1)
 
     def shape() -> tuple[Floats, Floats]:
-        mean = shares @ (each := logs + levels[:, None]) / total
+        mean = shares @ (each := np.log(shapes) + levels[:, None]) / total
         return np.exp(mean), 2 / (shares @ np.square(each - mean) / total + 2 / n_rows)
 
     return _Candidate(most + np.log(total / len(slopes)) + 1, True, shape)
