@@ -23,7 +23,7 @@ def highest_powers(training: Training, degree: int, sparing: bool = False) -> Po
     design, highest, position = training.design, dict[int, int](), 0
     if degree == 1 or design.n_predictors == 1:
         return highest
-    n_quantities = sum(factor.is_quantity for factor in design.factor_of_predictor)
+    n_quantities = design.is_indicator.count(False)
     own_terms = count_terms([None] * n_quantities, degree - 1, intercept=True) if sparing else 0
     for factor, values in zip(design.factors, training.columns, strict=True):
         if factor.is_quantity and len(np.unique(values[:_GLIMPSE])) <= degree:

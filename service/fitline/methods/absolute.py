@@ -1,6 +1,7 @@
 """Least absolute deviations: the conditional median."""
 
 import math
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -28,15 +29,18 @@ class Absolute(IterativeMethod):
         return "absolute loss"
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
-        design, start, best = self.optimise(training, least_absolute)
-        curve, whitened = (
-            start.curve(best.coefficients),
-            start.problem.errors.whiten(best.residuals),
-        )
-        report = linear_report(training, design, curve, best.residuals)
-        report.metrics |= error_sizes(start, best.residuals)
-        report.metrics["sum_abs_residuals"] = at_unit_weight(start, np.abs(whitened).sum())
-        report.notices += exactness_notice(training, start)
-        return FittedCurve(
-            self, design, Noise.even(math.nan, start.df_residual), curve, None
-        ), report
+        return fit_quantile(self, training, 0.5, "sum_abs_residuals", 2)
+
+
+def fit_quantile(
+    method: IterativeMethod, training: Training, quantile: float, metric: str, factor: float = 1
+) -> tuple[FittedCurve, Report]:
+    """The sum of the losses, times `factor`, is reported as `metric`."""
+    design, start, best = method.optimise(training, partial(least_absolute, quantile=quantile))
+    curve, whitened = start.curve(best.coefficients), start.problem.errors.whiten(best.residuals)
+    report = linear_report(training, design, curve, best.residuals)
+    losses = np.maximum(quantile * whitened, (quantile - 1) * whitened)
+    report.metrics |= error_sizes(start, best.residuals)
+    report.metrics[metric] = at_unit_weight(start, factor * losses.sum())
+    report.notices += exactness_notice(training, start)
+    return FittedCurve(method, design, Noise.even(math.nan, start.df_residual), curve, None), report

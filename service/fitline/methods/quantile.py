@@ -1,22 +1,16 @@
 """Quantile regression: the curve that has a given share of the rows beneath it."""
 
-import math
-from functools import partial
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from fitline.design.training import Training
 from fitline.fields import expecting
+from fitline.methods.absolute import fit_quantile
 from fitline.methods.base import Needs
 from fitline.methods.linear import FittedCurve, IterativeMethod
-from fitline.methods.linear_report import exactness_notice, linear_report
 from fitline.methods.report import Report
 from fitline.notices import notice
-from fitline.solver.linear.absolute import least_absolute
-from fitline.solver.linear.inference import at_unit_weight, error_sizes
-from fitline.solver.noise import Noise
 
 _FEWEST_BEYOND = 1  # rows for each term
 
@@ -38,27 +32,13 @@ class Quantile(IterativeMethod):
         return f"quantile {self.quantile:g}"
 
     def fit(self, training: Training, needs: Needs) -> tuple[FittedCurve, Report]:
-        design, start, best = self.optimise(
-            training, partial(least_absolute, quantile=self.quantile)
-        )
-        curve, whitened = (
-            start.curve(best.coefficients),
-            start.problem.errors.whiten(best.residuals),
-        )
-        report = linear_report(training, design, curve, best.residuals)
+        fitted, report = fit_quantile(self, training, self.quantile, "sum_quantile_loss")
         report.fields["quantile"] = self.quantile
-        losses = np.maximum(self.quantile * whitened, (self.quantile - 1) * whitened)
-        report.metrics |= error_sizes(start, best.residuals)
-        report.metrics["sum_quantile_loss"] = at_unit_weight(start, losses.sum())
-        report.notices += exactness_notice(training, start)
-        if min(self.quantile, 1 - self.quantile) * len(whitened) < _FEWEST_BEYOND * len(
-            design.terms
-        ):
+        n_beyond = min(self.quantile, 1 - self.quantile) * training.n_rows
+        if n_beyond < _FEWEST_BEYOND * len(fitted.design.terms):
             report.notices += notice(
                 "thin_support",
                 "So few rows lie beyond this quantile that the curve rests on the outermost ones, "
                 "and is likely to fall short of it. Fit more rows, or a quantile nearer to 0.5.",
             )
-        return FittedCurve(
-            self, design, Noise.even(math.nan, start.df_residual), curve, None
-        ), report
+        return fitted, report

@@ -1,6 +1,7 @@
 """Rows in blocks that stay in cache between the steps of a pass."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import chain
 from typing import TypeVar
 
@@ -35,9 +36,18 @@ def map_slices(
     """`n_terms` says what a row costs: as much as so many columns would."""
     if len(blocks) < 2:
         return list(map(work, blocks))
-    size = blocks[-1].stop * n_terms // len(blocks)
+    size = blocks[0].stop * n_terms
     parts = in_parts(lambda some: list(map(work, blocks[some])), len(blocks), size)
     return list(chain.from_iterable(parts))
+
+
+def sum_slices(work: Callable[[slice], Floats], blocks: list[slice], n_terms: int) -> Floats:
+    """As `map_slices`, but the results are added up as they come."""
+
+    def of_part(some: slice) -> Floats:
+        return reduce(np.add, map(work, blocks[some]))
+
+    return reduce(np.add, in_parts(of_part, len(blocks), blocks[0].stop * n_terms))
 
 
 def fill_blocks(work: Callable[[slice], Floats], n_rows: int, n_terms: int) -> Floats:

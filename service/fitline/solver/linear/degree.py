@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.blocks import row_blocks
-from fitline.solver.cores import in_parts
+from fitline.solver.blocks import map_slices, row_blocks
 from fitline.solver.distributions import f_p_value
 from fitline.solver.linear.factorisation import DependentTermsError
 from fitline.solver.linear.solution import Solution
@@ -130,9 +129,7 @@ def _tallies(nests: list[_Nest], ties: Ties | None) -> Iterator[_Tally]:
             weights = np.ones(missed.shape[1]) if errors.weights is None else errors.weights[rows]
             return _tally(errors.weights is None, np.square(missed, out=missed), weights)
 
-        size = blocks[0].stop * n_terms
-        for tallies in in_parts(lambda some: [*map(of_block, blocks[some])], len(blocks), size):
-            yield from tallies
+        yield from map_slices(of_block, blocks, n_terms)
         return
     totals, members = ties.total(errors.weights), np.empty(ties.n_groups, np.intp)
     members[ties.group] = np.arange(problem.n_rows)

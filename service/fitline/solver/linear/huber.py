@@ -1,14 +1,13 @@
 """Huber's M-estimate with the scale re-estimated at each step, as in R's MASS::rlm."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
 from fitline.errors import InvalidInputError
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.blocks import map_blocks
+from fitline.solver.blocks import row_blocks, sum_slices
 from fitline.solver.double_double import WIDE_NOISE, Wide
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.products import squared
@@ -90,7 +89,7 @@ def _curvature(design: Floats, residuals: Floats, scale: float, share: float) ->
         weights = (1 - (1 - share) * (sizes > bound)) * bound / sizes
         return squared(design[:, rows] * np.sqrt(weights))
 
-    return reduce(np.add, map_blocks(of_block, len(residuals), len(design)))
+    return sum_slices(of_block, list(row_blocks(*design.T.shape)), len(design))
 
 
 def _covariance_root(start: Solution, standardised: Floats, scale: float) -> Wide:

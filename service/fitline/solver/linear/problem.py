@@ -9,9 +9,8 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.blocks import fill_blocks
+from fitline.solver.blocks import fill_blocks, sum_slices
 from fitline.solver.caching import cached_property
-from fitline.solver.cores import in_parts
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.basis import Basis, bounding_exponent, rough_centre
 from fitline.solver.linear.by_level import additive_categories
@@ -104,12 +103,7 @@ class LinearProblem:
 
     def sum_blocks(self, work: Callable[[slice], Floats]) -> Floats:
         """Over the rows that it holds, whose errors are independent."""
-        blocks = list(self.blocks())
-
-        def of_part(some: slice) -> Floats:
-            return reduce(np.add, map(work, blocks[some]))
-
-        return reduce(np.add, in_parts(of_part, len(blocks), blocks[0].stop * self.n_terms))
+        return sum_slices(work, list(self.blocks()), self.n_terms)
 
     def augmented_blocks(self) -> Iterator[tuple[slice, Floats]]:
         """The transposed design with y beneath it, (terms + 1, m), in one reused buffer."""

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
-from fitline.solver.blocks import row_blocks
+from fitline.solver.blocks import fill_blocks, row_blocks
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import ALL_ROWS
 from fitline.solver.linear.level_drift import earlier_products
@@ -171,8 +171,8 @@ def _variance_shares(profile: Profile, directions: Floats, solution: Solution) -
     problem = solution.problem
     levels = solution.levels
     of_terms = solution.factor.r_inverse.hi @ directions.T if levels else directions
-    long_blocks = row_blocks(len(problem.y), 1)
-    variances = np.concatenate([ratios_at(profile, solution, rows) ** 2 for rows in long_blocks])
+    _ = solution.residuals  # or each thread would compute them
+    variances = fill_blocks(lambda at: ratios_at(profile, solution, at) ** 2, len(problem.y), 4)
 
     def of_block(rows: slice) -> Floats:
         if levels:
