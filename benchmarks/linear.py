@@ -9,7 +9,8 @@ import pyfixest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.polynomial import Polynomial
-from sklearn.linear_model import LassoCV, LinearRegression, Ridge, RidgeCV
+from scipy.signal import lfilter
+from sklearn.linear_model import HuberRegressor, LassoCV, LinearRegression, Ridge, RidgeCV
 
 import fitline
 from benchmarks.measure import Row, as_a_fit_runs, cost, in_turn, speedup
@@ -178,6 +179,14 @@ def categories():
     )
     work = "1e6 rows, categories of 900 and 20 levels, 5 numbers"
     yield speedup(work, "pyfixest `feols`, which reports no levels", *times, 2)
+    data["y"] += lfilter([1], [1, -0.8], rng.normal(0, 5, len(y)))
+    times = in_turn(
+        fitting(data=data, formula="y ~ a + b + c + d + e + factor(shop)"),
+        lambda: pyfixest.feols("y ~ a + b + c + d + e | shop", data, vcov="iid"),
+        rounds=2,
+    )
+    work = "1e6 rows, 900 levels, 5 numbers, with drifting noise"
+    yield speedup(work, "pyfixest `feols`, which does not allow for it", *times)
 
 
 def formulas():
@@ -200,6 +209,8 @@ def other_methods():
     x, y = linear_data(100, 2000)
     times = in_turn(fitting(x, y, penalty="ridge"), partial(RidgeCV().fit, x, y))
     yield speedup("automatic ridge, 100×2,000", "scikit-learn `RidgeCV`", *times)
+    times = in_turn(fitting(x, y, penalty="lasso"), partial(LassoCV().fit, x, y), rounds=2)
+    yield speedup("automatic lasso, 100×2,000", "scikit-learn `LassoCV`", *times)
 
     x, y = linear_data(10**5, 10)
     times = in_turn(
@@ -208,6 +219,16 @@ def other_methods():
         rounds=3,
     )
     yield speedup("the 0.9 quantile, 1e5×10", "statsmodels `QuantReg`", *times, 3)
+    ours, *peers = in_turn(
+        fitting(x, y, loss="huber"),
+        lambda: sm.RLM(y, sm.add_constant(x)).fit().bse,
+        partial(HuberRegressor().fit, x, y),
+        rounds=2,
+    )
+    for name, theirs in zip(
+        ("statsmodels `RLM`", "scikit-learn `HuberRegressor`"), peers, strict=True
+    ):
+        yield speedup("Huber loss, 1e5×10", name, ours, theirs)
     ours, theirs = in_turn(
         as_a_fit_runs(lambda: fit_resistant(least_absolute, x, y, linear_terms(x))),
         lambda: sm.QuantReg(y, sm.add_constant(x)).fit(),
