@@ -274,3 +274,23 @@ def test_what_only_the_files_together_show_is_refused(tmp_path, first, second, c
         for data in (folder, tmp_path / "whole.csv")
     )
     assert apart.coefficients == pytest.approx(whole.coefficients)
+
+
+def test_every_line_of_a_list_is_counted_from_the_start_of_its_file(tmp_path):
+    lines = FRAME.select("a", "b", "y").write_csv().splitlines()
+    lines[25_000] = lines[25_005] = lines[25_010] = "# a note"
+    model = fitline.fit(data=folder_of(tmp_path, "\n".join(lines)))
+    assert model.warnings[0]["message"].endswith("notes: lines 25001, 25006, 25011.")
+
+
+def test_a_cell_that_speaks_of_a_line_is_quoted_as_it_is(tmp_path):
+    lines = FRAME.select("a", "b", "y").write_csv().splitlines()
+    lines[25_000] = "1,Ann's line 7,3"
+    detail = refusal(folder_of(tmp_path, "\n".join(lines)))
+    assert "At line 25001, column 'b', 'Ann's line 7' is not" in detail
+
+
+def test_a_file_of_one_unreadable_row_is_not_taken_for_an_empty_one(tmp_path):
+    folder = folder_of(tmp_path, "1.5 100 / 2.5 104 / 3.5 111", "5 120")
+    assert "part-1.csv: Line 1, '5 120', could be one number or several" in refusal(folder)
+    assert fitline.fit(data=folder, delimiter="space").n_used == 4

@@ -12,6 +12,7 @@ from fitline.errors import Fault, FitlineError, InvalidInputError, UnreadableTab
 from fitline.limits import NO_LIMITS
 from fitline.notices import Notice, notice
 from fitline.tables.files.formats.typed import count_parquet_rows, read_parquet_rows
+from fitline.tables.files.layout import NoRowsError
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.reader import FileTable, format_of, read_table
 from fitline.tables.names import name_key
@@ -22,7 +23,8 @@ _PACKED_TABLE = re.compile(
     r"\.(?:csv|tsv|parquet)\.(?:bz2|zst|xz|lz4|zip|snappy|deflate|gz)$", re.I
 )
 _GLIMPSE_BYTES = 2**18
-_LINE = re.compile(r"\b([Ll]ines? )([0-9]+)")
+# A quoted cell or name is matched too, so that "line 7" within it stays as it is.
+_LINES = re.compile(r"(?s)\B'.*?'\B|\b([Ll]ine [0-9]+|[Ll]ines [0-9]+(?:, [0-9]+)*)")
 _CELLS_OF_A_ROW = 8  # at the least: its residual, its leverage and so on
 _BYTES_PER_CELL = 4  # of text, for the same memory once it is read
 
@@ -85,12 +87,12 @@ class TextLines(Portion):
         return read_table(data, options, NO_LIMITS)
 
     def in_file(self, words: str) -> str:
-        def moved(found: re.Match[str]) -> str:
-            line = int(found[2])
-            return f"{found[1]}{line + self.lines_between * (line > above)}"
+        def moved(number: re.Match[str]) -> str:
+            line = int(number[0])
+            return str(line + self.lines_between * (line > above))
 
         above = self.head.count(b"\n")
-        return _LINE.sub(moved, words)
+        return _LINES.sub(lambda m: re.sub("[0-9]+", moved, m[1]) if m[1] else m[0], words)
 
 
 def list_files(paths: Sequence[Path]) -> tuple[list[Path], list[Notice]]:
@@ -158,9 +160,10 @@ def _has_no_rows(text: bytes, options: ReadOptions) -> bool:
     if len(text.strip().splitlines()) > 1:
         return False
     try:
-        return not read_table(text, options, NO_LIMITS).n_rows
-    except UnreadableTableError:
+        read_table(text, options, NO_LIMITS)
+    except NoRowsError:
         return True
+    return False
 
 
 def _tables_in(folder: Path) -> tuple[list[Path], list[Notice]]:

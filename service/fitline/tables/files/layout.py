@@ -10,9 +10,13 @@ from fitline.tables.files.head import Row, core
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.shape import Shape, is_detail, is_note
 
-_EMPTY = "The file is empty. Send a table with at least one row."
+EMPTY_FILE = "The file is empty. Send a table with at least one row."
 _YEARS = range(1900, 2101)
 _COUNTED = 4  # rows
+
+
+class NoRowsError(UnreadableTableError):
+    """There is nothing where the names or the data should be."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def find_layout(head: list[Row], options: ReadOptions, is_spaced: bool = False) 
     header, span = options.header, options.line_range
     rows = [row for row in head if span is None or row.line in span]
     if not rows:
-        raise UnreadableTableError(f"There is no row on lines {options.lines}." if span else _EMPTY)
+        raise NoRowsError(f"There is no row on lines {options.lines}." if span else EMPTY_FILE)
     if header is not None and not isinstance(header, bool):
         names = _row_on_line(head, header)
         below = [row for row in rows if row.line > header]
@@ -147,7 +151,7 @@ def _around(rows: list[Row], header: Row, shape: Shape, guesses: bool = True) ->
         header = below.pop(0) if is_text or _is_numbered_header(lower, below[1:]) else header
     trim = list(takewhile(lambda row: guesses and (row.is_rule or shape.is_units(row)), below))
     if len(trim) == len(below):
-        raise UnreadableTableError(
+        raise NoRowsError(
             f"There are no rows below the column names on line {header.line}. Add the data, or "
             "set `header` to false if that line is data."
         )
@@ -167,7 +171,7 @@ def _row_on_line(head: list[Row], line: int) -> Row:
     for row in head:
         if row.line == line:
             return row
-    raise UnreadableTableError(
+    raise NoRowsError(
         f"No row starts on line {line}. Set `header` to the line of the column names.", "/header"
     )
 

@@ -11,6 +11,7 @@ from fitline.tables.cells.spelling import NO_READING, kind_of
 from fitline.tables.cells.table import CellTable
 from fitline.tables.files.grid import Grid
 from fitline.tables.files.head import YEARS, Row
+from fitline.tables.files.layout import EMPTY_FILE, NoRowsError
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.names import default_names, name_key
 from fitline.tables.table import Place
@@ -26,7 +27,7 @@ class FileTable(CellTable):
 
     def __init__(self, grid: Grid, options: ReadOptions):
         if not grid.columns or not len(grid.lines):
-            raise UnreadableTableError("The file is empty. Send a table with at least one row.")
+            raise NoRowsError(EMPTY_FILE)
         self.options = options
         self.reading = grid.reading
         self.is_handwritten = grid.reading.format in ("csv", "xlsx")
