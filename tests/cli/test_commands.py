@@ -99,3 +99,9 @@ def test_groups_are_tabulated_and_inverted(run, tmp_path):
     assert [(row["key.lot"], float(row["x"])) for row in rows] == [("a", 3), ("b", 2)]
     answer = json.loads(run("inverse m.json 3 9 --group b --json").stdout)
     assert answer["x"] == pytest.approx([1, 3])
+
+
+def test_standard_input_and_output_are_not_one_file(run, tmp_path):
+    fitline.fit([1, 2, 3], [2, 4, 6]).save(tmp_path / "m.json")
+    (row,) = csv.DictReader(io.StringIO(run("predict m.json - -o -", input="x\n5\n").stdout))
+    assert float(row["prediction"]) == pytest.approx(10)

@@ -49,7 +49,7 @@ def read_input(path: Path, options: ReadOptions) -> FileTable:
 
 def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
     """Before the work, so that none of it is lost, and neither is an input."""
-    taken = [path.resolve() for path in inputs]
+    taken = [path.resolve() for path in inputs if path != _STANDARD_STREAM]
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InvalidInputError(f"Writing to {path} would overwrite a file of this command.")
