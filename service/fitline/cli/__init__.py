@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
@@ -11,6 +12,7 @@ from fitline.errors import FitlineError
 from fitline.text import plain
 from fitline.threads import use_one_blas_thread
 
+Command = Callable[[argparse.Namespace], None]
 _COMMANDS = {
     "fit": "fit a model to a file, and print its table",
     "predict": "predict the rows of a file with a saved model",

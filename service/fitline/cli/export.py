@@ -1,16 +1,16 @@
 """`fitline export`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from fitline.cli.flags import check_outputs, write_output
+from fitline.cli import Command
+from fitline.cli.files import check_outputs, write_output
 from fitline.export import Language, to_code
 from fitline.model.any_model import from_file, lone
 
 
-def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
+def configure(parser: ArgumentParser) -> Command:
     parser.description = "Write a linear model as code that needs no library."
     parser.add_argument("model", type=Path, help="a saved or exported model")
     parser.add_argument("--format", choices=get_args(Language), required=True)

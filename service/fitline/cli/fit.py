@@ -2,17 +2,11 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
-from fitline.cli.flags import (
-    add_flags,
-    check_outputs,
-    read_flags,
-    read_input,
-    table_format,
-    write_output,
-)
+from fitline.cli import Command
+from fitline.cli.files import STANDARD_STREAM, check_outputs, read_input, table_format, write_output
+from fitline.cli.flags import add_flags, read_flags
 from fitline.errors import InvalidInputError
 from fitline.fields import to_json
 from fitline.library.summary import summarise
@@ -26,7 +20,7 @@ from fitline.progress import Step, progress
 from fitline.validation import validate
 
 
-def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
+def configure(parser: ArgumentParser) -> Command:
     parser.description = "Fit a model to a file, or to many, and print its table."
     parser.add_argument(
         "files",
@@ -48,7 +42,7 @@ def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
 
 def _run(arguments: Namespace) -> None:
     options, plot = read_flags(TableFitOptions, arguments), _plot_options(arguments)
-    if str(arguments.output) == "-":
+    if arguments.output == STANDARD_STREAM:
         raise InvalidInputError("-o needs the name of a file. Standard output has the table.")
     if options.diagnostics and not (arguments.json or arguments.output):
         raise InvalidInputError("The table has no diagnostics. Add --json to see them.")

@@ -2,10 +2,11 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
-from fitline.cli.flags import add_flags, read_flags, write_output
+from fitline.cli import Command
+from fitline.cli.files import write_output
+from fitline.cli.flags import add_flags, read_flags
 from fitline.fields import to_json
 from fitline.library.summary import warning_lines
 from fitline.model.any_model import from_file, invert
@@ -14,7 +15,7 @@ from fitline.tables.json_table import json_table
 from fitline.tables.roles import lone_series
 
 
-def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
+def configure(parser: ArgumentParser) -> Command:
     parser.description = "Write the x behind each y, with its interval, as CSV."
     parser.add_argument("model", type=Path, help="a saved or exported model")
     parser.add_argument("y", type=float, nargs="+", help="a measured value, or a level to reach")

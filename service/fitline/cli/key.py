@@ -3,7 +3,8 @@
 import sys
 from argparse import ArgumentParser
 
-from fitline.cli.serve import Command, with_settings
+from fitline.cli import Command
+from fitline.cli.serve import with_settings
 from fitline.settings import Settings, data_directory
 from fitline.store.keys import KeptKey
 

@@ -2,17 +2,11 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
-from fitline.cli.flags import (
-    add_flags,
-    check_outputs,
-    read_flags,
-    read_input,
-    table_format,
-    write_output,
-)
+from fitline.cli import Command
+from fitline.cli.files import check_outputs, read_input, table_format, write_output
+from fitline.cli.flags import add_flags, read_flags
 from fitline.fields import to_json
 from fitline.library.summary import warning_lines
 from fitline.model.any_model import from_file
@@ -21,7 +15,7 @@ from fitline.model.options import TablePredictOptions
 from fitline.progress import progress
 
 
-def configure(parser: ArgumentParser) -> Callable[[Namespace], None]:
+def configure(parser: ArgumentParser) -> Command:
     parser.description = "Write a file's rows as CSV, each with its prediction."
     parser.add_argument("model", type=Path, help="a saved or exported model")
     parser.add_argument("file", type=Path, help="a table, or - for standard input")

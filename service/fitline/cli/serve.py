@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import CliSettingsSource
 
+from fitline.cli import Command
 from fitline.settings import (
     METRICS_FOLDER_VARIABLE,
     Settings,
@@ -22,7 +23,6 @@ from fitline.settings import (
     variable_for,
 )
 
-Command = Callable[[Namespace], None]
 _OTHER_FILES = 2048  # among them, connections that are being refused
 
 
