@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ import numpy as np
 from pydantic import FailFast, FiniteFloat, Strict, TypeAdapter, ValidationError
 
 from fitline.errors import InvalidInputError, excerpt, listing, pointer_to, shorten
+from fitline.solver.caching import cached_property
 from fitline.solver.ranges import finite_ranges
 from fitline.tables.cells.column import Cells, array_cells, list_cells
 from fitline.tables.cells.table import CellTable
@@ -44,7 +44,7 @@ def json_table(value: Any, field: str, nan_is_missing: bool = False) -> CellTabl
     if not isinstance(value, (*_LISTS, dict)):
         value = [value]
     if not len(value):
-        raise InvalidInputError(f"{field} is empty. Send at least one row.", f"/{field}")
+        raise _no_rows(field)
     if isinstance(value, dict):
         return _Columns(value, field, nan_is_missing)
     if isinstance(value, np.ndarray) and value.dtype.names:
@@ -61,6 +61,21 @@ def describe(cell: Any) -> str:
     if isinstance(cell, int | float):
         return "a number"
     return "an object" if isinstance(cell, dict) else "a list"
+
+
+def _no_rows(field: str) -> InvalidInputError:
+    return InvalidInputError(f"{field} is empty. Send at least one row.", f"/{field}")
+
+
+def _wrong_length(cells: Any, length: int) -> str | None:
+    """What it has or is, unless it is a list of that length."""
+    if not isinstance(cells, _LISTS):
+        return f"is {describe(cells)}"
+    return None if len(cells) == length else f"has {len(cells)}"
+
+
+def _in_record(field: str, row: int, key: str) -> Place:
+    return Place(pointer_to(field, row, key), f"{field}[{row}].{shorten(key)}")
 
 
 def _cells(column: Any, nan_is_missing: bool) -> Cells:
@@ -114,10 +129,8 @@ class _Rows(CellTable):
         return Place(f"/{self._field}/{row}/{index}", f"{self._field}[{row}][{index}]")
 
     def _require_equal_rows(self) -> None:
-        for row, cells in enumerate([] if self._is_flat else self._rows):
-            is_list = isinstance(cells, _LISTS)
-            if not is_list or len(cells) != len(self._rows[0]):
-                found = f"has {len(cells)}" if is_list else f"is {describe(cells)}"
+        for row, cells in enumerate(self._rows):
+            if found := _wrong_length(cells, len(self._rows[0])):
                 raise InvalidInputError(
                     f"{self._field} is ragged: row 0 has {len(self._rows[0])} values, and row "
                     f"{row} {found}. Give every row the same length.",
@@ -175,7 +188,7 @@ class _Records(CellTable):
     def place(self, row: int, index: int) -> Place:
         keys = self._spellings[index]
         key = str(next((key for key in keys if key in self._records[row]), keys[0]))
-        return Place(pointer_to(self._field, row, key), f"{self._field}[{row}].{shorten(key)}")
+        return _in_record(self._field, row, key)
 
     def _cell(self, row: int, keys: set[str]) -> Any:
         present = [key for key in self._records[row] if key in keys]
@@ -209,13 +222,11 @@ class _Columns(CellTable):
             self._given = [[cell] for cell in self._given]
         self.n_rows = max(len(cells) for cells in self._given if isinstance(cells, _LISTS))
         if not self.n_rows:
-            raise InvalidInputError(f"{field} is empty. Send at least one row.", f"/{field}")
+            raise _no_rows(field)
 
     def given(self, index: int) -> Cells:
         cells = self._given[index]
-        is_list = isinstance(cells, _LISTS)
-        if not is_list or len(cells) != self.n_rows:
-            found = f"has {len(cells)}" if is_list else f"is {describe(cells)}"
+        if found := _wrong_length(cells, self.n_rows):
             raise InvalidInputError(
                 f"The longest column of {self._field} has {self.n_rows} values, and "
                 f"{excerpt(self.names[index])} {found}. Send lists of equal length.",
@@ -237,5 +248,4 @@ class _NumberRecords(_Columns):
         super().__init__({key: records[key] for key in records.dtype.names or ()}, field, False)
 
     def place(self, row: int, index: int) -> Place:
-        key = self._keys[index]
-        return Place(pointer_to(self._field, row, key), f"{self._field}[{row}].{shorten(key)}")
+        return _in_record(self._field, row, self._keys[index])

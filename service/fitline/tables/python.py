@@ -9,7 +9,8 @@ import numpy as np
 
 from fitline.errors import InvalidInputError, listing
 from fitline.tables.cells.coded import CodedTexts
-from fitline.tables.cells.column import Cells, array_cells, is_utc, list_cells, period_starts
+from fitline.tables.cells.column import Cells, array_cells, list_cells
+from fitline.tables.cells.frame_times import is_utc, period_starts
 from fitline.tables.cells.table import CellTable
 from fitline.tables.json_table import Unread, json_table
 
@@ -45,10 +46,13 @@ def _named_columns(value: Any) -> list[tuple[Any, Any]] | None:
     return [(name, value)] if isinstance(name, str) and name else None
 
 
+def _is_arrow(value: Any) -> bool:
+    return hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
+
+
 def _is_series(value: Any) -> bool:
     """Of pandas, polars or Arrow."""
-    is_arrow = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
-    return isinstance(value, Sized) and (is_arrow or hasattr(value, "isna"))
+    return isinstance(value, Sized) and (_is_arrow(value) or hasattr(value, "isna"))
 
 
 def _rows(value: Any, field: str) -> Any:
@@ -69,7 +73,7 @@ def _column(value: Any) -> Any:
     """A list, an array, Cells, or a lone value."""
     if hasattr(value, "isna") and hasattr(value, "dtype"):
         return _pandas_cells(value)
-    if hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__"):
+    if _is_arrow(value):
         import polars as pl
 
         from fitline.tables.cells.series import series_cells

@@ -1,17 +1,14 @@
 """Which type a column is meant to have, whatever is wrong with some of its cells."""
 
-import re
 from collections import Counter
 
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.date_formats import parse_with_format
 from fitline.tables.cells.number_dates import are_dates
-from fitline.tables.cells.spelling import NO_READING, CellKind, are_plain, kind_of
+from fitline.tables.cells.spelling import VALUE_KINDS, CellKind, are_plain, is_no_reading, kind_of
 from fitline.tables.columns import ColumnType
 
 _TYPE_OF_ARRAY: dict[str, ColumnType] = {"M": "time", "m": "duration"}
-_VALUE_TYPES: tuple[ColumnType, ...] = ("number", "time", "duration")
-_is_no_reading = re.compile(NO_READING).fullmatch
 
 
 def guess_type(cells: Cells, date_format: str | None, compact: bool) -> ColumnType:
@@ -27,10 +24,10 @@ def guess_type(cells: Cells, date_format: str | None, compact: bool) -> ColumnTy
     if not date_format and (typed or are_plain(texts)):
         return "number"
     kinds = Counter[str](_kind(text, date_format) for text in texts)
-    n_values = sum(kinds[kind] for kind in _VALUE_TYPES)
+    n_values = sum(kinds[kind] for kind in VALUE_KINDS)
     if 0 < n_values < kinds["text"]:  # most samples of a trace element may be <LOD
-        kinds["text"] -= sum(map(bool, map(_is_no_reading, texts)))
-    return "category" if kinds["text"] > n_values else max(_VALUE_TYPES, key=kinds.__getitem__)
+        kinds["text"] -= sum(map(bool, map(is_no_reading, texts)))
+    return "category" if kinds["text"] > n_values else max(VALUE_KINDS, key=kinds.__getitem__)
 
 
 def _kind(text: str, date_format: str | None) -> CellKind:

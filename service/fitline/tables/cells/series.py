@@ -5,15 +5,17 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
 from fitline.solver.cores import in_parts
 from fitline.tables.cells.coded import CodedTexts
-from fitline.tables.cells.column import Cells, is_utc, period_starts
+from fitline.tables.cells.column import Cells
+from fitline.tables.cells.frame_times import is_utc, period_starts
 from fitline.tables.cells.spelling import NOT_PLAIN, Mark
 from fitline.tables.cells.texts import ListTexts, Packed, Texts
 

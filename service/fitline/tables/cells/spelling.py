@@ -5,6 +5,7 @@ from typing import Literal
 
 Mark = Literal[".", ","]
 CellKind = Literal["empty", "gap", "number", "time", "duration", "text"]
+VALUE_KINDS: tuple[Literal["number", "time", "duration"], ...] = ("number", "time", "duration")
 
 # A dash is not here: accountants write it for zero.
 MISSING = r"(?i:|na|n/a|n\.a\.|[+-]?nan|nat|null|none|<na>|undefined|missing|\\n|\.+|\?+|\*+|:)"
@@ -77,7 +78,8 @@ DURATION = re.compile(
     r"(?::(?P<seconds>[0-9]{2}))?(?:[.,](?P<fraction>[0-9]+))?"
 )
 # What stands in an observation for a value that was not measured: -, <LOD, n.d.
-NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥][^<>]+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
+_NO_READING = r"(?i:[-\u2013\u2014]+|[<>≤≥][^<>]+|n\.?[dq]\.?|bdl|b[lq][lq]|l?lo[dq])"
+is_no_reading = re.compile(_NO_READING).fullmatch
 
 _DIGITS = f"(?:{'|'.join(NUMBER_WITH.values())})"
 _AMOUNT = f"[+-]?(?:{CURRENCY}) ?{_DIGITS}|{_DIGITS} ?(?:{CURRENCY})"

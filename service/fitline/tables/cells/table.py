@@ -97,14 +97,8 @@ class CellTable(Table):
         column_type = "number" if expected is None and self.cells(index).are_flags else guessed
         try:
             column = self._read(index, column_type)
-            if self.is_handwritten and isinstance(column, Numbers):
+            if self.is_handwritten:
                 self._refuse_disguises(index, column, is_guessed=expected is None)
-            if (
-                self.is_handwritten
-                and isinstance(column, Times)
-                and not self.options.codes_are_real
-            ):
-                refuse_placeholders(column.values, self.cells(index))
             if expected is None and isinstance(column, Times) and self._date_format:
                 refuse_open_century(column.values, self.cells(index), self._date_format)
         except BadCellsError as bad:
@@ -172,15 +166,17 @@ class CellTable(Table):
         self._columns[index, column_type] = column
         return column
 
-    def _refuse_disguises(self, index: int, column: Numbers, is_guessed: bool) -> None:
-        if column.type == "duration":
+    def _refuse_disguises(self, index: int, column: Column, is_guessed: bool) -> None:
+        if isinstance(column, Durations):
             if is_guessed:
                 refuse_midnight(column.values)
-            return
-        if is_guessed and not self.options.decimal and not self._date_format:
-            refuse_dotted_months(self.cells(index), self.decimal_marks)
-        if not self.options.codes_are_real:
-            refuse_codes(column.values)
+        elif isinstance(column, Numbers):
+            if is_guessed and not self.options.decimal and not self._date_format:
+                refuse_dotted_months(self.cells(index), self.decimal_marks)
+            if not self.options.codes_are_real:
+                refuse_codes(column.values)
+        elif isinstance(column, Times) and not self.options.codes_are_real:
+            refuse_placeholders(column.values, self.cells(index))
 
     def _refusal(self, index: int, bad: BadCellsError, is_guessed: bool) -> FitlineError:
         faults = []

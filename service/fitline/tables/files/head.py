@@ -8,11 +8,10 @@ from itertools import islice
 
 from fitline.errors import UnreadableTableError
 from fitline.solver.caching import cached_property
-from fitline.tables.cells.spelling import CellKind, kind_of
+from fitline.tables.cells.spelling import VALUE_KINDS, CellKind, kind_of
 
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 YEARS = 1700, 2200  # a nameless column within these means something
-VALUE_KINDS: tuple[CellKind, ...] = ("number", "time", "duration")
 _HEAD_ROWS = 200
 _HEAD_CELLS = 20_000  # past these, a wide table gets by with fewer rows
 _FEWEST_HEAD_ROWS = 20
@@ -32,6 +31,9 @@ class Row:
     @cached_property
     def kinds(self) -> list[CellKind]:
         return ["gap" if cell in self.gaps else kind_of(cell) for cell in self.cells]
+
+    def of_kind(self, wanted: CellKind) -> list[str]:
+        return [cell for cell, kind in zip(self.cells, self.kinds, strict=True) if kind == wanted]
 
     @property
     def filled(self) -> int:

@@ -203,7 +203,7 @@ def _names_years(row: Row, below: list[Row]) -> bool:
 
 
 def _counting_run(row: Row) -> list[int]:
-    cells = [cell for cell, kind in zip(row.cells, row.kinds, strict=True) if kind == "number"]
+    cells = row.of_kind("number")
     if not cells or not all(cell.isdecimal() and len(cell) <= 4 for cell in cells):
         return []
     numbers = [int(cell) for cell in cells]

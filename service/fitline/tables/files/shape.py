@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fitline.tables.cells.spelling import NO_READING, CellKind
-from fitline.tables.files.head import VALUE_KINDS, Row, usual_width
+from fitline.tables.cells.spelling import VALUE_KINDS, CellKind, is_no_reading
+from fitline.tables.files.head import Row, usual_width
 
 # In a table of two columns, only its words tell "Exported by,Ann" from a header.
 _ABOUT_THE_EXPORT = re.compile(
@@ -62,10 +62,8 @@ class Shape:
     def could_name(self, row: Row) -> bool:
         fits, misfits = self.count(row)
         # The only values may be row numbers, over which pandas and R leave a gap.
-        misfits += self.value_columns.keys() == {0} and row.kinds == [
-            "empty",
-            *["text"] * (self.n_cells - 1),
-        ]
+        starts_with_a_gap = row.kinds == ["empty", *["text"] * (self.n_cells - 1)]
+        misfits += starts_with_a_gap and self.value_columns.keys() == {0}
         if (self.value_columns and misfits <= fits) or row.is_rule or self._is_prose(row):
             return False
         if is_note(row) or is_detail(row):  # NumPy writes its header as a comment
@@ -74,10 +72,10 @@ class Shape:
 
     def is_units(self, row: Row) -> bool:
         """A sample called A with the reading M is not enough: it takes brackets, or two units."""
-        texts = [cell for cell, kind in zip(row.cells, row.kinds, strict=True) if kind != "empty"]
+        texts = [cell for cell in row.cells if cell]
         if row.n_values or "gap" in row.kinds or not self.count(row)[1]:
             return False
-        if all(re.fullmatch(NO_READING, text) for text in texts):
+        if all(map(is_no_reading, texts)):
             return False
         if all(_IN_BRACKETS.fullmatch(text) or text == "-" for text in texts):
             return True
@@ -90,8 +88,8 @@ class Shape:
         fits, misfits = self.count(row)
         if self._is_prose(row) and (is_set_apart or not fits):
             return True
-        texts = [cell for cell, kind in zip(row.cells, row.kinds, strict=True) if kind == "text"]
-        if fits or self.width == 1 or all(re.fullmatch(NO_READING, text) for text in texts):
+        texts = row.of_kind("text")
+        if fits or self.width == 1 or all(map(is_no_reading, texts)):
             return False
         if row.filled == 1:  # a lone word in a column of text may be a row that was cut short
             return (

@@ -1,13 +1,13 @@
 """A file's grid as a table of named columns, whose refusals name the line."""
 
 import re
-from functools import cached_property
 
 from fitline.errors import UnreadableTableError, excerpt
+from fitline.solver.caching import cached_property
 from fitline.tables.cells.column import Cells
 from fitline.tables.cells.formulas import restore
 from fitline.tables.cells.numbers import DecimalMarks
-from fitline.tables.cells.spelling import NO_READING, kind_of
+from fitline.tables.cells.spelling import is_no_reading, kind_of
 from fitline.tables.cells.table import CellTable
 from fitline.tables.files.grid import Grid
 from fitline.tables.files.head import YEARS, Row
@@ -113,8 +113,7 @@ class FileTable(CellTable):
         """Of its column's type, or a mark for one that was not measured."""
         texts = (cells.text(row) for cells in self._grid.columns)
         return any(
-            kind_of(text) in ("number", "gap", self.guess_type(at))
-            or re.fullmatch(NO_READING, text)
+            kind_of(text) in ("number", "gap", self.guess_type(at)) or is_no_reading(text)
             for at, text in enumerate(texts)
         )
 
@@ -124,7 +123,7 @@ class FileTable(CellTable):
         texts = [cells.text(row) for cells in self._grid.columns]
         # A sample's name is no evidence, and nor is "<LOD".
         return not Row(row, texts).n_values and any(
-            kind_of(text) == "text" and not re.fullmatch(NO_READING, text) and not self.is_text(at)
+            kind_of(text) == "text" and not is_no_reading(text) and not self.is_text(at)
             for at, text in enumerate(texts)
         )
 

@@ -80,19 +80,14 @@ def arrow_size(data: Content) -> Size:
 def arrow_metadata(data: Content) -> dict[str, str]:
     is_file = data[:6] == b"ARROW1"
     at = _field(data, _footer(data), 1) if is_file else _field(data, _target(data, 8), 2)
-    if not (at := _field(data, _target(data, at), 2)):
-        return {}
-    start = _target(data, at) + 4
-    places = range(start, start + 4 * _number(data, "<I", start - 4), 4)[:_MOST_KEYS]
+    places = _vector(data, _target(data, at), 2, 4)[:_MOST_KEYS]
     pairs = [_target(data, place) for place in places]
     return {_text(data, pair, 0): _text(data, pair, 1) for pair in pairs}
 
 
 def _text(data: Content, table: int, number: int) -> str:
-    if not (at := _field(data, table, number)):
-        return ""
-    start = _target(data, at) + 4
-    return data[start : start + _number(data, "<I", start - 4)].decode(errors="replace")
+    places = _vector(data, table, number, 1)
+    return data[places.start : places.stop].decode(errors="replace")
 
 
 def _footer(data: Content) -> int:
@@ -129,8 +124,14 @@ def _field(data: Content, table: int, number: int) -> int:
     return offset and table + offset
 
 
+def _vector(data: Content, table: int, number: int, item_size: int) -> range:
+    """Where the items of a field are. One that is absent has none."""
+    if not (at := _field(data, table, number)):
+        return range(0)
+    start = _target(data, at) + 4
+    return range(start, start + item_size * _number(data, "<I", start - 4), item_size)
+
+
 def _structures(data: Content, table: int, number: int, form: str) -> Iterator[tuple[int, ...]]:
-    if at := _field(data, table, number):
-        start = _target(data, at) + 4
-        length = _number(data, "<I", start - 4) * struct.calcsize(form)
-        yield from struct.iter_unpack(form, data[start : start + length])
+    places = _vector(data, table, number, struct.calcsize(form))
+    return struct.iter_unpack(form, data[places.start : places.stop])

@@ -13,8 +13,9 @@ import polars as pl
 
 from fitline.errors import UnreadableTableError, excerpt
 from fitline.solver.arrays import Indices, Mask
+from fitline.tables.cells.spelling import VALUE_KINDS
 from fitline.tables.files.formats.records import REMARK, Records
-from fitline.tables.files.head import VALUE_KINDS, Row
+from fitline.tables.files.head import Row
 
 
 class RowShape(NamedTuple):

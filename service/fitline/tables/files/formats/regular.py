@@ -5,13 +5,13 @@ answer as text, which is split out again for the few rows that the cell reader l
 """
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
 from fitline.solver.ranges import all_finite
 from fitline.tables.cells.series import SeriesTexts, side_by_side
 from fitline.tables.cells.spelling import Mark
