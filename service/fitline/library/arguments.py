@@ -58,14 +58,9 @@ def read_sources(
         roles = roles_of(
             asked, NO_LIMITS, None, python_table(x, "x"), python_table(y, "y"), listed, matrix
         )
-        name = getattr(y, "name", None)
-        return (
-            asked,
-            replace(roles, y=roles.y._replace(name=name))
-            if name and isinstance(name, str)
-            else roles,
-            [],
-        )
+        if isinstance(name := getattr(y, "name", None), str) and name:
+            roles = replace(roles, y=roles.y._replace(name=name))
+        return asked, roles, notices
     table: Table
     if isinstance(data, str | PathLike) and isinstance(asked, ReadOptions):
         table = read_file(data, asked)
@@ -75,11 +70,7 @@ def read_sources(
     names = _names(x, "x")
     if len(names) == 1 and "~" in names[0] and not table.has(names[0]):
         raise InvalidInputError("Pass a formula by name: fit(data=table, formula=…).", "/x")
-    return (
-        asked,
-        roles_of(asked, NO_LIMITS, table, names, next(iter(_names(y, "y")), None), listed, matrix),
-        notices,
-    )
+    return asked, roles_of(asked, NO_LIMITS, table, names, _name_of_y(y), listed, matrix), notices
 
 
 def paths_in_pieces(data: Any, cluster: object) -> list[Path] | None:
@@ -102,7 +93,7 @@ def read_options_of_files(
         raise InvalidInputError("covariance cannot be done in pieces. Leave it out.", "/covariance")
     if not isinstance(weights, str | None):
         raise InvalidInputError("In pieces, weights should name a column or a rule.", "/weights")
-    parts = {"x": _names(x, "x"), "y": next(iter(_names(y, "y")), None), "weights": weights}
+    parts = {"x": _names(x, "x"), "y": _name_of_y(y), "weights": weights}
     return read_options(TableFitOptions, {**options, **parts})
 
 
@@ -131,6 +122,10 @@ def _names(given: Data, field: str) -> list[str]:
     if not all(isinstance(name, str | int) for name in names) or (field == "y" and names[1:]):
         raise InvalidInputError(f"With data, {field} should name its columns.", f"/{field}")
     return list(map(str, names))
+
+
+def _name_of_y(given: Data) -> str | None:
+    return next(iter(_names(given, "y")), None)
 
 
 def read_file(path: FilePath, options: ReadOptions) -> "FileTable":

@@ -100,8 +100,7 @@ def learn_from(outline: Outline, digests: Sequence[Digest]) -> Training:
         _joined(columns, options.match_case) for columns in zip(*(p.x for p in parts), strict=True)
     ]
     for series, column in zip(roles.x, x, strict=True):
-        may_differ = options.match_case is None and isinstance(column, Categories)
-        if may_differ and isinstance(column, Categories) and _has_cases(column):
+        if options.match_case is None and isinstance(column, Categories) and _has_cases(column):
             raise InvalidInputError(
                 f"Some levels of {excerpt(series.name)} differ only in letter case, and in pieces "
                 "their y are not compared. Set `match_case` to true to keep them apart, or to "
@@ -190,10 +189,8 @@ def _joined(parts: Sequence[Any], match_case: bool | None) -> Any:
         kind = Clocks if Clocks in map(type, parts) else type(parts[0])  # London's winter is in UTC
         return kind(np.concatenate([part.values for part in parts]))
     spellings: dict[str, int] = {}
-    codes = [
-        np.array([spellings.setdefault(t, len(spellings)) for t in part.levels], np.intp)[
-            part.codes
-        ]
-        for part in parts
-    ]
+    codes = []
+    for part in parts:
+        of_levels = [spellings.setdefault(level, len(spellings)) for level in part.levels]
+        codes.append(np.array(of_levels, np.intp)[part.codes])
     return Categories.of(list(spellings), np.concatenate(codes), bool(match_case))
