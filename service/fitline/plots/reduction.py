@@ -30,19 +30,19 @@ def fit_view(model: Model, test: Query | None = None) -> FitView:
     if not (axis := model.design.axis):
         if len(model.sample.y) or not held_out:
             _require_fitted_values(model)
-        return FitView(*_shared(model), model.level, held_out)
+        return FitView(*view_fields(model), model.level, held_out)
     trace = trace_curve(
         model,
         Section.along(model),
         held_out.x[np.isfinite(held_out.x)] if held_out else np.empty(0),
     )
-    return FitView(*_shared(model), model.level, held_out, trace, axis.name, axis.day_zero)
+    return FitView(*view_fields(model), model.level, held_out, trace, axis.name, axis.day_zero)
 
 
 @np.errstate(all="ignore")
 def residual_view(model: Model) -> ResidualView:
     _require_fitted_values(model)
-    return ResidualView(*_shared(model), model.weighting != "none", model.design.link)
+    return ResidualView(*view_fields(model), model.weighting != "none", model.design.link)
 
 
 def selection_view(model: Model) -> SelectionView:
@@ -67,7 +67,8 @@ def selection_view(model: Model) -> SelectionView:
     return SelectionView(model.report.get("name"), option, unit, candidates, loo_mse, chosen)
 
 
-def _shared(model: Model) -> tuple[str | None, str, str, int, Sample]:
+def view_fields(model: Model) -> tuple[str | None, str, str, int, Sample]:
+    """Those that every `View` starts with."""
     name, n_used = model.report.get("name"), model.report["n_used"]
     return name, model.caption(), model.response, n_used, model.sample
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fitline.methods.base import Band
 from fitline.model.model import Model
 from fitline.model.sample import NO_SAMPLE, Sample
-from fitline.plots.tracing import Section, trace_curve
+from fitline.plots.reduction import view_fields
+from fitline.plots.tracing import Section, band_of, trace_curve
 from fitline.plots.views import EffectsView, FitView, LevelEffect, LevelsView
 from fitline.text import plain
 
@@ -41,13 +41,12 @@ def levels_view(model: Model) -> LevelsView:
             caption = f"{plain(category.name, 24)} = {plain(level, 40)}"
             shown = None, caption, model.response, len(sample.y), sample
             views.append(FitView(*shown, model.level, None, trace, axis.name, axis.day_zero))
-    name, n_used = model.report.get("name"), model.report["n_used"]
-    return LevelsView(name, model.caption(), model.response, n_used, model.sample, views)
+    return LevelsView(*view_fields(model), views)
 
 
 @np.errstate(all="ignore")
 def effects_view(model: Model) -> EffectsView:
-    inputs, panels = model.design.inputs, list[FitView | LevelEffect]()
+    inputs, band, panels = model.design.inputs, band_of(model), list[FitView | LevelEffect]()
     used = [pair for pair in zip(inputs.factors, inputs.spans, strict=True) if pair[0].width]
     for factor, span in used[:MOST_PANELS]:
         section = Section.along(model, span.start)
@@ -59,12 +58,12 @@ def effects_view(model: Model) -> EffectsView:
         levels = factor.describe()["levels"][:_MOST_LEVELS]
         rows = np.tile(section.through, (len(levels), 1))
         factor.expand(np.arange(float(len(levels))), rows[:, span])
-        found = model.evaluate(rows, None if model.fitted.why_no_interval else Band(model.level))
+        found = model.evaluate(rows, band)
         lower, upper, _ = found.bounds or (found.values,) * 3
         panels.append(
             LevelEffect(factor.name, levels, factor.width + 1, found.values, lower, upper)
         )
-    level = None if model.fitted.why_no_interval else model.level
+    level = model.level if band else None
     return EffectsView(
         model.report.get("name"), model.caption(), model.response, panels, len(used), level
     )

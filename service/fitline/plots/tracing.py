@@ -19,6 +19,10 @@ def tracing_cost(model: Model, limits: Limits) -> float:
     return model.fitted.cost(_MOST_POINTS, True, limits)
 
 
+def band_of(model: Model) -> Band | None:
+    return None if model.fitted.why_no_interval else Band(model.level)
+
+
 class Section(NamedTuple):
     """A line through the predictors of the raw columns, along one of them."""
 
@@ -33,8 +37,9 @@ class Section(NamedTuple):
         reach = model.reach
         through = reach.typical
         if through is None:
-            is_quantity = [factor.is_quantity for factor in model.design.inputs.factor_of_predictor]
-            through = (reach.lows / 2 + reach.highs / 2) * is_quantity
+            through = np.where(
+                model.design.inputs.is_indicator, 0, reach.lows / 2 + reach.highs / 2
+            )
         return cls(column, through, float(reach.lows[column]), float(reach.highs[column]))
 
     def at(self, x: Floats) -> Floats:
@@ -84,8 +89,7 @@ def _steps(low: float, high: float) -> Floats:
 
 def _evaluate(model: Model, section: Section, x: Floats) -> Floats:
     """Five rows: x, the curve, 1 where the support is thin, and the edges of the band."""
-    band = None if model.fitted.why_no_interval else Band(model.level)
-    found = model.evaluate(section.at(x), band)
+    found = model.evaluate(section.at(x), band_of(model))
     points = np.full((5, len(x)), np.nan)
     points[0], points[1], points[2] = x, found.values, 0 if found.thin is None else found.thin
     if found.bounds:

@@ -55,6 +55,12 @@ class FitView(View):
     predictor: str = ""
     origin: int | None = None  # x is in days from this many microseconds after 1970
 
+    @property
+    def point_heights(self) -> list[Floats]:
+        """The true and the predicted y of its rows."""
+        tested = [self.held_out.y, self.held_out.predicted] if self.held_out else []
+        return [self.sample.y, self.sample.fitted, *tested]
+
 
 @dataclass(frozen=True)
 class ResidualView(View):

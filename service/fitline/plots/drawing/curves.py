@@ -69,8 +69,7 @@ def _heights(views: Sequence[FitView]) -> Floats:
     points: list[Floats] = []
     curves: list[Floats] = []
     for view in views:
-        points += [view.sample.y, view.sample.fitted]
-        points += [view.held_out.y, view.held_out.predicted] if view.held_out else []
+        points += view.point_heights
         if trace := view.trace:
             curves += [trace.y, trace.lower, trace.upper]
             points += [] if len(view.sample.y) else [trace.y]

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from fitline.plots.drawing import style
 from fitline.plots.drawing.curves import curve_rulers, draw_trace
 from fitline.plots.drawing.rulers import Ruler, number_ruler
-from fitline.plots.drawing.sheet import Panel, new_sheet
+from fitline.plots.drawing.sheet import Panel, named_caption, new_sheet
 from fitline.plots.views import EffectsView, FitView, LevelEffect
 from fitline.text import plain
 
@@ -17,7 +17,7 @@ def draw_effects(view: EffectsView, width: int) -> Figure:
         view.response, *(edge for c in curves if c for edge in (c.y, c.lower, c.upper))
     )
     with new_sheet(len(view.panels), width) as sheet:
-        sheet.notes.append(f"{plain(view.name)}: {view.caption}" if view.name else view.caption)
+        sheet.notes.append(named_caption(view))
         band = f" Shading and bars: {100 * view.level:.10g}% confidence." if view.level else ""
         sheet.notes.append(
             f"The other columns are at their means, or their commonest levels.{band}"
@@ -42,8 +42,8 @@ def draw_effects(view: EffectsView, width: int) -> Figure:
 
 def _draw_levels(panel: Panel, effect: LevelEffect, y: Ruler) -> None:
     at, colour = np.arange(float(len(effect.levels))), style.COLOURS[0]
-    bars = np.column_stack([y.place(effect.lower), y.place(effect.upper), at * np.nan]).ravel()
-    panel.plot("bars", at.repeat(3), bars, color=colour, linewidth=1.5)
+    lower, upper = y.place(effect.lower), y.place(effect.upper)
+    panel.plot_uprights("bars", at, lower, upper, color=colour, linewidth=1.5)
     panel.plot(
         "levels", at, y.place(effect.y), color=colour, linestyle="none", marker="o", markersize=5
     )

@@ -12,10 +12,9 @@ from fitline.plots.comparison import best_name, first_conflict, have_same_rows, 
 from fitline.plots.drawing import style
 from fitline.plots.drawing.curves import curve_notes, curve_rulers, draw_trace
 from fitline.plots.drawing.rulers import Ruler, number_ruler
-from fitline.plots.drawing.sheet import Panel, new_sheet, sample_notes
+from fitline.plots.drawing.sheet import Panel, named_caption, new_sheet, sample_notes
 from fitline.plots.views import Arrangement, FitView, LevelsView
-from fitline.solver.arrays import Floats
-from fitline.text import number, plain
+from fitline.text import number
 
 Numbered = Sequence[tuple[int, FitView]]  # a model's number picks its colour
 
@@ -77,8 +76,7 @@ def _draw_held_out(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
     ring: dict[str, Any] = {**look, "marker": "o", "markerfacecolor": "white"}
     for colour, held_out in tested:
         predicted = y.place(held_out.predicted)
-        threads = np.column_stack([actual, predicted, np.full(len(at), np.nan)]).ravel()
-        panel.plot("misses", at.repeat(3), threads, color=style.MUTED, linewidth=0.7)
+        panel.plot_uprights("misses", at, actual, predicted, color=style.MUTED, linewidth=0.7)
         panel.plot("predictions", at, predicted, color=colour, **ring)
     if np.isfinite(actual).any():
         tests = panel.plot("tests", at, actual, marker="X", color=style.INK, mew=0, **look)
@@ -88,10 +86,7 @@ def _draw_held_out(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
 
 
 def _agreement_rulers(views: Sequence[FitView]) -> tuple[Ruler, Ruler]:
-    values: list[Floats] = []
-    for view in views:
-        values += [view.sample.y, view.sample.fitted]
-        values += [view.held_out.y, view.held_out.predicted] if view.held_out else []
+    values = [heights for view in views for heights in view.point_heights]
     response = best_name([view.response for view in views])
     actual, predicted = f"Actual {response}", f"Predicted {response}"
     return number_ruler(actual, *values), number_ruler(predicted, *values)
@@ -117,7 +112,7 @@ def _draw_agreement(panel: Panel, group: Numbered, x: Ruler, y: Ruler) -> None:
 
 
 def _label(view: FitView, is_titled: bool) -> str:
-    label = view.caption if is_titled or not view.name else f"{plain(view.name)}: {view.caption}"
+    label = view.caption if is_titled else named_caption(view)
     if view.held_out and view.held_out.rmse is not None and math.isfinite(view.held_out.rmse):
         label += f"; test RMSE {number(view.held_out.rmse)}"
     return label

@@ -5,9 +5,8 @@ from matplotlib.figure import Figure
 
 from fitline.plots.drawing import style
 from fitline.plots.drawing.rulers import number_ruler
-from fitline.plots.drawing.sheet import new_sheet, sample_notes
+from fitline.plots.drawing.sheet import named_caption, new_sheet, sample_notes
 from fitline.plots.views import ResidualView
-from fitline.text import plain
 
 _QUARTILE = 0.6744897501960817  # of the standard normal distribution
 _ROUNDING = 1e-13  # of y
@@ -44,7 +43,7 @@ def draw_residuals(view: ResidualView, width: int) -> Figure:
         normal.keys.append((normal.plot("normal", ends, line, **guide), "Normal errors lie here"))
         normal.mark(x, y)
 
-        sheet.notes.append(f"{plain(view.name)}: {view.caption}" if view.name else view.caption)
+        sheet.notes.append(named_caption(view))
         sheet.notes += sample_notes([view])
         if not known.all():
             sheet.notes.append("Rows with no fitted value are left out.")

@@ -72,7 +72,7 @@ def number_ruler(name: str, *arrays: Floats) -> Ruler:
     elif high - low < 1e-5 * size:
         offset = round(low, -math.floor(math.log10(high - low)) - 1)
         remark = f" {'+' if offset < 0 else '−'} {repr(abs(offset)).removesuffix('.0')}"
-    unit, scale_remark = power_of_ten(max(offset - low, high - offset))
+    unit, scale_remark = _power_of_ten(max(offset - low, high - offset))
     low, high = (low - offset) / unit, (high - offset) / unit
     padding = _PADDING * (high - low)
     return Ruler(name, remark + scale_remark, low - padding, high + padding, offset, unit)
@@ -93,7 +93,7 @@ def time_ruler(name: str, origin: int, *arrays: Floats) -> Ruler:
     return Ruler(name, remark, (low - padding) / unit, (high + padding) / unit, unit=unit)
 
 
-def power_of_ten(size: float) -> tuple[float, str]:
+def _power_of_ten(size: float) -> tuple[float, str]:
     """A unit in which values of this size have few digits, and the words for it."""
     if 1e-3 <= size < 1e7 or not size:
         return 1.0, ""

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 
 from fitline.plots.drawing import style
 from fitline.plots.drawing.rulers import Ruler
-from fitline.plots.views import ImageFormat, View
+from fitline.plots.views import EffectsView, ImageFormat, View
 from fitline.solver.arrays import Floats
 from fitline.text import plain, wrap
 
@@ -44,6 +44,11 @@ class Panel:
         figure_axes = self.axes.figure.axes
         gid = f"{part}-{figure_axes.index(self.axes)}-{len(self.axes.lines)}"
         return self.axes.plot(x, y, gid=gid, **look)[0]
+
+    def plot_uprights(self, part: str, x: Floats, start: Floats, end: Floats, **look: Any) -> None:
+        """A stroke from `start` to `end` at each x."""
+        heights = np.column_stack([start, end, np.full(len(x), np.nan)])
+        self.plot(part, x.repeat(3), heights.ravel(), **look)
 
     def add_legend(self) -> int:
         """Above the axes, where it hides no point. Returns its number of lines."""
@@ -126,6 +131,10 @@ def render(figure: Figure, image_format: ImageFormat) -> bytes:
         dpi = _PIXELS_PER_INCH * _PNG_DENSITY
         figure.savefig(image, format=image_format, dpi=dpi, metadata=unsigned)
     return image.getvalue()
+
+
+def named_caption(view: View | EffectsView) -> str:
+    return f"{plain(view.name)}: {view.caption}" if view.name else view.caption
 
 
 def sample_notes(views: Iterable[View]) -> list[str]:
