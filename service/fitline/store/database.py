@@ -22,7 +22,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sql.Connection]:
-        with self.explaining():
+        with self._explaining():
             if not self._has_tables:
                 self._create_tables()
             with self.backend.engine.begin() as connection:
@@ -35,25 +35,30 @@ class Database:
             self.backend.lock(connection)
             yield connection
 
-    def free(self, deletion: Callable[[sql.Connection], _T]) -> _T:
-        """A change that must work on a full disk too."""
+    def ask(self, query: Callable[..., _T], *arguments: object) -> _T:
+        """`query(connection, *arguments)`, in a transaction of its own."""
+        with self.transaction() as connection:
+            return query(connection, *arguments)
+
+    def free(self, deletion: Callable[..., _T], *arguments: object) -> _T:
+        """As `ask`, for a change that must work on a full disk too."""
         try:
             with self.change() as connection:
-                return deletion(connection)
+                return deletion(connection, *arguments)
         except StoreFullError:
             self.backend.make_room()
         with self.change() as connection:
-            return deletion(connection)
+            return deletion(connection, *arguments)
 
     def require_room(self, size: int) -> None:
-        with self.explaining():
+        with self._explaining():
             self.backend.require_room(size)
 
     def close(self) -> None:
         self.backend.engine.dispose()
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def _explaining(self) -> Iterator[None]:
         try:
             yield
         except SQLAlchemyError as error:

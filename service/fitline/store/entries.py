@@ -74,8 +74,10 @@ def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
 
 
-def is_name(text: str) -> bool:
-    return _NAME.fullmatch(text) is not None
+def require_name(text: str) -> None:
+    """What can be neither an ID nor an alias never reaches the database."""
+    if not _NAME.fullmatch(text):
+        raise not_found(text)
 
 
 def not_found(name: str) -> ModelNotFoundError:

@@ -10,7 +10,7 @@ from contextlib import suppress
 import sqlalchemy as sql
 
 from fitline.errors import FitlineError
-from fitline.store import aliases, retries, schema
+from fitline.store import aliases, retries
 from fitline.store.database import Database
 from fitline.store.entries import Bytes, Documents, Position, Record, Retry, now
 from fitline.store.schema import HAS_EXPIRED, NOW, RECORDS, erasures, models, pieces
@@ -89,6 +89,11 @@ def page(
     return [Record(*row) for row in connection.execute(query)]
 
 
+def probe(database: Database) -> None:
+    """Refuse unless the models can be listed."""
+    database.ask(page, None, 1, None)
+
+
 def delete(connection: sql.Connection, name: str) -> str:
     model_id = aliases.resolve(connection, name).id
     aliases.release(connection, model_id)
@@ -100,19 +105,18 @@ def sweep(database: Database) -> Iterator[str]:
     """Erase what has expired or was deleted, a step at a time. Each yields its model's ID."""
     with database.transaction() as connection:
         expired = connection.scalars(sql.select(models.c.id).where(HAS_EXPIRED)).all()
-        has_old_keys = connection.scalar(sql.select(sql.exists().where(retries.HAS_EXPIRED)))
+        has_old_keys = retries.any_expired(connection)
     for model_id in expired:
-        if database.free(lambda connection: _delete_row(connection, model_id, HAS_EXPIRED)):  # noqa: B023
+        if database.free(_delete_row, model_id, HAS_EXPIRED):
             yield model_id
     with database.transaction() as connection:
         due = sql.select(erasures.c.model_id).where(erasures.c.due_at <= NOW)
         deleted = connection.scalars(due).all()
     for model_id in deleted:
-        while database.free(lambda connection: _erase_piece(connection, model_id)):  # noqa: B023
+        while database.free(_erase_piece, model_id):
             yield model_id
     if has_old_keys:
-        forgetting = schema.retries.delete().where(retries.HAS_EXPIRED)
-        database.free(lambda connection: connection.execute(forgetting))
+        database.free(retries.forget_expired)
 
 
 def _insert_rows(connection: sql.Connection, each: Sequence[tuple[Record, Bytes]]) -> None:

@@ -7,11 +7,11 @@ from fitline.store.entries import Retry, now
 from fitline.store.schema import NOW, retries
 
 _LIFE = 24 * 3600 * 10**6
-HAS_EXPIRED = retries.c.expires_at <= NOW
+_HAS_EXPIRED = retries.c.expires_at <= NOW
 
 
 def model_made_by(connection: sql.Connection, retry: Retry) -> str | None:
-    query = retries.select().where(retries.c.key == retry.key, ~HAS_EXPIRED)
+    query = retries.select().where(retries.c.key == retry.key, ~_HAS_EXPIRED)
     row = connection.execute(query).first()
     if row and row.request != retry.request:
         raise InvalidInputError(
@@ -25,3 +25,11 @@ def remember(connection: sql.Connection, retry: Retry, model_id: str) -> None:
     connection.execute(retries.delete().where(retries.c.key == retry.key))
     values = retry._asdict() | {"model_id": model_id, "expires_at": now() + _LIFE}
     connection.execute(retries.insert(), values)
+
+
+def any_expired(connection: sql.Connection) -> bool:
+    return bool(connection.scalar(sql.select(sql.exists().where(_HAS_EXPIRED))))
+
+
+def forget_expired(connection: sql.Connection) -> None:
+    connection.execute(retries.delete().where(_HAS_EXPIRED))

@@ -63,7 +63,7 @@ _IS_KEPT = sql.or_(
         for column in (aliases.c.model_id, aliases.c.previous)
     )
 )
-IS_LIVE = models.c.expires_at.is_(None) | (models.c.expires_at > NOW) | _IS_KEPT
+_IS_LIVE = models.c.expires_at.is_(None) | (models.c.expires_at > NOW) | _IS_KEPT
 HAS_EXPIRED = (models.c.expires_at <= NOW) & ~_IS_KEPT
 RECORDS = sql.select(
     models.c.created_at,
@@ -72,4 +72,4 @@ RECORDS = sql.select(
     models.c.kind,
     models.c.name,
     models.c.n_used,
-).where(IS_LIVE)
+).where(_IS_LIVE)

@@ -13,8 +13,7 @@ def check_store(store: str) -> None:
     path = sqlite_path(store)
     with closing(Database(store)) as database:
         try:
-            with database.transaction() as connection:
-                models.page(connection, None, 1, None)
+            models.probe(database)
         except StoreFullError:
             pass
         except StoreUnavailableError as error:

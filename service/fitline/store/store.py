@@ -7,23 +7,12 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from functools import partial
 from typing import TypeVar
 
-from sqlalchemy import Connection
-
 from fitline.errors import FitlineError, ModelNotFoundError, StoreFullError
 from fitline.model.any_model import AnyModel
 from fitline.store import aliases, models, retries
 from fitline.store.cache import Cache
 from fitline.store.database import Database
-from fitline.store.entries import (
-    Alias,
-    Documents,
-    Entry,
-    Position,
-    Record,
-    Retry,
-    is_name,
-    not_found,
-)
+from fitline.store.entries import Alias, Documents, Entry, Position, Record, Retry, require_name
 from fitline.store.lanes import CALL_SECONDS, Batches, Lane, shared
 from fitline.store.loading import Elsewhere, Unopened
 
@@ -39,7 +28,7 @@ _SHORT_DOCUMENT = 2**19  # to open a longer one, even in a thread, would hold up
 class Store:
     is_durable = True  # so `add` needs the model's documents
 
-    def __init__(self, store: str, capacity: int, elsewhere: Elsewhere = asyncio.to_thread):
+    def __init__(self, store: str, capacity: int, elsewhere: Elsewhere):
         self._database, self._cache, self._elsewhere = Database(store), Cache(capacity), elsewhere
         # Requests that arrive together share one trip to the database.
         self._lookups: dict[str, tuple[asyncio.Future[Record], float]] = {}
@@ -78,8 +67,7 @@ class Store:
         """By ID or by alias."""
         if entry := self._cache.trusted(name):
             return entry
-        if not is_name(name):
-            raise not_found(name)
+        require_name(name)
         while True:
             record = await self._resolve(name)
             try:
@@ -94,8 +82,7 @@ class Store:
         return self._document(entry.record.id, False, self._whole_turns)
 
     async def delete(self, name: str) -> None:
-        if not is_name(name):
-            raise not_found(name)
+        require_name(name)
         self._cache.forget(await self._free(models.delete, name))
         self._needs_scrubbing = True
         await self.sweep()
@@ -127,8 +114,7 @@ class Store:
         """Refuse unless the database answers, and has room."""
 
         def probe() -> None:
-            with self._database.transaction() as connection:
-                models.page(connection, None, 1, None)
+            models.probe(self._database)
             self._database.require_room(0)
 
         await self._checks.call(probe, _READY_SECONDS)
@@ -208,20 +194,12 @@ class Store:
             yield Unopened([first] + [piece async for piece in pieces])
 
     async def _ask(self, lane: Lane, query: Callable[..., _T], *arguments: object) -> _T:
-        def ask() -> _T:
-            with self._database.transaction() as connection:
-                return query(connection, *arguments)
-
-        return await lane.call(ask)
+        return await lane.call(partial(self._database.ask, query, *arguments))
 
     async def _free(self, change: Callable[..., _T], *arguments: object) -> _T:
         """A change to what a name means. It takes no space, so it works on a full disk."""
-
-        def make(connection: Connection) -> _T:
-            return change(connection, *arguments)
-
         try:
-            return await self._writes.call(partial(self._database.free, make))
+            return await self._writes.call(partial(self._database.free, change, *arguments))
         finally:
             self._cache.doubt_names()
 

@@ -4,7 +4,7 @@ from fitline.store.backends.base import Backend
 from fitline.store.backends.postgres import Postgres
 from fitline.store.backends.sqlite import SqliteFile, SqliteMemory, sqlite_path
 
-__all__ = ["Backend", "backend_for", "sqlite_path"]
+__all__ = ["backend_for", "sqlite_path"]
 
 
 def backend_for(store: str) -> Backend:
