@@ -39,8 +39,9 @@ function products(parts, degree) {
   return found;
 }
 
-const quoted = (name) =>
-  /^\p{L}[\p{L}0-9_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``;
+export const inBackticks = (name) => `\`${name.replaceAll("`", "``")}\``;
+
+const quoted = (name) => (/^\p{L}[\p{L}0-9_]*$/u.test(name) ? name : inBackticks(name));
 
 /** The transform of the response in a fit's formula, such as "log"; or undefined. */
 export const linkOf = ({ formula = "" }) => /^[\s(]*(log\w*|sqrt)\s*\(/.exec(formula)?.[1];

@@ -1,5 +1,6 @@
 // The options of /fit/table that a setup amounts to.
 
+import { withMissing } from "../text/remedies.js";
 import { formulaOf } from "./formula.js";
 
 export function fitQuery(setup, read) {
@@ -7,7 +8,7 @@ export function fitQuery(setup, read) {
   return {
     ...read,
     // The API leaves out a row only for a missing value.
-    ...(setup.dropsZeros && { missing_values: [...(read.missing_values ?? []), "0"] }),
+    ...(setup.dropsZeros && withMissing(read, "0")),
     ...columnOptions(setup),
     ...(kind === "linear" ? { loss: robust ? "huber" : undefined } : localOptions(setup)),
     weights: weightColumn?.name ?? weightRule,

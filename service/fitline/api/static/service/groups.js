@@ -1,14 +1,13 @@
 // The groups of a model, beyond the first that come with its fit.
 
-import { call } from "./api.js";
+import { fetchPart } from "./model.js";
 
 export const MOST_LISTED = 1000;
 
-const ask = (model, options) =>
-  model.use((id) => call("GET", `models/${id}/groups`, options), options.signal);
-
-export const listGroups = async ({ model }, signal) =>
-  (await (await ask(model, { query: { limit: MOST_LISTED }, signal })).json()).groups;
+export async function listGroups({ model }, signal) {
+  const response = await fetchPart(model, "groups", { query: { limit: MOST_LISTED }, signal });
+  return (await response.json()).groups;
+}
 
 export const groupsAsCsv = async ({ model }, signal) =>
-  (await ask(model, { headers: { Accept: "text/csv" }, signal })).blob();
+  (await fetchPart(model, "groups", { headers: { Accept: "text/csv" }, signal })).blob();

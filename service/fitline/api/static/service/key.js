@@ -1,6 +1,6 @@
 // The API key: asked for when the service wants one, and kept for this tab only.
 
-import { byId } from "../views/dom.js";
+import { byId, onSubmit } from "../views/dom.js";
 
 const SLOT = "fitline-api-key";
 let asking = null;
@@ -22,14 +22,13 @@ export async function askForKey(refusedKey) {
   return asking;
 }
 
-byId("key-form").onsubmit = (event) => {
-  event.preventDefault();
+onSubmit(byId("key-form"), () => {
   const key = byId("key").value.trim();
   if (!/^[ -~]+$/.test(key)) {
     byId("key-error").textContent = "A browser can send only a key of ASCII characters.";
     return;
   }
   sessionStorage.setItem(SLOT, key);
-  event.target.reset();
+  byId("key-form").reset();
   byId("key-dialog").close();
-};
+});

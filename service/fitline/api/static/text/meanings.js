@@ -1,6 +1,6 @@
 // What a coefficient says, where it says something by itself.
 
-import { linkOf } from "../choices/formula.js";
+import { inBackticks, linkOf } from "../choices/formula.js";
 import { cellText, number, timeInWords } from "./numbers.js";
 
 const isWave = (term) => /^(sin|cos)\([^()]*\)$/.test(term.replace(/`[^`]*`/g, ""));
@@ -34,7 +34,7 @@ export function meaningsOf(fit) {
 
 const isTime = ({ type }) => type === "time" || type === "duration";
 
-const spellingsOf = (name) => [name, `\`${name.replaceAll("`", "``")}\``];
+const spellingsOf = (name) => [name, inBackticks(name)];
 
 /** "per day" for the slope of a time, whatever its column is called; or "". */
 export const unitOf = (term, columns) =>

@@ -57,9 +57,13 @@ export function decimalRemedies(cell = "") {
   });
 }
 
+/** The read option by which these texts are missing too. */
+export const withMissing = (read, ...texts) => ({
+  missing_values: [...(read.missing_values ?? []), ...texts],
+});
+
 export function offeredIn(message, read) {
   const after = (pattern) => [...message.matchAll(pattern)].map(([, value]) => value);
-  const missing = (text) => ({ missing_values: [...(read.missing_values ?? []), text] });
   const [doubtful] = after(/'([^']*)' has two readings/g);
   const [leaving, keeping] = after(/`lines` to (\d+-\d*)/g);
   const isTotal = message.includes("is an observation, set `lines`");
@@ -77,8 +81,8 @@ export function offeredIn(message, read) {
     isTotal && leaving && ["It is an observation", { lines: keeping ?? leaving }],
     delimiter && ["Several columns", { delimiter }],
     delimiter && ["One column", { delimiter: "semicolon" }],
-    code && [`${code} means missing`, missing(code)],
-    code && ["It is a real value", missing("")],
+    code && [`${code} means missing`, withMissing(read, code)],
+    code && ["It is a real value", withMissing(read, "")],
   ].filter(Boolean);
 }
 
@@ -102,7 +106,5 @@ function asMissing(columns, read) {
     texts.length > 2
       ? `these ${count(texts.length, "text")}`
       : texts.map((text) => `“${text}”`).join(" and ");
-  return [
-    [`Treat ${what} as missing`, { missing_values: [...(read.missing_values ?? []), ...texts] }],
-  ];
+  return [[`Treat ${what} as missing`, withMissing(read, ...texts)]];
 }

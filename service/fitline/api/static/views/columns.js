@@ -4,7 +4,7 @@ import { whyUnused } from "../choices/defaults.js";
 import { formulaOf } from "../choices/formula.js";
 import { WEIGHT_RULES } from "../choices/setup.js";
 import { choose, own, state } from "../state/store.js";
-import { byId, element, fill, showOptions, showText, write } from "./dom.js";
+import { asOptions, byId, element, fill, showOptions, showText, write } from "./dom.js";
 
 const FORMS = {
   plain: "as it is",
@@ -14,7 +14,7 @@ const FORMS = {
   week: "weekly season",
   day: "daily season",
 };
-const asOptions = (columns) => columns.map(({ name }) => [name, name]);
+const byName = (columns) => asOptions(columns.map(({ name }) => name));
 
 byId("y").onchange = ({ target }) => choose({ y: target.value });
 byId("log-y").onchange = ({ target }) => choose({ logY: target.checked });
@@ -44,7 +44,7 @@ export function showColumns({ setup, model, outcome }) {
   const { formula, responses, y, x, weightColumn, weightRule, groupings, by } = setup;
   byId("columns").hidden = Boolean(formula);
   byId("drop-formula").hidden = !formula;
-  showOptions(byId("y"), asOptions(responses), y?.name ?? "");
+  showOptions(byId("y"), byName(responses), y?.name ?? "");
   byId("log-y").checked = setup.isLogged;
   showCandidates(setup);
 
@@ -56,7 +56,7 @@ export function showColumns({ setup, model, outcome }) {
     weightColumn ? `=${weightColumn.name}` : (weightRule ?? ""),
   );
   byId("weights-hint").hidden = !weightColumn;
-  showOptions(byId("by"), [["", "No groups"], ...asOptions(groupings)], by?.name ?? "");
+  showOptions(byId("by"), [["", "No groups"], ...byName(groupings)], by?.name ?? "");
   byId("by").parentElement.hidden = !groupings.length;
 
   byId("drop-zeros").checked = setup.dropsZeros;

@@ -68,6 +68,9 @@ export function showText(input, text) {
   if (input.type === "number" && input === document.activeElement) input.select();
 }
 
+/** For `showOptions`: each text is its own label. */
+export const asOptions = (texts) => texts.map((text) => [text, text]);
+
 /** `options` is a list of `[value, label]`. */
 export function showOptions(select, options, value) {
   if (

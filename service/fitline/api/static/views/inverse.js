@@ -1,6 +1,7 @@
 // Reading x back from measured y, as from a calibration curve.
 
-import { Problem, callForJson } from "../service/api.js";
+import { Problem } from "../service/api.js";
+import { askModel } from "../service/model.js";
 import { readTyped } from "../service/typed.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
@@ -70,11 +71,7 @@ async function ask({ model, y: typed, replicates, group, weight, ...how }, signa
   const [ofOne] = await read("Weight", weight ? [weight] : []);
   const query_weights = weight ? y.map(() => ofOne) : undefined;
   const request = { y, replicates: Number(replicates), query_weights, group };
-  const answer = await model.use(
-    (model_id) =>
-      callForJson("POST", "predict/inverse", { json: { model_id, ...request }, signal }),
-    signal,
-  );
+  const answer = await askModel(model, "predict/inverse", request, signal);
   return { ...answer, texts: y.map(unmistakable) };
 }
 

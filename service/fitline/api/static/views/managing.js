@@ -1,7 +1,8 @@
 // A kept model's aliases, its export, and its deletion.
 
-import { call } from "../service/api.js";
+import { callForJson } from "../service/api.js";
 import { deleteAlias, deleteModel, putAlias } from "../service/kept.js";
+import { fetchPart } from "../service/model.js";
 import { outcomeOf, perform, unfinishedDeeds } from "../state/deeds.js";
 import { Latest } from "../state/latest.js";
 import { change, state } from "../state/store.js";
@@ -90,11 +91,7 @@ export function showManaging(now) {
 }
 
 /** Asked afresh, since the list may be old. If this fails, so will the move, which then says why. */
-const holderOf = (alias) =>
-  call("GET", `models/${alias}`).then(
-    (answer) => answer.json(),
-    () => null,
-  );
+const holderOf = (alias) => callForJson("GET", `models/${alias}`).catch(() => null);
 
 function showExport(model, { groups, groupLevels }) {
   const isLinear = model?.fit.model === "linear";
@@ -132,7 +129,7 @@ function showExport(model, { groups, groupLevels }) {
 }
 
 async function fetchExport({ model, ...query }, signal) {
-  const response = await model.use((id) => call("GET", `models/${id}/export`, { query, signal }));
+  const response = await fetchPart(model, "export", { query, signal });
   const file = await response.blob();
   return Object.assign(withUrl(file), { code: LANGUAGES[query.format] && (await file.text()) });
 }

@@ -1,6 +1,7 @@
 // The plot. It is fetched, because an <img> cannot send the API key.
 
 import { call } from "../service/api.js";
+import { fetchPart } from "../service/model.js";
 import { Latest } from "../state/latest.js";
 import { change, isSame, state } from "../state/store.js";
 import { byId, revokeUrl, showTabs, withUrl } from "./dom.js";
@@ -55,13 +56,11 @@ function kindsOf(fit, group) {
 }
 
 async function draw({ model, other, ...query }, signal) {
-  const response = await model.use(
-    (id) =>
-      other
-        ? other.use((otherId) => compare([otherId, id], query.width, signal), signal)
-        : call("GET", `models/${id}/plot`, { query, signal }),
-    signal,
-  );
+  const beside = (id) =>
+    other.use((otherId) => compare([otherId, id], query.width, signal), signal);
+  const response = await (other
+    ? model.use(beside, signal)
+    : fetchPart(model, "plot", { query, signal }));
   const alt = other ? "The pinned fit and this one" : DESCRIPTIONS[query.kind];
   return Object.assign(withUrl(await response.blob()), { alt });
 }

@@ -1,6 +1,6 @@
 // A prediction for typed values. Once asked for, it follows the model as that changes.
 
-import { callForJson } from "../service/api.js";
+import { askModel } from "../service/model.js";
 import { readTyped } from "../service/typed.js";
 import { Latest } from "../state/latest.js";
 import { change, own, state } from "../state/store.js";
@@ -12,7 +12,7 @@ import {
   timeInWords,
   unmistakable,
 } from "../text/numbers.js";
-import { byId, element, field, fill, hint, showOptions, showText } from "./dom.js";
+import { asOptions, byId, element, field, fill, hint, showOptions, showText } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
 import { asksFor, explainTyped } from "./typing.js";
 
@@ -86,12 +86,7 @@ function showFields(cells, error) {
   );
   cells.forEach(({ levels, text }, at) => {
     const control = slot.children[at].lastElementChild;
-    if (levels)
-      showOptions(
-        control,
-        levels.map((level) => [level, level]),
-        text,
-      );
+    if (levels) showOptions(control, asOptions(levels), text);
     else showText(control, text);
     control.setAttribute("aria-invalid", Boolean(error) && cells[at] === cellAtFault(error, cells));
   });
@@ -105,10 +100,7 @@ async function ask({ model, cells, weight, interval, ...how }, signal) {
     interval,
     query_weights: weights.length ? values.slice(-1) : undefined,
   };
-  const answer = await model.use(
-    (model_id) => callForJson("POST", "predict", { json: { model_id, ...request }, signal }),
-    signal,
-  );
+  const answer = await askModel(model, "predict", request, signal);
   const understood = [...cells, ...weights].map((cell, at) => echo(cell, values[at]));
   return { ...answer, understood };
 }

@@ -3,14 +3,14 @@
 import { plain } from "../text/messages.js";
 import { count } from "../text/numbers.js";
 import { optionsNamedIn, sheetsIn, troublesIn } from "../text/remedies.js";
-import { button, byId, element, hint, showOptions, showText } from "./dom.js";
+import { asOptions, button, byId, element, hint, showOptions, showText } from "./dom.js";
 import { buttons } from "./outcome.js";
 
 const AUTOMATIC = ["", "Automatic"];
 const HEADER_LINES = Array.from({ length: 30 }, (_, at) => [`${at + 1}`, `On line ${at + 1}`]);
 const CHOICES = {
   header: [["true", "Above the data"], ["false", "None"], ...HEADER_LINES],
-  delimiter: ["comma", "semicolon", "tab", "pipe", "space"].map((name) => [name, name]),
+  delimiter: asOptions(["comma", "semicolon", "tab", "pipe", "space"]),
   decimal: [
     [".", "Point: 1.5"],
     [",", "Comma: 1,5"],
@@ -68,7 +68,7 @@ export class ReadOptions {
     const { read } = this.#current();
     const { format, sheets = sheetsIn(reading.error) } =
       (reading.value ?? reading.earlier)?.reading ?? {};
-    const choices = { ...CHOICES, sheet: sheets.map((name) => [name, name]) };
+    const choices = { ...CHOICES, sheet: asOptions(sheets) };
     const named = error ? optionsNamedIn(error) : [];
     for (const control of this.#controls) {
       const { name, type } = control;

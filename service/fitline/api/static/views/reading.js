@@ -3,7 +3,7 @@
 import { change, state } from "../state/store.js";
 import { dataRows } from "../text/messages.js";
 import { cellText, count } from "../text/numbers.js";
-import { byId, element, fill, table, write } from "./dom.js";
+import { byId, fill, noted, table, write } from "./dom.js";
 import { showOutcome, warningList } from "./outcome.js";
 import { ReadOptions } from "./read-options.js";
 import { chooseFile } from "./sources.js";
@@ -43,7 +43,7 @@ const firstRows = ({ columns, rows }) =>
   table(
     columns.map(({ name, type, n_missing, problem }) => {
       const kind = problem ? "unreadable" : type + (n_missing ? `, ${n_missing} missing` : "");
-      return [name, element("small", {}, kind)];
+      return noted(name, kind);
     }),
     rows.slice(0, SHOWN_ROWS).map((row) => row.map((cell, i) => cellText(cell, columns[i].type))),
     (index) => columns[index].type !== "number",
