@@ -11,6 +11,8 @@ from fitline.errors import BusyError
 from fitline.fields import to_json
 from fitline.jobs.allowance import FREE_BYTES, Allowance
 
+# For what is not JSON: a browser must not take a user's text for a page.
+NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
 _PIECE = 2**18
 
 

@@ -12,7 +12,7 @@ from fastapi import Response
 from python_multipart.multipart import parse_options_header
 
 from fitline.api.answer import Answer
-from fitline.api.service import Call
+from fitline.api.call import Call
 from fitline.api.tasks import NewModel
 from fitline.errors import InvalidInputError, ModelNotFoundError
 from fitline.fields import to_json

@@ -21,6 +21,8 @@ from fitline.tables.files.options import FileFormat
 
 _ANSWERS: Any = reduce(operator.or_, [method.answer for method in METHODS])
 _KINDS: Any = tuple(dict.fromkeys(method.selectors()["model"] for method in METHODS))
+_Kind = Annotated[str, sent_as(Literal[_KINDS])]
+_NextCursor = Annotated[str | None, Field(description="Null on the last page.")]
 
 
 class GroupError(TypedDict):
@@ -45,7 +47,7 @@ class GroupedFit(TypedDict):
     model_id: str
     expires_at: NotRequired[str]
     name: NotRequired[str]
-    model: Annotated[str, sent_as(Literal[_KINDS])]
+    model: _Kind
     by: list[str]
     n_used: int
     n_groups: int
@@ -56,7 +58,7 @@ class GroupedFit(TypedDict):
 
 class GroupPage(TypedDict):
     groups: list[Group]
-    next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
+    next_cursor: _NextCursor
     warnings: list[Notice]
 
 
@@ -81,7 +83,7 @@ class LoessPrediction(Smoothed):
 
 class ModelListing(TypedDict):
     model_id: str
-    model: Annotated[str, sent_as(Literal[_KINDS])]
+    model: _Kind
     name: str | None
     n_used: int
     created_at: str
@@ -92,7 +94,7 @@ class ModelPage(TypedDict):
     """Stored models, oldest first."""
 
     models: list[ModelListing]
-    next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
+    next_cursor: _NextCursor
     warnings: list[Notice]
 
 
@@ -113,7 +115,7 @@ class AliasPage(TypedDict):
     """Aliases, by name."""
 
     aliases: list[AliasListing]
-    next_cursor: Annotated[str | None, Field(description="Null on the last page.")]
+    next_cursor: _NextCursor
     warnings: list[Notice]
 
 

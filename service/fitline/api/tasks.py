@@ -52,7 +52,7 @@ def from_json(schema: type[Schema], body: Body, limits: Limits) -> Schema:
     return validate(schema, fields)
 
 
-def read_only(schema: type[Schema], body: Body, limits: Limits) -> Work[Schema]:
+def read_request(schema: type[Schema], body: Body, limits: Limits) -> Work[Schema]:
     """For a request whose work is planned where its models are."""
     return Work(partial(from_json, schema, body, limits), 0.0)
 
@@ -99,11 +99,9 @@ def predict(body: Body, limits: Limits) -> NeedsModel[bytes]:
     def plan(found: Found) -> "Work[bytes]":
         model, served_by = found
         seconds = any_model.prediction_cost(model, query, limits) + body.census.texts
-        seconds += _typing_seconds(
-            request.x, costliest(model).design.inputs.is_plain
-        ) + _typing_seconds(request.y)
-        seconds += _typing_seconds(request.query_weights)
-        return Work(partial(as_served, served_by, any_model.predict, model, query), seconds, True)
+        seconds += _typing_seconds(request.x, costliest(model).design.inputs.is_plain)
+        seconds += _typing_seconds(request.y) + _typing_seconds(request.query_weights)
+        return Work(partial(_as_served, served_by, any_model.predict, model, query), seconds, True)
 
     return NeedsModel(request.model_id, plan)
 
@@ -114,7 +112,7 @@ def predict_inverse(body: Body, limits: Limits) -> NeedsModel[bytes]:
 
     def plan(found: Found) -> "Work[bytes]":
         model, served_by = found
-        run = partial(as_served, served_by, any_model.invert, model, y, weights, request)
+        run = partial(_as_served, served_by, any_model.invert, model, y, weights, request)
         return Work(run, any_model.inverse_cost(model, y, request) + body.census.texts, True)
 
     return NeedsModel(request.model_id, plan)
@@ -139,12 +137,12 @@ def list_groups(model: GroupedModel, start: int, size: int, limits: Limits) -> W
     n_groups = min(size, len(model.keys))
     n_bytes = n_groups * model.costliest.report_bytes / 4
     limits.check("max_answer_bytes", n_bytes, "The size of this page in bytes")
-    seconds = n_groups * (listing.SECONDS_PER_GROUP + model.longest * 1e-8)
+    seconds = n_groups * _seconds_per_group(model)
     return Work(partial(as_json, listing.page, model.for_prediction, start, size), seconds, True)
 
 
 def tabulate_groups(model: GroupedModel, written: WrittenFormat) -> Work[bytes]:
-    seconds = len(model.keys) * (listing.SECONDS_PER_GROUP + model.longest * 1e-8)
+    seconds = len(model.keys) * _seconds_per_group(model)
     return Work(partial(listing.as_table, model.for_prediction, written), IN_A_PROCESS + seconds)
 
 
@@ -152,7 +150,7 @@ def as_json(function: Callable[..., object], *arguments: Any) -> bytes:
     return to_json(function(*arguments))
 
 
-def as_served(served_by: dict[str, str], function: Callable[..., Any], *arguments: Any) -> bytes:
+def _as_served(served_by: dict[str, str], function: Callable[..., Any], *arguments: Any) -> bytes:
     return to_json(served_by | function(*arguments))
 
 
@@ -193,6 +191,10 @@ def _fit_answer(record: Record, model: AnyModel) -> bytes:
     if record.expires_at is not None:
         identity["expires_at"] = iso_text(record.expires_at)
     return to_json(identity | model.report | identity)
+
+
+def _seconds_per_group(model: GroupedModel) -> float:
+    return listing.SECONDS_PER_GROUP + model.longest * 1e-8
 
 
 def _typing_seconds(table: Table | None, takes_numbers: bool = True) -> float:

@@ -34,10 +34,15 @@ class Body:
         return gunzip(sent, self.gzip_limits) if self.gzip_limits else sent
 
     @property
+    def unpack_seconds(self) -> float:
+        """A guess for gzip or for a file, which may hold more than its size suggests."""
+        return IN_A_PROCESS + self.size * 2e-7
+
+    @property
     def parse_seconds(self) -> float:
         """A guess; 0 for JSON that the event loop may parse."""
         if self.gzip_limits:
-            return IN_A_PROCESS + self.size * 2e-7
+            return self.unpack_seconds
         if self.size > _SMALL_BODY:
             return IN_A_PROCESS + self.size * 3e-8
         return 0.0 if self.census.parsing <= _LONGEST_PARSE else THREAD_SECONDS

@@ -55,7 +55,6 @@ class _Pickler(pickle.Pickler):
 
 class _Unpickler(pickle.Unpickler):
     long_bytes: type[bytes | memoryview]
-
     parts: Parts
 
     def persistent_load(self, sent: Any) -> object:
@@ -131,7 +130,6 @@ def decode(
 
 def read_blocking(stream: BinaryIO) -> Parts:
     """Raises struct.error at the end of the stream."""
-
     (count,) = _NUMBER.unpack(stream.read(_NUMBER.size))
     lengths = struct.unpack(f"<{count}Q", stream.read(count * _NUMBER.size))
     return [memoryview(bytearray(stream.read(length))) for length in lengths]

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Request, Response
 
 from fitline.api.answer import json_response
+from fitline.api.call import Call
 from fitline.api.contract import operation
 from fitline.api.replies import AliasAnswer, AliasPage
 from fitline.api.schemas import AliasPageQuery, AliasPath, AliasRequest
-from fitline.api.service import Call
 from fitline.store.entries import Alias
 from fitline.tables.columns import iso_text
 from fitline.validation import validate

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
 from fitline.api.accept import TABLE_TYPES, preferred_type
-from fitline.api.answer import Answer, json_response
+from fitline.api.answer import NO_SNIFFING, Answer, json_response
+from fitline.api.call import Call
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import AnyDocument, FitAnswer, GroupPage, ModelListing, ModelPage
 from fitline.api.schemas import Aliasing, ExportQuery, FitRequest, GroupsQuery, PageQuery
-from fitline.api.service import NO_SNIFFING, Call
 from fitline.errors import InvalidInputError
 from fitline.model.any_model import with_groups
 from fitline.store.entries import Record

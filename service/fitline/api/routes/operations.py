@@ -4,9 +4,9 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from fitline.api.answer import json_response
+from fitline.api.call import Call
 from fitline.api.contract import operation
 from fitline.api.replies import Status
-from fitline.api.service import Call
 
 router = APIRouter(tags=["operations"])
 _OK: Status = {"status": "ok", "warnings": []}

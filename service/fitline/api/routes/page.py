@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from fitline.api.service import NO_SNIFFING
+from fitline.api.answer import NO_SNIFFING
 
 router = APIRouter()
 _FOLDER = Path(__file__).parent.parent / "static"

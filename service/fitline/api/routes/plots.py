@@ -8,10 +8,10 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from fitline.api.answer import Answer
+from fitline.api.answer import NO_SNIFFING, Answer
+from fitline.api.call import Call
 from fitline.api.contract import operation
 from fitline.api.schemas import PlotRequest
-from fitline.api.service import NO_SNIFFING, Call
 from fitline.jobs.work import IN_A_PROCESS, Work
 from fitline.model.any_model import AnyModel, costliest
 from fitline.model.groups.keys import GroupName

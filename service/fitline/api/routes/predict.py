@@ -5,15 +5,10 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import tasks
+from fitline.api.call import Call
 from fitline.api.contract import operation
 from fitline.api.replies import LoessPrediction, LwlrPrediction
-from fitline.api.schemas import (
-    InverseRequest,
-    LoessRequest,
-    LwlrRequest,
-    PredictRequest,
-)
-from fitline.api.service import Call
+from fitline.api.schemas import InverseRequest, LoessRequest, LwlrRequest, PredictRequest
 from fitline.model.answers import InversePrediction, Prediction
 
 router = APIRouter(tags=["predict"])

@@ -8,15 +8,14 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import table_tasks
 from fitline.api.accept import TABLE_TYPES, preferred_type
-from fitline.api.answer import Answer, json_response
+from fitline.api.answer import NO_SNIFFING, Answer, json_response
+from fitline.api.call import Call
 from fitline.api.contract import operation
 from fitline.api.creation import create
 from fitline.api.replies import FitAnswer, Preview
 from fitline.api.schemas import FitTableQuery, Holding, PredictTableQuery, PreviewQuery
-from fitline.api.service import NO_SNIFFING, Call
 from fitline.api.table_tasks import Upload
 from fitline.errors import InvalidInputError
-from fitline.jobs.work import IN_A_PROCESS
 from fitline.model.answers import Prediction
 
 router = APIRouter(tags=["tables"])
@@ -29,7 +28,7 @@ async def fit_table(request: Request) -> Response:
     query = call.query(FitTableQuery)
     async with _upload(request, call, query) as upload:
         task = partial(table_tasks.fit, upload, query)
-        return await create(call, upload.body, task, _seconds(upload))
+        return await create(call, upload.body, task, upload.body.unpack_seconds)
 
 
 @router.post(
@@ -49,7 +48,7 @@ async def predict_table(request: Request) -> Response:
     media = preferred_type(request.headers.get("accept", ""))
     async with _upload(request, call, query) as upload:
         task = partial(table_tasks.predict, upload, query, TABLE_TYPES.get(media))
-        content, codes = await call.answer(task, _seconds(upload))
+        content, codes = await call.answer(task, upload.body.unpack_seconds)
     if media not in TABLE_TYPES:
         return json_response(content)
     headers = NO_SNIFFING | {"Fitline-Warnings": ", ".join(codes)}
@@ -63,7 +62,7 @@ async def preview_table(request: Request) -> Response:
     query = call.query(PreviewQuery)
     async with _upload(request, call, query) as upload:
         task = partial(table_tasks.preview, upload, query)
-        return json_response(await call.answer(task, _seconds(upload)))
+        return json_response(await call.answer(task, upload.body.unpack_seconds))
 
 
 @asynccontextmanager
@@ -74,7 +73,7 @@ async def _upload(request: Request, call: Call, query: Holding) -> AsyncIterator
         if query.table_id is None:
             upload = Upload(body, request.headers.get("content-type", ""), call.limits)
             if query.hold and (table_id := await held_tables.hold(upload)):
-                request.scope["answer_headers"].append((b"fitline-table-id", table_id.encode()))
+                call.add_header(b"fitline-table-id", table_id)
             yield upload
         elif body.size:
             raise InvalidInputError(
@@ -83,8 +82,3 @@ async def _upload(request: Request, call: Call, query: Holding) -> AsyncIterator
         else:
             with held_tables.using(query.table_id) as upload:
                 yield upload
-
-
-def _seconds(upload: Upload) -> float:
-    """A compressed file holds more than its size suggests."""
-    return IN_A_PROCESS + upload.body.size * 2e-7

@@ -41,9 +41,8 @@ class StoredDesign(Strict):
     factors: list[AnyFactor]
     terms: Annotated[list[Annotated[list[Count], Field(max_length=20)]], Field(min_length=1)]
     file_positions: StoredPositions | None
-    absorbed: list[Annotated[list[Count], Field(min_length=1)]] = Field(
-        default_factory=list
-    )  # a factor, then a term
+    # Each is a factor, then a term.
+    absorbed: list[Annotated[list[Count], Field(min_length=1)]] = Field(default_factory=list)
     inputs: list[AnyInput] | None = None  # of a formula
     link: str | None = None
 
