@@ -294,3 +294,18 @@ def test_a_file_of_one_unreadable_row_is_not_taken_for_an_empty_one(tmp_path):
     folder = folder_of(tmp_path, "1.5 100 / 2.5 104 / 3.5 111", "5 120")
     assert "part-1.csv: Line 1, '5 120', could be one number or several" in refusal(folder)
     assert fitline.fit(data=folder, delimiter="space").n_used == 4
+
+
+@pytest.mark.parametrize(("label", "centre"), [("Total", 0), ("", 9), ("Yhteensä", -9)])
+def test_a_total_below_a_long_file_is_refused(tmp_path, label, centre):
+    a, y = np.random.default_rng(0).normal(centre, 1, (2, 30_000))
+    text = pl.DataFrame({"id": "u", "a": a, "y": y}).write_csv()
+    detail = refusal(folder_of(tmp_path, f"{text}{label},{a.sum()},{y.sum()}\n"), formula="y ~ a")
+    assert "At line 30002" in detail
+    assert "totals row" in detail
+
+
+def test_a_firm_called_total_may_close_a_long_file(tmp_path):
+    a, y = np.random.default_rng(0).lognormal(size=(2, 30_000))
+    text = pl.DataFrame({"id": "u", "a": a, "y": y}).write_csv() + "Total,20,30\n"
+    assert fitline.fit(data=folder_of(tmp_path, text), formula="y ~ a").n_used == 30_001

@@ -15,6 +15,7 @@ from fitline.tables.files.formats.typed import count_parquet_rows, read_parquet_
 from fitline.tables.files.layout import NoRowsError
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.reader import FileTable, format_of, read_table
+from fitline.tables.files.totals import refuse_total_of_more
 from fitline.tables.names import name_key
 from fitline.tables.packed import GZIP
 
@@ -75,6 +76,7 @@ class TextLines(Portion):
     span: range  # of bytes
     lines_between: int
     delimiter: str | None
+    is_last: bool
 
     def read(self, options: ReadOptions, names: Collection[str] = ()) -> FileTable:
         with self.path.open("rb") as file:
@@ -84,7 +86,10 @@ class TextLines(Portion):
             above = self.head.count(b"\n")
             layout = {"header": above or False, "lines": f"{above + 1}-"}
             options = options.model_copy(update=layout | {"delimiter": self.delimiter})
-        return read_table(data, options, NO_LIMITS)
+        table = read_table(data, options, NO_LIMITS)
+        if self.span.start and self.is_last:
+            refuse_total_of_more(table)
+        return table
 
     def in_file(self, words: str) -> str:
         def moved(number: re.Match[str]) -> str:
@@ -141,7 +146,8 @@ def _split_text(
     file.seek(0)
     while text := _whole_rows(file, size if total - start > 1.5 * size else total):
         span = range(start, start + len(text))
-        yield TextLines(path, head * bool(start), span, max(n_lines - above, 0), reading.delimiter)
+        between, is_last = max(n_lines - above, 0), span.stop == total
+        yield TextLines(path, head * bool(start), span, between, reading.delimiter, is_last)
         start, n_lines = span.stop, n_lines + text.count(b"\n")
 
 

@@ -46,6 +46,7 @@ _ROUNDED = 0.005  # cells shown rounded do not add up exactly
 _BY_CHANCE = 0.05  # one digit in one column agrees more often than this
 _MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
 _SOME_ADDENDS, _MANY_ADDENDS = 6, 12  # no honest series ends in the sum of so many
+_ADDENDS_OF_A_PART = 100
 _LEAST_SHARE = 0.9  # of the sum of the others, in a row that is called a total
 _MOST_KEYS, _MOST_LEVELS = 8, 4
 _MOST_KEYLESS = 0.8  # beside the other rows. As many of each would match wherever values are alike
@@ -65,6 +66,24 @@ def refuse_totals(table: FileTable) -> None:
     for row in (table.n_rows - 1, 0):
         _check_end_row(table, row)
     _check_last_pair(table)
+
+
+@np.errstate(all="ignore")
+def refuse_total_of_more(table: FileTable) -> None:
+    """For the last rows of a long file, which are only some of those that its total adds up."""
+    last = table.n_rows - 1
+    texts = (table.given(index).text(last) for index in range(len(table.names)))
+    is_labelled = any(re.fullmatch(_LABELS["sum"], text) for text in texts)
+    for index, values in _number_columns(table, last):
+        sizes = np.abs(np.nan_to_num(values[:last]))
+        least = 2 * sizes.max(initial=0) if is_labelled else _LEAST_SHARE * sizes.sum()
+        if np.count_nonzero(sizes) >= _ADDENDS_OF_A_PART and abs(values[last]) > least:
+            pointer, words = table.place(last, index)
+            raise UnreadableTableError(
+                f"At {words}, the last row far outweighs those above it, as a totals row does. "
+                "Delete it. If it is an observation, move it up a line.",
+                pointer,
+            )
 
 
 def _is_label(text: str) -> bool:
