@@ -59,6 +59,7 @@ def test_json_is_the_answer_of_fit(run, api):
         ("fit houses.csv --plot fit.jpg", ".png or .svg"),
         ("fit houses.csv --x area -o houses.csv", "overwrite"),
         ("fit houses.csv --x area -o nowhere/m.json", "no folder"),
+        ("fit houses.csv --by town --groups -", "--groups needs the name of a file"),
         ("predict houses.csv houses.csv", "JSON"),
     ],
 )

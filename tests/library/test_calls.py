@@ -150,3 +150,10 @@ def test_a_fit_loads_no_web_framework_table_or_plotting_library():
 fitline.fit([1, 2, 3], [2, 4, 7]).predict([1])
 print(sorted({heavy} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_wide_characters_keep_a_table_aligned():
+    data = {"面積": [1, 2, 3, 4] * 2, "g": [*"aaaabbbb"], "y": [2, 4, 7, 8, 1, 3, 4, 7]}
+    head, first, _ = str(fitline.fit(data=data, by="g")).splitlines()[-3:]
+    slope_ends = first.index("2.1") + len("2.1")
+    assert head.index("面積") + 4 == slope_ends  # each of the two takes two columns

@@ -42,8 +42,11 @@ def configure(parser: ArgumentParser) -> Command:
 
 def _run(arguments: Namespace) -> None:
     options, plot = read_flags(TableFitOptions, arguments), _plot_options(arguments)
-    if arguments.output == STANDARD_STREAM:
-        raise InvalidInputError("-o needs the name of a file. Standard output has the table.")
+    for flag, path in ("-o", arguments.output), ("--groups", arguments.groups):
+        if path == STANDARD_STREAM:
+            raise InvalidInputError(
+                f"{flag} needs the name of a file. Standard output has the table."
+            )
     if options.diagnostics and not (arguments.json or arguments.output):
         raise InvalidInputError("The table has no diagnostics. Add --json to see them.")
     check_outputs(arguments.files, arguments.output, arguments.plot, arguments.groups)

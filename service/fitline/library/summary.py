@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -193,7 +194,11 @@ def _stars(p_value: float | None) -> str:
 def _aligned(rows: list[list[str]]) -> list[str]:
     """The first column to the left, and the others to the right."""
     first, *widths = (max(map(columns_of, column)) for column in zip(*rows, strict=True))
+
+    def padding(cell: str, width: int) -> str:
+        return " " * (width - columns_of(cell))
+
     return [
-        "  ".join([name + " " * (first - columns_of(name)), *map(str.rjust, cells, widths)])
+        "  ".join([name + padding(name, first), *map(add, map(padding, cells, widths), cells)])
         for name, *cells in rows
     ]
