@@ -137,12 +137,12 @@ def list_groups(model: GroupedModel, start: int, size: int, limits: Limits) -> W
     n_groups = min(size, len(model.keys))
     n_bytes = n_groups * model.costliest.report_bytes / 4
     limits.check("max_answer_bytes", n_bytes, "The size of this page in bytes")
-    seconds = n_groups * _seconds_per_group(model)
+    seconds = listing.cost(model, n_groups)
     return Work(partial(as_json, listing.page, model.for_prediction, start, size), seconds, True)
 
 
 def tabulate_groups(model: GroupedModel, written: WrittenFormat) -> Work[bytes]:
-    seconds = len(model.keys) * _seconds_per_group(model)
+    seconds = listing.cost(model, len(model.keys))
     return Work(partial(listing.as_table, model.for_prediction, written), IN_A_PROCESS + seconds)
 
 
@@ -191,10 +191,6 @@ def _fit_answer(record: Record, model: AnyModel) -> bytes:
     if record.expires_at is not None:
         identity["expires_at"] = iso_text(record.expires_at)
     return to_json(identity | model.report | identity)
-
-
-def _seconds_per_group(model: GroupedModel) -> float:
-    return listing.SECONDS_PER_GROUP + model.longest * 1e-8
 
 
 def _typing_seconds(table: Table | None, takes_numbers: bool = True) -> float:

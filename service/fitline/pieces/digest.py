@@ -23,7 +23,7 @@ from fitline.pieces.outline import Heading, Outline, moved
 from fitline.pieces.portions import Portion
 from fitline.solver.arrays import Indices, Mask
 from fitline.solver.linear.terms import HIGHEST_DEGREE
-from fitline.tables.columns import Categories, Clocks, Column, Times
+from fitline.tables.columns import MICROSECONDS_IN_DAY, Categories, Clocks, Column, Times
 from fitline.tables.roles import Series
 from fitline.tables.table import Place
 
@@ -153,7 +153,9 @@ def _telling_rows(outline: Outline, observed: Observed, typical: Indices) -> Ite
             yield np.unique(values, return_index=True)[1][: HIGHEST_DEGREE + 1]
         for part in NAMES if isinstance(column, Times) else ():
             if part in (options.formula or ""):
-                yield _firsts(calendar_positions(part, 0, values.view(np.int64) / 86_400e6))
+                yield _firsts(
+                    calendar_positions(part, 0, values.view(np.int64) / MICROSECONDS_IN_DAY)
+                )
 
 
 def _extremes_and_turns(values: NDArray[Any]) -> Iterator[Indices]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from fitline.errors import InvalidInputError, excerpt
 from fitline.plots.views import FitView
+from fitline.tables.columns import MICROSECONDS_IN_DAY
 from fitline.tables.names import name_key
 
-MICROSECONDS_PER_DAY = 86_400e6
 _DEFAULT_NAME = re.compile(r"x\d*|y")
 
 
@@ -65,7 +65,7 @@ def _conflict(first: FitView, second: FitView) -> str | None:
 def _counted_from(view: FitView, origin: int | None) -> FitView:
     if origin is None or view.origin is None or view.trace is None:
         return view
-    days = (view.origin - origin) / MICROSECONDS_PER_DAY
+    days = (view.origin - origin) / MICROSECONDS_IN_DAY
     return replace(
         view,
         origin=origin,

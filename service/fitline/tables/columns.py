@@ -14,6 +14,7 @@ ColumnType = Literal["number", "time", "duration", "category"]
 # A clock is a time as it is written, whatever its offset. A flag is true, false or a number.
 Expected = ColumnType | Literal["clock", "flag"]
 Instants = NDArray[np.datetime64]
+MICROSECONDS_IN_DAY = 86_400e6
 NO_TIME = np.iinfo(np.int64).min  # the ticks of NaT
 
 

@@ -10,6 +10,7 @@ from fitline.design.factors.base import ExpressedInputs, Inputs, Label
 from fitline.design.factors.derived import Call, Derived
 from fitline.solver.arrays import Floats, Indices
 from fitline.stored import Count
+from fitline.tables.columns import MICROSECONDS_IN_DAY
 
 Part = Literal["month", "weekday", "hour"]
 NAMES = {
@@ -83,7 +84,9 @@ class Calendar(Derived):
 
     def compute_expression(self, inputs: ExpressedInputs) -> Expression:
         first_day, first_time = divmod(self.of.day_zero or 0, 86_400 * 10**6)
-        hours = (self.of.compute_expression(inputs) * 86_400e6 + (first_time + _SLACK)) // 3600e6
+        hours = (
+            self.of.compute_expression(inputs) * MICROSECONDS_IN_DAY + (first_time + _SLACK)
+        ) // 3600e6
         day = hours // 24 + first_day
         counts = {"hour": hours, "weekday": day + _THURSDAY, "month": _months(day)}
         levels = {position: float(level) for level, position in enumerate(self.seen)}
@@ -101,6 +104,6 @@ def _months(day: Expression) -> Expression:
 
 
 def calendar_positions(part: str, day_zero: int, days: Floats) -> Indices:
-    instants = np.rint(days * 86_400e6).astype(np.int64) + (day_zero + _SLACK)
+    instants = np.rint(days * MICROSECONDS_IN_DAY).astype(np.int64) + (day_zero + _SLACK)
     counts = instants.astype("datetime64[us]").astype(_UNITS[part]).astype(np.intp)
     return (counts + _THURSDAY * (part == "weekday")) % len(NAMES[part])

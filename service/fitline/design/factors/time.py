@@ -8,7 +8,7 @@ from pydantic import Field
 from fitline.design.expression import Expression, call
 from fitline.design.factors.base import ColumnSummary, Factor, Rows
 from fitline.solver.arrays import Floats
-from fitline.tables.columns import Clocks, Column, Expected, Times
+from fitline.tables.columns import MICROSECONDS_IN_DAY, Clocks, Column, Expected, Times
 
 
 class Time(Factor):
@@ -42,7 +42,7 @@ class Time(Factor):
         assert isinstance(column, Times)
         ticks, days = column.values.view(np.int64), np.empty(len(column.values))
         np.subtract(ticks, self.day_zero, out=days)  # as integers: NumPy's times are slower
-        days /= 86_400e6
+        days /= MICROSECONDS_IN_DAY
         if np.count_nonzero(missing := column.missing()):
             days[missing] = np.nan
         return days
@@ -50,7 +50,7 @@ class Time(Factor):
     def value_expression(self) -> Expression:
         seconds, microseconds = divmod(self.day_zero, 10**6)
         since = call("clock" if self.is_clock else "microseconds", self.name, seconds)
-        return (since - microseconds) / 86_400e6
+        return (since - microseconds) / MICROSECONDS_IN_DAY
 
     def describe(self) -> ColumnSummary:
         return super().describe() | {"origin": self.time_text(self.day_zero)}

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fitline.fields import to_json
+
 _NUMBERS = {float, int, type(None)}
 _pack_number = struct.Struct("<d").pack
 
@@ -13,6 +15,11 @@ _pack_number = struct.Struct("<d").pack
 def checksum(fields: dict[str, Any]) -> str:
     """Of the values and not their text, so that it survives any JSON library's rewriting."""
     return f"{_crc({key: value for key, value in fields.items() if key != 'checksum'}, 0):08x}"
+
+
+def sealed(fields: dict[str, Any]) -> bytes:
+    """As JSON, with their checksum."""
+    return to_json(fields | {"checksum": checksum(fields)})
 
 
 def _crc(value: Any, crc: int) -> int:

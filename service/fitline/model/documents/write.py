@@ -5,7 +5,7 @@ from dataclasses import asdict
 import orjson
 
 from fitline.fields import to_json
-from fitline.model.documents.checksum import checksum
+from fitline.model.documents.checksum import sealed
 from fitline.model.documents.schema import FORMAT, VERSION
 from fitline.model.model import Model
 from fitline.stored import pack
@@ -42,4 +42,4 @@ def to_document(model: Model) -> bytes:
         "sample": {name: pack(values) for name, values in vars(model.sample).items()},
         "warnings": [],
     }
-    return to_json(document | {"checksum": checksum(document)})
+    return sealed(document)

@@ -12,7 +12,7 @@ from fitline.fields import Strict, to_json
 from fitline.limits import Limits
 from fitline.methods.linear import FittedCurve
 from fitline.model.documents import read, write
-from fitline.model.documents.checksum import checksum
+from fitline.model.documents.checksum import checksum, sealed
 from fitline.model.documents.schema import FORMAT, VERSION
 from fitline.model.groups.grouped import GroupedModel
 from fitline.model.groups.keys import Keys
@@ -73,7 +73,7 @@ def to_document(grouped: GroupedModel) -> bytes:
         "groups": binascii.b2a_base64(grouped.packed, newline=False).decode(),
         "warnings": [],
     }
-    return to_json(document | {"checksum": checksum(document)})
+    return sealed(document)
 
 
 def from_document(fields: dict[str, Any], limits: Limits) -> GroupedModel:

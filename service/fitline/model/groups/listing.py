@@ -8,9 +8,14 @@ import numpy as np
 from fitline.model.groups.grouped import GroupedModel
 from fitline.tables.files.options import WrittenFormat
 
-SECONDS_PER_GROUP = 2e-4
+_SECONDS_PER_GROUP = 2e-4
 _OF_TERMS = "estimate", "std_error", "p_value", "lower", "upper"
 _CHOSEN = "degree", "k", "span", "alpha", "standard_errors"
+
+
+def cost(grouped: GroupedModel, n_groups: int) -> float:
+    """Rough seconds to list so many."""
+    return n_groups * (_SECONDS_PER_GROUP + grouped.longest * 1e-8)
 
 
 def page(grouped: GroupedModel, start: int, size: int) -> dict[str, Any]:

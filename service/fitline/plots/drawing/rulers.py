@@ -13,9 +13,8 @@ from matplotlib import dates
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from fitline.plots.comparison import MICROSECONDS_PER_DAY
 from fitline.solver.arrays import Floats
-from fitline.tables.columns import iso_text
+from fitline.tables.columns import MICROSECONDS_IN_DAY, iso_text
 from fitline.text import number, plain
 
 _PADDING = 0.04
@@ -81,7 +80,7 @@ def number_ruler(name: str, *arrays: Floats) -> Ruler:
 def time_ruler(name: str, origin: int, *arrays: Floats) -> Ruler:
     """For days from `origin`. It shows dates wherever matplotlib's calendar can."""
     low, high = extent(*arrays)
-    start, padding = origin / MICROSECONDS_PER_DAY, _PADDING * (high - low)
+    start, padding = origin / MICROSECONDS_IN_DAY, _PADDING * (high - low)
     first, last = start + low - padding, start + high + padding
     is_brief = (high - low) * _SECONDS_PER_DAY < 5
     if not is_brief and _CALENDAR[0] < first and last < _CALENDAR[1]:
