@@ -247,3 +247,8 @@ def test_the_margin_of_a_pivot_table_whose_groups_differ_in_size(figure, name):
 def test_all_is_a_level_like_any_other_where_it_recurs_or_is_not_last():
     assert read(HEADER + (ROWS + "All,9,3\n") * 2).n_rows == 8
     assert read(HEADER + "All,9,3\n" + ROWS).n_rows == 4
+
+
+@pytest.mark.parametrize("last", ["All,61,230", "Grand Total,150,2100", "All,,-4000"])
+def test_a_margin_that_counts_distinct_or_hidden_rows(last):
+    assert_mentions(refusal(f"{HEADER}{REGIONS}{last}\n"), "line 6", "`lines` to 2-5 ")

@@ -47,6 +47,7 @@ _BY_CHANCE = 0.05  # one digit in one column agrees more often than this
 _MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
 _SOME_ADDENDS, _MANY_ADDENDS = 6, 12  # no honest series ends in the sum of so many
 _ADDENDS_OF_A_PART = 100
+_FAR_BEYOND = 1.25
 _LEAST_SHARE = 0.9  # of the sum of the others, in a row that is called a total
 _MOST_KEYS, _MOST_LEVELS = 8, 4
 _MOST_KEYLESS = 0.8  # beside the other rows. As many of each would match wherever values are alike
@@ -121,14 +122,12 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
 
 
 def _check_margin(table: FileTable, index: int) -> None:
-    """Its means or medians are of rows that the file lacks, so they only lie among the others."""
+    """It is of rows that the file lacks. A mean lies among the others, and a count far beyond."""
     last = table.n_rows - 1
-    is_among = [
-        np.fmin.reduce(values[:last]) <= values[last] <= np.fmax.reduce(values[:last])
-        for _, values in (_number_columns(table, last) if last > 1 else ())
-    ]
-    if is_among and all(is_among):
-        _refuse(table, last, index, "mean or median")
+    for _, values in _number_columns(table, last) if last > 1 else ():
+        low, high = np.fmin.reduce(values[:last]), np.fmax.reduce(values[:last])
+        if low <= values[last] <= high or abs(values[last]) > _FAR_BEYOND * max(high, -low):
+            _refuse(table, last, index, "overall figures")
 
 
 def _check_grand_total(table: FileTable, row: int, index: int, others: Indices) -> None:
