@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import fitline
 from benchmarks import simulation
 from tests.calls import codes
 from tests.model.direct import fit, inverse, predict, summary
@@ -86,3 +87,23 @@ def test_a_short_run_of_the_simulation_meets_its_target(what):
     assert cases
     for case in cases:
         assert case.least <= case.measured(150) <= case.most, case.measure
+
+
+@pytest.mark.parametrize(
+    ("second", "options"),
+    [
+        ("level", {"model": "loess", "span": 0.1}),
+        ("level", {"model": "lwlr", "k": [0.7, 0.1]}),
+        ("number", {"model": "loess", "span": 0.5}),
+        ("number", {"model": "lwlr", "k": 2}),
+    ],
+)
+def test_the_band_of_too_wide_a_kernel_covers_the_truth_in_several_predictors(second, options):
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(0, 10, (2, 2000))
+    z, categorical = (z // 2.5, ["z"]) if second == "level" else (z, [])
+    truth = np.sin(x) + np.cos(z)
+    data = {"x": x, "z": z, "y": truth + rng.normal(0, 0.3, len(x))}
+    model = fitline.fit(data=data, categorical=categorical, **options)
+    band = model.predict({"x": x[:300], "z": z[:300]}, interval="confidence")
+    assert np.mean((band.lower < truth[:300]) & (truth[:300] < band.upper)) > 0.9

@@ -28,7 +28,7 @@ from fitline.solver import local
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.coded import Predictors
 from fitline.solver.local.noise import LocalDrift
-from fitline.solver.local.sharper import share_covered, sharper_than
+from fitline.solver.local.sharper import bias_left, share_covered, sharper_than
 from fitline.solver.noise import Noise
 from fitline.solver.ranges import column_ranges
 from fitline.stored import (
@@ -222,7 +222,10 @@ class FittedSmoother(Fitted):
         bounds = self._bounds(x, found, band) if band else None
         if band and bounds and self.allows_for_bias:
             sharper, share = self._sharper
-            other = self._bounds(x, sharper.evaluate(x, variance=True), band, share)
+            closer = sharper.evaluate(x, variance=True)
+            if beyond := bias_left(sharper):
+                closer.values[:] += beyond * (closer.values - found.values)
+            other = self._bounds(x, closer, band, share)
             np.copyto(bounds.lower, other.lower, where=other.lower < bounds.lower)
             np.copyto(bounds.upper, other.upper, where=other.upper > bounds.upper)
             if found.thin.any():  # far from every row, the curve may be anywhere that y has been

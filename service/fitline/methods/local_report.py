@@ -12,7 +12,7 @@ from fitline.methods.report import Report, constant_y_notice, is_constant, runs_
 from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver import local
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.local.noise import LocalDrift, assess_noise
+from fitline.solver.local.noise import LocalDrift, assess_noise, path_through
 from fitline.solver.noise import Noise
 from fitline.solver.noise.drift import short_range_correlation
 from fitline.solver.noise.trace import RowOrder
@@ -56,12 +56,13 @@ def assess(
         report.notices += exact
         return noise, variances, drift
     if follows_noise and math.isfinite(found.sigma):
-        orders = (
-            [RowOrder(neighbour_order(training, smoother.problem))] if training.design.axis else []
+        problem, categories = smoother.problem, training.design.category_spans
+        order = (
+            neighbour_order(training, problem)
+            if training.design.axis
+            else path_through(problem.x, categories)
         )
-        noise, variances, drift = assess_noise(
-            smoother.problem, found, orders, training.design.category_spans
-        )
+        noise, variances, drift = assess_noise(problem, found, order, categories)
         report.notices += unequal_noise_notice(
             noise.profile, training.design, "Intervals follow it."
         )

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.linear.coded import levels_of
 from fitline.solver.local.assessment import Assessment
 from fitline.solver.local.problem import LocalProblem
+from fitline.solver.local.sites import column_spreads
 from fitline.solver.noise import MATTERS, Noise
 from fitline.solver.noise.drift import confirm_drifts, suspect_drift
 from fitline.solver.noise.profile import find_profile, sample_rows
@@ -28,23 +30,38 @@ class LocalDrift(NamedTuple):
         return variance * (1 - self.share + self.share * np.maximum(run, 1))
 
 
+def path_through(x: Floats, categories: Sequence[slice]) -> Indices:
+    """An order of the rows in which most follow a near one: level by level, and ties by chance."""
+    rows = np.random.default_rng(0).permutation(len(x))
+    levels = [levels_of(x, span) for span in categories]
+    quantities = np.delete(x, np.r_[0:0, *categories], axis=1)[rows]
+    if quantities.shape[1] == 1:
+        rows = rows[quantities[:, 0].argsort()]
+    elif quantities.size:
+        from scipy.spatial import KDTree
+
+        spreads = column_spreads(quantities)
+        points = (quantities - quantities[0]) / np.where(spreads > 0, spreads, 1)
+        rows = rows[KDTree(points, leafsize=2, compact_nodes=False).indices]
+    return rows[np.lexsort([own[rows] for own in levels])] if levels else rows
+
+
 def assess_noise(
     problem: LocalProblem,
     found: Assessment,
-    orders: Sequence[RowOrder],
+    order: Indices,
     categories: Sequence[slice],
 ) -> tuple[Noise, Floats | None, LocalDrift | None]:
-    """With each row's variance, if those differ. `orders` are along the only predictor."""
+    """With each row's variance, if those differ. In that `order`, neighbours follow each other."""
     n_rows, residuals = len(problem.y), np.nan_to_num(found.standardised)
 
     def waves(rows: Indices) -> Floats:
         """About what the smoother has taken out."""
-        place = np.argsort(np.argsort(problem.x[rows, 0])) + 0.5
+        place = np.arange(len(rows)) + 0.5
         count = min(math.ceil(found.df_model), len(rows) // 3)
         return np.cos(np.outer(np.arange(count), place * (np.pi / len(rows))))
 
-    traces = [HeldTrace(residuals, order) for order in orders]
-    suspect = suspect_drift(traces, min(found.df_model, 1), waves)
+    suspect = suspect_drift([HeldTrace(residuals, RowOrder(order))], min(found.df_model, 1), waves)
     drift, trace = confirm_drifts([suspect])[0] or (None, None)
     rows = sample_rows(n_rows)
     rows, standardised = (

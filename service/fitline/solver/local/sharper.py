@@ -37,6 +37,14 @@ def share_covered(smoother: Smoother) -> float:
     return 0.5 if is_global else 1.0
 
 
+def bias_left(sharper: Smoother) -> float:
+    """In the sharper one, as a multiple of its distance from the first.
+
+    The bias of a local line grows as the square of the bandwidth. A parabola's is not counted.
+    """
+    return 0.0 if sharper.problem.degree == 2 else _NARROWING**2 / (1 - _NARROWING**2)
+
+
 def _scaled(kernel: Kernel, factor: float, problem: LocalProblem) -> Kernel:
     if isinstance(kernel, Gaussian):
         return replace(kernel, k=tuple(max(k * factor, 5e-324) for k in kernel.k))
