@@ -234,6 +234,18 @@ def test_many_rows_by_level_fit_and_predict_as_their_indicators_do(formula, n_ro
     assert warnings == expected
 
 
+def test_the_band_of_nearly_nested_categories_keeps_its_digits(monkeypatch):
+    rng, n = np.random.default_rng(5), 40_000
+    shop = rng.integers(24, size=n)
+    town = (shop // 12 + (np.arange(n) < 2)) % 2  # only two rows tell it from the shops
+    data = {"a": rng.normal(size=n), "shop": shop, "town": town, "y": rng.normal(size=n)}
+    model = fitline.fit(data=data, formula="y ~ a + factor(shop) + factor(town)")
+    by_level = model.predict(data, interval="confidence").std_error
+    monkeypatch.setattr(design, "_MANY_CELLS", 10**12)
+    dense = model.predict(data, interval="confidence").std_error
+    assert by_level == pytest.approx(dense, rel=1e-12)
+
+
 def test_the_test_of_many_levels_is_that_of_the_fits_with_and_without_them():
     rng, n = np.random.default_rng(11), 5000
     shop, a = rng.integers(300, size=n), rng.normal(size=n)

@@ -1,16 +1,18 @@
 """A design in which some categories only add a constant for each level, and so are looked up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
-from fitline.solver.blocks import map_blocks
+from fitline.solver.blocks import map_blocks, row_blocks
 from fitline.solver.linear.basis import Basis
 from fitline.solver.linear.coded import Coded
 from fitline.solver.linear.terms import Term
 
+_MOST_CANCELLED = 1000.0
 _MOST_PRODUCTS = 32  # which are held for all the rows
 
 
@@ -78,16 +80,49 @@ class ByLevel(NamedTuple):
         padded[0] -= self.shift @ matrix
         return padded
 
-    def norms(self, root: Floats) -> Floats:
-        """Of each row of the design @ root."""
-        root, norms = self.scaled(root), np.empty(self.numbers.shape[1])
-        of_numbers = root[self.dense]
+    @property
+    def pairs(self) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """For each two categories: their terms, and each row's cell in their table."""
+        each = zip(self.terms, self.levels, strict=True)
+        for (own, levels), (other, others) in combinations(each, 2):
+            cells = levels * len(other)
+            yield own, other, np.add(cells, others, out=cells)
+
+    def squared_norms(self, root: Floats) -> Floats:
+        """Of each row of the design @ root.
+
+        A level's row of the root is split in two. The part that the dense terms can cancel is
+        short, and is added to them row by row. The rest counts only by its products.
+        """
+        root = self.scaled(root)
+        axes = np.linalg.qr(root[self.dense].T)[0]
+        within = root @ axes
+        root -= within @ axes.T
+        apart, found = np.vecdot(root, root), np.empty(self.numbers.shape[1])
+        tables = [(within[terms], apart[terms]) for terms in self.terms]
 
         def fill(rows: slice) -> None:
-            mixed = self.numbers[:, rows].T @ of_numbers
-            for terms, levels in zip(self.terms, self.levels, strict=True):
-                mixed += root.take(terms.take(levels[rows]), axis=0)
-            np.vecdot(mixed, mixed, out=norms[rows])
+            mixed, own = self.numbers[:, rows].T @ within[self.dense], found[rows]
+            for (table, _), levels in zip(tables, self.levels, strict=True):
+                mixed += table.take(levels[rows], axis=0)
+            np.einsum("ij,ij->i", mixed, mixed, out=own)
+            for (_, squares), levels in zip(tables, self.levels, strict=True):
+                own += squares.take(levels[rows])
 
-        map_blocks(fill, len(norms), root.shape[1])
-        return np.sqrt(norms, out=norms)
+        map_blocks(fill, len(found), len(self.dense))
+        for own, other, cells in self.pairs:
+            found += (2 * (root[own] @ root[other].T)).take(cells)
+        return found
+
+    def norms(self, root: Floats) -> Floats:
+        """The rows in which two categories nearly cancel are summed in full, for their digits."""
+        squares, root = self.squared_norms(root), self.scaled(root)
+        sizes, pairs = np.vecdot(root, root), list(zip(self.terms, self.levels, strict=True))
+        parts = sum(sizes[terms].take(levels) for terms, levels in pairs)
+        lost = np.flatnonzero((len(pairs) > 1) & (squares * _MOST_CANCELLED < parts))
+        for rows in (lost[some] for some in row_blocks(len(lost), root.shape[1])):
+            mixed = self.numbers[:, rows].T @ root[self.dense]
+            for terms, levels in pairs:
+                mixed += root.take(terms.take(levels[rows]), axis=0)
+            squares[rows] = np.vecdot(mixed, mixed)
+        return np.sqrt(squares, out=squares)

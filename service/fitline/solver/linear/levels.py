@@ -1,8 +1,6 @@
 """Passes over a design with categories, which never build their indicator columns."""
 
-from collections.abc import Iterator
 from copy import copy
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -168,7 +166,7 @@ class Levels(Terms):
         for terms, levels in zip(self.terms, self.levels, strict=True):
             counts = np.bincount(levels, weights, len(terms))
             gram[0, terms] = gram[terms, 0] = gram[terms, terms] = counts
-        for own, other, cells in self._pairs:
+        for own, other, cells in self._design.pairs:
             table = np.bincount(cells, weights, len(own) * len(other)).reshape(len(own), -1)
             gram[np.ix_(own, other)], gram[np.ix_(other, own)] = table, table.T
         return gram
@@ -179,24 +177,7 @@ class Levels(Terms):
         return square
 
     def leverage(self, r_inverse: Floats) -> Floats:
-        root = self._design.scaled(r_inverse)
-        of_numbers = root @ root[self.dense].T
-        tables, variances = [2 * of_numbers[terms] for terms in self.terms], np.vecdot(root, root)
-        for table, terms in zip(tables, self.terms, strict=True):
-            table[:, 0] += variances[terms]
-        leverage, among_numbers = np.empty(len(self.x)), of_numbers[self.dense]
-
-        def fill(rows: slice) -> None:
-            block = self.numbers[:, rows].T
-            mixed = block @ among_numbers
-            for table, levels in zip(tables, self.levels, strict=True):
-                mixed += table.take(levels[rows], axis=0)
-            np.einsum("ij,ij->i", mixed, block, out=leverage[rows])
-
-        map_blocks(fill, len(self.x), len(self.dense))
-        for own, other, cells in self._pairs:
-            leverage += (2 * (root[own] @ root[other].T)).take(cells)
-        return self.errors.weigh(leverage, slice(None))
+        return self.errors.weigh(self._design.squared_norms(r_inverse), slice(None))
 
     def _by_level(self, values: Floats) -> Floats:
         """Their products with each indicator, unscaled."""
@@ -204,15 +185,6 @@ class Levels(Terms):
         for terms, levels in zip(self.terms, self.levels, strict=True):
             products[terms] = np.bincount(levels, values, len(terms))
         return products
-
-    @property
-    def _pairs(self) -> Iterator[tuple[Indices, Indices, Indices]]:
-        """For each two categories: their terms, and each row's cell in their table."""
-        for (own, levels), (other, others) in combinations(
-            zip(self.terms, self.levels, strict=True), 2
-        ):
-            cells = levels * len(other)
-            yield own, other, np.add(cells, others, out=cells)
 
 
 def _summable_parts(values: Floats) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.blocks import fill_blocks, row_blocks
@@ -232,6 +233,8 @@ def newey_west(solution: Solution, order: RowOrder) -> Floats:
 def matrix_root(covariance: Floats) -> Floats:
     if not np.isfinite(covariance).all():
         return covariance
-    values, vectors = np.linalg.eigh(covariance)
-    root: Floats = vectors * np.sqrt(np.where(values > 1e-14 * values[-1], values, 0))
+    # With pivoting, Cholesky's method also serves where it is singular.
+    lower, pivots, rank, _ = lapack.dpstrf(covariance, 1e-14 * covariance.max(), lower=True)
+    root: Floats = np.tril(lower)[pivots.argsort()]
+    root[:, rank:] = 0
     return root
