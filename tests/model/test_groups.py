@@ -145,12 +145,51 @@ def awkward_group(rng):
         {"formula": "y ~ b + a", "standard_errors": "hc3"},
         {"formula": "y ~ t", "standard_errors": "hac"},
         {"formula": "y ~ b", "standard_errors": "ar1", "weights": "w"},
+        {"formula": "y ~ b + season(t, 0.3)"},
     ],
     ids=str,
 )
 def test_groups_solved_together_equal_their_lone_fits(asked, tmp_path):
     rng = np.random.default_rng(len(str(asked)))
-    parts = [awkward_group(rng) for _ in range(120)]
+    assert_stack_equals_lone_fits([awkward_group(rng) for _ in range(120)], asked, tmp_path)
+
+
+def group_with_levels(rng):
+    """Some lack a level, have a noisier one, or drift, as a whole or each level on its own."""
+    n_rows = rng.choice([12, 45, 46, 150])
+    shift = rng.choice(["day", "night", "late"][: rng.choice([2] + [3] * 9)], n_rows)
+    a, b, noise = *rng.uniform(1, 9, (2, n_rows)), rng.normal(size=n_rows)
+    by_level = sum((shift == own) * rng.normal(size=n_rows).cumsum() for own in np.unique(shift))
+    noisier = noise * (1 + 4 * (shift == "night"))
+    noise = rng.choice([noise] * 5 + [noise.cumsum(), by_level, noisier, noise * b**2])
+    day = np.datetime64("2020-01-01") + rng.integers(999) + np.arange(n_rows) // rng.choice([1, 3])
+    a = rng.choice([a, np.sort(a), b + a / 5, np.rint(a)])
+    y = 50 + 3 * a - b + (shift == "late") + noise
+    y[0] = rng.choice([y[0]] * 19 + [np.nan])
+    return {"a": a, "b": b, "day": day, "shift": shift, "w": rng.uniform(0.5, 2, n_rows), "y": y}
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"formula": "y ~ a + shift"},
+        {"formula": "y ~ shift", "weights": "w"},
+        {"formula": 'y ~ b * factor(shift, "night") + a'},
+        {"x": ["shift", "day", "a", "b"], "y": "y", "categorical": ["shift"]},
+        {"x": ["b", "shift"], "y": "y", "categorical": ["shift"], "degree": 2},
+        {"formula": "y ~ b + weekday(day)"},
+        {"formula": "y ~ day + weekday(day) + shift + a + b", "weights": "w"},
+        {"formula": "y ~ b + shift", "standard_errors": "hc3"},
+        {"formula": "y ~ day + shift", "standard_errors": "ar1"},
+    ],
+    ids=str,
+)
+def test_groups_with_the_same_levels_are_solved_together(asked, tmp_path):
+    rng = np.random.default_rng(len(str(asked)))
+    assert_stack_equals_lone_fits([group_with_levels(rng) for _ in range(80)], asked, tmp_path)
+
+
+def assert_stack_equals_lone_fits(parts, asked, tmp_path):
     data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     data["key"] = np.repeat(np.arange(len(parts)), [len(part["y"]) for part in parts])
     fitline.fit(data=data, by="key", missing="drop", **asked).save(tmp_path / "model.json")

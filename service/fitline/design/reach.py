@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh, lapack
 
+from fitline.design.design import Design
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
 from fitline.solver.blocks import row_blocks
@@ -38,17 +39,12 @@ class Reach:
         x, (lows, highs), design = training.inputs, training.ranges, training.design.inputs
         rows, pieces = sample_rows(training.n_rows), training.pieces
         sample = pieces.take(rows).inputs[:] if pieces else x[rows]
-        typical = (np.full(len(sample), 1 / len(sample)) @ sample).clip(lows, highs)
-        for factor, span in zip(design.factors, design.spans, strict=True):
-            if factor.width and not factor.is_quantity:
-                commonest = np.append(1 - typical[span].sum(), typical[span]).argmax()
-                typical[span] = np.arange(1, factor.width + 1) == commonest
-        is_quantity = np.logical_not(design.is_indicator)
-        columns = np.flatnonzero(is_quantity & (highs > lows) & training.design.has_range)
+        means = (np.full(len(sample), 1 / len(sample)) @ sample).clip(lows, highs)
+        columns = np.flatnonzero(_have_reach(training.design) & (highs > lows))
         thin = None
         if _is_judged(len(columns), training.n_rows):
             thin = _thin_directions(training, sample, columns)
-        return cls(lows, highs, thin, typical)
+        return cls(lows, highs, thin, typical_of(design, means))
 
     @staticmethod
     def most_directions(n_columns: int) -> int:
@@ -74,20 +70,37 @@ class Reach:
         return any_in_row(np.abs(turned) > 2)
 
 
-def thin_directions_of_stack(x: Floats) -> Floats:
-    """`Reach.thin` for each of some fits with x (g, d, n), all finite. Spare directions are 0."""
-    n_fits, width, n_rows = x.shape
+def typical_of(inputs: Design, means: Floats) -> Floats:
+    """From those of the predictors, (…, d), in place. Of levels as common, the first is taken."""
+    for span in inputs.category_spans:
+        shares = means[..., span]
+        every = np.concatenate([1 - shares.sum(axis=-1, keepdims=True), shares], axis=-1)
+        shares[:] = np.arange(1, every.shape[-1]) == every.round(9).argmax(axis=-1, keepdims=True)
+    return means
+
+
+def thin_directions_of_stack(design: Design, inputs: Floats) -> Floats:
+    """`Reach.thin` for each of some fits, (g, d, n), all finite. Spare directions are 0."""
+    (n_fits, width, n_rows), columns = inputs.shape, np.flatnonzero(_have_reach(design))
     thin = np.zeros((n_fits, width + 1, Reach.most_directions(width)))
-    if _is_judged(width, n_rows):
+    if _is_judged(len(columns), n_rows):
+        x = inputs if len(columns) == width else inputs[:, columns]
         centred = x - x.mean(axis=-1, keepdims=True)
         correlation, spreads = _correlation(centred @ (centred / n_rows).mT)
         # By Gershgorin, the others have no thin direction.
         some = np.flatnonzero((np.abs(correlation).sum(axis=-1) > 2 - _THIN).any(axis=-1))
         directions, is_thin = _thinnest(correlation[some], spreads[some])
         turned = directions.mT @ (x[some] - x[some].min(axis=-1, keepdims=True))
-        thin[some] = _within_one(directions, turned.min(axis=-1), turned.max(axis=-1))
-        thin[some] *= is_thin[:, None]
+        found = _within_one(directions, turned.min(axis=-1), turned.max(axis=-1))
+        thin[np.ix_(some, np.append(columns, width), np.arange(found.shape[-1]))] = (
+            found * is_thin[:, None]
+        )
     return thin
+
+
+def _have_reach(design: Design) -> Mask:
+    """Of the predictors of its inputs, those along which a query can be too far out."""
+    return np.asarray(np.logical_not(design.inputs.is_indicator) & design.has_range)
 
 
 def _is_judged(n_columns: int, n_rows: int) -> bool:

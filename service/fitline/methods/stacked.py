@@ -17,22 +17,22 @@ from fitline.methods.base import Method
 from fitline.methods.least_squares import LeastSquares, in_own_units
 from fitline.methods.linear_report import term_tests
 from fitline.notices import Notice
-from fitline.solver.arrays import Floats, Mask
+from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.distributions import f_p_value
 from fitline.solver.linear.inference import robust_f, wald_test
 from fitline.solver.linear.metrics import metrics_of
+from fitline.solver.linear.rare_levels import allow_for_rare_levels
 from fitline.solver.linear.sandwiches import StandardErrors, Uncertainty
 from fitline.solver.linear.stack import StackSolution, solve_stack
 from fitline.solver.linear.standard_errors import assess_uncertainties
 from fitline.solver.linear.terms import Term, stems_of
 from fitline.solver.noise import Noise
-from fitline.solver.noise.clues import may_drift
+from fitline.solver.noise.clues import MOST_TERMS, may_drift
 from fitline.solver.noise.profile import may_vary
 from fitline.solver.residuals import freedom, streakiness
 from fitline.solver.ties import find_ties, has_ties
 
 MOST_ROWS = 4096  # in a group. Beyond it a lone fit is as quick, and its checks take samples
-_MOST_TERMS = 16
 
 
 class StackedRows(NamedTuple):
@@ -62,18 +62,17 @@ class StackedFits(NamedTuple):
 
 
 def stacked_design(method: Method, design: Design) -> Design | None:
-    """If every sound group would have it, but for the origins of its times."""
+    """If each sound group that its factors suit would have it, but for its times' origins."""
     if not isinstance(method, LeastSquares) or method.degree == "auto" or not design.has_intercept:
         return None
-    if any(factor.learns for factor in (*design.inputs.factors, *design.factors)):
+    factors = *design.inputs.factors, *design.factors
+    if design.absorbed or not all(factor.can_be_shared and factor.width for factor in factors):
         return None
-    if not design.formula_inputs and design.count_terms(method.degree) <= _MOST_TERMS:
-        return design.of_degree(method.degree)
-    is_complete = design.formula_inputs and not any(
-        stems_of(design.terms, np.zeros(design.n_predictors))
-    )
-    has_one_reach = np.all(design.has_range) or design.axis
-    return design if is_complete and has_one_reach and len(design.terms) <= _MOST_TERMS else None
+    if not design.formula_inputs:
+        is_short = design.count_terms(method.degree) <= MOST_TERMS
+        return design.of_degree(method.degree) if is_short else None
+    is_complete = not any(stems_of(design.terms, np.zeros(design.n_predictors)))
+    return design if is_complete and len(design.terms) <= MOST_TERMS else None
 
 
 @np.errstate(all="ignore")
@@ -103,7 +102,8 @@ def fit_stack(method: Method, like: Training, rows: StackedRows, is_usable: Mask
             f, df_of_f = robust_f(case.solution, found)
             metrics["f_statistic"][at], df[at] = f, of_terms.get("df", df[at])
             metrics["f_p_value"][at] = f_p_value(f, len(design.terms) - 1, df_of_f)
-            is_settled[at] = np.isfinite(f + solution.std_errors[at].sum())
+            is_plain = allow_for_rare_levels(case.solution, found, design.is_indicator) is found
+            is_settled[at] = is_plain and np.isfinite(f + solution.std_errors[at].sum())
         if of_terms or of_replicates or warnings:
             noise = in_own_units(case.solution, found.noise)
             remarks[at] = Remark(found.kind, noise, of_terms, of_replicates, warnings)
@@ -151,24 +151,35 @@ def _screen(
     is_tied[is_tied] = has_ties(list(rows.inputs[is_tied].swapaxes(0, 1)))
     is_odd = np.full(len(is_tied), method.standard_errors not in ("auto", "classical"))
     if design.axis:
-        is_odd |= streakiness(_sorted_by(rows.inputs[:, 0], whitened)) != 0
+        is_odd |= streakiness(_in_order(whitened, rows.inputs[:, 0].argsort(kind="stable"))) != 0
     if method.standard_errors != "auto":
         return is_tied, is_odd, np.zeros_like(is_odd)
-    inputs = design.inputs.factors
-    time = next((at for at, f in enumerate(inputs) if f.day_zero is not None), None)
-
-    def in_order(values: Floats, some: Mask | slice) -> Floats:
-        return values if time is None else _sorted_by(rows.inputs[some, time, None], values)
-
-    def terms_of(some: Mask) -> Floats:
-        roots = 1 if rows.weights is None else np.sqrt(rows.weights[some, None])
-        return in_order(solution.orthonormal[some] * roots, some)
-
+    for order in _orders(design, rows.inputs):
+        terms_of = partial(_terms_in_order, solution, rows.weights, order)
+        is_odd |= may_drift(_in_order(whitened, order), len(design.terms), terms_of)
     variance = totals.ss_residual[:, None] / (totals.n_rows - totals.n_terms)
     standardised = whitened / np.sqrt(variance * freedom(solution.leverage))
     fitted = rows.y - solution.residuals * np.ldexp(1.0, totals.y_exponent[:, None])
-    is_odd |= may_drift(in_order(whitened[:, None], slice(None))[:, 0], len(design.terms), terms_of)
-    return is_tied, is_odd, may_vary(standardised, rows.x, fitted)
+    return is_tied, is_odd, may_vary(standardised, rows.x, fitted, design.category_spans)
+
+
+def _orders(design: Design, inputs: Floats) -> list[Indices | None]:
+    """Those that `row_orders` may give a group with no replicates, (g, n). None is as sent."""
+    pairs = list(zip(design.inputs.factors, inputs.swapaxes(0, 1), strict=True))
+    time = [values for factor, values in pairs if factor.day_zero is not None][:1]
+    levels = [values for factor, values in pairs if not factor.is_quantity]
+    return [np.lexsort(time) if time else None, *([np.lexsort(time + levels)] if levels else [])]
+
+
+def _terms_in_order(
+    solution: StackSolution, weights: Floats | None, order: Indices | None, some: Mask
+) -> Floats:
+    terms = solution.orthonormal[some] * (1 if weights is None else np.sqrt(weights[some, None]))
+    return _in_order(terms, None if order is None else order[some, None])
+
+
+def _in_order(values: Floats, order: Indices | None) -> Floats:
+    return values if order is None else np.take_along_axis(values, order, axis=-1)
 
 
 def _training(like: Training, rows: StackedRows, at: int) -> Training:
@@ -184,7 +195,3 @@ def _with_errors_of(found: Uncertainty, solution: StackSolution, at: int) -> dic
     solution.covariance_root[at] = root = found.of(solution.r_inverse[at])
     solution.std_errors[at] = np.sqrt(np.square(solution.to_raw[at] @ root).sum(axis=1))
     return of_terms
-
-
-def _sorted_by(keys: Floats, values: Floats) -> Floats:
-    return np.take_along_axis(values, keys.argsort(kind="stable"), axis=-1)

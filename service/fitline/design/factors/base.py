@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Annotated, ClassVar, NamedTuple, NotRequired, Self
 
+import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -40,7 +41,8 @@ class Factor(Strict):
     reads: ClassVar[ColumnType] = "number"
     is_quantity: ClassVar[bool] = True  # so it has a slope, and can be a curve's axis
     unit: ClassVar[str] = ""
-    learns: ClassVar[bool] = True  # anything from the rows, but for a `day_zero`
+    takes_clock: ClassVar[bool] = False  # the calendar of its times, and not the days between them
+    can_be_shared: ClassVar[bool] = False  # by the groups that it `suits`, but for a `day_zero`
 
     name: str
 
@@ -85,7 +87,10 @@ class Factor(Strict):
 
     def suits(self, values: Floats) -> Mask | bool:
         """For a stack of groups (g, n), whether each is sure to get this factor for its own."""
-        return True
+        if self.is_quantity:
+            return True
+        has_each = [(values == level).any(axis=1) for level in range(self.width + 1)]
+        return np.asarray(np.logical_and.reduce([(values >= 0).all(axis=1), *has_each]))
 
     def values(self, column: Column) -> Floats:
         """One number a row, NaN where missing."""

@@ -30,6 +30,7 @@ class Calendar(Derived):
     n_arguments = (1,)
     is_quantity = False
     takes_clock = True
+    can_be_shared = True
 
     type: Literal["calendar"] = "calendar"
     part: Part

@@ -19,6 +19,7 @@ from fitline.tables.names import LevelIndex, level_key
 class Category(Factor):
     reads = "category"
     is_quantity = False
+    can_be_shared = True
 
     type: Literal["category"] = "category"
     levels: Annotated[list[str], Field(min_length=1)]  # sorted, so the baseline comes first

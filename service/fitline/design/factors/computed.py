@@ -30,7 +30,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 class Computed(Factor):
     """Its name is its arithmetic."""
 
-    learns = False
+    can_be_shared = True
 
     type: Literal["computed"] = "computed"
     types: dict[str, str]  # of the columns that it reads

@@ -32,7 +32,6 @@ def whole_number(node: Node, most: int) -> int:
 class Derived(Factor):
     usage: ClassVar[dict[str, str]]  # an example of each function that makes one
     n_arguments: ClassVar[tuple[int, ...]]
-    takes_clock: ClassVar[bool] = False  # of its times, and not their instants
 
     of: Quantity
 

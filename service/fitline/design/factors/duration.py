@@ -9,7 +9,7 @@ from fitline.design.factors.base import Factor
 class Duration(Factor):
     reads = "duration"
     unit = "days"
-    learns = False
+    can_be_shared = True
 
     type: Literal["duration"] = "duration"
 

@@ -13,7 +13,7 @@ _SPELLINGS = {
 
 
 class Flag(Factor):
-    learns = False
+    can_be_shared = True
 
     type: Literal["flag"] = "flag"
 

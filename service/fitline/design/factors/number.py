@@ -6,7 +6,7 @@ from fitline.design.factors.base import Factor
 
 
 class Number(Factor):
-    learns = False
+    can_be_shared = True
 
     type: Literal["number"] = "number"
 

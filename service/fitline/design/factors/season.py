@@ -28,7 +28,7 @@ _WELL_SPREAD = 0.05  # the least mean square of any mix of the waves; 0.5 at eve
 class Season(Derived):
     usage: ClassVar = {"season": 'season(t, "P1Y", 3)'}
     n_arguments = (2, 3)
-    learns = False
+    can_be_shared = True
 
     type: Literal["season"] = "season"
     period: Positive

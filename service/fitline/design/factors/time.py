@@ -14,7 +14,7 @@ from fitline.tables.columns import MICROSECONDS_IN_DAY, Clocks, Column, Expected
 class Time(Factor):
     reads = "time"
     unit = "days"
-    learns = False
+    can_be_shared = True
 
     type: Literal["time"] = "time"
     # As text, because JavaScript would round so large an integer.

@@ -75,7 +75,8 @@ def _parts(
 ) -> Iterator[tuple[Model, Indices, Table]]:
     """Models with their rows. `groups` has that of each run, or -1."""
     is_alone = groups >= 0
-    if (stack := grouped.stack) and len(groups) >= _FEWEST_TOGETHER:
+    stack = grouped.stack
+    if stack and len(groups) >= _FEWEST_TOGETHER and not stack.template.design.has_indicators:
         places = stack.groups.searchsorted(groups).clip(max=len(stack.groups) - 1)
         is_shared = (stack.groups[places] == groups) & (runs.sizes <= _MOST_ROWS_TOGETHER)
         if options.interval:  # a remark may give a group a noise of its own

@@ -31,11 +31,11 @@ METRICS = (
 
 def record_type(design: Design, n_effects: int) -> np.dtype[np.void]:
     """What is kept of a group. It is all float64, in this order."""
-    n_inputs, width, n_terms = len(design.inputs.factors), design.n_predictors, len(design.terms)
+    n_inputs, width, n_terms = design.inputs.n_predictors, design.n_predictors, len(design.terms)
     shapes: dict[str, tuple[int, ...]] = {
         "n_rows": (),
         "sample_start": (),  # among the rows that are kept, or -1
-        "day_zero": (n_inputs,),
+        "day_zero": (len(design.inputs.factors),),
         "ranges": (3, n_inputs),  # low, high and typical
         "thin": (n_inputs + 1, Reach.most_directions(n_inputs)),
         "centre": (width,),
@@ -52,7 +52,12 @@ def record_type(design: Design, n_effects: int) -> np.dtype[np.void]:
 
 
 def sample_width(design: Design, is_weighted: bool) -> int:
-    return 2 + is_weighted + bool(design.axis)
+    return 2 + is_weighted + n_plotted(design)
+
+
+def n_plotted(design: Design) -> int:
+    """Of its inputs: all of them for a curve, or a curve for each level, and else none."""
+    return len(design.inputs.factors) if design.axis or design.axis_and_category else 0
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Stack:
     template: Model  # the lone fit of one such group, for all that they share
     groups: Indices  # which they are, in rising order
     records: np.ndarray[tuple[int], np.dtype[np.void]]
-    rows: Floats  # for plots: each row's y and residual, then any weight, then any axis
+    rows: Floats  # for plots: each row's y and residual, then any weight, then the inputs plotted
 
     @property
     def nbytes(self) -> int:

@@ -80,7 +80,7 @@ def levels_of(x: Predictors, span: slice) -> Indices:
     """Of the category that has these indicators, with 0 for its baseline or a missing one."""
     if isinstance(x, Coded):
         return np.maximum(x.levels[x.spans.index(span)], 0)
-    return np.nan_to_num(x[:, span] @ np.arange(1, span.stop - span.start + 1)).astype(np.intp)
+    return np.nan_to_num(x[..., span] @ np.arange(1, span.stop - span.start + 1)).astype(np.intp)
 
 
 def unusable_rows(x: Predictors, is_unusable: Callable[[Floats], Mask]) -> Mask | None:

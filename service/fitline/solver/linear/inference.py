@@ -134,12 +134,11 @@ def type_two_tests(
             elif is_same and not higher and uncertainty.kind == "classical" and len(terms) > _MANY:
                 f = _left_by_others(solution, terms) / len(terms) / uncertainty.noise.sigma**2
             else:
-                contrasts = (
-                    r_inverse.hi[higher + terms]
-                    if is_same
-                    else _raw_contrasts(solution, terms, higher)
-                )
-                f = float(wald_test(own.of(contrasts), contrasts @ effects, len(higher)))
+                contrasts, values = r_inverse.hi[higher + terms], estimates[higher + terms]
+                if not is_same:
+                    contrasts = _raw_contrasts(solution, terms, higher)
+                    values = contrasts @ effects
+                f = float(wald_test(own.of(contrasts), values, len(higher)))
         df_of_f = solution.df_residual if own.term_df is None else own.term_df[terms].min()
         yield f, float(f_p_value(f, len(terms), df_of_f))
 

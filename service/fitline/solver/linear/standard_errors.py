@@ -49,8 +49,9 @@ class Case(NamedTuple):
 
 def assess_uncertainties(cases: Sequence[Case], kind: StandardErrors) -> list[Uncertainty]:
     """Fits of one size share their search for drift."""
-    if len(cases) == 1 and len(cases[0].orders) > 1 and kind == "auto":
-        return [_in_each_order(cases[0])]
+    if kind == "auto" and any(len(case.orders) > 1 for case in cases):
+        plain = iter(assess_uncertainties([c for c in cases if len(c.orders) <= 1], kind))
+        return [_in_each_order(case) if len(case.orders) > 1 else next(plain) for case in cases]
     suspects = [_suspect(case, kind) if _is_judged(case.solution, kind) else None for case in cases]
     drifts = confirm_drifts(suspects)
     is_bent = [_is_bent(c, kind, drifting) for c, drifting in zip(cases, drifts, strict=True)]

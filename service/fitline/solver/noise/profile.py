@@ -112,9 +112,10 @@ def find_profiles(fits: Sequence[Scatter | None]) -> list[Profile | None]:
     """Of fits of one size. Where there are many, most are cleared together."""
     given = list(filter(None, fits))
     suspects = iter([True] * len(given))
-    if len(given) >= _FEWEST_STACKED and not given[0].categories:
-        standardised, x, fitted, _ = map(np.array, zip(*given, strict=True))
-        suspects = iter(may_vary(standardised, x.mT, fitted) | np.isnan(standardised).any(axis=1))
+    if len(given) >= _FEWEST_STACKED:
+        standardised, x, fitted = map(np.array, zip(*(fit[:3] for fit in given), strict=True))
+        found = may_vary(standardised, x.mT, fitted, given[0].categories)
+        suspects = iter(found | np.isnan(standardised).any(axis=1))
     return [find_profile(*fit) if fit and next(suspects) else None for fit in fits]
 
 
@@ -153,7 +154,11 @@ def _best_profile(
         for candidate in (_fan(bins, _FEW_SLOPES), _kernel_mean(bins))
     ]
     found += [
-        (_level_means(bins := _by_level(squares / size, x, span)), span.start, bins)
+        (
+            _level_means(bins := _by_level(squares / size, levels_of(x, span), span)),
+            span.start,
+            bins,
+        )
         for span in categories
     ]
     doubt = _doubt(*x.shape)
@@ -173,7 +178,7 @@ def _best_profile(
     return Profile(column, bins.knots, ratios, np.maximum(df / dispersion, 3), growth, width)
 
 
-def may_vary(standardised: Floats, x: Floats, fitted: Floats) -> Mask:
+def may_vary(standardised: Floats, x: Floats, fitted: Floats, categories: Sequence[slice]) -> Mask:
     """For each of a stack of fits, with x (g, d, n), whether `find_profile` might find one."""
     found, (n_fits, n_predictors, n_rows) = np.zeros(len(x), bool), x.shape
     if n_rows < _FEWEST_ROWS:
@@ -194,6 +199,10 @@ def may_vary(standardised: Floats, x: Floats, fitted: Floats) -> Mask:
     step = _CELLS_AT_ONCE // (len(_FEW_SLOPES) * min(n_rows, _BINS))
     for some in (slice(start, start + step) for start in range(0, len(fits), step)):
         found[fits[some][_may_be_unequal(standardised[fits[some]], along[some], n_predictors)]] = 1
+    for span in categories:
+        squares = np.square(standardised)
+        bins = _by_level(squares / squares.mean(axis=1)[:, None], levels_of(x.mT, span), span)
+        found |= _may_be_plain(_level_means(bins), bins, _doubt(n_rows, n_predictors) - 1e-6)
     return found
 
 
@@ -352,22 +361,31 @@ def _kernel_mean(bins: _Bins) -> _Candidate:
     return _Candidate(losses[..., -1] - losses[..., :-1].min(axis=-1), False, shape)
 
 
-def _by_level(squares: Floats, x: Floats, span: slice) -> _Bins:
-    levels, count = levels_of(x, span), span.stop - span.start + 1
-    counts, sums = (np.bincount(levels, own, count).astype(np.float64) for own in (None, squares))
-    return _Bins(squares, levels, np.arange(count, dtype=np.float64), counts, sums)
+def _by_level(squares: Floats, levels: Indices, span: slice) -> _Bins:
+    """Each fit of a stack has bins of its own, after those of the one before."""
+    count, fits = span.stop - span.start + 1, levels.shape[:-1]
+    of_row = levels + count * np.arange(math.prod(fits)).reshape(*fits, 1)
+    counts, sums = (
+        np.bincount(of_row.ravel(), own, count * math.prod(fits)).astype(np.float64)
+        for own in (None, squares.ravel())
+    )
+    return _Bins(squares, of_row, np.arange(count, dtype=np.float64), counts, sums)
 
 
 def _level_means(bins: _Bins) -> _Candidate:
     """Each is drawn towards the overall one, by as much as makes the rows likeliest, left out."""
-    squares, n_rows = bins.squares, len(bins.squares)
+    squares, n_rows = bins.squares, bins.squares.shape[-1]
     sums, counts = bins.sums + _LEVEL_PRIORS, bins.counts + _LEVEL_PRIORS
     left_out = (sums.take(bins.of_row, axis=1) - squares) / (counts - 1).take(bins.of_row, axis=1)
-    left_out = np.vstack([left_out, (n_rows + _PRIOR_ROWS - squares) / (n_rows - 1 + _PRIOR_ROWS)])
-    losses = (np.log(left_out) + squares / left_out).sum(axis=1) / 2
-    best = int(losses[:-1].argmin())
-    shape = sums[best] / counts[best], counts[best]
-    return _Candidate(losses[-1] - losses[best], False, lambda: shape, is_by_level=True)
+    overall = (n_rows + _PRIOR_ROWS - squares) / (n_rows - 1 + _PRIOR_ROWS)
+    left_out = np.concatenate([left_out, overall[None]])
+    losses = (np.log(left_out) + squares / left_out).sum(axis=-1) / 2
+
+    def shape() -> tuple[Floats, Floats]:
+        best = int(losses[:-1].argmin())
+        return sums[best] / counts[best], counts[best]
+
+    return _Candidate(losses[-1] - losses[:-1].min(axis=0), False, shape, is_by_level=True)
 
 
 @lru_cache(_BINS)
