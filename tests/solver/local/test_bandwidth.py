@@ -238,3 +238,13 @@ def test_replicated_levels_are_fitted_about_as_well_as_by_their_means(family, si
     kernel = choose_bandwidth(problem, Search(family)).kernel
     errors = Smoother(problem, kernel).evaluate(sites[:, None]).values - truth
     assert np.abs(errors * np.sqrt(counts)).max() < 4.5
+
+
+@both_families
+def test_among_many_rows_one_that_alone_decides_a_term_is_not_scored(family):
+    problem = wave(3300)
+    is_odd = np.arange(3300) == np.abs(problem.x - np.median(problem.x)).argmin()
+    with_level = replace(problem, x=np.c_[problem.x, is_odd])
+    choice = choose(with_level, family)
+    assert np.isfinite(choice.loo_mse).all()
+    assert choice.loo_mse.min() == pytest.approx(choose(problem, family).loo_mse.min(), rel=0.01)

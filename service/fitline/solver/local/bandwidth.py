@@ -19,6 +19,7 @@ from fitline.solver.local.trials import Scale, Trials
 
 _GRID_PASSES, _FEW_PASSES = 20, 7
 _MODEST_DF = 8
+_NEARLY_GLOBAL = 64.0  # times narrower than the widest kernel
 _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES, _FEW_LEFT = 256, 3
 _FEWEST_SKETCHED = 3000  # sites: with fewer, exact passes are as quick
@@ -182,7 +183,9 @@ def _search_grid(trials: Trials, scale: Scale, scorer: Scorer) -> None:
 
 
 def _search_glimpses(trials: Trials, scale: Scale, scorer: Scorer) -> None:
-    trials.add(scale.upper, *_contenders(scorer, scale))
+    contenders = _contenders(scorer, scale)
+    is_wide = max(contenders, default=scale.upper) > scale.upper / _NEARLY_GLOBAL
+    trials.add(*contenders, *[scale.upper] * is_wide)  # the dearest pass of all
     trials.bracket(_WIDE_STEP)
     trials.refine(_NEGLIGIBLE)
 

@@ -11,12 +11,15 @@ from fitline.solver.local.leave_out import row_residuals, site_residuals
 from fitline.solver.local.problem import Kernel
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Wanted
+from fitline.solver.local.space.monomials import Monomials
+from fitline.solver.local.space.points import middle
 from fitline.solver.noise.drift import short_range_correlation
 
 # With fewer, rows are left out singly: without a whole site, a fit is judged on a gap that it
 # will never have.
 FEWEST_SITES = 16
-_MANY_SITES = 3000
+_MANY_SITES, _GLIMPSE = 3000, 128
+_LONE = 0.3  # a leverage
 _FOLDS, _SPACING = 8, 4  # each fold leaves out one run in so many
 _LEAST_CORRELATION = 0.4
 _STANDARD_ERRORS = 3.0
@@ -52,7 +55,9 @@ class Scorer:
         self._scores: dict[Kernel, Score] = {}
 
         # A row with no fit even at the widest bandwidth says nothing about any.
-        is_sure = self.is_linear and not (self.singly or self.leaves_out_blocks)
+        is_sure = not (self.singly or self.leaves_out_blocks) and (
+            self.is_linear or self._drops_lone_sites(widest)
+        )
         at_widest = None if is_sure else self._errors(widest)
         self._weight[~np.isfinite(at_widest[0] if at_widest else self._scatter)] = 0
         self.scored: Indices = np.flatnonzero(self._weight)
@@ -78,6 +83,20 @@ class Scorer:
     def mse(self, squares: float) -> float:
         """From the sum of weight × residual² over the scored sites."""
         return self._settled((squares + self._total_scatter) / self._total_weight)
+
+    def _drops_lone_sites(self, widest: Kernel) -> bool:
+        """Spares many sites the dearest pass of all, unless a glimpse of them finds some unfitted.
+
+        Any other site that has no fit without itself is one that decides a term of the global fit.
+        """
+        if len(self._fitted) <= _MANY_SITES:
+            return False
+        is_lone = _global_leverage(self._merged)[self._fitted] > _LONE
+        lone, others = self._fitted[is_lone], self._fitted[~is_lone]
+        if not np.isfinite(self.losses(widest, others[:: len(others) // _GLIMPSE + 1])).all():
+            return False
+        self._weight[lone[~np.isfinite(self.losses(widest, lone))]] = 0
+        return True
 
     def _errors(self, kernel: Kernel) -> tuple[Floats, float]:
         """Each site's mean squared leave-one-out residual, and tr S."""
@@ -108,6 +127,15 @@ def least_excess(losses: Floats, others: Floats) -> float:
     excess = losses - others
     doubt = _STANDARD_ERRORS * excess.std() / math.sqrt(len(excess))
     return float((excess.mean() - doubt) / others.mean())
+
+
+def _global_leverage(merged: MergedRows) -> Floats:
+    problem, x = merged.problem, merged.sites.x.T
+    basis = Monomials(len(x), problem.degree, problem.intercept)
+    steps = x - basis.origin(middle(x))
+    terms = basis.terms(steps / np.abs(steps).max(axis=1, keepdims=True))
+    orthonormal = np.linalg.qr((terms * np.sqrt(merged.sites.weight)).T)[0]
+    return np.asarray(np.vecdot(orthonormal, orthonormal))
 
 
 def _inside_fences(merged: MergedRows) -> Mask:
