@@ -65,3 +65,17 @@ def test_londons_winter_is_local_too_and_a_local_time_has_no_z():
     noon = pd.Series(pd.to_datetime(["2024-07-01 12:00"]).tz_localize("Europe/London"))
     assert model.predict(noon).predictions == pytest.approx([12])
     assert model.columns[0]["origin"] == "2024-01-01T00:00:00"
+
+
+@pytest.mark.parametrize("zones", [("UTC", "-05:00"), ("-05:00", "UTC")])
+def test_a_group_in_utc_stays_so_beside_local_ones(zones, tmp_path):
+    frames = [FORMS["ISO 8601"](readings(zone)[:240]) for zone in zones * 5]
+    noise = pd.Series(range(240)) ** 2 % 11 / 10
+    frames = [f.assign(host=f"h{at}", y=f.y + noise) for at, f in enumerate(frames)]
+    fitline.fit(data=pd.concat(frames), formula="y ~ t + hour(t)", by="host").save(tmp_path / "m")
+    one_instant = ["2023-01-09T09:00Z", "2023-01-09T04:00-05:00"]
+    query = {"host": [f"h{at // 2}" for at in range(20)], "t": one_instant * 10}
+    found = fitline.load(tmp_path / "m").predict(query).predictions
+    for at, frame in enumerate(frames):
+        alone = fitline.fit(data=frame, formula="y ~ t + hour(t)").predict({"t": one_instant})
+        assert found[2 * at : 2 * at + 2] == pytest.approx(alone.predictions, abs=1e-9)

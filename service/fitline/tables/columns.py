@@ -52,6 +52,8 @@ class Times:
 class Clocks(Times):
     """Times that came with offsets, as they were written and not in UTC."""
 
+    is_local: Mask | None = None  # by row. Rows with none among them are in UTC after all
+
 
 @dataclass(frozen=True)
 class Categories:

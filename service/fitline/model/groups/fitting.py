@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitline.design.factors.category import Category
+from fitline.design.formula.binding import FormulaRoles
 from fitline.design.reading import left_out_notice
 from fitline.design.spellings import check_spellings
 from fitline.errors import FitlineError, InvalidInputError, SingularError, excerpt
@@ -84,8 +85,12 @@ class _Groups:
         """Typed as in the plan of one group."""
         roles, factors = self._roles, like.training.design.inputs.factors
         read = self._subsets[id(roles.x[0].table)].column
+        clocks = roles.formula.clocks if isinstance(roles, FormulaRoles) else ()
         return WholeColumns(
-            [read(series.position, f.expects) for series, f in zip(roles.x, factors, strict=True)],
+            [
+                read(s.position, "clock" if s.name in clocks and f.reads == "time" else f.expects)
+                for s, f in zip(roles.x, factors, strict=True)
+            ],
             roles.y.numbers(),
             roles.weights.numbers() if isinstance(roles.weights, Series) else None,
         )

@@ -12,6 +12,7 @@ from fitline.methods.stacked import MOST_ROWS, Remark, StackedFits, StackedRows,
 from fitline.model.fitting import Plan
 from fitline.model.groups.keys import Runs
 from fitline.model.groups.stack import METRICS, OF_TERMS, n_plotted, record_type
+from fitline.model.groups.subsets import are_local
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.tables.cells.number_dates import are_compact_dates
 from fitline.tables.columns import Categories, Column, Times
@@ -99,6 +100,7 @@ def _gather(like: Plan, whole: WholeColumns, rows: Indices) -> tuple[StackedRows
             continue
         values: Any = column.values[rows]
         if isinstance(column, Times):
+            is_usable &= are_local(column, rows) == (factor.expects == "clock")
             first = values.min(axis=1, keepdims=True)
             day_zeros[:, at] = first[:, 0].astype(np.int64)
             clocks[factor.key] = factor.values(Times(values.ravel())).reshape(rows.shape)

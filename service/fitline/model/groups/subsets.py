@@ -2,10 +2,19 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fitline.errors import FitlineError
-from fitline.solver.arrays import Indices
-from fitline.tables.columns import Categories, Column, ColumnType, Expected
+from fitline.solver.arrays import Indices, Mask
+from fitline.tables.columns import Categories, Clocks, Column, ColumnType, Expected, Times
 from fitline.tables.table import Place, Table
+
+
+def are_local(times: Times, rows: Indices) -> Mask:
+    """For each group of rows, along the last axis: whether alone they would be a local clock."""
+    if isinstance(times, Clocks) and times.is_local is not None:
+        return np.asarray(times.is_local[rows].any(axis=-1))
+    return np.full(rows.shape[:-1], isinstance(times, Clocks))
 
 
 class Subsets:
@@ -33,6 +42,9 @@ class Subset(Table):
 
     def column(self, index: int, expected: Expected | None) -> Column:
         column = self._subsets.column(index, expected)
+        if isinstance(column, Clocks):
+            kind = Clocks if are_local(column, self._rows) else Times
+            return kind(column.values[self._rows])
         if not isinstance(column, Categories):
             return replace(column, values=column.values[self._rows])  # type: ignore[arg-type]
         written = column.written and replace(column.written, codes=column.written.codes[self._rows])

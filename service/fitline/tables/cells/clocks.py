@@ -19,8 +19,8 @@ def as_written(times: Times, cells: Cells) -> Times:
     """`times` are what the cells were read as. They stay as they are if they were all in UTC."""
     local = _local_times(times.values, cells)
     is_shifted = (local != times.values) & ~(missing := times.missing())
-    is_local = cells.local_times or is_shifted.any()  # London's winter is local too
-    return Clocks(np.where(missing, times.values, local)) if is_local else times
+    is_local = is_shifted | bool(cells.local_times)  # London's winter is local too
+    return Clocks(np.where(missing, times.values, local), is_local) if is_local.any() else times
 
 
 def _local_times(instants: Instants, cells: Cells) -> Instants:
