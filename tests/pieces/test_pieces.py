@@ -296,11 +296,13 @@ def test_a_file_of_one_unreadable_row_is_not_taken_for_an_empty_one(tmp_path):
     assert fitline.fit(data=folder, delimiter="space").n_used == 4
 
 
+@pytest.mark.parametrize("below", ["", "Mean,9,9\n", "Source: ERP,,\n", "Min,0,0\nMax,9,9\n"])
 @pytest.mark.parametrize(("label", "centre"), [("Total", 0), ("", 9), ("Yhteensä", -9)])
-def test_a_total_below_a_long_file_is_refused(tmp_path, label, centre):
+def test_a_total_below_a_long_file_is_refused(tmp_path, label, centre, below):
     a, y = np.random.default_rng(0).normal(centre, 1, (2, 30_000))
     text = pl.DataFrame({"id": "u", "a": a, "y": y}).write_csv()
-    detail = refusal(folder_of(tmp_path, f"{text}{label},{a.sum()},{y.sum()}\n"), formula="y ~ a")
+    text += f"{label},{a.sum()},{y.sum()}\n{below}"
+    detail = refusal(folder_of(tmp_path, text), formula="y ~ a", missing="drop")
     assert "At line 30002" in detail
     assert "totals row" in detail
 

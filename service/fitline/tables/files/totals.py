@@ -72,19 +72,23 @@ def refuse_totals(table: FileTable) -> None:
 @np.errstate(all="ignore")
 def refuse_total_of_more(table: FileTable) -> None:
     """For the last rows of a long file, which are only some of those that its total adds up."""
-    last = table.n_rows - 1
-    texts = (table.given(index).text(last) for index in range(len(table.names)))
-    is_labelled = any(re.fullmatch(_LABELS["sum"], text) for text in texts)
-    for index, values in _number_columns(table, last):
-        sizes = np.abs(np.nan_to_num(values[:last]))
-        least = 2 * sizes.max(initial=0) if is_labelled else _LEAST_SHARE * sizes.sum()
-        if np.count_nonzero(sizes) >= _ADDENDS_OF_A_PART and abs(values[last]) > least:
-            pointer, words = table.place(last, index)
-            raise UnreadableTableError(
-                f"At {words}, the last row far outweighs those above it, as a totals row does. "
-                "Delete it. If it is an observation, move it up a line.",
-                pointer,
-            )
+    start = max(table.n_rows - _CLOSING_ROWS, 0)
+    for index, values in _number_columns(table, None):
+        sizes = np.abs(np.nan_to_num(values))
+        # Other figures and notes may follow a total, so each closing row is tried.
+        for row in range(max(start, _ADDENDS_OF_A_PART), table.n_rows):
+            if sizes[row] <= 2 * sizes[:row].max() or np.count_nonzero(sizes) <= _ADDENDS_OF_A_PART:
+                continue
+            texts = (table.given(at).text(row) for at in range(len(table.names)))
+            is_labelled = any(re.fullmatch(_LABELS["sum"], text) for text in texts)
+            if is_labelled or sizes[row] > _LEAST_SHARE * sizes[:row].sum():
+                pointer, words = table.place(row, index)
+                raise UnreadableTableError(
+                    f"At {words}, the row far outweighs those above it, as a totals row does. "
+                    "Delete it, with any figures below it. If it is an observation, move it out "
+                    f"of the last {_CLOSING_ROWS} rows.",
+                    pointer,
+                )
 
 
 def _is_label(text: str) -> bool:
