@@ -241,6 +241,22 @@ def test_replicated_levels_are_fitted_about_as_well_as_by_their_means(family, si
 
 
 @both_families
+@pytest.mark.parametrize(("n_columns", "n_values"), [(2, 4), (2, 5), (3, 3), (3, 4)])
+def test_a_coarse_replicated_grid_is_fitted_as_well_as_by_its_means(family, n_columns, n_values):
+    def bowl(x):
+        return 4 * np.square(x - 0.4).sum(axis=1)
+
+    rng = np.random.default_rng(0)
+    x = rng.integers(n_values, size=(4000, n_columns)) / (n_values - 1)
+    problem = LocalProblem(x, bowl(x) + 0.3 * rng.normal(size=len(x)))
+    choice = choose_bandwidth(problem, Search(family, groups=range(n_columns)))
+    sites, counts = np.unique(x, axis=0, return_counts=True)
+    errors = Smoother(problem, choice.kernel).evaluate(sites).values - bowl(sites)
+    assert np.mean(errors**2 * counts) < 2 * 0.3**2
+    assert not choice.undersmoothed
+
+
+@both_families
 def test_among_many_rows_one_that_alone_decides_a_term_is_not_scored(family):
     problem = wave(3300)
     is_odd = np.arange(3300) == np.abs(problem.x - np.median(problem.x)).argmin()

@@ -19,6 +19,7 @@ from fitline.solver.local.trials import Scale, Trials
 
 _GRID_PASSES, _FEW_PASSES = 20, 7
 _MODEST_DF = 8
+_FOLLOWING = 0.4  # degrees of freedom for each site: a fit with more all but follows their means
 _NEARLY_GLOBAL = 64.0  # times narrower than the widest kernel
 _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES, _FEW_LEFT = 256, 3
@@ -109,7 +110,12 @@ def _heeding_replicates(merged: MergedRows, scale: Scale, scorer: Scorer, choice
         least = float(_gaps(merged.sites.x, np.array(scale.spreads)).min())
         scale = replace(scale, lower=max(least / 4, sys.float_info.min))
     finer = _search(merged, scale, Scorer(merged, scale.kernel(scale.upper), singly=True))
-    return finer if scorer.singly or replication.bears_out(finer.kernel, choice.kernel) else choice
+    if scorer.singly or replication.bears_out(finer.kernel, choice.kernel):
+        return finer
+    # On a coarse grid, the curve between the sites passes for a shared error.
+    if scorer.score(choice.kernel).df_model > _FOLLOWING * len(merged.live.y):
+        return replace(finer, undersmoothed=choice.undersmoothed)
+    return choice
 
 
 def _gaps(x: Floats, spreads: Floats) -> Floats:
@@ -162,7 +168,9 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     best, errors = trials.best, estimates | trials.errors
     kernel = scale.kernel(best)
     candidates = sorted(bandwidth for bandwidth in errors if math.isfinite(errors[bandwidth]))
-    at_limit = best == scale.lower < scale.upper and not scorer.singly
+    # Only a series has wiggles that may be drift. A grid is at its limit wherever it is steep.
+    may_drift = merged.sites.x.shape[1] == 1 or 2 * len(merged.live.y) > scale.n_rows
+    at_limit = best == scale.lower < scale.upper and may_drift and not scorer.singly
     spendthrift = best < scale.upper and scorer.score(kernel).df_model > max(
         scale.n_rows / 4, _MODEST_DF
     )
