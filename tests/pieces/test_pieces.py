@@ -307,6 +307,16 @@ def test_a_total_below_a_long_file_is_refused(tmp_path, label, centre, below):
     assert "totals row" in detail
 
 
+@pytest.mark.parametrize("label", ["North Total", "Subtotal", "Summe"])
+def test_a_subtotal_within_a_long_file_is_refused(tmp_path, label):
+    a, y = np.random.default_rng(0).normal(9, 1, (2, 30_000))
+    lines = pl.DataFrame({"id": "u", "a": a, "y": y}).write_csv().splitlines()
+    lines.insert(15_001, f"{label},{a[:15_000].sum()},{y[:15_000].sum()}")
+    detail = refusal(folder_of(tmp_path, "\n".join(lines)), formula="y ~ a")
+    assert "At line 15002" in detail
+    assert "totals row" in detail
+
+
 def test_a_firm_called_total_may_close_a_long_file(tmp_path):
     a, y = np.random.default_rng(0).lognormal(size=(2, 30_000))
     text = pl.DataFrame({"id": "u", "a": a, "y": y}).write_csv() + "Total,20,30\n"

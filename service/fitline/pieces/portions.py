@@ -15,7 +15,7 @@ from fitline.tables.files.formats.typed import count_parquet_rows, read_parquet_
 from fitline.tables.files.layout import NoRowsError
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.reader import FileTable, format_of, read_table
-from fitline.tables.files.totals import refuse_total_of_more
+from fitline.tables.files.totals import refuse_totals_of_more
 from fitline.tables.names import name_key
 from fitline.tables.packed import GZIP
 
@@ -87,8 +87,8 @@ class TextLines(Portion):
             layout = {"header": above or False, "lines": f"{above + 1}-"}
             options = options.model_copy(update=layout | {"delimiter": self.delimiter})
         table = read_table(data, options, NO_LIMITS)
-        if self.span.start and self.is_last:
-            refuse_total_of_more(table)
+        if self.span.start:
+            refuse_totals_of_more(table, self.is_last)
         return table
 
     def in_file(self, words: str) -> str:

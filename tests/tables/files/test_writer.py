@@ -114,6 +114,7 @@ def test_text_stays_text_where_a_number_would_lose_some_of_it():
         "country": ["NA", "NA"],
         "phone": ["+4917612345", "+4917612346"],
         "well": ["1E01", "1E02"],
+        "version": ["1.9", "1.10"],
         "host": ["192.168.100.200", "172.116.100.101"],
         "sizes": ['"1,2"', '"3,4"'],
         "marked": ["1", "***"],
@@ -122,6 +123,14 @@ def test_text_stays_text_where_a_number_would_lose_some_of_it():
     rows = zip(["0.50", "0"], *codes.values(), strict=True)
     found = as_arrow("\n".join(map(",".join, [["a", *codes], *rows])))
     assert found.to_pydict() == {"a": [0.5, 0], **codes, "sizes": ["1,2", "3,4"], "p": [0, 0]}
+
+
+@pytest.mark.parametrize("repeats", [1, 2000])
+def test_versions_are_told_from_prices_and_readings(repeats):
+    rows = "1.9,1.90,1.9\n1.10,1.10,1.15\n2.0,2.25,2.0\n" * repeats
+    found = as_arrow("version,price,reading\n" + rows).slice(0, 3).to_pydict()
+    assert found["version"] == ["1.9", "1.10", "2.0"]
+    assert (found["price"], found["reading"]) == ([1.9, 1.1, 2.25], [1.9, 1.15, 2.0])
 
 
 def test_typed_columns_and_row_numbers_come_back_as_they_came():

@@ -56,39 +56,47 @@ _SUBTOTALS_ROUNDED = 1e-4
 
 @np.errstate(all="ignore")  # a figure that overflows matches nothing
 def refuse_totals(table: FileTable) -> None:
-    ends = [0, *range(table.n_rows)[-_CLOSING_ROWS:]]
-    for index in range(len(table.names)):
-        texts = table.given(index).texts
-        if table.given(index).values is None and (
-            table.is_text(index) or any(map(_is_label, texts.some(ends)))
-        ):
-            _check_labelled(table, index, np.flatnonzero(texts.matches(_ANY_LABEL)))
-    _check_rollup(table, ends)
+    for index, labelled in _labelled_rows(table, _ANY_LABEL):
+        _check_labelled(table, index, labelled)
+    _check_rollup(table)
     for row in (table.n_rows - 1, 0):
         _check_end_row(table, row)
     _check_last_pair(table)
 
 
 @np.errstate(all="ignore")
-def refuse_total_of_more(table: FileTable) -> None:
-    """For the last rows of a long file, which are only some of those that its total adds up."""
-    start = max(table.n_rows - _CLOSING_ROWS, 0)
-    for index, values in _number_columns(table, None):
+def refuse_totals_of_more(table: FileTable, is_last: bool) -> None:
+    """For a part of a long file, which has only some of the rows that a total adds up."""
+    for index, labelled in _labelled_rows(table, _LABELS["sum"]):
+        for _, values in _number_columns(table, None):
+            sizes = np.abs(np.nan_to_num(values))
+            row, plain = int(labelled[sizes[labelled].argmax()]), np.delete(sizes, labelled)
+            if np.count_nonzero(plain) >= _ADDENDS_OF_A_PART and sizes[row] > 2 * plain.max():
+                _refuse_outweighing(table, row, index, "give it another name")
+    for index, values in _number_columns(table, None) if is_last else ():
         sizes = np.abs(np.nan_to_num(values))
+        if np.count_nonzero(sizes) <= _ADDENDS_OF_A_PART:
+            continue
         # Other figures and notes may follow a total, so each closing row is tried.
-        for row in range(max(start, _ADDENDS_OF_A_PART), table.n_rows):
-            if sizes[row] <= 2 * sizes[:row].max() or np.count_nonzero(sizes) <= _ADDENDS_OF_A_PART:
-                continue
-            texts = (table.given(at).text(row) for at in range(len(table.names)))
-            is_labelled = any(re.fullmatch(_LABELS["sum"], text) for text in texts)
-            if is_labelled or sizes[row] > _LEAST_SHARE * sizes[:row].sum():
-                pointer, words = table.place(row, index)
-                raise UnreadableTableError(
-                    f"At {words}, the row far outweighs those above it, as a totals row does. "
-                    "Delete it, with any figures below it. If it is an observation, move it out "
-                    f"of the last {_CLOSING_ROWS} rows.",
-                    pointer,
-                )
+        for row in range(max(table.n_rows - _CLOSING_ROWS, _ADDENDS_OF_A_PART), table.n_rows):
+            if sizes[row] > max(2 * sizes[:row].max(), _LEAST_SHARE * sizes[:row].sum()):
+                remedy = f"move it out of the last {_CLOSING_ROWS} rows"
+                _refuse_outweighing(table, row, index, remedy)
+
+
+def _ends(table: FileTable) -> list[int]:
+    return [0, *range(table.n_rows)[-_CLOSING_ROWS:]]
+
+
+def _labelled_rows(table: FileTable, pattern: str) -> Iterator[tuple[int, Indices]]:
+    """In each column that has any."""
+    for index in range(len(table.names)):
+        cells = table.given(index)
+        may_label = cells.values is None and (
+            table.is_text(index) or any(map(_is_label, cells.texts.some(_ends(table))))
+        )
+        if may_label and len(rows := np.flatnonzero(cells.texts.matches(pattern))):
+            yield index, rows
 
 
 def _is_label(text: str) -> bool:
@@ -96,7 +104,7 @@ def _is_label(text: str) -> bool:
 
 
 def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
-    if not len(labelled) or _is_a_side_note(table, index):
+    if _is_a_side_note(table, index):
         return
     _check_set_apart(table, index, labelled)
     everything = np.arange(table.n_rows)
@@ -161,11 +169,11 @@ def _outweighs(table: FileTable, row: int, others: Indices) -> bool:
     return False
 
 
-def _check_rollup(table: FileTable, ends: list[int]) -> None:
+def _check_rollup(table: FileTable) -> None:
     """SQL's subtotals have no key. In any order, one of them is most often at an end."""
     for index in range(len(table.names))[:_MOST_KEYS]:
         cells = table.given(index)
-        first, *_, last = cells.texts.some(ends)
+        first, last = cells.texts.some([0, table.n_rows - 1])
         if any(re.fullmatch(MISSING, text) for text in (first, last)):
             keyless, keyed = np.flatnonzero(cells.missing), np.flatnonzero(~cells.missing)
             is_minority = 1 < len(keyless) <= _MOST_KEYLESS * len(keyed)
@@ -323,5 +331,14 @@ def _refuse(
         f"At {words}, the row {cause}, so it is a "
         f"{'totals' if figure == 'sum' else 'summary'} row and no observation. {remedy}. If "
         f"{word} {line} is an observation, set `lines` to {table.lines_from(0)}.",
+        pointer,
+    )
+
+
+def _refuse_outweighing(table: FileTable, row: int, index: int, remedy: str) -> NoReturn:
+    pointer, words = table.place(row, index)
+    raise UnreadableTableError(
+        f"At {words}, the row far outweighs the others, as a totals row does. Delete it, with any "
+        f"subtotals and closing figures. If it is an observation, {remedy}.",
         pointer,
     )

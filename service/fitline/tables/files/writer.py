@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ from fitline.tables.names import name_key
 _LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
 # A postcode, a telephone number, a long ID or a well such as 1E01 would lose something as a number.
 _CODE = r"-?0[0-9]+|\+[0-9]+|-?[0-9]{16,}(?:[.,].*)?|[0-9]+E[0-9]+"
+_NO_NUMBER = "NA|NaN|"
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
@@ -146,8 +148,17 @@ def _are_bare(table: FileTable, cells: Cells) -> bool:
     if cells.values is not None:
         return True
     mark = "." if table.reading.delimiter == "," else table.decimal_marks.usual()
-    is_bare = cells.texts.matches(f"{PLAIN_WITH[mark]}|NA|NaN|") & ~cells.texts.matches(_CODE)
-    return bool((is_bare | cells.stored).all())
+    is_bare = cells.texts.matches(f"{PLAIN_WITH[mark]}|{_NO_NUMBER}") & ~cells.texts.matches(_CODE)
+    return bool((is_bare | cells.stored).all()) and not _are_versions(cells)
+
+
+def _are_versions(cells: Cells) -> bool:
+    """As 1.9 beside 1.10. Numbers either all keep their last zeros, or all drop them."""
+    is_version = rf"[0-9]+\.(?:0|[1-9][0-9]*)|{_NO_NUMBER}"
+    if not all(re.fullmatch(is_version, text) for text in cells.sample):
+        return False
+    short, long = (cells.texts.matches(rf"[0-9]+\.[1-9]{end}").any() for end in ("", "[0-9]*0"))
+    return bool(short and long and cells.texts.matches(is_version).all())
 
 
 def _with_offsets(cells: Cells) -> pl.Series:
