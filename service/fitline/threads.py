@@ -9,6 +9,7 @@ from threading import Lock
 from threadpoolctl import ThreadpoolController
 
 _VARIABLES = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+_OLDER_KERNELS = "Haswell", "Zen", "Sandybridge"
 _turn, _restore, _calls = Lock(), ExitStack(), list[None]()
 if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
     os.register_at_fork(
@@ -36,6 +37,12 @@ def one_blas_thread() -> Iterator[None]:
             _calls.pop()
             if not _calls:
                 _restore.close()
+
+
+@cache
+def has_small_kernels() -> bool:
+    """OpenBLAS has them for products of small matrices, but not in its older x86 kernels."""
+    return not any(own.get("architecture") in _OLDER_KERNELS for own in _libraries().info())
 
 
 @cache

@@ -10,12 +10,10 @@ from scipy.linalg import eigh, lapack
 from fitline.design.design import Design
 from fitline.design.training import Training
 from fitline.solver.arrays import Floats, Indices, Mask, any_in_row
-from fitline.solver.blocks import row_blocks
-from fitline.solver.cores import in_parts
-from fitline.solver.linear.coded import Predictors, numbers_of
-from fitline.solver.linear.split import tiled_like
-from fitline.solver.noise.profile import sample_rows
+from fitline.solver.blocks import less_row, map_blocks
+from fitline.solver.linear.coded import Predictors, numbers_of, predictor_means, rows_of
 from fitline.solver.ranges import column_ranges, rows_beyond
+from fitline.solver.sampling import sample_rows
 
 _THIN = 0.25  # the variance along a direction, where unrelated columns have 1
 _MOST_DIRECTIONS, _MANY_COLUMNS = 8, 100
@@ -38,12 +36,12 @@ class Reach:
     def of(cls, training: Training) -> Self:
         x, (lows, highs), design = training.inputs, training.ranges, training.design.inputs
         rows, pieces = sample_rows(training.n_rows), training.pieces
-        sample = pieces.take(rows).inputs[:] if pieces else x[rows]
-        means = (np.full(len(sample), 1 / len(sample)) @ sample).clip(lows, highs)
+        sample = pieces.take(rows).inputs if pieces else rows_of(x, rows)
+        means = predictor_means(sample).clip(lows, highs)
         columns = np.flatnonzero(_have_reach(training.design) & (highs > lows))
         thin = None
         if _is_judged(len(columns), training.n_rows):
-            thin = _thin_directions(training, sample, columns)
+            thin = _thin_directions(training, sample, means, columns)
         return cls(lows, highs, thin, typical_of(design, means))
 
     @staticmethod
@@ -127,10 +125,14 @@ def _within_one(directions: Floats, least: Floats, most: Floats) -> Floats:
     return np.concatenate([directions, -middle], axis=-2) / (half + 1e-6)
 
 
-def _thin_directions(training: Training, sample: Floats, columns: Indices) -> Floats | None:
+def _thin_directions(
+    training: Training, sample: Predictors, means: Floats, columns: Indices
+) -> Floats | None:
     lows, highs = training.ranges
-    centred = sample if len(columns) == len(lows) else sample[:, columns]
-    centred = centred - np.full(len(sample), 1 / len(sample)) @ centred
+    centred, kept = numbers_of(sample)
+    if len(columns) < centred.shape[1]:
+        centred = centred[:, np.isin(np.arange(len(lows))[kept], columns)]
+    centred = less_row(centred, means[columns])
     units = np.ones((len(columns), 1))
     if len(columns) > _MANY_COLUMNS:  # single precision is enough to tell where they are thin
         units = (highs - lows)[columns, None]
@@ -155,12 +157,8 @@ def _ends(lows: Floats, directions: Floats, training: Training) -> Floats:
     numbers, kept = numbers_of(training.inputs)
     turn = directions[kept].T.copy()
 
-    def of_part(part: slice) -> Floats:
-        own, origin, found = numbers[part], np.empty(0), []
-        for block in (own[rows] for rows in row_blocks(*own.shape)):
-            origin = origin if origin.shape == block.shape else tiled_like(lows[kept], block)
-            turned = turn @ (block - origin).T
-            found += [turned.min(axis=1), turned.max(axis=1)]
-        return np.array(found)
+    def of_block(rows: slice) -> Floats:
+        turned = turn @ less_row(numbers[rows], lows[kept]).T
+        return np.array([turned.min(axis=1), turned.max(axis=1)])
 
-    return np.array(column_ranges(np.vstack(in_parts(of_part, *numbers.shape))))
+    return np.array(column_ranges(np.vstack(map_blocks(of_block, *numbers.shape))))

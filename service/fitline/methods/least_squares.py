@@ -216,7 +216,7 @@ def _effects(design: Design, solution: Solution, found: Uncertainty) -> list[Eff
     tests = type_two_tests(solution, found, design.tested)
     return [
         {"name": effect.name, "df": len(effect.terms), "f": f, "p_value": p_value}
-        for effect, (f, p_value) in zip(design.effects, tests, strict=True)
+        for effect, f, p_value in zip(design.effects, *tests, strict=True)
     ]
 
 

@@ -190,9 +190,8 @@ class FittedCurve(Fitted):
         values = self.curve.predict(x)
         if band is None:
             return Evaluation(values)
-        std_error = np.full(len(x), np.nan)
-        if self.covariance_root:
-            std_error = self.curve.std_error(self.covariance_root, x)
+        root = self.covariance_root
+        std_error = self.curve.std_error(root, x) if root else np.full(len(x), np.nan)
         return Evaluation(values, self.bounds(x, values, std_error, band))
 
     def landmarks(self) -> Floats | None:

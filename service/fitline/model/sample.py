@@ -10,7 +10,7 @@ from fitline.errors import InvalidInputError
 from fitline.methods.base import Method
 from fitline.solver.arrays import Floats, Indices, Mask
 from fitline.solver.distributions import normal_quantiles
-from fitline.solver.noise.profile import sample_rows
+from fitline.solver.sampling import sample_rows
 
 SAMPLE_SIZE = 5000
 _EXTREME_RESIDUALS = 250  # at each end

@@ -26,9 +26,9 @@ from fitline.pieces.runners import Runner, running_on
 from fitline.progress import Step, silent
 from fitline.solver.arrays import Indices
 from fitline.solver.noise.drift import rows_to_judge
-from fitline.solver.noise.profile import sample_rows
 from fitline.solver.noise.trace import RowOrder
 from fitline.solver.residuals import runs_of_rows
+from fitline.solver.sampling import sample_rows
 from fitline.solver.ties import rows_to_compare
 
 PIECE_CELLS = 3_000_000

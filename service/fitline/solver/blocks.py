@@ -13,6 +13,7 @@ from fitline.solver.cores import in_parts
 _Result = TypeVar("_Result")
 
 RUN = 256  # rows, of which a block is a whole number
+LONG_ROW = 128
 _FEWEST_ROWS, _MOST_ROWS = 1024, 65_536  # in a block
 # Between short blocks, threads spend their time handing over Python's lock. But a block's buffers
 # are fresh memory, which is slow until it is used again.
@@ -57,3 +58,13 @@ def fill_blocks(work: Callable[[slice], Floats], n_rows: int, n_terms: int) -> F
     values = np.empty(n_rows)
     map_blocks(lambda rows: np.copyto(values[rows], work(rows)), n_rows, n_terms)
     return values
+
+
+def less_row(block: Floats, row: Floats, out: Floats | None = None) -> Floats:
+    """block - row. NumPy is slow over short rows, so whole runs of them are laid end to end."""
+    out = np.empty_like(block) if out is None else out
+    if len(block) % RUN or len(row) >= LONG_ROW or not block.flags.c_contiguous:
+        return np.subtract(block, row, out=out)
+    runs = row[None].repeat(RUN, axis=0).ravel()
+    np.subtract(block.reshape(-1, len(runs)), runs, out=out.reshape(-1, len(runs)))
+    return out

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -47,10 +48,22 @@ def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> l
                 return
             results[at] = work(part)
 
-    # A pool that outlived the call would hang in a process forked from this one.
-    with ThreadPoolExecutor(count) as threads:
-        helpers = [threads.submit(copy_context().run, take_turns) for _ in range(n_helpers)]
+    helpers = [_helpers().submit(copy_context().run, take_turns) for _ in range(n_helpers)]
+    try:
         take_turns()
+    finally:
+        waiting.clear()
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # as one is that still queues behind another caller's
+                helper.result()
     return [results[at] for at in range(count)]
+
+
+@cache
+def _helpers() -> ThreadPoolExecutor:
+    """They are kept, since to start one takes as long as many a part."""
+    return ThreadPoolExecutor(count_cores(), "fitline")
+
+
+if hasattr(os, "register_at_fork"):  # a child has none of their threads
+    os.register_at_fork(after_in_child=_helpers.cache_clear)

@@ -24,7 +24,7 @@ def t_p_values(t: Floats, df: Floats | float) -> Floats:
     return np.asarray(2 * special.stdtr(df, -np.abs(t)), np.float64)
 
 
-def f_p_value(f: PerFit, df_model: int, df_residual: PerFit) -> PerFit:
+def f_p_value(f: PerFit, df_model: PerFit, df_residual: PerFit) -> PerFit:
     return special.fdtrc(df_model, df_residual, f)
 
 

@@ -16,6 +16,7 @@ from fitline.design.syntax import Node
 from fitline.errors import InvalidInputError, excerpt, listing
 from fitline.solver.arrays import Floats
 from fitline.solver.linear.terms import HIGHEST_DEGREE, Term
+from fitline.solver.ranges import all_finite
 from fitline.tables.table import Place
 
 PlaceInColumn = Callable[[str, int], Place]  # from a column's name, and a row among those used
@@ -45,7 +46,8 @@ def with_baselines(formula: Formula, inputs: list[Factor]) -> list[Factor]:
 
 
 def require_domain(text: str, values: Floats, place: Callable[[int], Place]) -> None:
-    if not (is_finite := np.isfinite(values)).all():
+    if not all_finite(values):
+        is_finite = np.isfinite(values)
         pointer, words = place(int(is_finite.argmin()))
         raise InvalidInputError(
             f"{excerpt(text)} is undefined, or beyond float64, at {words}, and in "

@@ -4,8 +4,9 @@ Raw powers of a year or an epoch are nearly collinear, so fits and predictions u
 u = (x - centre) · 2^-exponent. A scale that is a power of two costs no digits.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -109,9 +110,18 @@ class Basis:
     @cached_property
     def products(self) -> list[Product]:
         return [
-            tuple([(c, False) for c in stem] + [(c, True) for c in without(term, stem)])
+            (*zip(stem, repeat(False)), *zip(without(term, stem) if stem else term, repeat(True)))
             for term, stem in zip(self.terms, self.stems, strict=True)
         ]
+
+    @cached_property
+    def term_exponents(self) -> Indices:
+        return self.exponents_of(self.terms)
+
+    def exponents_of(self, terms: Iterable[Term]) -> Indices:
+        """The power of two by which each is scaled down."""
+        of_column = self.exponent.tolist().__getitem__
+        return np.array([sum(map(of_column, term)) for term in terms], np.intp)
 
     @cached_property
     def linear_shifts(self) -> Floats:

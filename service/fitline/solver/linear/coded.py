@@ -1,6 +1,6 @@
 """Predictors whose categories are held as each row's level, and not as indicator columns."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,13 +58,25 @@ Predictors = Floats | Coded
 def rows_of(x: Predictors, rows: slice | Indices) -> Predictors:
     """Still held as they were."""
     if not isinstance(x, Coded):
-        return x[rows]
+        return x[rows] if isinstance(rows, slice) or not x.flags.c_contiguous else x.take(rows, 0)
     return Coded(x.numbers[rows], x.columns, [own[rows] for own in x.levels], x.spans)
 
 
 def numbers_of(x: Predictors) -> tuple[Floats, Indices | slice]:
     """The columns that are held as numbers, and which they are."""
     return (x.numbers, x.columns) if isinstance(x, Coded) else (x, slice(None))
+
+
+def without_spans(x: Predictors, spans: Sequence[slice]) -> tuple[Floats, Indices]:
+    """Written out, but for the indicators of some categories. With the columns that are left."""
+    if isinstance(x, Coded):
+        left, columns = x.without(list(map(x.spans.index, spans)))
+        return left[:], columns
+    columns = np.arange(x.shape[1])
+    if not spans:
+        return x, columns
+    columns = np.delete(columns, np.r_[*spans])
+    return x[:, columns], columns
 
 
 def column_of(x: Predictors, column: int) -> Floats:
@@ -110,3 +122,12 @@ def predictor_ranges(x: Predictors) -> tuple[Floats, Floats]:
     lows, highs = np.zeros(x.shape[1]), np.ones(x.shape[1])
     lows[x.columns], highs[x.columns] = column_ranges(x.numbers)
     return lows, highs
+
+
+def predictor_means(x: Predictors) -> Floats:
+    numbers, kept = numbers_of(x)
+    means = np.empty(x.shape[1])
+    means[kept] = np.full(len(x), 1 / len(x)) @ numbers
+    for levels, span in zip(x.levels, x.spans, strict=True) if isinstance(x, Coded) else ():
+        means[span] = np.bincount(levels, minlength=span.stop - span.start + 1)[1:] / len(x)
+    return means

@@ -8,7 +8,7 @@ from numpy.polynomial import polynomial
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, scaled
-from fitline.solver.blocks import fill_blocks
+from fitline.solver.blocks import fill_blocks, less_row
 from fitline.solver.double_double import Wide
 from fitline.solver.inverse import FAR
 from fitline.solver.linear.basis import Basis
@@ -74,7 +74,9 @@ def combine(basis: Basis, mixer: Wide, x: Floats, needs_wide_sums: bool) -> Floa
     if len(x) > _ONE_BLOCK and x.shape[1] > _NARROW and x.flags.c_contiguous and basis.is_plain:
         # Turning the rows into columns would take longer than all the rest.
         first = int(basis.has_intercept)
-        values: Floats = np.dot(mixer.hi[..., first:] * basis.scale[:, 0], (x - basis.centre).T)
+        values: Floats = np.dot(
+            mixer.hi[..., first:] * basis.scale[:, 0], less_row(x, basis.centre).T
+        )
         values += mixer.hi[..., :1] * first
         return values
     return mixer.hi @ basis.columns(x)

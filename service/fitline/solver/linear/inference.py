@@ -1,7 +1,7 @@
 """The tests and statistics of a least squares fit, by R's conventions. NaN stands for undefined."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -116,7 +116,7 @@ def type_two_tests(
     solution: Solution,
     uncertainty: Uncertainty,
     tested: Iterable[tuple[list[int], list[int]]],
-) -> Iterator[tuple[float, float]]:
+) -> tuple[list[float], list[float]]:
     """F and its p, for each set of terms, in the model without the second set, which holds it."""
     r_inverse, raw = solution.factor.r_inverse, solution.problem.raw
     effects = _effects(solution, about_zero=solution.problem.basis.has_intercept)
@@ -124,6 +124,7 @@ def type_two_tests(
     spreads = uncertainty.of(r_inverse.hi)
     estimates = solution.own_curve.coefficients.hi
     alone = (np.square(estimates) / row_squares(spreads)).tolist()
+    tests = []
     for terms, higher in tested:
         f, own = math.nan, uncertainty.for_test_of(terms)
         if solution.df_residual and not solution.is_exact:
@@ -140,7 +141,9 @@ def type_two_tests(
                     values = contrasts @ effects
                 f = float(wald_test(own.of(contrasts), values, len(higher)))
         df_of_f = solution.df_residual if own.term_df is None else own.term_df[terms].min()
-        yield f, float(f_p_value(f, len(terms), df_of_f))
+        tests.append((f, len(terms), df_of_f))
+    statistics, *dfs = np.reshape(tests, (-1, 3)).T
+    return statistics.tolist(), f_p_value(statistics, *dfs).tolist()
 
 
 def _raw_contrasts(solution: Solution, terms: list[int], higher: list[int]) -> Floats:

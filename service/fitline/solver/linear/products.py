@@ -8,8 +8,9 @@ import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.solver.blocks import RUN
+from fitline.threads import has_small_kernels
 
-_VERY_FEW_TERMS, _FEW_TERMS, PANEL = 5, 24, 96
+_VERY_FEW_TERMS, _WORTH_SYMMETRY, _FEW_TERMS, PANEL = 5, 8, 24, 96
 
 
 def squared(block: Floats) -> Floats:
@@ -21,8 +22,10 @@ def squared(block: Floats) -> Floats:
         for at, own in enumerate(runs):
             square[at, at:] = square[at:, at] = np.vecdot(own, runs[at:]).sum(axis=1)
         return square
-    # Without its last row, the product is not seen to be symmetric, which is the slower way.
     runs = runs.swapaxes(0, 1)
+    if len(block) >= _WORTH_SYMMETRY and not has_small_kernels():
+        return np.asarray((runs @ runs.mT).sum(axis=0))
+    # Without its last row, the product is not seen to be symmetric, and so gets such a kernel.
     square[:-1] = (runs[:, :-1] @ runs.mT).sum(axis=0)
     square[-1, :-1], square[-1, -1] = square[:-1, -1], block[-1].dot(block[-1])
     return square

@@ -24,6 +24,7 @@ from fitline.solver.linear.solution import Solution
 from fitline.solver.linear.split import SPLIT_BITS
 from fitline.solver.linear.summing import sum_sweep
 from fitline.solver.linear.sweeps import Asked, Sweep, Terms
+from fitline.solver.sampling import sample_rows
 from fitline.solver.ties import count_distinct
 
 _ROUNDING = EPSILON / 4  # typical
@@ -107,8 +108,7 @@ class _Budget:
         self._problem, self._factor, self._raw = problem, factor, problem.raw
         self._reach = np.sqrt(row_squares(self._raw.convert(factor.r_inverse).hi))
         # Roundings average out over the rows, but equal rows round alike.
-        sample = problem.x[np.random.default_rng(0).integers(len(problem.x), size=_GLIMPSE)]
-        distinct = count_distinct(sample)
+        distinct = count_distinct(problem.x[sample_rows(len(problem.x), _GLIMPSE)])
         self._repeats = problem.n_rows / distinct if distinct < _GLIMPSE / 2 else 1.0
 
     def holds(self, coefficients: Floats, residual_norm: float, split: bool) -> bool:

@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from operator import add
+from operator import add, itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ class RawTerms:
 
     def estimates(self, curve: Curve) -> Floats:
         shares, bits = self._shares
-        return np.array(_totals(shares, curve, [unit - bits for unit in self._units(curve)]))
+        return np.array(_totals(shares, curve, _units(curve) - bits))
 
     def std_errors(self, curve: Curve, covariance_root: Wide | None) -> Floats:
         """`covariance_root` times its transpose is the coefficients' covariance, if known."""
@@ -58,7 +58,7 @@ class RawTerms:
             return np.full(len(self.basis.terms), np.nan)
         rows = self.convert(covariance_root).hi
         fractions, exponent = np.frexp(np.sqrt(row_squares(rows)))
-        exponent += self._conversion.exponent + self._units(curve)
+        exponent += self._conversion.exponent + _units(curve)
         fractions[(np.abs(exponent - 1) > 1022) & (fractions != 0)] = np.nan
         return np.asarray(np.ldexp(fractions, exponent))
 
@@ -81,8 +81,7 @@ class RawTerms:
 
     def are_untouched(self, terms: Sequence[int]) -> bool:
         """Whether these are all 0 just where the same terms of the basis are."""
-        held = set(terms)
-        return all(self._shares[0][index].keys() <= held for index in terms)
+        return all(map(set(terms).issuperset, map(self._shares[0].__getitem__, terms)))
 
     def inflation(self, r_inverse: Wide, norms: Floats) -> Floats:
         """Each term's variance, over what it would be were the term unrelated to the others."""
@@ -100,9 +99,6 @@ class RawTerms:
             lower, columns.T[order], lower=True, check_finite=False
         ).T
         return row_squares(self.convert(r_inverse).hi) * row_squares(columns.T)
-
-    def _units(self, curve: Curve) -> list[int]:
-        return _units(curve, self.basis.terms)
 
     @cached_property
     def _shares(self) -> tuple[list[Shares], int]:
@@ -152,19 +148,17 @@ def steady_products(
     Indicators are not centred, so that they stay 1 or 0.
     """
     basis = curve.basis
-    reach = (np.abs(basis.shift[:, 0]) + 1).tolist()
+    reach = (np.abs(basis.shift[:, 0]) + 1).tolist().__getitem__
 
     def sizes(terms: Sequence[Term]) -> list[float]:
-        return [math.prod([reach[column] for column in term]) for term in terms]
+        return [math.prod(map(reach, term)) for term in terms]
 
-    raw_size = np.abs(np.ldexp(estimates, np.negative(_units(curve, basis.terms)))) @ sizes(
-        basis.terms
-    )
+    raw_size = np.abs(np.ldexp(estimates, -_units(curve))) @ sizes(basis.terms)
     if raw_size <= _TOLERATED_CANCELLATION * (np.abs(curve.coefficients.hi) @ sizes(basis.stems)):
         return None
     shares, bits = _shares(basis, indicators)
-    units = _units(curve, [tuple(column for column, _ in product) for product in shares])
-    totals = _totals(list(shares.values()), curve, [unit - bits for unit in units])
+    scales = basis.exponents_of(tuple(column for column, _ in product) for product in shares)
+    totals = _totals(list(shares.values()), curve, curve.y_exponent - scales - bits)
     return dict(zip(shares, totals, strict=True))
 
 
@@ -197,22 +191,21 @@ def _shares(basis: Basis, uncentred: Set[int]) -> tuple[dict[Product, Shares], i
 
 def _whole_numbers(values: list[float]) -> tuple[list[int], int]:
     """The values times 2^bits, and the least `bits` that makes them whole."""
-    ratios = [value.as_integer_ratio() for value in values]
-    common = max(bottom for _, bottom in ratios)
-    return [top * (common // bottom) for top, bottom in ratios], common.bit_length() - 1
+    ratios = list(map(float.as_integer_ratio, values))
+    size = max(map(itemgetter(1), ratios)).bit_length()
+    return [top << size - bottom.bit_length() for top, bottom in ratios], size - 1
 
 
-def _units(curve: Curve, terms: Sequence[Term]) -> list[int]:
-    exponent = curve.basis.exponent.tolist()
-    return [curve.y_exponent - sum([exponent[column] for column in term]) for term in terms]
+def _units(curve: Curve) -> Indices:
+    return curve.y_exponent - curve.basis.term_exponents
 
 
-def _totals(shares: list[Shares], curve: Curve, exponents: list[int]) -> list[float]:
+def _totals(shares: list[Shares], curve: Curve, exponents: Indices) -> list[float]:
     """A true zero comes out as 0, not as the last digits of its parts."""
     hi, lo = curve.coefficients
     halves, bits = _whole_numbers(hi.tolist() + lo.tolist())
     coefficients, totals = list(map(add, halves, halves[len(hi) :])), []
-    for row, exponent in zip(shares, exponents, strict=True):
+    for row, exponent in zip(shares, exponents.tolist(), strict=True):
         parts = [share * coefficients[index] for index, share in row.items()]
         total = sum(parts)
         is_zero = abs(total) * _WIDE_RANGE <= max(map(abs, parts))

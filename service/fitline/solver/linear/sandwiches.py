@@ -25,9 +25,10 @@ from fitline.solver.linear.residual_views import (
 from fitline.solver.linear.solution import Solution
 from fitline.solver.noise import Noise
 from fitline.solver.noise.drift import Drift, carry
-from fitline.solver.noise.profile import Profile, sample_rows
+from fitline.solver.noise.profile import Profile
 from fitline.solver.noise.trace import RowOrder
 from fitline.solver.residuals import freedom
+from fitline.solver.sampling import sample_rows
 
 StandardErrors = Literal["auto", "classical", "hc3", "hac", "ar1"]
 _LEAST_DF = 2.0

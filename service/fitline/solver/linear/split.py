@@ -8,11 +8,11 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.blocks import LONG_ROW
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.problem import LinearProblem
 
 SPLIT_BITS = 24  # that the residuals gain
-_LONG_ROW = 128
 GRID_ROUNDER = 1.5 * 2.0 ** (52 - SPLIT_BITS)  # for columns that lie within ±1 once centred
 
 
@@ -31,9 +31,9 @@ def leading_bits(coefficients: Floats) -> Floats:
     return np.asarray((coefficients + rounder) - rounder)
 
 
-def tiled_like(row: Floats | float, like: Floats) -> Floats:
+def _tiled_like(row: Floats | float, like: Floats) -> Floats:
     """A tiled row adds faster than a broadcast one, unless it is long."""
-    if like.shape[1] >= _LONG_ROW and like.flags.c_contiguous:
+    if like.shape[1] >= LONG_ROW and like.flags.c_contiguous:
         return np.broadcast_to(row, like.shape)
     tiled = np.empty_like(like)
     tiled[:] = row
@@ -59,7 +59,7 @@ class SplitResiduals:
         """`others` is what the other terms add to the fitted values."""
         x = self._x[rows]
         if len(self._buffers[0]) != len(x):
-            self._buffers = [tiled_like(row, x) for row in (self._mover, self._rounder)]
+            self._buffers = [_tiled_like(row, x) for row in (self._mover, self._rounder)]
             self._buffers += [np.empty_like(x), np.empty_like(x)]
         mover, rounder, top, end = self._buffers
         cut_columns(x, mover, rounder, top, end)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.solver.distributions import t_multiplier
+from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import Independent
 from fitline.solver.linear.residual_views import (
     first_predictor_at,
@@ -28,9 +29,10 @@ from fitline.solver.linear.sandwiches import (
 from fitline.solver.linear.solution import Solution
 from fitline.solver.noise import MATTERS, Noise
 from fitline.solver.noise.drift import Drift, Suspect, confirm_drifts, is_bend, suspect_drift
-from fitline.solver.noise.profile import Profile, Scatter, find_profiles, sample_rows
+from fitline.solver.noise.profile import Profile, Scatter, find_profiles
 from fitline.solver.noise.trace import RowOrder, Trace
 from fitline.solver.residuals import freedom
+from fitline.solver.sampling import sample_rows
 
 _JUDGED_AT = 0.95  # so that the choice does not depend on the level asked for
 _NOISELESS = 1e-11  # of y's spread. Smaller residuals are the rounding of printed digits
@@ -115,7 +117,7 @@ def _scatter(case: Case, drifting: tuple[Drift, Trace] | None) -> Scatter:
     if standardised is None:
         standardised = some.problem.errors.whiten(some.residuals[own], own)
         standardised = standardised / (_sigma(solution) * np.sqrt(freedom(some.leverage[own])))
-    return Scatter(standardised, some.problem.x[own], some.fitted(own), case.categories)
+    return Scatter(standardised, rows_of(some.problem.x, own), some.fitted(own), case.categories)
 
 
 def _sigma(solution: Solution) -> float:

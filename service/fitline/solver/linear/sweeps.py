@@ -11,11 +11,11 @@ import numpy as np
 
 from fitline.solver import double_double as dd
 from fitline.solver.arrays import Floats
-from fitline.solver.blocks import fill_blocks, row_blocks
+from fitline.solver.blocks import fill_blocks, less_row, row_blocks
 from fitline.solver.double_double import Wide
 from fitline.solver.linear.problem import LinearProblem
 from fitline.solver.linear.products import squared, times_triangle
-from fitline.solver.linear.split import SplitResiduals, tiled_like
+from fitline.solver.linear.split import SplitResiduals
 
 Blocks = Iterator[tuple[slice, Floats]]
 _NARROW = 3  # columns, which BLAS multiplies faster once they are laid out as rows
@@ -191,13 +191,9 @@ class Columns(Terms):
 
     def _blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """x - centre in one reused buffer, and the roots of the weights."""
-        tiled = buffer = ones = np.empty(0)
+        buffer = ones = np.empty(0)
         for rows in row_blocks(*self.x.shape):
             block = self.x[rows]
             if len(buffer) != len(block):
-                tiled, buffer, ones = (
-                    tiled_like(self.centre, block),
-                    np.empty_like(block),
-                    np.ones(len(block)),
-                )
-            yield rows, np.subtract(block, tiled, out=buffer), self.errors.whiten(ones, rows)
+                buffer, ones = np.empty_like(block), np.ones(len(block))
+            yield rows, less_row(block, self.centre, buffer), self.errors.whiten(ones, rows)

@@ -13,8 +13,9 @@ from fitline.solver.local.problem import LocalProblem
 from fitline.solver.local.sites import column_spreads
 from fitline.solver.noise import MATTERS, Noise
 from fitline.solver.noise.drift import confirm_drifts, suspect_drift
-from fitline.solver.noise.profile import find_profile, sample_rows
+from fitline.solver.noise.profile import find_profile
 from fitline.solver.noise.trace import HeldTrace, RowOrder
+from fitline.solver.sampling import sample_rows
 
 
 class LocalDrift(NamedTuple):

@@ -38,7 +38,7 @@ class Noise:
         if self.profile:
             df = np.minimum(self.profile.df_at(x, values), self.df)
             reading *= self.profile.at(x, values) * t_multiplier(level, df) / multiplier
-        elif np.any(self.df != df_mean):
+        elif np.count_nonzero(self.df != df_mean):
             reading *= t_multiplier(level, self.df) / multiplier
         return multiplier * np.hypot(std_error, reading)
 

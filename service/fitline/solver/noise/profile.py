@@ -14,12 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
+from fitline.solver.blocks import less_row
 from fitline.solver.interpolation import interpolate
-from fitline.solver.linear.coded import Predictors, column_of, levels_of
+from fitline.solver.linear.coded import Predictors, column_of, levels_of, rows_of, without_spans
+from fitline.solver.noise.clues import MOST_TERMS
 
 _GLIMPSE, _COLUMNS_AT_ONCE = 256, 16
 _CELLS_AT_ONCE, _FEWEST_STACKED = 2**17, 5
-_SAMPLE, _BINS, _FEWEST_ROWS = 4096, 128, 10
+_BINS, _FEWEST_ROWS = 128, 10
 # In log likelihood. Equal noise gains this much in under 1% of samples.
 _PLAIN_FAN, _PLAIN_KERNEL_MEAN = 2.7, 5.5
 _LEAST_CHANGE = 1.15
@@ -32,7 +34,6 @@ _FAN_RATIOS = np.exp([sign * step for sign in (1, -1) for step in np.geomspace(0
 _FAN_SLOPES = np.append(_FAN_RATIOS - 1, _FAN_RATIOS**2 - 1)[:, None]
 _FEW_SLOPES = _FAN_SLOPES[2::4]  # enough to tell whether there is a fan, though not its shape
 _FACTORS = 48  # of the steepest fan, whose product stays within float64
-_JITTER = np.random.default_rng(0).random(_SAMPLE)
 
 
 @dataclass(frozen=True)
@@ -91,19 +92,11 @@ class _Candidate(NamedTuple):
         return _PLAIN_FAN if self.is_fan else _PLAIN_KERNEL_MEAN
 
 
-def sample_rows(n_rows: int) -> Indices:
-    """Spread over all the rows, and in step with no period in them."""
-    if n_rows <= _SAMPLE:
-        return np.arange(n_rows)
-    edges = np.arange(_SAMPLE + 1) * n_rows // _SAMPLE
-    return edges[:-1] + (_JITTER * (edges[1:] - edges[:-1])).astype(np.intp)
-
-
 class Scatter(NamedTuple):
     """As `find_profile` takes it."""
 
     standardised: Floats
-    x: Floats
+    x: Predictors
     fitted: Floats
     categories: Sequence[slice] = ()
 
@@ -120,7 +113,7 @@ def find_profiles(fits: Sequence[Scatter | None]) -> list[Profile | None]:
 
 
 def find_profile(
-    standardised: Floats, x: Floats, fitted: Floats, categories: Sequence[slice] = ()
+    standardised: Floats, x: Predictors, fitted: Floats, categories: Sequence[slice] = ()
 ) -> Profile | None:
     """None unless the noise plainly varies. The residuals have a variance of 1, or are NaN.
 
@@ -129,7 +122,7 @@ def find_profile(
     known = np.isfinite(standardised + fitted * 0)
     squares = np.square(standardised)
     if not known.all():
-        squares, x, fitted = squares[known], x[known], fitted[known]
+        squares, x, fitted = squares[known], rows_of(x, np.flatnonzero(known)), fitted[known]
     if not (profile := _best_profile(squares, x, fitted, categories)):
         return None
     second, greatest = np.partition(squares, -2)[-2:]
@@ -142,14 +135,14 @@ def find_profile(
 
 
 def _best_profile(
-    squares: Floats, x: Floats, fitted: Floats, categories: Sequence[slice]
+    squares: Floats, x: Predictors, fitted: Floats, categories: Sequence[slice]
 ) -> Profile | None:
     if len(squares) < _FEWEST_ROWS or not 0 < (size := squares.mean()) < np.inf:
         return None
     sizes = _scores(np.sqrt(squares))
     found = [
         (candidate, column, bins)
-        for column, along in _coordinates(sizes, x, fitted)
+        for column, along in _coordinates(sizes, x, fitted, categories)
         if _is_suspect(sizes, along, x.shape[1]) and (bins := _bin(squares / size, along))
         for candidate in (_fan(bins, _FEW_SLOPES), _kernel_mean(bins))
     ]
@@ -261,16 +254,20 @@ def _dispersion(squares: Floats) -> PerFit:
     return np.maximum((ratio - 1) / 2, 1.0)
 
 
-def _coordinates(sizes: Floats, x: Floats, fitted: Floats) -> Iterator[tuple[int | None, Floats]]:
+def _coordinates(
+    sizes: Floats, x: Predictors, fitted: Floats, categories: Sequence[slice]
+) -> Iterator[tuple[int | None, Floats]]:
     """Of several predictors, the likeliest: one by a trend in the sizes, and one by its order."""
     if x.shape[1] == 1:
-        yield 0, x[:, 0]
+        yield 0, column_of(x, 0)
         return
     yield None, fitted
+    # Among many levels, their means tell more than any one indicator does.
+    x, columns = without_spans(x, [own for own in categories if own.stop - own.start > MOST_TERMS])
     may_rise = np.flatnonzero((x[1:_GLIMPSE] >= x[: min(len(x), _GLIMPSE) - 1]).all(axis=0))
     rising = islice((at for at in may_rise.tolist() if (x[1:, at] >= x[:-1, at]).all()), 1)
-    for column in {int(_likeliest_column(sizes, x)), *rising}:
-        yield column, x[:, column]
+    for at in {int(_likeliest_column(sizes, x)), *rising} if x.size else ():
+        yield int(columns[at]), x[:, at]
 
 
 def _likeliest_column(sizes: Floats, x: Floats) -> PerFit:
@@ -284,7 +281,8 @@ def _strength(sizes: Floats, x: Floats) -> Floats:
     """Of a trend in the sizes along each column, or outwards from its middle."""
     n_rows = x.shape[-2]
     probes = np.stack([np.full(sizes.shape, 1 / n_rows), sizes], axis=-2)
-    centred = x - probes[..., :1, :] @ x
+    means = probes[..., :1, :] @ x
+    centred = less_row(x, means[0]) if x.ndim == 2 else x - means
     is_by_row = centred.flags.c_contiguous and x.ndim == 2
     spread = (
         np.einsum("ij,ij->j", centred, centred) if is_by_row else np.vecdot(centred.mT, centred.mT)
