@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -40,6 +41,34 @@ def test_parts_give_the_whole_answer_on_any_number_of_cores(monkeypatch, width, 
         assert_allclose(four.diagnostics[name], expected, rtol=0, atol=1e-9 * expected.max())
 
 
+@pytest.mark.parametrize("options", [{"model": "lwlr", "k": 0.3}, {"model": "loess", "span": 0.2}])
+def test_a_local_fit_in_parts_is_the_whole_one_on_any_number_of_cores(monkeypatch, options):
+    x = np.random.default_rng(0).normal(size=(1200, 3))
+    y, bands = np.sin(x[:, 0]) + x[:, 1] * x[:, 2], []
+    for cells, n_cores in ((2**40, 1), (2**10, 1), (2**10, 4)):
+        monkeypatch.setattr(cores, "_CELLS_IN_PART", cells)
+        monkeypatch.setattr(cores, "count_cores", lambda n_cores=n_cores: n_cores)
+        found = fitline.fit(x, y, **options).predict(x / 2, interval="confidence")
+        bands.append(np.array([found.predictions, found.lower, found.upper]))
+    whole, one, four = bands
+    assert (one == four).all()
+    assert_allclose(four, whole, rtol=0, atol=1e-9)
+
+
+def test_a_fault_in_any_part_reaches_the_caller_once_no_part_runs():
+    running = []
+
+    def work(part):
+        running.append(part)
+        time.sleep(0.01)
+        running.remove(part)
+        return 1 / (part.start != 2)
+
+    with pytest.raises(ZeroDivisionError):
+        cores.in_parts(work, 4, 2**22)
+    assert not running
+
+
 def test_fits_in_many_threads_give_the_caller_its_setting_back():
     x, y = np.random.default_rng(0).normal(size=(2, 500))
     fitline.fit(x, y)
@@ -54,10 +83,12 @@ def test_a_child_can_fit_though_it_was_forked_as_another_thread_began_to():
     program = """
 import os, signal, threading, fitline, fitline.threads as threads
 fitline.fit([1, 2, 3], [2, 4, 6])
+fitline.solver.cores.in_parts(str, 4, 2**22)
 threads._turn.acquire()
 threading.Timer(0.2, threads._turn.release).start()
 if not os.fork():
     signal.alarm(20)
+    assert len(fitline.solver.cores.in_parts(str, 4, 2**22)) == 4
     os._exit(int(fitline.fit([1, 2, 3], [2, 4, 6]).coefficients[0] != 2))
 raise SystemExit(os.wait()[1] != 0)
 """

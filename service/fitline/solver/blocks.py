@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
-from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from fitline.solver.arrays import Floats
-from fitline.solver.cores import in_parts
+from fitline.solver.cores import in_parts, map_shared
 
 _Result = TypeVar("_Result")
 
@@ -35,11 +34,7 @@ def map_slices(
     work: Callable[[slice], _Result], blocks: list[slice], n_terms: int
 ) -> list[_Result]:
     """`n_terms` says what a row costs: as much as so many columns would."""
-    if len(blocks) < 2:
-        return list(map(work, blocks))
-    size = blocks[0].stop * n_terms
-    parts = in_parts(lambda some: list(map(work, blocks[some])), len(blocks), size)
-    return list(chain.from_iterable(parts))
+    return map_shared(work, blocks, blocks[0].stop * n_terms if blocks else 0)
 
 
 def sum_slices(work: Callable[[slice], Floats], blocks: list[slice], n_terms: int) -> Floats:

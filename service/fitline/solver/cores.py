@@ -6,11 +6,11 @@ NumPy's `@` keeps Python's lock if its result is small, so the work must use `np
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeVar
 
 _Job = TypeVar("_Job")
@@ -46,7 +46,7 @@ def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> l
                 at, part = waiting.popleft()
             except IndexError:
                 return
-            results[at] = work(part)
+            results[at] = on_one_core(work, part)
 
     helpers = [_helpers().submit(copy_context().run, take_turns) for _ in range(n_helpers)]
     try:
@@ -57,6 +57,16 @@ def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> l
             if not helper.cancel():  # as one is that still queues behind another caller's
                 helper.result()
     return [results[at] for at in range(count)]
+
+
+def map_shared(
+    work: Callable[[_Job], _Result], jobs: Sequence[_Job], cells_each: int
+) -> list[_Result]:
+    """`cells_each` says what a job costs: as much as a pass over so many values."""
+    if len(jobs) < 2:
+        return list(map(work, jobs))
+    parts = in_parts(lambda some: list(map(work, jobs[some])), len(jobs), cells_each)
+    return list(chain.from_iterable(parts))
 
 
 @cache

@@ -8,7 +8,7 @@ from itertools import islice
 
 from fitline.errors import UnreadableTableError
 from fitline.solver.caching import cached_property
-from fitline.tables.cells.spelling import VALUE_KINDS, CellKind, kind_of
+from fitline.tables.cells.spelling import VALUE_KINDS, CellKind, are_plain, kind_of
 
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 YEARS = 1700, 2200  # a nameless column within these means something
@@ -30,6 +30,8 @@ class Row:
 
     @cached_property
     def kinds(self) -> list[CellKind]:
+        if self.gaps.isdisjoint(self.cells) and are_plain(self.cells):
+            return ["number"] * len(self.cells)
         return ["gap" if cell in self.gaps else kind_of(cell) for cell in self.cells]
 
     def of_kind(self, wanted: CellKind) -> list[str]:

@@ -173,7 +173,7 @@ def _check_rollup(table: FileTable) -> None:
     """SQL's subtotals have no key. In any order, one of them is most often at an end."""
     for index in range(len(table.names))[:_MOST_KEYS]:
         cells = table.given(index)
-        first, last = cells.texts.some([0, table.n_rows - 1])
+        first, *_, last = cells.texts.some(_ends(table))
         if any(re.fullmatch(MISSING, text) for text in (first, last)):
             keyless, keyed = np.flatnonzero(cells.missing), np.flatnonzero(~cells.missing)
             is_minority = 1 < len(keyless) <= _MOST_KEYLESS * len(keyed)

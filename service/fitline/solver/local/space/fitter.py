@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.cores import map_shared
 from fitline.solver.local.problem import Gaussian, Kernel
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
 from fitline.solver.local.space.discrete import FAINT, NEARLY_FAINT
 from fitline.solver.local.space.kernels import (
+    PAIR_COST,
     GaussianSpace,
     LogWeights,
     SpaceKernel,
@@ -101,7 +103,8 @@ class SpaceFitter:
     def _fill_by_tiles(self, fits: Fits, queries: _Queries, wanted: Wanted, by_value: bool) -> None:
         merged, kernel, basis, missing = self._merged, self._kernel, self._basis, fits.missing()
         faint = NEARLY_FAINT if by_value else FAINT
-        for tile in group_queries(self._extent, *queries.take(missing), kernel, basis, by_value):
+
+        def fill(tile: Indices) -> None:
             own = queries.take(missing[tile])
             sums = tile_sums(self._extent, kernel, basis, *own, wanted, faint=faint)
             fits.fill(missing[tile], found := fits_from_sums(sums, merged))
@@ -110,6 +113,9 @@ class SpaceFitter:
             if is_worth_it and (turn := orthonormal_turn(sums, failed)) is not None:
                 sums = tile_sums(self._extent, kernel, basis, *own, wanted, turn)
                 fits.fill(missing[tile], fits_from_sums(sums, merged))
+
+        tiles = [*group_queries(self._extent, *queries.take(missing), kernel, basis, by_value)]
+        map_shared(fill, tiles, PAIR_COST * len(missing) * kernel.x.shape[1] // max(len(tiles), 1))
 
     def _fill_carefully(self, fits: Fits, query: _Queries, leave_out: bool) -> None:
         """Try the heaviest sites first, and more of them while the bound is not met."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.cores import map_shared
 from fitline.solver.local.problem import THIN_BEYOND, THIN_SHARE, Gaussian, Tricube
 from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import MergedRows, column_spreads
@@ -15,6 +16,7 @@ from fitline.solver.local.space.points import halves, middle, squared_distances
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
+PAIR_COST = 3  # of a query and a site, against one value in a plain pass
 _REACH = 12.0  # in units of k: a tile leaves out the sites beyond this
 _FARTHEST_FROM_CENTRE = 40.0  # in units of k: beyond, expanded squares cost the weights digits
 _LEAST_EXPONENT = -300.0  # subnormal numbers would slow the products a hundredfold
@@ -215,7 +217,8 @@ class TricubeSpace:
     def widths(self, query: Floats) -> Floats:
         """The radius at each query."""
         radii = np.empty(query.shape[1])
-        for group in halves(query, self.units, lambda members, _: len(members) <= _GROUP):
+
+        def fill(group: Indices) -> None:
             points = query[:, group]
             rows, rank = self._near_edge(points) if len(group) > _FEW else (self._rows, self._rank)
             step = _CACHE_CELLS // rows.shape[1] + 1
@@ -223,6 +226,9 @@ class TricubeSpace:
                 distances = squared_distances(rows, points[:, start : start + step], self.units)
                 distances.partition(rank, axis=1)
                 radii[group[start : start + step]] = distances[:, rank]
+
+        groups = [*halves(query, self.units, lambda members, _: len(members) <= _GROUP)]
+        map_shared(fill, groups, _GROUP * self._rows.shape[1])
         return np.sqrt(radii) * self._stretch
 
     def _near_edge(self, points: Floats) -> tuple[Floats, int]:

@@ -1,16 +1,17 @@
 """The fast path in several predictors: sums by matrix products, for a tile of queries at a time."""
 
-from collections.abc import Iterator
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices
+from fitline.solver.cores import in_parts
 from fitline.solver.local.rounding import EPSILON
 from fitline.solver.local.sites import Sites
 from fitline.solver.local.solve import Gram, Sums, Wanted, inverse_cholesky
 from fitline.solver.local.space.discrete import FAINT, Discrete, alike_in, without_idle_terms
-from fitline.solver.local.space.kernels import SpaceKernel
+from fitline.solver.local.space.kernels import PAIR_COST, SpaceKernel, Tile
 from fitline.solver.local.space.monomials import Monomials
 from fitline.solver.local.space.points import halves, middle
 from fitline.solver.ranges import column_ranges
@@ -82,38 +83,17 @@ def tile_sums(
     faint: float = FAINT,
 ) -> Sums:
     """With `turn` (t, t), they are of those combinations of the terms."""
-    live = extent.live
     n_terms, n_queries, centre = len(basis), query.shape[1], middle(query)
     origin, units = basis.origin(centre), kernel.units[:, None]
     tile = kernel.tile(query, widths, centre)
     upper = _pairs(n_terms + 1)  # of the terms and y
-    plain = np.zeros((n_queries, len(upper[0])))
-    squared, uncancelled = np.zeros_like(plain), np.zeros((n_queries, n_terms))
 
-    step = _BLOCK_SITES * max(1, _BLOCK_QUERIES // n_queries)
-    step = max(1, min(step, _MOST_CELLS // len(upper[0])))
-    for start in range(0, len(tile.sites), step):
-        part = slice(start, start + step)
-        sites = tile.sites[part]
-        terms = basis.terms((kernel.x.take(sites, axis=1) - origin) / units)
-        if turn is not None:
-            terms, sizes = (
-                turn @ terms,
-                np.square(np.abs(turn) @ np.abs(terms)) * live.weight[sites],
-            )
-        factors = np.vstack([terms, live.y[sites]])
-        products = ((factors * live.weight[sites])[upper[0]] * factors[upper[1]]).T
-        for first in range(0, n_queries, _BLOCK_QUERIES):
-            queries = slice(first, first + _BLOCK_QUERIES)
-            weights = tile.weigh(queries, part)
-            plain[queries] += weights @ products
-            if turn is not None:
-                uncancelled[queries] += weights @ sizes.T
-            if wanted.variance:
-                weights *= weights
-                weights *= live.variance_weight[sites] / live.weight[sites]
-                squared[queries] += weights @ products
+    def terms_at(sites: Indices) -> Floats:
+        return basis.terms((kernel.x.take(sites, axis=1) - origin) / units)
 
+    plain, squared, uncancelled = _weighted_products(
+        extent.live, tile, terms_at, n_terms, wanted, turn
+    )
     at, largest = (query - origin) / units, basis.terms(extent.corner(origin) / units)[:, 0]
     terms, gradient = basis.terms(at), basis.gradient(at, units) if wanted.slopes else None
     rounding: Floats | float = _ROUNDING
@@ -150,6 +130,50 @@ def tile_sums(
         return sums
     steps = discrete.gaps / kernel.units * (held & (query == centre).all(axis=1))
     return without_idle_terms(sums, basis, steps, held & discrete.is_pair, largest, faint)
+
+
+def _weighted_products(
+    live: Sites,
+    tile: Tile,
+    terms_at: Callable[[Indices], Floats],
+    n_terms: int,
+    wanted: Wanted,
+    turn: Floats | None,
+) -> list[Floats]:
+    """For each query: by the kernel, by its square, and the squares had nothing cancelled."""
+    n_queries, upper = len(tile.doubt), _pairs(n_terms + 1)
+    step = _BLOCK_SITES * max(1, _BLOCK_QUERIES // n_queries)
+    step = max(1, min(step, _MOST_CELLS // len(upper[0])))
+    starts = range(0, len(tile.sites), step)
+
+    def sum_some(some: slice) -> tuple[Floats, Floats, Floats]:
+        plain = np.zeros((n_queries, len(upper[0])))
+        squared, uncancelled = np.zeros_like(plain), np.zeros((n_queries, n_terms))
+        for start in starts[some]:
+            part = slice(start, start + step)
+            sites = tile.sites[part]
+            terms = terms_at(sites)
+            if turn is not None:
+                terms, sizes = (
+                    turn @ terms,
+                    np.square(np.abs(turn) @ np.abs(terms)) * live.weight[sites],
+                )
+            factors = np.vstack([terms, live.y[sites]])
+            products = ((factors * live.weight[sites])[upper[0]] * factors[upper[1]]).T
+            for first in range(0, n_queries, _BLOCK_QUERIES):
+                queries = slice(first, first + _BLOCK_QUERIES)
+                weights = tile.weigh(queries, part)
+                plain[queries] += weights @ products
+                if turn is not None:
+                    uncancelled[queries] += weights @ sizes.T
+                if wanted.variance:
+                    weights *= weights
+                    weights *= live.variance_weight[sites] / live.weight[sites]
+                    squared[queries] += weights @ products
+        return plain, squared, uncancelled
+
+    parts = in_parts(sum_some, len(starts), PAIR_COST * step * n_queries)
+    return [reduce(np.add, each) for each in zip(*parts, strict=True)]
 
 
 def orthonormal_turn(sums: Sums, queries: Indices) -> Floats | None:
