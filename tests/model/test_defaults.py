@@ -313,3 +313,20 @@ def test_the_order_of_curved_standards_does_not_change_their_errors():
 def test_a_local_fit_to_an_exact_line_says_only_that(x, model):
     warnings = fitline.fit(x, 2 * x + 1, model=model).warnings
     assert [warning["code"] for warning in warnings] == ["exact_fit"]
+
+
+@pytest.mark.parametrize("model", ["lwlr", "loess"])
+def test_a_level_too_sparse_to_show_the_curve_has_thin_support(model):
+    levels, covered, at = np.repeat([0, 1, 2], [150, 150, 7]), [], np.linspace(0.5, 9.5, 19)
+    thin_levels = set()
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 10, len(levels))
+        data = {"x": x, "level": levels, "y": np.sin(x) + levels + rng.normal(0, 0.3, len(x))}
+        fitted = fitline.fit(data=data, categorical=["level"], model=model)
+        thin = warning(fitted.predict({"x": x, "level": levels}).to_dict(), "thin_support")
+        thin_levels |= set(levels[thin["rows"]] if thin else ())
+        band = fitted.predict({"x": at, "level": np.full(19, 2)}, interval="confidence")
+        covered += list((band.lower <= np.sin(at) + 2) & (np.sin(at) + 2 <= band.upper))
+    assert thin_levels == {2}
+    assert np.mean(covered) > 0.85

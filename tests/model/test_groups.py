@@ -373,3 +373,11 @@ def test_many_groups_answer_in_one_pass_as_they_do_one_by_one(asked, interval, m
     for name, expected in alone.items():
         found, expected = np.array([together[name], expected], float)
         assert found == pytest.approx(expected, rel=1e-12, nan_ok=True), name
+
+
+def test_a_flag_that_one_group_never_sets_is_refused_with_a_remedy_that_keeps_it():
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    frame = pd.DataFrame({"g": np.repeat(["a", "b"], 20), "x": x, "promo": x > 0, "y": y})
+    frame.loc[frame["g"] == "b", "promo"] = False
+    assert "`categorical`" in fitline.fit(data=frame, by="g").warnings[0]["message"]
+    assert fitline.fit(data=frame, by="g", categorical=["promo"]).n_failed == 0

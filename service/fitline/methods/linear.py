@@ -10,6 +10,7 @@ from pydantic import Field
 
 from fitline.design.design import Design
 from fitline.design.equation import NAME_WIDTH, term_names, typeset, write_equation
+from fitline.design.factors.flag import Flag
 from fitline.design.powers import design_of_degree, highest_powers
 from fitline.design.training import Training
 from fitline.errors import InvalidInputError, SingularError, listing
@@ -146,16 +147,18 @@ def naming_dependent_terms(design: Design) -> Iterator[None]:
     try:
         yield
     except DependentTermsError as error:
-        names = term_names(design)
+        names, term = term_names(design), design.terms[error.term]
         others = [names[index] for index in error.others if design.terms[index]]
         cause = f"is a linear combination of {listing(others)}" if others else "does not vary"
         remedy = "Remove it, or one of those." if others else "Remove it."
-        if design.formula_inputs and len(design.terms[error.term]) > 1:
+        if design.formula_inputs and len(term) > 1:
             cause = "follows from the terms before it"
             remedy = "A level may have too few rows, or a column too few values. Drop the product."
-        elif len(design.terms[error.term]) > 1:  # `others` is then true only of centred terms
+        elif len(term) > 1:  # `others` is then true only of centred terms
             cause = "follows from the terms before it"
             remedy = "x has too few distinct values, or is too skewed. Lower the degree."
+        elif not others and any(isinstance(design.factor_of_predictor[at], Flag) for at in term):
+            remedy = "Remove it, or list it in `categorical`, where one level is allowed."
         raise SingularError(
             f"The coefficients are not determined: {listing([names[error.term]])} {cause}, to "
             f"within rounding. {remedy}",

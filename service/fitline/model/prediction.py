@@ -159,7 +159,8 @@ def _evaluation_notices(
         notices += notice_for_rows(
             "thin_support",
             "These rows are far from every training point: more than 3k, or for LOESS, half "
-            "the neighbourhood's radius. Their answers extend the nearest few, and may be wild.",
+            "the neighbourhood's radius. Or their level has too few rows near them to show the "
+            "curve. Their answers extend the nearest few, and may be wild.",
             found.thin & asked,
         )
     arrays = [*columns.values(), *([] if found.slopes is None else found.slopes.T)]

@@ -15,6 +15,9 @@ Family = Literal["gaussian", "tricube"]
 # A query this far from every row has thin support.
 THIN_BEYOND = 3.0  # in units of k
 THIN_SHARE = 0.5  # of a tricube's radius: the fit is then carried farther than its rows extend
+# Among levels, so has one whose kernel is this much wider than the typical row's. A span always
+# follows the density, and is seldom wrong before it takes in the whole of a level.
+THIN_STRETCH: dict[Family, float] = {"gaussian": 2.5, "tricube": 10.0}
 _PAIRS_FOR_POINT = 1000  # pairs of a row and a query that cost as much as a point on the lattice
 
 

@@ -16,7 +16,7 @@ class Estimates:
     values: Floats  # (m,) NaN where the local fit is numerically singular
     slopes: Floats | None  # (m, d) the local polynomial's gradient
     variance: Floats | None  # (m,) Σ l² / weight: the standard error is sigma × its root
-    thin: Mask  # (m,) farther from every row than 3k, or than half the tricube's radius
+    thin: Mask  # (m,) far from every row, or from enough of its own level
 
 
 class Smoother:
@@ -52,7 +52,8 @@ class Smoother:
     def evaluate(self, query: Floats, *, slopes: bool = False, variance: bool = False) -> Estimates:
         """The local fit at each row of `query`, of shape (m, d)."""
         merged, wanted = self.merged, Wanted(slopes, variance)
-        if len(query) == len(merged.y) and np.array_equal(query, self.problem.x):  # already sorted
+        may_be_rows = len(query) == len(merged.y) and not self.fitter.has_levels
+        if may_be_rows and np.array_equal(query, self.problem.x):  # already sorted
             fits = self.fitter.fit(merged.sites.x, wanted).take(merged.site_of_row)
             thin = np.zeros(len(query), np.bool_)
         else:

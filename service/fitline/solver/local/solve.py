@@ -71,6 +71,8 @@ class Fits(NamedTuple):
 class Fitter(Protocol):
     """Local fits to one set of rows with one kernel, at points of shape (m, d)."""
 
+    has_levels: bool  # if so, even a site may have thin support
+
     @property
     def nbytes(self) -> int: ...
 

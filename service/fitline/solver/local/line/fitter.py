@@ -17,6 +17,8 @@ _FARTHEST_QUERY = 2.0**1020  # a query beyond has the same weights, and its mirr
 
 
 class LineFitter:
+    has_levels = False
+
     def __init__(self, merged: MergedRows, tree: BlockTree, kernel: Kernel):
         self._merged, self._tree = merged, tree
         self._kernel: LineKernel = (

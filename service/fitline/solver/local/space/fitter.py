@@ -1,5 +1,6 @@
 """Local fits in several predictors: from quick sums, then carefully wherever their bound fails."""
 
+import math
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.solver.arrays import Floats, Indices, Mask
+from fitline.solver.caching import cached_property
 from fitline.solver.cores import map_shared
-from fitline.solver.local.problem import Gaussian, Kernel
+from fitline.solver.local.problem import THIN_STRETCH, Gaussian, Kernel
 from fitline.solver.local.sites import MergedRows
 from fitline.solver.local.solve import Fits, Wanted, fits_from_sums
 from fitline.solver.local.space.discrete import FAINT, NEARLY_FAINT
@@ -24,8 +26,10 @@ from fitline.solver.local.space.monomials import Monomials
 from fitline.solver.local.space.pivoted import Neighbours, pivoted_fits
 from fitline.solver.local.space.points import squared_distances
 from fitline.solver.local.space.tiles import Extent, group_queries, orthonormal_turn, tile_sums
+from fitline.solver.sampling import sample_rows
 
 _CELLS, _FIRST_CELLS = 2**18, 2**11
+_TYPICAL_ROWS = 63
 _CAREFUL_COST = 30  # of a query, against one by sums
 # Between log weights in order. Any wider gap gives all but the same fit, and the bound checks it.
 _NARROWEST_GAP, _WIDEST_GAP = 32.0, 100.0
@@ -50,6 +54,8 @@ class SpaceFitter:
             if isinstance(kernel, Gaussian)
             else TricubeSpace(merged, kernel)
         )
+        self.has_levels = bool(self._extent.discrete.is_pair.any())
+        self._thin_stretch = THIN_STRETCH[kernel.family]
 
     @property
     def nbytes(self) -> int:
@@ -57,6 +63,7 @@ class SpaceFitter:
 
     def prepare(self) -> None:
         self._kernel.prepare()
+        _ = self._widest_sound
 
     def fit(self, sites: Floats, wanted: Wanted) -> Fits:
         return self._fit(self._queries(sites), wanted)
@@ -80,7 +87,16 @@ class SpaceFitter:
             if some.shape == x.shape:
                 break
             count *= 12
-        return self._fit(queries, wanted), thin
+        return self._fit(queries, wanted), thin | (queries.widths > self._widest_sound)
+
+    @cached_property
+    def _widest_sound(self) -> float:
+        """A level with few rows stretches the kernel, which then smooths away what others show."""
+        if not self.has_levels:
+            return math.inf
+        rows = self._merged.problem.x
+        typical = np.median(self._queries(rows[sample_rows(len(rows), _TYPICAL_ROWS)]).widths)
+        return self._thin_stretch * float(typical) or math.inf
 
     def _queries(self, points: Floats) -> _Queries:
         x = np.ascontiguousarray(points.T)
