@@ -381,3 +381,9 @@ def test_a_flag_that_one_group_never_sets_is_refused_with_a_remedy_that_keeps_it
     frame.loc[frame["g"] == "b", "promo"] = False
     assert "`categorical`" in fitline.fit(data=frame, by="g").warnings[0]["message"]
     assert fitline.fit(data=frame, by="g", categorical=["promo"]).n_failed == 0
+
+
+def test_an_unknown_group_is_blamed_on_the_key_that_is_new():
+    data = {"town": ["a"] * 3, "zip": ["1"] * 3, "x": [1, 2, 3], "y": [2, 4, 7]}
+    with pytest.raises(fitline.FitlineError, match="zip"):
+        fitline.fit(data=data, by=["town", "zip"]).predict([{"town": "a", "zip": "2", "x": 1}])

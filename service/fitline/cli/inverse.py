@@ -1,5 +1,6 @@
 """`fitline inverse`."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -17,6 +18,7 @@ from fitline.tables.roles import lone_series
 
 def configure(parser: ArgumentParser) -> Command:
     parser.description = "Write the x behind each y, with its interval, as CSV."
+    parser._negative_number_matcher = re.compile(r"-\.?\d")  # its own takes -1e-3 for a flag
     parser.add_argument("model", type=Path, help="a saved or exported model")
     parser.add_argument("y", type=float, nargs="+", help="a measured value, or a level to reach")
     parser.add_argument("--json", action="store_true", help="write the answer of /predict/inverse")

@@ -337,3 +337,39 @@ def test_amounts_as_accountants_write_them(cells, expected):
 def test_the_lines_suggested_hold_just_the_data(text, lines):
     assert_mentions(refusal(text), f"`lines` to {lines} ")
     assert [*content(text, lines=lines).values()][1] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "centre", "index"),
+    [("0,1", 0, False), ("0,1", 500, False), (",0,1", 0, True), ("400,450", 1, False)],
+)
+def test_numbers_as_names_do_not_pass_for_a_row(first, centre, index):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(centre, 1, (30, 2)))
+    text = first + "\n" + frame.to_csv(header=False, index=index)
+    assert_mentions(refusal(text), "could be column names or data")
+    assert read(text, header=True).n_rows == 30
+
+
+@pytest.mark.parametrize("curve", [np.exp, np.cos, lambda x: 100 * np.exp(-x / 2), np.negative])
+def test_a_table_of_a_function_needs_no_header(curve):
+    assert read("".join(f"{x:g},{curve(x) + 0:g}\n" for x in np.arange(9) / 2)).n_rows == 9
+
+
+def test_a_name_over_no_cells_is_read_once_the_header_is_vouched_for():
+    text = "Separator\tTab\n\nX_Value\tV0\tComment\n0\t0.5\n1\t2.1\n2\t4\tlid off\n3\t6\n4\t8\n"
+    assert_mentions(refusal(text), "line of the names")
+    assert content(text, header=3)["V0"] == [0.5, 2.1, 4, 6, 8]
+
+
+@pytest.mark.parametrize("n_rows", [4, 3000])
+def test_the_nuls_of_a_power_cut_are_left_out_unless_they_may_cut_a_number(n_rows):
+    text = "t,y\n" + "".join(f"{row},{row % 7}.25\n" for row in range(n_rows))
+    assert content(text + "\0" * 512) == content(text)
+    assert_mentions(refusal(text[:-2] + "\0" * 512), "NUL", "cut short")
+
+
+@pytest.mark.parametrize("sign", "-/")
+def test_fiscal_years_do_not_pass_for_months(sign):
+    text = "fy,y\n" + "".join(f"200{at}{sign}0{at + 1},{at}\n" for at in range(5, 9))
+    assert_mentions(refusal(text), "fiscal year", f"%Y{sign}%m")
+    assert content(text, date_format=f"%Y{sign}%m")["fy"][0] == "2005-06-01"

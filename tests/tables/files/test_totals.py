@@ -252,3 +252,53 @@ def test_all_is_a_level_like_any_other_where_it_recurs_or_is_not_last():
 @pytest.mark.parametrize("last", ["All,61,230", "Grand Total,150,2100", "All,,-4000"])
 def test_a_margin_that_counts_distinct_or_hidden_rows(last):
     assert_mentions(refusal(f"{HEADER}{REGIONS}{last}\n"), "line 6", "`lines` to 2-5 ")
+
+
+def measured(n_rows=30):
+    x = np.random.default_rng(0).normal(100, 10, n_rows)
+    return pd.DataFrame({"x": x, "y": 500 + 2 * x + np.sin(x)})
+
+
+@pytest.mark.parametrize(
+    "figures",
+    [
+        lambda frame: frame.describe(),
+        lambda frame: frame.agg(["count"]),
+        lambda frame: frame.agg(["count", "sum"]).rename({"count": "N"}),
+        lambda frame: frame.agg(["min", "max", "mean"]),
+        lambda frame: frame.agg(["skew", "kurt", "mean", "std"]),
+    ],
+)
+def test_a_block_of_figures_is_refused_from_its_first_row(figures):
+    text = pd.concat([measured(), figures(measured())]).to_csv()
+    assert_mentions(refusal(text), "line 32,", "`lines` to 2-31 ")
+
+
+def test_a_row_called_n_that_is_no_count_is_data():
+    assert read("side,x,y\nE,1,3\nS,2,3\nW,4,8\nN,3,5\n").n_rows == 4
+
+
+def ledger(label, sizes, columns):
+    rng, lines = np.random.default_rng(0), ["item," + ",".join(columns)]
+    for size in sizes:
+        rows = rng.uniform(5, 90, (size, len(columns))).round(2)
+        lines += [f"i{at}," + ",".join(map(str, row)) for at, row in enumerate(rows)]
+        lines.append(f"{label}," + ",".join(f"{total:.2f}" for total in rows.sum(axis=0)))
+    return "\n".join([*lines, "i0" + ",7" * len(columns)])
+
+
+@pytest.mark.parametrize("label", ["", "Sous-total", "A Ergebnis", "Välisumma", "i9"])
+@pytest.mark.parametrize(
+    ("sizes", "columns"), [([3, 4], "ab"), ([6, 5, 4], "a"), ([900] * 3, "ab")]
+)
+def test_subtotals_are_refused_whatever_they_are_called(label, sizes, columns):
+    assert_mentions(refusal(ledger(label, sizes, columns)), f"line {sizes[0] + 2},", "subtotals")
+
+
+@pytest.mark.parametrize("draw", ["geometric", "poisson", "lognormal", "standard_cauchy", "normal"])
+def test_honest_rows_do_not_pass_for_subtotals(draw):
+    rng = np.random.default_rng(0)
+    given = {"geometric": [0.3], "poisson": [1.5], "lognormal": [0, 2]}.get(draw, [])
+    for _ in range(60):
+        frame = pd.DataFrame(getattr(rng, draw)(*given, size=(40, 3)), columns=[*"abc"])
+        assert read(frame.to_csv(index=False)).n_rows == 40

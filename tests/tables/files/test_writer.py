@@ -115,6 +115,9 @@ def test_text_stays_text_where_a_number_would_lose_some_of_it():
         "phone": ["+4917612345", "+4917612346"],
         "well": ["1E01", "1E02"],
         "version": ["1.9", "1.10"],
+        "part": ["4010-01", "5020-11"],
+        "epoch": ["1700000000.123456789", "1700000001.123456789"],
+        "stamp": ["2024-01-01T10:00:00.123456789Z", "2024-01-01T10:00:01Z"],
         "host": ["192.168.100.200", "172.116.100.101"],
         "sizes": ['"1,2"', '"3,4"'],
         "marked": ["1", "***"],
@@ -131,6 +134,11 @@ def test_versions_are_told_from_prices_and_readings(repeats):
     found = as_arrow("version,price,reading\n" + rows).slice(0, 3).to_pydict()
     assert found["version"] == ["1.9", "1.10", "2.0"]
     assert (found["price"], found["reading"]) == ([1.9, 1.1, 2.25], [1.9, 1.15, 2.0])
+
+
+def test_the_text_of_a_workbook_stays_text():
+    found = as_arrow(xlsx(data=[["code", "x"], ["123", 1.5], ["1.10", 2.5]])).to_pydict()
+    assert (found["code"], found["x"]) == (["123", "1.10"], [1.5, 2.5])
 
 
 def test_typed_columns_and_row_numbers_come_back_as_they_came():

@@ -40,7 +40,7 @@ def predict(grouped: GroupedModel, query: Query) -> dict[str, Any]:
     if table.record and grouped.has_model(index := grouped.keys.of_plain_record(table.record)):
         return prediction.predict(grouped.predictor(index), query)
     indices, positions = _read_keys(grouped, table, query)
-    runs, groups, notices = _rows_by_group(grouped, table, query, indices[0], positions)
+    runs, groups, notices = _rows_by_group(grouped, table, query, indices, positions)
     fields = ["predictions", *["lower", "upper", "std_error"] * bool(options.interval)]
     answer: dict[str, Any] = {name: np.full(table.n_rows, np.nan) for name in fields}
     slopes: dict[str, Any] = defaultdict(lambda: np.full(table.n_rows, np.nan))
@@ -103,7 +103,7 @@ def _read_keys(grouped: GroupedModel, table: Table, query: Query) -> tuple[list[
 
 
 def _rows_by_group(
-    grouped: GroupedModel, table: Table, query: Query, first_key: int, positions: Floats
+    grouped: GroupedModel, table: Table, query: Query, indices: list[int], positions: Floats
 ) -> tuple[Runs, Indices, list[Notice]]:
     """With each run's group, or -1 if it has no model. The notices are about such rows."""
     keys, missing = grouped.keys, any_in_row(np.isnan(positions))
@@ -116,7 +116,7 @@ def _rows_by_group(
         row = int(unknown.argmax())
         index, place = (
             keys.find(positions[row].tolist()),
-            table.place(row, first_key),
+            table.place(row, indices[int((positions[row] < 0).argmax())]),
         )
         cause = grouped.failure_of(index) if index >= 0 else "The model has not seen that group."
         raise InvalidInputError(

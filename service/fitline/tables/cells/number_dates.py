@@ -1,4 +1,4 @@
-"""Dates that could pass for numbers: 20240131, 202401312300 and 01.2024."""
+"""Dates that could pass for something else: 20240131, 202401312300, 01.2024 and 2005-06."""
 
 import re
 
@@ -14,6 +14,7 @@ _DOTTED_MONTHS = {
     "%m.%Y": re.compile(rf"(?:{_MONTH}|[1-9])\.(?:19|20)[0-9]{{2}}"),
     "%Y.%m": re.compile(rf"(?:19|20)[0-9]{{2}}\.{_MONTH}"),
 }
+_TWO_YEARS = re.compile("(?:19|20)([0-9]{2})[-/]([0-9]{2})")
 _FEWEST_MONTHS = 3
 _LEAST_FITTING = 0.8
 
@@ -55,3 +56,15 @@ def refuse_dotted_months(cells: Cells, marks: DecimalMarks) -> None:
                 "has two readings, a month and a number, and no cell of the column settles which",
                 f"Set `date_format` to {date_format}. For numbers, set `decimal` to '.'.",
             )
+
+
+def refuse_fiscal_years(cells: Cells) -> None:
+    """Up to 2011-12 they would pass for months, each thirteen after the last."""
+    texts = set(cells.written_sample)
+    spans = map(_TWO_YEARS.fullmatch, texts)
+    if len(texts) >= _FEWEST_MONTHS and all(s and int(s[1]) + 1 == int(s[2]) for s in spans):
+        raise BadCellsError(
+            ~cells.missing,
+            "has two readings, a month and a span of two years, such as a fiscal year",
+            f"Write each as its first year. For months, set `date_format` to %Y{min(texts)[4]}%m.",
+        )

@@ -17,7 +17,7 @@ from fitline.tables.cells.date_formats import refuse_open_century
 from fitline.tables.cells.durations import read_durations, refuse_midnight
 from fitline.tables.cells.guessing import guess_type
 from fitline.tables.cells.missing import are_named, refuse_codes, refuse_placeholders, without_named
-from fitline.tables.cells.number_dates import refuse_dotted_months
+from fitline.tables.cells.number_dates import refuse_dotted_months, refuse_fiscal_years
 from fitline.tables.cells.numbers import DecimalMarks, read_flags, read_numbers
 from fitline.tables.cells.options import DURATION_FORMATS, CellOptions
 from fitline.tables.cells.spelling import kind_of
@@ -101,6 +101,8 @@ class CellTable(Table):
                 self._refuse_disguises(index, column, is_guessed=expected is None)
             if expected is None and isinstance(column, Times) and self._date_format:
                 refuse_open_century(column.values, self.cells(index), self._date_format)
+            elif expected is None and isinstance(column, Times):
+                refuse_fiscal_years(self.cells(index))
         except BadCellsError as bad:
             raise self._refusal(index, bad, is_guessed=expected is None) from None
         return column

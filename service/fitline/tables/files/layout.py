@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NoReturn
 
 from fitline.errors import UnreadableTableError, excerpt
+from fitline.tables.cells.spelling import are_plain
 from fitline.tables.files.head import Row, core
 from fitline.tables.files.options import ReadOptions
 from fitline.tables.files.shape import Shape, is_detail, is_note
@@ -13,6 +14,7 @@ from fitline.tables.files.shape import Shape, is_detail, is_note
 EMPTY_FILE = "The file is empty. Send a table with at least one row."
 _YEARS = range(1900, 2101)
 _COUNTED = 4  # rows
+_FAR = 3  # times the range of a column
 
 
 class NoRowsError(UnreadableTableError):
@@ -185,14 +187,39 @@ def _refuse_doubtful(row: Row) -> NoReturn:
 
 
 def _is_numbered_header(row: Row, below: list[Row]) -> bool:
-    """Whether columns seem to be called 2021, 2022, 2023 or, as by pandas, 0, 1, 2."""
+    """Whether columns seem to be called 2021, 2022 or 400, 450 or, as by pandas, 0, 1, 2."""
     run, others = _counting_run(row), map(_counting_run, below)
-    if not below or len(run) < 2:
-        return False
-    if run[0] in _YEARS:
+    if below and len(run) > 1 and run[0] in _YEARS:
         return not any(len(other) > 1 and other[0] in _YEARS for other in others)
+    columns = _beside_those_below(row, below)
+    are_apart = [_is_apart(*column) for column in columns]
+    if len(columns) > 1 and all(are_apart):
+        return True
+    if not below or len(run) < 2 or run[0] or any(others):
+        return False
     has_whole_numbers = any(cell.isdigit() for cell in below[0].cells[1:])
-    return len(run) >= 3 and run[0] == 0 and not any(others) and not has_whole_numbers
+    # A table of a function may well start at 0, 1.
+    goes_on = not columns or columns[0][1] == sorted(columns[0][1])
+    is_odd = len(run) > 2 or not row.cells[0] or not goes_on
+    return any(are_apart) or (is_odd and not has_whole_numbers)
+
+
+def _beside_those_below(row: Row, below: list[Row]) -> list[tuple[float, list[float]]]:
+    """If a row's numbers are whole and rise: each, with the plain numbers below it."""
+    places = [at for at, kind in enumerate(row.kinds) if kind == "number"]
+    names = [float(row.cells[at]) for at in places if row.cells[at].isdecimal()]
+    if len(names) < len(places) or names != sorted(set(names)):
+        return []
+    rows = [other.cells for other in below if len(other.cells) == len(row.cells)]
+    texts = [[cells[at].replace(",", ".") for cells in rows if cells[at]] for at in places]
+    if not all(len(own) >= _COUNTED and are_plain(own) for own in texts):
+        return []
+    return [(name, [*map(float, own)]) for name, own in zip(names, texts, strict=True)]
+
+
+def _is_apart(value: float, others: list[float]) -> bool:
+    low, high = min(others), max(others)
+    return max(low - value, value - high) > _FAR * (high - low) > 0
 
 
 def _names_years(row: Row, below: list[Row]) -> bool:

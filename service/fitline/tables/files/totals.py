@@ -5,7 +5,8 @@ A label proves nothing, since a company may be called Total. It only says which 
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import permutations
+from itertools import islice, permutations
+from operator import itemgetter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,9 +18,9 @@ from fitline.tables.cells.spelling import MISSING, is_number
 from fitline.tables.files.table import FileTable
 
 _SUM = (
-    "totals?|sub-? ?totals?|sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|zwischensumme"
-    "|totale|totaal|totalt|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計|総計|합계"
-    r"|all|\(all\)|overall|ensemble"
+    "(?:sub-? ?|sous-)?tot(?:als?|ale|aal|alt)|sum|(?:gesamt|zwischen)?summe|gesamt|insgesamt"
+    "|(?:gesamt|teil)?ergebnis|result|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計"
+    r"|総計|小計|합계|all|\(all\)|overall|ensemble"
 )
 _MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
 _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
@@ -39,14 +40,18 @@ _LABELS["mean"] += f"|(?i:(?:grand )?(?:{_SUM}))"  # as a pivot table calls any 
 _LABELS["fitted line"] = "(?i:(?:slope|gradient|steigung|(?:y-)?intercept)(?:[ :.(].*)?)"
 _ANY_LABEL = "|".join(_LABELS.values())
 
+# Too many honest rows are called N for it to set a row apart, as the labels above do.
+_COUNT = re.compile(r"(?:n|count|anzahl|nombre|obs\w*)[ :.=]*", re.I)
 _MARGIN = r"(?i:all|\(all\)|grand total|gesamtergebnis|total général)"  # as pivot tables name it
 _CLOSING_ROWS = 20  # among which a block of statistics starts
+_MOST_UNNAMED = 3  # figures at the top of such a block, whose labels are not known
 _MOST_TRIED = 5  # rows with one label, or columns for a fitted line
 _ROUNDED = 0.005  # cells shown rounded do not add up exactly
 _BY_CHANCE = 0.05  # one digit in one column agrees more often than this
 _MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
 _SOME_ADDENDS, _MANY_ADDENDS = 6, 12  # no honest series ends in the sum of so many
 _ADDENDS_OF_A_PART = 100
+_ADDENDS_ALONE = 4  # for each subtotal, where only one column adds up
 _FAR_BEYOND = 1.25
 _LEAST_SHARE = 0.9  # of the sum of the others, in a row that is called a total
 _MOST_KEYS, _MOST_LEVELS = 8, 4
@@ -56,9 +61,11 @@ _SUBTOTALS_ROUNDED = 1e-4
 
 @np.errstate(all="ignore")  # a figure that overflows matches nothing
 def refuse_totals(table: FileTable) -> None:
+    _check_count(table)
     for index, labelled in _labelled_rows(table, _ANY_LABEL):
         _check_labelled(table, index, labelled)
     _check_rollup(table)
+    _check_subtotals(table)
     for row in (table.n_rows - 1, 0):
         _check_end_row(table, row)
     _check_last_pair(table)
@@ -107,30 +114,90 @@ def _check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
     if _is_a_side_note(table, index):
         return
     _check_set_apart(table, index, labelled)
-    everything = np.arange(table.n_rows)
-    plain = np.delete(everything, labelled)
+    plain = np.delete(np.arange(table.n_rows), labelled)
     labels = table.given(index).texts.take(labelled)
-    for figure, pattern in _LABELS.items():
-        rows = labelled[labels.matches(pattern)][-_MOST_TRIED:].tolist()
-        if figure not in ("sum", "mean"):
-            rows = [row for row in rows if row >= table.n_rows - _CLOSING_ROWS]
-        found = []
-        for row in rows:
-            end = plain[plain < row].max(initial=-1) + 1
-            group = everything[labelled[labelled < end].max(initial=-1) + 1 : end]
-            if _states(table, row, figure, plain) or _states(table, row, figure, group):
-                found.append(row)
-        if 2 * len(found) > len(rows):  # among many honest rows, a few add up by chance
-            _refuse(
-                table, found[0], index, figure, is_one_of_many=found[-1] - found[0] >= len(found)
-            )
-        # The last label may total a table in which the others are honest names.
-        if figure == "sum" and rows and _states(table, rows[-1], figure, everything[: rows[-1]]):
-            _refuse(table, rows[-1], index, figure)
-        for row in {0, table.n_rows - 1}.intersection(rows) if figure == "sum" else ():
-            _check_grand_total(table, row, index, plain)
+    by_figure = {
+        figure: labelled[labels.matches(pattern)][-_MOST_TRIED:].tolist()
+        for figure, pattern in _LABELS.items()
+    }
+    # The remedy leaves out the rows from the one that is refused, so that must be the first.
+    found = (_first_stating(table, *each, labelled, plain) for each in by_figure.items())
+    if first := min(filter(None, found), default=None, key=itemgetter(0)):
+        row, figure, is_one_of_many = first
+        _refuse(table, row, index, figure, is_one_of_many)
+    for row in {0, table.n_rows - 1}.intersection(by_figure["sum"]):
+        _check_grand_total(table, row, index, plain)
     if labelled[labels.matches(_MARGIN)].tolist() == [table.n_rows - 1]:
         _check_margin(table, index)
+
+
+def _first_stating(
+    table: FileTable, figure: str, rows: list[int], labelled: Indices, plain: Indices
+) -> tuple[int, str | None, bool] | None:
+    """Of some rows that are called that figure: where the table ends, why, and if it goes on."""
+    closing, found = [row for row in rows if row >= table.n_rows - _CLOSING_ROWS], []
+    rows, group = rows if figure in ("sum", "mean") else closing, plain
+    for row in rows:
+        end = plain[plain < row].max(initial=-1) + 1
+        group = np.arange(labelled[labelled < end].max(initial=-1) + 1, end)
+        if _states(table, row, figure, plain) or _states(table, row, figure, group):
+            found.append(row)
+    if 2 * len(found) > len(rows):  # among many honest rows, a few add up by chance
+        return found[0], figure, found[-1] - found[0] >= len(found)
+    # The last label may total a table in which the others are honest names.
+    if figure == "sum" and rows and _states(table, rows[-1], figure, np.arange(rows[-1])):
+        return rows[-1], figure, False
+    if figure in ("sum", "mean") and rows == closing[:1] != []:
+        for count in range(1, min(_MOST_UNNAMED, len(group) - _SOME_ADDENDS) + 1):
+            if _states(table, rows[0], figure, group[:-count], _BY_CHANCE**2):
+                return int(group[-count]), None, False
+    return None
+
+
+def _check_count(table: FileTable) -> None:
+    """Such a row often heads a block of statistics, whose other figures it would then upset."""
+    rows = _ends(table)[1:]
+    for index in range(len(table.names))[:_MOST_KEYS]:
+        cells = table.given(index)
+        texts = cells.texts.some(_ends(table))[1:] if cells.values is None else []
+        for row in (row for row, text in zip(rows, texts, strict=False) if _COUNT.fullmatch(text)):
+            stated = [v[row] == np.isfinite(v[:row]).sum() for _, v in _number_columns(table, row)]
+            if row > 2 and stated and all(stated):
+                _refuse(table, row, index, "count")
+
+
+def _check_subtotals(table: FileTable) -> None:
+    """Whatever they are called, each is the sum of the rows since the one before."""
+    columns = _number_columns(table, None)
+    columns = columns if table.n_rows <= _MOST_ROWS else islice(columns, _MOST_KEYS)
+    heads = {
+        at: np.nan_to_num(values[:_MOST_ROWS]) for at, values in islice(columns, _MOST_COLUMNS)
+    }
+    for index, values in heads.items():
+        if len(rows := _running_sums(values)) < 2:
+            continue
+        every = np.array([own[: rows[-1] + 1] for own in heads.values()])
+        doubled = np.add.reduceat(every, np.append(0, rows[:-1] + 1), axis=1)
+        adds_up = (np.abs(doubled / every[:, rows] - 2) <= _ROUNDED).all(axis=1)
+        n_addends = np.count_nonzero(values[: rows[-1] + 1]) - len(rows)
+        # Where one column adds up by chance, so does any column proportional to it.
+        shares = every[adds_up] / every[adds_up, -1:]
+        has_witness = n_addends >= _SOME_ADDENDS and not np.allclose(shares, shares[:1], _ROUNDED)
+        if has_witness or (len(rows) > 2 and n_addends >= _ADDENDS_ALONE * len(rows)):
+            _refuse(table, int(rows[0]), index, "sum", is_one_of_many=True)
+
+
+def _running_sums(values: Floats) -> Indices:
+    """The first few rows that are the sum of those since the last such row, and exceed each."""
+    rows = [-1]
+    while len(rows) <= _MOST_TRIED and len(rest := values[rows[-1] + 1 :]) > 2:
+        sizes = np.abs(rest)
+        is_sum = np.abs(rest[:-1].cumsum() - rest[1:]) <= _ROUNDED * sizes[1:]
+        is_sum &= sizes[1:] > (1 + _ROUNDED) * np.maximum.accumulate(sizes[:-1])
+        if not is_sum.any():
+            break
+        rows.append(rows[-1] + 2 + int(is_sum.argmax()))
+    return np.array(rows[1:], np.intp)
 
 
 def _check_margin(table: FileTable, index: int) -> None:
@@ -217,7 +284,9 @@ def _check_set_apart(table: FileTable, index: int, labelled: Indices) -> None:
                 _refuse(table, row - is_headed, index, None)
 
 
-def _states(table: FileTable, row: int, figure: str, others: Indices) -> bool:
+def _states(
+    table: FileTable, row: int, figure: str, others: Indices, by_chance: float = _BY_CHANCE
+) -> bool:
     """Whether a row's numbers are that figure of the other rows."""
     if figure == "fitted line":
         return _states_a_line(table, row, others)
@@ -234,7 +303,7 @@ def _states(table: FileTable, row: int, figure: str, others: Indices) -> bool:
         is_as_shown = error <= _rounding(table, row, index, least=0)
         nearness = 1 if is_as_shown else max(abs(values[row]) / np.ptp(known), 1)
         chance *= min(tolerance * nearness, 1) if error <= tolerance else np.inf
-    return chance <= _BY_CHANCE
+    return chance <= by_chance
 
 
 def _states_a_line(table: FileTable, row: int, others: Indices) -> bool:

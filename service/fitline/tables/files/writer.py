@@ -18,6 +18,7 @@ from fitline.tables.cells.formulas import FORMULA, HARMLESS
 from fitline.tables.cells.series import SeriesTexts
 from fitline.tables.cells.spelling import NOT_PLAIN, PLAIN_WITH, Mark
 from fitline.tables.columns import Numbers, Times
+from fitline.tables.files.head import YEARS
 from fitline.tables.files.options import WrittenFormat
 from fitline.tables.files.table import FileTable
 from fitline.tables.names import name_key
@@ -25,6 +26,8 @@ from fitline.tables.names import name_key
 _LIKE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$"
 # A postcode, a telephone number, a long ID or a well such as 1E01 would lose something as a number.
 _CODE = r"-?0[0-9]+|\+[0-9]+|-?[0-9]{16,}(?:[.,].*)?|[0-9]+E[0-9]+"
+_MORE_THAN_FLOAT64 = r"-?[0-9]{10,}[.,][0-9]{7,}[1-9]0*"  # as an epoch in nanoseconds has
+_MORE_THAN_MICROSECONDS = r".*[0-9][.,][0-9]{6}0*[1-9].*"
 _NO_NUMBER = "NA|NaN|"
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
@@ -126,7 +129,8 @@ def _texts(cells: Cells) -> SeriesTexts:
 
 def _typed(table: FileTable, index: int) -> pl.Series:
     cells = table.given(index)
-    if not table.is_handwritten:
+    is_text_in_workbook = table.reading.format == "xlsx" and not cells.stored.any()
+    if not table.is_handwritten or is_text_in_workbook:
         return _texts(cells).series if cells.source is None else cells.source
     try:
         # An ID or a price may look like 202401.
@@ -135,7 +139,7 @@ def _typed(table: FileTable, index: int) -> pl.Series:
     except FitlineError:
         column = None
     if isinstance(column, Times):
-        is_lossless = as_written(column, cells) is column
+        is_lossless = _are_only_times(column, cells)
     else:
         is_lossless = column is not None and column.type == "number" and _are_bare(table, cells)
     if is_lossless and isinstance(column, Numbers | Times) and not column.missing().all():
@@ -143,12 +147,25 @@ def _typed(table: FileTable, index: int) -> pl.Series:
     return _texts(cells).trimmed.replace("", None)
 
 
+def _are_only_times(column: Times, cells: Cells) -> bool:
+    """Whether they keep all of their text. A part called 4010-01 is no month."""
+    if as_written(column, cells) is not column:
+        return False
+    if cells.values is not None:
+        return True
+    years = column.values[~column.missing()].astype("M8[Y]").astype(np.int64) + 1970
+    is_near = not len(years) or ((years >= YEARS[0]) & (years <= YEARS[1])).any()
+    return bool(is_near) and not cells.texts.matches(_MORE_THAN_MICROSECONDS).any()
+
+
 def _are_bare(table: FileTable, cells: Cells) -> bool:
     """Whether text that reads as numbers says no more than they do."""
     if cells.values is not None:
         return True
     mark = "." if table.reading.delimiter == "," else table.decimal_marks.usual()
-    is_bare = cells.texts.matches(f"{PLAIN_WITH[mark]}|{_NO_NUMBER}") & ~cells.texts.matches(_CODE)
+    is_bare = cells.texts.matches(f"{PLAIN_WITH[mark]}|{_NO_NUMBER}") & ~cells.texts.matches(
+        f"{_CODE}|{_MORE_THAN_FLOAT64}"
+    )
     return bool((is_bare | cells.stored).all()) and not _are_versions(cells)
 
 

@@ -33,6 +33,7 @@ def read_delimited(
     data: bytes, options: ReadOptions, limits: Limits, charset: str | None, is_echoed: bool
 ) -> Grid:
     text, encoding = _to_utf8(data, options.encoding, charset)
+    text = _without_padding(text)
     _refuse_other_content(text[:_SNIFFED_BYTES])
     text = _with_line_feeds(text.removesuffix(_END_OF_FILE))
     span, gaps = options.line_range, options.missing_texts
@@ -62,7 +63,7 @@ def read_delimited(
         assert margin is not None
         first_line += margin[0].count(b"\n")
     closing = [] if span else layout.closing_rows(_tail(index, delimiter, gaps))
-    shape = _row_shape(layout, delimiter)
+    shape = _row_shape(layout, delimiter, options)
     closing = [*dropwhile(shape.only_looks_like_a_comment, closing)]
     index = index.before(closing[0].line) if closing else index
     lines = range(first_line, index.n_line_ends + 2)
@@ -99,6 +100,18 @@ def _to_utf8(data: bytes, encoding: str | None, charset: str | None) -> tuple[by
         ) from None
 
 
+def _without_padding(text: bytes) -> bytes:
+    """A logger that loses its power leaves NULs, and before them perhaps half of a number."""
+    if not text.endswith(b"\0\0") or b"\0" in (filled := text.rstrip(b"\0")):
+        return text
+    if not filled.endswith((b"\n", b"\r")):
+        raise UnreadableTableError(
+            "The file ends in NUL bytes, as after a power cut, and its last line may be cut "
+            "short. Delete that line, or end it with a line break."
+        )
+    return filled
+
+
 def _with_line_feeds(text: bytes) -> bytes:
     """So that each line, as an editor counts them, ends in one line feed."""
     if b"\r" not in text:
@@ -124,12 +137,14 @@ def _tail(index: LineIndex, delimiter: str, gaps: frozenset[str]) -> list[Row]:
     return []
 
 
-def _row_shape(layout: Layout, delimiter: str) -> RowShape:
+def _row_shape(layout: Layout, delimiter: str, options: ReadOptions) -> RowShape:
     has_hashes = 2 * sum(row.cells[0].startswith("# ") for row in layout.data) > len(layout.data)
-    if layout.header:
-        return RowShape(delimiter, len(layout.header.cells), layout.header.extent, has_hashes)
     rows = [row for row in layout.data if row.n_values] or layout.data
     width = usual_width(rows)
+    if header := layout.header:
+        # Unless the user vouches for the names, one too many may have shifted the others.
+        needed = min(header.extent, width) if type(options.header) is int else header.extent
+        return RowShape(delimiter, len(header.cells), needed, has_hashes)
     needed = max(row.extent for row in rows if len(row.cells) == width)
     return RowShape(delimiter, width, needed, has_hashes)
 

@@ -120,7 +120,8 @@ def _ragged(row: Row, index: int, shape: RowShape) -> UnreadableTableError:
     remedy = (
         f"Put quotes around any cell that contains {shape.delimiter!r}, and name every column."
         if count > shape.width
-        else "Add the missing cells, empty if need be, or delete the line if it is a note."
+        else "Add the missing cells, empty if need be, or delete the line if it is a note. If the "
+        "rows leave out the last columns, set `header` to the line of the names."
     )
     return UnreadableTableError(
         f"Line {row.line}, {excerpt(shape.delimiter.join(row.cells))}, has {count:,} "
