@@ -5,6 +5,7 @@
 'y = 1 + 2*x'
 """
 
+import concurrent.futures.thread  # noqa: F401  It cannot be loaded once the main thread has ended.
 from importlib import import_module
 from typing import TYPE_CHECKING
 

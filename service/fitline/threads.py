@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 _VARIABLES = "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 _OLDER_KERNELS = "Haswell", "Zen", "Sandybridge"
@@ -29,6 +29,7 @@ def one_blas_thread() -> Iterator[None]:
     with _turn:
         if not _calls:
             _restore.enter_context(_libraries().limit(limits=1))
+            OpenBLASController.clear_controlling_thread()  # or no other thread could restore it
         _calls.append(None)
     try:
         yield

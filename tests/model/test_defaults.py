@@ -330,3 +330,36 @@ def test_a_level_too_sparse_to_show_the_curve_has_thin_support(model):
         covered += list((band.lower <= np.sin(at) + 2) & (np.sin(at) + 2 <= band.upper))
     assert thin_levels == {2}
     assert np.mean(covered) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_replicated_dose_response_is_not_flattened(seed):
+    dose, drug = np.tile([0, 1, 2, 5, 10, 20, 50, 100], 9), np.arange(72) // 24
+    truth = 10 * dose / (dose + np.array([2, 5, 15])[drug])
+    data = {"dose": dose, "drug": drug, "y": truth + np.random.default_rng(seed).normal(0, 0.3, 72)}
+    model = fitline.fit(data=data, categorical=["drug"], model="loess")
+    assert np.abs(model.predict(data).predictions - truth).max() < 1
+    assert "lack_of_fit" not in codes(model.to_dict())
+    flat = fitline.fit(data=data, categorical=["drug"], model="loess", span=0.5)
+    assert "lack_of_fit" in codes(flat.to_dict())
+
+
+def test_the_band_of_a_noisy_cell_is_widened_though_no_term_of_a_balanced_design_shows_it():
+    cells = np.array(np.meshgrid(*[[-1, 1]] * 3)).reshape(3, -1).T
+    a, b, c = np.random.default_rng(0).permutation(cells.repeat(200, axis=0)).T
+    y = 3 * a + np.where((c > 0) & (b < 0), 4, 1) * np.random.default_rng(1).normal(size=1600)
+    model = fitline.fit(data={"a": a, "b": b, "c": c, "y": y + b}, formula="y ~ a * b * c")
+    found = model.predict({"a": [1], "b": [-1], "c": [1]}, interval="confidence")
+    assert found.std_error[0] == pytest.approx(4 / 200**0.5, rel=0.15)
+
+
+@pytest.mark.parametrize("factor", [1, 3, 0.3])
+def test_one_level_among_hundreds_keeps_its_own_noise(factor):
+    rng = np.random.default_rng(0)
+    level, x = rng.integers(200, size=30_000), rng.uniform(0, 10, 30_000)
+    y = 2 * x + np.sin(level) + np.where(level == 7, factor, 1) * rng.normal(size=len(x))
+    model = fitline.fit(data={"level": level, "x": x, "y": y}, categorical=["level"])
+    found = model.predict({"level": [7, 8], "x": [5, 5]}, interval="prediction")
+    own = 1 if factor == 1 else (y - 2 * x)[level == 7].std(ddof=1)
+    assert (found.upper - found.lower) / 2 == pytest.approx([1.96 * own, 1.96], rel=0.06)
+    assert ("unequal_noise" in codes(model.to_dict())) == (factor != 1)

@@ -31,6 +31,7 @@ def readings(n_rows=30_000, seed=0):
             "shop": rng.integers(0, 40, n_rows),
             "w": rng.uniform(0.5, 2, n_rows),
             "fanned": even + noise * a**2,
+            "loud": even + noise * np.where(town == "east", 9, 1),
             "drifting": even + lfilter([1], [1, -0.9], noise),
             "crossed": even + a * b + noise,
             "sharp": 3 * a - b + 1e-6 * noise,

@@ -27,6 +27,7 @@ FITS = {
     "few values": ({"x": ["a", "flag"], "y": "y", "degree": 3}, None),
     "degree 14": ({"x": "t", "y": "y", "degree": 14}, None),
     "unequal noise": ({"x": ["a", "b"], "y": "fanned"}, "hc3"),
+    "a noisy level": ({"formula": "loud ~ a + b + town"}, "hc3"),
     "drift": ({"x": ["a", "flag"], "y": "drifting"}, "ar1"),
     "drift in time": ({"x": "t", "y": "drifting"}, "ar1"),
     "drift by row": ({"x": ["row", "a"], "y": "drifting", "weights": "w"}, "ar1"),

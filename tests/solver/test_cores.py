@@ -78,6 +78,32 @@ def test_fits_in_many_threads_give_the_caller_its_setting_back():
         assert threadpool_info() == before
 
 
+def test_the_setting_comes_back_when_another_thread_ends_last():
+    program = """
+import threading, fitline.library, fitline.threads as threads
+from threadpoolctl import threadpool_info
+before, first, second = threadpool_info(), threads.one_blas_thread(), threads.one_blas_thread()
+first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+other = threading.Thread(target=second.__exit__, args=[None] * 3)
+other.start(), other.join()
+assert threadpool_info() == before
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == 0
+
+
+@pytest.mark.parametrize("later", ["atexit.register(work)", "threading.Timer(0.1, work).start()"])
+def test_a_large_fit_may_outlive_the_main_thread(later):
+    program = f"""
+import atexit, threading, numpy, fitline
+x = numpy.random.default_rng(0).normal(size=(300_000, 8))
+def work():
+    print(fitline.fit(x[:, 1:] + x[:, :1], x[:, 0]).n_used, fitline.fit(x, x[:, 0] ** 2).n_used)
+{later}
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"300000"] * 2
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 def test_a_child_can_fit_though_it_was_forked_as_another_thread_began_to():
     program = """

@@ -54,7 +54,14 @@ from fitline.solver.linear.standard_errors import Case, assess_uncertainties
 from fitline.solver.linear.terms import Term
 from fitline.solver.noise import Noise
 from fitline.solver.residuals import runs_of_rows
-from fitline.solver.ties import Replicates, Ties, find_ties, has_ties, rows_to_compare
+from fitline.solver.ties import (
+    Replicates,
+    Ties,
+    are_replicates,
+    find_ties,
+    has_ties,
+    rows_to_compare,
+)
 from fitline.stored import known, or_nan
 
 _LACK_OF_FIT = 0.01
@@ -250,9 +257,8 @@ def _shape_notices(
     is_bent: bool,
 ) -> list[Notice]:
     notices: list[Notice] = []
-    # A few ties among many rows are more likely rows entered twice than replicates.
     n_repeats = training.n_rows - len(replicates.keys) if replicates else 0
-    is_replicated = n_repeats >= min(training.n_rows / 10, 30)
+    is_replicated = are_replicates(n_repeats, training.n_rows)
     if is_replicated and metrics.get("lack_of_fit_p_value", 1) < _LACK_OF_FIT:
         notices += notice(
             "lack_of_fit",

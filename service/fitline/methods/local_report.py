@@ -13,10 +13,12 @@ from fitline.notices import Notice, notice, notice_for_rows
 from fitline.solver import local
 from fitline.solver.arrays import Floats, Indices
 from fitline.solver.local.noise import LocalDrift, assess_noise, path_through
+from fitline.solver.local.replicates import Replication
 from fitline.solver.noise import Noise
 from fitline.solver.noise.drift import short_range_correlation
 from fitline.solver.noise.trace import RowOrder
 from fitline.solver.residuals import influence, mean_absolute, r_squared, root_mean_square
+from fitline.solver.ties import are_replicates
 
 _LONG_RUN = 5
 _EXACT = 1e-11  # of the range of y
@@ -55,6 +57,7 @@ def assess(
     if exact or not known.any():
         report.notices += exact
         return noise, variances, drift
+    report.notices += _lack_of_fit_notice(smoother, residuals, found.df_residual)
     if follows_noise and math.isfinite(found.sigma):
         problem, categories = smoother.problem, training.design.category_spans
         order = (
@@ -101,8 +104,8 @@ def undersmoothing_notice(
         return notice(
             "undersmoothed",
             "The automatic bandwidth spends a degree of freedom on every few rows, so the fit is "
-            "rough and its band less sure. Remove columns that do not matter, or fit more rows. "
-            "lwlr copes with such columns better than loess.",
+            "rough and its band less sure. Fit more rows, or remove any column that does not "
+            f"matter.{' lwlr copes with those better.' * (choice.kernel.family == 'tricube')}",
         )
     return notice(
         "undersmoothed",
@@ -125,6 +128,19 @@ def rejection_notice(training: Training, smoother: local.Smoother) -> list[Notic
             "curve and its band now leave out. If so, turn robust off, or narrow the bandwidth."
         )
     return notice_for_rows("rows_rejected", message, training.rows_given(robustness == 0))
+
+
+def _lack_of_fit_notice(smoother: local.Smoother, residuals: Floats, df: float) -> list[Notice]:
+    n_rows, n_sites = len(residuals), len(smoother.merged.sites.y)
+    if not are_replicates(n_rows - n_sites, n_rows):
+        return []
+    if (f := Replication(smoother.merged).lack_of_fit(residuals, df)) is None:
+        return []
+    return notice(
+        "lack_of_fit",
+        f"Replicates agree with each other far better than with the curve (F = {f:.4g}). Unless "
+        "they share an error, it misses something: narrow the bandwidth, or raise the degree.",
+    )
 
 
 def _kept(smoother: local.Smoother, residuals: Floats) -> Floats:

@@ -8,6 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, pairwise
@@ -48,7 +49,10 @@ def in_parts(work: Callable[[slice], _Result], n_rows: int, n_columns: int) -> l
                 return
             results[at] = on_one_core(work, part)
 
-    helpers = [_helpers().submit(copy_context().run, take_turns) for _ in range(n_helpers)]
+    helpers = []
+    with suppress(RuntimeError):  # there are none to be had once the main thread has ended
+        for _ in range(n_helpers):
+            helpers.append(_helpers().submit(copy_context().run, take_turns))
     try:
         take_turns()
     finally:

@@ -60,6 +60,11 @@ def find_ties(columns: Sequence[Floats]) -> Ties | None:
     return None
 
 
+def are_replicates(n_repeats: int, n_rows: int) -> bool:
+    """A few ties among many rows are more likely rows entered twice."""
+    return n_repeats >= min(n_rows / 10, 30)
+
+
 def rows_to_compare(n_rows: int) -> Indices:
     if n_rows <= _ALL_ROWS_UP_TO:
         return np.arange(n_rows)

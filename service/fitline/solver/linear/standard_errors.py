@@ -12,6 +12,8 @@ from fitline.solver.arrays import Floats
 from fitline.solver.distributions import t_multiplier
 from fitline.solver.linear.coded import rows_of
 from fitline.solver.linear.covariance import Independent
+from fitline.solver.linear.level_noise import over_all_rows
+from fitline.solver.linear.products import row_squares
 from fitline.solver.linear.residual_views import (
     first_predictor_at,
     terms_at_rows,
@@ -35,6 +37,7 @@ from fitline.solver.residuals import freedom
 from fitline.solver.sampling import sample_rows
 
 _JUDGED_AT = 0.95  # so that the choice does not depend on the level asked for
+_BAND_ROWS = 512
 _NOISELESS = 1e-11  # of y's spread. Smaller residuals are the rounding of printed digits
 
 
@@ -57,14 +60,18 @@ def assess_uncertainties(cases: Sequence[Case], kind: StandardErrors) -> list[Un
     suspects = [_suspect(case, kind) if _is_judged(case.solution, kind) else None for case in cases]
     drifts = confirm_drifts(suspects)
     is_bent = [_is_bent(c, kind, drifting) for c, drifting in zip(cases, drifts, strict=True)]
-    profiles = find_profiles(
-        [
-            _scatter(case, drifting)
-            if (drifting or case.may_vary) and not bent and _is_judged(case.solution, kind)
-            else None
-            for case, drifting, bent in zip(cases, drifts, is_bent, strict=True)
-        ]
-    )
+    scatters = [
+        _scatter(case, drifting)
+        if (drifting or case.may_vary) and not bent and _is_judged(case.solution, kind)
+        else None
+        for case, drifting, bent in zip(cases, drifts, is_bent, strict=True)
+    ]
+    profiles = [
+        over_all_rows(case.solution, scatter, found) if scatter and not drifting else found
+        for case, scatter, drifting, found in zip(
+            cases, scatters, drifts, find_profiles(scatters), strict=True
+        )
+    ]
     return [
         replace(_classical(case.solution), is_bent=True)
         if bent
@@ -171,7 +178,18 @@ def _widened(case: Case, classical: Uncertainty, drift: Drift | None) -> Uncerta
     # No term shows how much wider the band of a noisy level must be.
     column = noise.profile and noise.profile.column
     is_by_level = any(column in range(span.start, span.stop) for span in case.categories)
-    return unequal if of_sizes > MATTERS * plain or is_by_level else classical
+    is_wider = of_sizes > MATTERS * plain or is_by_level or _widens_band(solution, unequal)
+    return unequal if is_wider else classical
+
+
+def _widens_band(solution: Solution, found: Uncertainty) -> bool:
+    """At some row. In a balanced design, no term shows that some cells are noisier."""
+    if found.kind == "classical":
+        return False
+    rows = sample_rows(solution.problem.n_rows)
+    terms = terms_at_rows(solution, rows[:: len(rows) // _BAND_ROWS + 1]).T
+    plain = row_squares(terms) * found.noise.sigma**2
+    return bool((row_squares(terms @ found.spread) > MATTERS**2 * plain).any())
 
 
 def _may_matter(solution: Solution, drift: Drift) -> bool:

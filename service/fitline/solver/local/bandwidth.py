@@ -19,7 +19,7 @@ from fitline.solver.local.trials import Scale, Trials
 
 _GRID_PASSES, _FEW_PASSES = 20, 7
 _MODEST_DF = 8
-_FOLLOWING = 0.4  # degrees of freedom for each site: a fit with more all but follows their means
+_FOLLOWING = 1 / 3  # degrees of freedom for each site: a fit with more smooths little away
 _NEARLY_GLOBAL = 64.0  # times narrower than the widest kernel
 _HOPELESS = 3.0  # times the best error so far
 _GLIMPSE_SITES, _FEW_LEFT = 256, 3
