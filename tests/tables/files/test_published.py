@@ -341,7 +341,14 @@ def test_the_lines_suggested_hold_just_the_data(text, lines):
 
 @pytest.mark.parametrize(
     ("first", "centre", "index"),
-    [("0,1", 0, False), ("0,1", 500, False), (",0,1", 0, True), ("400,450", 1, False)],
+    [
+        ("0,1", 0, False),
+        ("0,1", 500, False),
+        (",0,1", 0, True),
+        ("400,450", 1, False),
+        ("2023,2022", 9, False),
+        ("532.1,280", 1, False),
+    ],
 )
 def test_numbers_as_names_do_not_pass_for_a_row(first, centre, index):
     frame = pd.DataFrame(np.random.default_rng(0).normal(centre, 1, (30, 2)))
@@ -373,3 +380,9 @@ def test_fiscal_years_do_not_pass_for_months(sign):
     text = "fy,y\n" + "".join(f"200{at}{sign}0{at + 1},{at}\n" for at in range(5, 9))
     assert_mentions(refusal(text), "fiscal year", f"%Y{sign}%m")
     assert content(text, date_format=f"%Y{sign}%m")["fy"][0] == "2005-06-01"
+
+
+def test_names_below_some_rows_are_pointed_to():
+    table = read("Mean,2.5,7\n\nrun,temp,y\na,1,4\nb,2,6\nc,4,11\n")
+    with pytest.raises(InvalidInputError, match="set `header` to 3"):
+        table.find("temp", "/x")

@@ -274,6 +274,25 @@ def test_a_block_of_figures_is_refused_from_its_first_row(figures):
     assert_mentions(refusal(text), "line 32,", "`lines` to 2-31 ")
 
 
+@pytest.mark.parametrize("labels", [["M", "Desvio padrão"], ["", ""], ["17", "18"]])
+@pytest.mark.parametrize("figures", [["mean", "std"], ["sem", "sum"], ["var", "mean"]])
+def test_two_figures_at_either_end_are_refused_whatever_they_are_called(labels, figures):
+    rows = measured(8).round(1)
+    block = rows.agg(figures).round(2).set_axis(labels)
+    assert_mentions(refusal(pd.concat([rows, block]).to_csv()), "line 10,", "`lines` to 2-9 ")
+    assert_mentions(refusal(pd.concat([block, rows]).to_csv()), "line 2,", "`lines` to 4- ")
+
+
+@pytest.mark.parametrize("figures", [["min", "max", "mean"], ["count", "mean", "std", "max"]])
+def test_the_remedy_for_a_block_on_top_leaves_out_all_of_it(figures):
+    text = pd.concat([measured(8).agg(figures), measured(8)]).rename_axis("run").to_csv()
+    assert_mentions(refusal(text), f"`lines` to {len(figures) + 2}- ")
+
+
+def test_a_bare_sum_below_five_rows_is_refused():
+    assert_mentions(refusal("a,b\n1,7\n2,3\n4,9\n6,1\n8,5\n21,25\n"), "line 7,", "totals row")
+
+
 def test_a_row_called_n_that_is_no_count_is_data():
     assert read("side,x,y\nE,1,3\nS,2,3\nW,4,8\nN,3,5\n").n_rows == 4
 
@@ -293,12 +312,14 @@ def ledger(label, sizes, columns):
 )
 def test_subtotals_are_refused_whatever_they_are_called(label, sizes, columns):
     assert_mentions(refusal(ledger(label, sizes, columns)), f"line {sizes[0] + 2},", "subtotals")
+    names, *rows, _ = ledger(label, sizes, columns).splitlines()
+    assert_mentions(refusal("\n".join([names, *rows[::-1]])), "line 2,", "subtotals")
 
 
 @pytest.mark.parametrize("draw", ["geometric", "poisson", "lognormal", "standard_cauchy", "normal"])
-def test_honest_rows_do_not_pass_for_subtotals(draw):
+def test_honest_rows_do_not_pass_for_subtotals_or_statistics(draw):
     rng = np.random.default_rng(0)
     given = {"geometric": [0.3], "poisson": [1.5], "lognormal": [0, 2]}.get(draw, [])
-    for _ in range(60):
-        frame = pd.DataFrame(getattr(rng, draw)(*given, size=(40, 3)), columns=[*"abc"])
-        assert read(frame.to_csv(index=False)).n_rows == 40
+    for n_rows in range(7, 67):
+        frame = pd.DataFrame(getattr(rng, draw)(*given, size=(n_rows, 3)), columns=[*"abc"])
+        assert read(frame.to_csv(index=False)).n_rows == n_rows

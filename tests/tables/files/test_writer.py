@@ -132,6 +132,7 @@ def test_text_stays_text_where_a_number_would_lose_some_of_it():
 def test_versions_are_told_from_prices_and_readings(repeats):
     rows = "1.9,1.90,1.9\n1.10,1.10,1.15\n2.0,2.25,2.0\n" * repeats
     found = as_arrow("version,price,reading\n" + rows).slice(0, 3).to_pydict()
+    assert as_arrow("fy\n2005-06\n2006-07\n2007-08\n")["fy"].to_pylist()[0] == "2005-06"
     assert found["version"] == ["1.9", "1.10", "2.0"]
     assert (found["price"], found["reading"]) == ([1.9, 1.1, 2.25], [1.9, 1.15, 2.0])
 

@@ -50,7 +50,8 @@ def refuse_dotted_months(cells: Cells, marks: DecimalMarks) -> None:
         if len(texts) < _FEWEST_MONTHS or not all(map(form.fullmatch, texts)):
             continue
         # A rate that stays near 1.2000 has one whole part.
-        if marks.usual() == "," or len({text.partition(".")[0] for text in texts}) > 1:
+        n_wholes = len({text.partition(".")[0] for text in texts})
+        if marks.usual() == "," or n_wholes > 1 or date_format == "%Y.%m":
             raise BadCellsError(
                 ~cells.missing,
                 "has two readings, a month and a number, and no cell of the column settles which",

@@ -205,16 +205,14 @@ def _is_numbered_header(row: Row, below: list[Row]) -> bool:
 
 
 def _beside_those_below(row: Row, below: list[Row]) -> list[tuple[float, list[float]]]:
-    """If a row's numbers are whole and rise: each, with the plain numbers below it."""
+    """If a row's numbers all differ: each, with the plain numbers below it."""
     places = [at for at, kind in enumerate(row.kinds) if kind == "number"]
-    names = [float(row.cells[at]) for at in places if row.cells[at].isdecimal()]
-    if len(names) < len(places) or names != sorted(set(names)):
-        return []
-    rows = [other.cells for other in below if len(other.cells) == len(row.cells)]
+    rows = [other.cells for other in (row, *below) if len(other.cells) == len(row.cells)]
     texts = [[cells[at].replace(",", ".") for cells in rows if cells[at]] for at in places]
-    if not all(len(own) >= _COUNTED and are_plain(own) for own in texts):
+    if not all(len(own) > _COUNTED and are_plain(own) for own in texts):
         return []
-    return [(name, [*map(float, own)]) for name, own in zip(names, texts, strict=True)]
+    columns = [(float(own[0]), [*map(float, own[1:])]) for own in texts]
+    return columns if len(dict(columns)) == len(columns) else []
 
 
 def _is_apart(value: float, others: list[float]) -> bool:

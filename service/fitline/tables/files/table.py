@@ -68,6 +68,14 @@ class FileTable(CellTable):
         words = f"{self.line_word} {self.line(row)}, column {excerpt(self.names[index])}"
         return Place(f"/{row}/{index}", words)
 
+    def find(self, name: str, pointer: str, advice: str = "") -> int:
+        for index in range(len(self.names)) if self.is_handwritten and not self.has(name) else ():
+            keys = [name_key(text or "") for text in self.texts(index, _LONGEST_PREAMBLE)]
+            if name_key(name) in keys:
+                line = self.line(keys.index(name_key(name)))
+                advice = f" If the names are on {self.line_word} {line}, set `header` to {line}."
+        return super().find(name, pointer, advice)
+
     def texts(self, index: int, stop: int) -> list[str | None]:
         """A column's first cells as trimmed text, or None where empty."""
         return [text or None for text in self.given(index).texts.some(range(self.n_rows)[:stop])]

@@ -135,7 +135,8 @@ def _typed(table: FileTable, index: int) -> pl.Series:
     try:
         # An ID or a price may look like 202401.
         are_digits = all(text.removesuffix(".0").isdigit() for text in cells.sample)
-        column = table.column(index, "number" if are_digits else table.guess_type(index))
+        kind = "number" if are_digits else table.guess_type(index)
+        column = table.column(index, None if kind == "time" else kind)  # as strictly as a fit
     except FitlineError:
         column = None
     if isinstance(column, Times):
@@ -154,7 +155,7 @@ def _are_only_times(column: Times, cells: Cells) -> bool:
     if cells.values is not None:
         return True
     years = column.values[~column.missing()].astype("M8[Y]").astype(np.int64) + 1970
-    is_near = not len(years) or ((years >= YEARS[0]) & (years <= YEARS[1])).any()
+    is_near = ((years >= YEARS[0]) & (years <= YEARS[1])).all()
     return bool(is_near) and not cells.texts.matches(_MORE_THAN_MICROSECONDS).any()
 
 

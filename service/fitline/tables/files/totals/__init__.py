@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.errors import UnreadableTableError
 from fitline.tables.files.table import FileTable
+from fitline.tables.files.totals.blocks import check_blocks
 from fitline.tables.files.totals.figures import CLOSING_ROWS, LABELS, number_columns
 from fitline.tables.files.totals.labelled import (
     ANY_LABEL,
@@ -19,7 +20,6 @@ from fitline.tables.files.totals.labelled import (
 )
 from fitline.tables.files.totals.unlabelled import (
     check_end_row,
-    check_last_pair,
     check_rollup,
     check_subtotals,
 )
@@ -30,13 +30,13 @@ _ADDENDS_OF_A_PART = 100
 @np.errstate(all="ignore")  # a figure that overflows matches nothing
 def refuse_totals(table: FileTable) -> None:
     check_count(table)
+    check_blocks(table)
     for index, labelled in labelled_rows(table, ANY_LABEL):
         check_labelled(table, index, labelled)
-    check_rollup(table)
     check_subtotals(table)
+    check_rollup(table)
     for row in (table.n_rows - 1, 0):
         check_end_row(table, row)
-    check_last_pair(table)
 
 
 @np.errstate(all="ignore")

@@ -16,7 +16,10 @@ _SUM = (
     "|(?:gesamt|teil)?ergebnis|result|somme|suma|soma|summa|razem|итого|всего|合计|总计|小计|合計"
     r"|総計|小計|합계|all|\(all\)|overall|ensemble"
 )
-_MEAN = "mean|average|avg|mittelwert|mw|durchschnitt|moyenne|promedio|平均"
+_MEAN = (
+    "mean|average|av[eg]|mittelwert|mw|durchschnitt|moyenne|promedio|m[eé]dia|gemiddelde|medel"
+    "|keskiarvo|średnia|průměr|ortalama|среднее|平均值?|평균|x̄|ø|[µμ]"
+)
 _FIGURES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
     "sum": (_SUM, np.sum),
     "mean": (_MEAN, np.mean),
@@ -57,9 +60,7 @@ def counts_again(table: FileTable, rows: Indices, others: Indices, times: range)
     return any(ratios.count(whole) > (not is_long) for whole in times)
 
 
-def states(
-    table: FileTable, row: int, figure: str, others: Indices, by_chance: float = BY_CHANCE
-) -> bool:
+def states(table: FileTable, row: int, figure: str, others: Indices) -> bool:
     """Whether a row's numbers are that figure of the other rows."""
     if figure == "fitted line":
         return _states_a_line(table, row, others)
@@ -76,7 +77,7 @@ def states(
         is_as_shown = error <= rounding(table, row, index, least=0)
         nearness = 1 if is_as_shown else max(abs(values[row]) / np.ptp(known), 1)
         chance *= min(tolerance * nearness, 1) if error <= tolerance else np.inf
-    return chance <= by_chance
+    return chance <= BY_CHANCE
 
 
 def _states_a_line(table: FileTable, row: int, others: Indices) -> bool:
@@ -107,13 +108,19 @@ def rounding(table: FileTable, row: int, index: int, least: float = ROUNDED) -> 
 
 
 def refuse_row(
-    table: FileTable, row: int, index: int, figure: str | None, is_one_of_many: bool = False
+    table: FileTable,
+    row: int,
+    index: int,
+    figure: str | None,
+    is_one_of_many: bool = False,
+    n_on_top: int = 1,
 ) -> NoReturn:
+    """The remedy leaves out all from that row on, or if it is the first, `n_on_top` rows."""
     pointer, words = table.place(row, index)
     first, line, word = table.line(0), table.line(row), table.line_word
-    around = table.lines_from(1) if row == 0 else f"{first}-{table.line(row - 1)}"
+    around = table.lines_from(n_on_top) if row == 0 else f"{first}-{table.line(row - 1)}"
     cause = f"holds the {figure} of other rows" if figure else "stands apart below the table"
-    n_below = table.n_rows - 1 - row if row else 0
+    n_below = table.n_rows - 1 - row if row else n_on_top - 1
     with_others = f", with the {n_below:,} row(s) below it" * bool(n_below)
     remedy = f"Delete it, or set `lines` to {around} to leave it out{with_others}"
     if is_one_of_many:  # `lines` would keep the others

@@ -10,7 +10,6 @@ from fitline.solver.arrays import Indices
 from fitline.tables.cells.spelling import is_number
 from fitline.tables.files.table import FileTable
 from fitline.tables.files.totals.figures import (
-    BY_CHANCE,
     CLOSING_ROWS,
     LABELS,
     MOST_KEYS,
@@ -28,7 +27,6 @@ ANY_LABEL = "|".join(LABELS.values())
 # Too many honest rows are called N for it to set a row apart, as the labels above do.
 _COUNT = re.compile(r"(?:n|count|anzahl|nombre|obs\w*)[ :.=]*", re.I)
 _MARGIN = r"(?i:all|\(all\)|grand total|gesamtergebnis|total général)"  # as pivot tables name it
-_MOST_UNNAMED = 3  # figures at the top of such a block, whose labels are not known
 _FAR_BEYOND = 1.25
 LEAST_SHARE = 0.9  # of the sum of the others, in a row that is called a total
 
@@ -62,6 +60,8 @@ def check_labelled(table: FileTable, index: int, labelled: Indices) -> None:
     found = (_first_stating(table, *each, labelled, plain) for each in by_figure.items())
     if first := min(filter(None, found), default=None, key=itemgetter(0)):
         row, figure, is_one_of_many = first
+        if len(plain) and row < plain[0] and not is_one_of_many:
+            refuse_row(table, 0, index, "statistics" if row else figure, n_on_top=int(plain[0]))
         refuse_row(table, row, index, figure, is_one_of_many)
     for row in {0, table.n_rows - 1}.intersection(by_figure["sum"]):
         _check_grand_total(table, row, index, plain)
@@ -74,7 +74,7 @@ def _first_stating(
 ) -> tuple[int, str | None, bool] | None:
     """Of some rows that are called that figure: where the table ends, why, and if it goes on."""
     closing, found = [row for row in rows if row >= table.n_rows - CLOSING_ROWS], []
-    rows, group = rows if figure in ("sum", "mean") else closing, plain
+    rows = rows if figure in ("sum", "mean") else closing
     for row in rows:
         end = plain[plain < row].max(initial=-1) + 1
         group = np.arange(labelled[labelled < end].max(initial=-1) + 1, end)
@@ -85,10 +85,6 @@ def _first_stating(
     # The last label may total a table in which the others are honest names.
     if figure == "sum" and rows and states(table, rows[-1], figure, np.arange(rows[-1])):
         return rows[-1], figure, False
-    if figure in ("sum", "mean") and len(rows) == len(closing) == 1:
-        for count in range(1, min(_MOST_UNNAMED, len(group) - SOME_ADDENDS) + 1):
-            if states(table, rows[0], figure, group[:-count], BY_CHANCE**2):
-                return int(group[-count]), None, False
     return None
 
 

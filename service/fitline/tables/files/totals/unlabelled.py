@@ -1,7 +1,8 @@
 """Rows that only their numbers, or a missing key, show to be totals."""
 
 import re
-from itertools import islice, permutations
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -26,17 +27,25 @@ from fitline.tables.files.totals.figures import (
 )
 
 _MOST_ROWS, _MOST_COLUMNS = 10_000, 200  # beyond which reading every column costs too much
+_FEW_ADDENDS = 5
 _ADDENDS_ALONE = 4  # for each subtotal, where only one column adds up
 _MOST_KEYLESS = 0.8  # beside the other rows. As many of each would match wherever values are alike
 
 
 def check_subtotals(table: FileTable) -> None:
-    """Whatever they are called, each is the sum of the rows since the one before."""
-    columns = number_columns(table, None)
-    columns = columns if table.n_rows <= _MOST_ROWS else islice(columns, MOST_KEYS)
-    heads = {
-        at: np.nan_to_num(values[:_MOST_ROWS]) for at, values in islice(columns, _MOST_COLUMNS)
-    }
+    """Whatever they are called, each is the sum of the rows between it and the next."""
+    most = _MOST_COLUMNS if table.n_rows <= _MOST_ROWS else MOST_KEYS
+    columns, every = dict(islice(number_columns(table, None), most)), range(table.n_rows)
+    for step in 1, -1:  # they stand below their groups, or above them
+        heads = {at: np.nan_to_num(own[::step][:_MOST_ROWS]) for at, own in columns.items()}
+        for index, rows in _subtotals(heads):
+            refuse_row(
+                table, min(every[::step][row] for row in rows), index, "sum", is_one_of_many=True
+            )
+
+
+def _subtotals(heads: dict[int, Floats]) -> Iterator[tuple[int, Indices]]:
+    """The columns in which some rows plainly add up those since the last such row."""
     for index, values in heads.items():
         if len(rows := _running_sums(values)) < 2:
             continue
@@ -48,7 +57,7 @@ def check_subtotals(table: FileTable) -> None:
         shares = every[adds_up] / every[adds_up, -1:]
         has_witness = n_addends >= SOME_ADDENDS and not np.allclose(shares, shares[:1], ROUNDED)
         if has_witness or (len(rows) > 2 and n_addends >= _ADDENDS_ALONE * len(rows)):
-            refuse_row(table, int(rows[0]), index, "sum", is_one_of_many=True)
+            yield index, rows
 
 
 def _running_sums(values: Floats) -> Indices:
@@ -74,20 +83,6 @@ def check_rollup(table: FileTable) -> None:
             is_minority = 1 < len(keyless) <= _MOST_KEYLESS * len(keyed)
             if is_minority and counts_again(table, keyless, keyed, range(1, MOST_LEVELS + 1)):
                 refuse_row(table, int(keyless[-1]), index, "sum", is_one_of_many=True)
-
-
-def check_last_pair(table: FileTable) -> None:
-    """A sum and a mean with no labels, in either order."""
-    pair = table.n_rows - 2, table.n_rows - 1
-    for of_sum, of_mean in permutations(pair) if pair[0] > 2 else ():
-        index, values = next(number_columns(table, of_sum), (0, None))
-        # A quick look, before any pass over the rows.
-        if values is None or not abs(values[of_sum] / values[of_mean] / pair[0] - 1) < 0.2:
-            continue
-        above = np.arange(pair[0])
-        is_sum = np.ptp(values[above]) != 0 and states(table, of_sum, "sum", above)
-        if is_sum and states(table, of_mean, "mean", above):
-            refuse_row(table, pair[0], index, "sum" if of_sum < of_mean else "mean")
 
 
 def check_end_row(table: FileTable, row: int) -> None:
@@ -121,6 +116,7 @@ def check_end_row(table: FileTable, row: int) -> None:
         is_total = n_addends >= 3
     else:  # 1, 2, 3, 4, 10 is honest
         is_total = n_addends >= SOME_ADDENDS and (second_witness or (bool(gaps) and all_add_up))
+        is_total |= n_addends >= _FEW_ADDENDS and second_witness and all_add_up
     if is_total or (is_named and n_addends >= MANY_ADDENDS and shares[0][1].min() >= 0):
         refuse_row(table, row, shares[0][0], "sum")
 
