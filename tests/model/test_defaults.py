@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.signal import lfilter
+from scipy.stats import f_oneway
 
 import fitline
 from tests.calls import SALES, codes, warning
@@ -363,3 +364,35 @@ def test_one_level_among_hundreds_keeps_its_own_noise(factor):
     own = 1 if factor == 1 else (y - 2 * x)[level == 7].std(ddof=1)
     assert (found.upper - found.lower) / 2 == pytest.approx([1.96 * own, 1.96], rel=0.06)
     assert ("unequal_noise" in codes(model.to_dict())) == (factor != 1)
+
+
+def test_skewed_noise_does_not_make_an_idle_category_matter():
+    shares = 1 / np.arange(1, 201) ** 1.2
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        town, price = rng.choice(200, 4000, p=shares / shares.sum()), rng.lognormal(0, 0.5, 4000)
+        model = fitline.fit(data={"town": town, "price": price}, categorical=["town"])
+        expected = f_oneway(*(price[town == own] for own in np.unique(town))).pvalue
+        assert (model.effects[0]["p_value"] < 0.05) == (expected < 0.05)
+
+
+def test_the_lasso_is_as_good_on_rows_sorted_by_a_category():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        town, area = np.sort(rng.geometric(0.2, 1000).clip(max=12)), rng.uniform(30, 150, 1000)
+        price = 3 * area + rng.normal(0, 30, 13)[town] + rng.normal(0, 10, 1000)
+        data = {"town": town, "area": area, "price": price}
+        assert fitline.fit(data=data, categorical=["town"], penalty="lasso").metrics["rmse"] < 11
+
+
+def test_the_band_of_replicated_doses_with_a_category_allows_for_the_bias():
+    dose, drug, covered = np.tile(np.linspace(-2, 2, 8), 12), np.arange(96) // 32, []
+    truth = 5 + 95 / (1 + 10 ** (1.5 * (0.1 * (drug == 2) - dose)))
+    for seed in range(6):
+        y = truth + np.random.default_rng(seed).normal(0, 2, 96)
+        data = {"dose": dose, "drug": drug, "y": y}
+        model = fitline.fit(data=data, categorical=["drug"], model="lwlr")
+        band = model.predict(data, interval="confidence")
+        covered.append((band.lower <= truth) & (truth <= band.upper))
+        assert "undersmoothed" not in codes(model.to_dict())
+    assert np.mean(covered) > 0.93

@@ -34,12 +34,24 @@ def row_orders(training: Training) -> list[RowOrder]:
     return orders
 
 
+def comes_sorted(training: Training) -> bool:
+    """By y, or level by level, so that a run of the rows is unlike the rest."""
+    for factor, values in zip(training.design.inputs.factors, training.columns, strict=True):
+        is_category = factor.width and not factor.is_quantity
+        if is_category and np.count_nonzero(values[1:] != values[:-1]) <= factor.width:
+            return True
+    return _is_monotone(training.y)
+
+
+def _is_monotone(values: Floats) -> bool:
+    return _rises(values, strictly=False) or _rises(values[::-1], strictly=False)
+
+
 def _as_sent(training: Training) -> list[RowOrder]:
     for column, values in enumerate(training.columns):
         if _rises(values) or _rises(values[::-1]):
             return [RowOrder(None, np.abs(values - values[0]), column)]
-    y = training.y
-    if _rises(y, strictly=False) or _rises(y[::-1], strictly=False):
+    if _is_monotone(training.y):
         return []
     return [RowOrder(_unsorted_within_ties(training, None))]
 

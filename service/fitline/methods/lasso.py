@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from fitline.design.row_order import comes_sorted
+from fitline.design.training import Training
 from fitline.methods.penalised import PenalisedMethod
 from fitline.solver.linear.lasso import lasso
 from fitline.solver.linear.penalised import Margins, Penalised, Standardised
@@ -12,5 +14,7 @@ class Lasso(PenalisedMethod):
 
     penalty: Literal["lasso"] = "lasso"
 
-    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
-        return lasso(terms, alpha)
+    def solve(
+        self, training: Training, terms: Standardised, alpha: float | None
+    ) -> tuple[Margins, Penalised]:
+        return lasso(terms, alpha, is_sorted=comes_sorted(training))

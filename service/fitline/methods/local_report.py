@@ -96,6 +96,9 @@ def neighbour_order(training: Training, problem: local.LocalProblem) -> Indices:
 def undersmoothing_notice(
     training: Training, problem: local.LocalProblem, choice: local.Choice
 ) -> list[Notice]:
+    has_time = any(factor.day_zero is not None for factor in training.design.inputs.factors)
+    if not has_time and 2 * len(problem.sorting.distinct) <= len(problem.y):
+        return []  # a designed experiment, whose replicates show how closely it can be followed
     if not choice.undersmoothed:
         y = training.y[neighbour_order(training, problem)] if training.design.axis else np.empty(0)
         if 0 in choice.loo_mse or not short_range_correlation(y)[1]:  # with no noise, none drifts

@@ -40,7 +40,9 @@ class PenalisedMethod(LinearMethod):
     )
 
     @abstractmethod
-    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]: ...
+    def solve(
+        self, training: Training, terms: Standardised, alpha: float | None
+    ) -> tuple[Margins, Penalised]: ...
 
     @property
     def in_words(self) -> str:
@@ -76,7 +78,7 @@ class PenalisedMethod(LinearMethod):
         exponent = terms.problem.y_exponent
         unit = exponent * self.alpha_has_units_of_y
         whole, found = self.solve(
-            terms, None if self.alpha == "auto" else np.ldexp(self.alpha, -unit)
+            training, terms, None if self.alpha == "auto" else np.ldexp(self.alpha, -unit)
         )
         alpha = float(np.ldexp(found.alpha, unit)) if self.alpha == "auto" else self.alpha
         curve = terms.curve(whole, found.slopes)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from fitline.design.training import Training
 from fitline.methods.penalised import PenalisedMethod
 from fitline.solver.linear.penalised import Margins, Penalised, Standardised
 from fitline.solver.linear.ridge import ridge
@@ -17,5 +18,7 @@ class Ridge(PenalisedMethod):
         default="ridge", description="linear: ridge or lasso; none by default."
     )
 
-    def solve(self, terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
+    def solve(
+        self, training: Training, terms: Standardised, alpha: float | None
+    ) -> tuple[Margins, Penalised]:
         return ridge(terms, alpha)

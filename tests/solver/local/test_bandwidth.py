@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import fitline
 from fitline.solver.local import (
     Gaussian,
     LocalProblem,
@@ -253,7 +254,7 @@ def test_a_coarse_replicated_grid_is_fitted_as_well_as_by_its_means(family, n_co
     sites, counts = np.unique(x, axis=0, return_counts=True)
     errors = Smoother(problem, choice.kernel).evaluate(sites).values - bowl(sites)
     assert np.mean(errors**2 * counts) < 2 * 0.3**2
-    assert not choice.undersmoothed
+    assert not fitline.fit(x, problem.y, model="lwlr" if family == "gaussian" else "loess").warnings
 
 
 @both_families

@@ -19,13 +19,13 @@ _DEPENDENT = 1e-11  # the share of a term that the active ones must leave unexpl
 _STEPS_PER_TERM = 20
 
 
-def lasso(terms: Standardised, alpha: float | None) -> tuple[Margins, Penalised]:
+def lasso(terms: Standardised, alpha: float | None, is_sorted: bool) -> tuple[Margins, Penalised]:
     """With None, the alpha of least error over five folds. It is in the problem's units."""
-    n_rows, y = terms.problem.n_rows, terms.problem.y
+    n_rows = terms.problem.n_rows
     rows = [
         range(*ends) for ends in pairwise(np.linspace(0, n_rows, FOLDS + 1).astype(int).tolist())
     ]
-    if (y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all():  # runs of such rows are no fair test
+    if is_sorted:  # runs of such rows are no fair test
         rows = [range(fold, n_rows, FOLDS) for fold in range(FOLDS)]
     folds = [terms.moments(part) for part in (rows if alpha is None else [range(n_rows)])]
     whole = Moments(np.sum([fold.sums for fold in folds], axis=0))

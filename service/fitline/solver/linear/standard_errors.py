@@ -124,7 +124,10 @@ def _scatter(case: Case, drifting: tuple[Drift, Trace] | None) -> Scatter:
     if standardised is None:
         standardised = some.problem.errors.whiten(some.residuals[own], own)
         standardised = standardised / (_sigma(solution) * np.sqrt(freedom(some.leverage[own])))
-    return Scatter(standardised, rows_of(some.problem.x, own), some.fitted(own), case.categories)
+    n_terms, explained = solution.problem.n_terms - 1, solution.ss_regression
+    echo = n_terms * _sigma(solution) / math.sqrt(explained) if explained > 0 else math.inf
+    x = rows_of(some.problem.x, own)
+    return Scatter(standardised, x, some.fitted(own), case.categories, echo)
 
 
 def _sigma(solution: Solution) -> float:

@@ -110,11 +110,10 @@ def _heeding_replicates(merged: MergedRows, scale: Scale, scorer: Scorer, choice
         least = float(_gaps(merged.sites.x, np.array(scale.spreads)).min())
         scale = replace(scale, lower=max(least / 4, sys.float_info.min))
     finer = _search(merged, scale, Scorer(merged, scale.kernel(scale.upper), singly=True))
-    if scorer.singly or replication.bears_out(finer.kernel, choice.kernel):
-        return finer
     # On a coarse grid, the curve between the sites passes for a shared error.
-    if scorer.score(choice.kernel).df_model > _FOLLOWING * len(merged.live.y):
-        return replace(finer, undersmoothed=choice.undersmoothed)
+    is_coarse = scorer.score(choice.kernel).df_model > _FOLLOWING * len(merged.live.y)
+    if scorer.singly or is_coarse or replication.bears_out(finer.kernel, choice.kernel):
+        return finer
     return choice
 
 
@@ -168,9 +167,7 @@ def _search(merged: MergedRows, scale: Scale, scorer: Scorer) -> Choice:
     best, errors = trials.best, estimates | trials.errors
     kernel = scale.kernel(best)
     candidates = sorted(bandwidth for bandwidth in errors if math.isfinite(errors[bandwidth]))
-    # Only a series has wiggles that may be drift. A grid is at its limit wherever it is steep.
-    may_drift = merged.sites.x.shape[1] == 1 or 2 * len(merged.live.y) > scale.n_rows
-    at_limit = best == scale.lower < scale.upper and may_drift and not scorer.singly
+    at_limit = best == scale.lower < scale.upper and not scorer.singly
     spendthrift = best < scale.upper and scorer.score(kernel).df_model > max(
         scale.n_rows / 4, _MODEST_DF
     )

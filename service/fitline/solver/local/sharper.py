@@ -47,6 +47,8 @@ def bias_left(sharper: Smoother) -> float:
 
 def _scaled(kernel: Kernel, factor: float, problem: LocalProblem) -> Kernel:
     if isinstance(kernel, Gaussian):
-        return replace(kernel, k=tuple(max(k * factor, 5e-324) for k in kernel.k))
+        # Where `neighbours` sets the width, a smaller k alone would give the same fit.
+        neighbours = kernel.neighbours if problem.degree == 2 else round(kernel.neighbours * factor)
+        return Gaussian(tuple(max(k * factor, 5e-324) for k in kernel.k), neighbours)
     least = (2 * problem.n_terms + 1) / len(problem.y)
     return Tricube(max(kernel.span * factor, least))

@@ -99,6 +99,7 @@ class Scatter(NamedTuple):
     x: Predictors
     fitted: Floats
     categories: Sequence[slice] = ()
+    echo: float = 0.0
 
 
 def find_profiles(fits: Sequence[Scatter | None]) -> list[Profile | None]:
@@ -113,29 +114,42 @@ def find_profiles(fits: Sequence[Scatter | None]) -> list[Profile | None]:
 
 
 def find_profile(
-    standardised: Floats, x: Predictors, fitted: Floats, categories: Sequence[slice] = ()
+    standardised: Floats,
+    x: Predictors,
+    fitted: Floats,
+    categories: Sequence[slice] = (),
+    echo: float = 0.0,
 ) -> Profile | None:
     """None unless the noise plainly varies. The residuals have a variance of 1, or are NaN.
 
-    `categories` says which columns of x are the indicators of each.
+    `categories` says which columns of x are the indicators of each. Skewed noise is larger where
+    it has raised the fitted values: `echo` is the number of terms, over the root of the squares
+    that they explain, and times the skew it is the false trend in standard errors.
     """
     known = np.isfinite(standardised + fitted * 0)
     squares = np.square(standardised)
     if not known.all():
         squares, x, fitted = squares[known], rows_of(x, np.flatnonzero(known)), fitted[known]
-    if not (profile := _best_profile(squares, x, fitted, categories)):
+    is_echo = echo > 1 and echo * abs(_skew(standardised[known])) > 1
+    along = None if is_echo else fitted
+    if not (profile := _best_profile(squares, x, along, categories)):
         return None
     second, greatest = np.partition(squares, -2)[-2:]
     # One wild row is an outlier, and no sign that the noise is larger around it.
     if greatest > _WILD_SQUARE * second and not _best_profile(
-        np.minimum(squares, second), x, fitted, categories
+        np.minimum(squares, second), x, along, categories
     ):
         return None
     return profile
 
 
+def _skew(residuals: Floats) -> float:
+    """As the correlation of their sizes with them."""
+    return float(_scores(residuals) @ _scores(np.abs(residuals))) if len(residuals) else 0.0
+
+
 def _best_profile(
-    squares: Floats, x: Predictors, fitted: Floats, categories: Sequence[slice]
+    squares: Floats, x: Predictors, fitted: Floats | None, categories: Sequence[slice]
 ) -> Profile | None:
     if len(squares) < _FEWEST_ROWS or not 0 < (size := squares.mean()) < np.inf:
         return None
@@ -255,13 +269,14 @@ def _dispersion(squares: Floats) -> PerFit:
 
 
 def _coordinates(
-    sizes: Floats, x: Predictors, fitted: Floats, categories: Sequence[slice]
+    sizes: Floats, x: Predictors, fitted: Floats | None, categories: Sequence[slice]
 ) -> Iterator[tuple[int | None, Floats]]:
     """Of several predictors, the likeliest: one by a trend in the sizes, and one by its order."""
     if x.shape[1] == 1:
         yield 0, column_of(x, 0)
         return
-    yield None, fitted
+    if fitted is not None:
+        yield None, fitted
     # Among many levels, their means tell more than any one indicator does.
     x, columns = without_spans(x, [own for own in categories if own.stop - own.start > MOST_TERMS])
     may_rise = np.flatnonzero((x[1:_GLIMPSE] >= x[: min(len(x), _GLIMPSE) - 1]).all(axis=0))

@@ -96,7 +96,7 @@ class SpaceFitter:
             return math.inf
         rows = self._merged.problem.x
         typical = np.median(self._queries(rows[sample_rows(len(rows), _TYPICAL_ROWS)]).widths)
-        return self._thin_stretch * float(typical) or math.inf
+        return self._thin_stretch * float(typical)
 
     def _queries(self, points: Floats) -> _Queries:
         x = np.ascontiguousarray(points.T)
