@@ -98,8 +98,8 @@ def test_groups_are_tabulated_and_inverted(run, tmp_path):
     assert (tmp_path / "g.parquet").read_bytes().startswith(b"PAR1")
     rows = list(csv.DictReader(io.StringIO(run("inverse m.json 6").stdout.lstrip("\ufeff"))))
     assert [(row["key.lot"], float(row["x"])) for row in rows] == [("a", 3), ("b", 2)]
-    answer = json.loads(run("inverse m.json 3 9 --group b --json").stdout)
-    assert answer["x"] == pytest.approx([1, 3])
+    answer = json.loads(run("inverse m.json 3 9 -3e-3 --group b --json").stdout)
+    assert answer["x"] == pytest.approx([1, 3, -1e-3])
 
 
 def test_standard_input_and_output_are_not_one_file(run, tmp_path):
