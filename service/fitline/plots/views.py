@@ -18,7 +18,7 @@ class Trace:
     y: Floats
     lower: Floats  # of the confidence band; NaN where there is none
     upper: Floats
-    unsupported: Mask  # beyond the training range, or far from every training row
+    unsupported: Mask  # beyond the training range, or with thin support
     is_resolved: bool = True  # False if it has wiggles between these points
 
 

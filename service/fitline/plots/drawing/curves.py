@@ -53,7 +53,7 @@ def curve_notes(views: Sequence[FitView]) -> list[str]:
         notes.append(f"Shaded: the {percents} confidence band of the curve.")
     for view, trace in traced:
         if (trace.unsupported & ~np.isnan(trace.y)).any():
-            notes.append("Dotted: outside the training range, or far from every training row.")
+            notes.append("Dotted: outside the training range, or where too few rows support it.")
         if np.isnan(trace.y).any():
             notes.append("The curve is left out where the model has no answer.")
         if not trace.is_resolved:

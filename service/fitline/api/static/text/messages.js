@@ -20,7 +20,7 @@ const HEADLINES = {
 // About a row that was typed, where the API speaks of a list of rows.
 const OF_ONE_ROW = {
   extrapolation: "This lies outside what the model was fitted on.",
-  thin_support: "This is far from every point, so the answer rests on the nearest few.",
+  thin_support: "Too few points are near this, so the answer rests on the nearest few.",
 };
 
 const PHRASES = [
