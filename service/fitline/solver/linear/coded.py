@@ -88,11 +88,16 @@ def column_of(x: Predictors, column: int) -> Floats:
     return x.numbers[:, x.columns.searchsorted(column)]
 
 
+def count_levels(span: slice) -> int:
+    """Of the category that has these indicators, with its baseline."""
+    return int(span.stop - span.start + 1)
+
+
 def levels_of(x: Predictors, span: slice) -> Indices:
     """Of the category that has these indicators, with 0 for its baseline or a missing one."""
     if isinstance(x, Coded):
         return np.maximum(x.levels[x.spans.index(span)], 0)
-    return np.nan_to_num(x[..., span] @ np.arange(1, span.stop - span.start + 1)).astype(np.intp)
+    return np.nan_to_num(x[..., span] @ np.arange(1, count_levels(span))).astype(np.intp)
 
 
 def unusable_rows(x: Predictors, is_unusable: Callable[[Floats], Mask]) -> Mask | None:
@@ -129,5 +134,5 @@ def predictor_means(x: Predictors) -> Floats:
     means = np.empty(x.shape[1])
     means[kept] = np.full(len(x), 1 / len(x)) @ numbers
     for levels, span in zip(x.levels, x.spans, strict=True) if isinstance(x, Coded) else ():
-        means[span] = np.bincount(levels, minlength=span.stop - span.start + 1)[1:] / len(x)
+        means[span] = np.bincount(levels, minlength=count_levels(span))[1:] / len(x)
     return means

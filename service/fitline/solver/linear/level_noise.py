@@ -8,15 +8,13 @@ import numpy as np
 
 from fitline.solver.arrays import Floats
 from fitline.solver.blocks import row_blocks, sum_slices
-from fitline.solver.linear.coded import levels_of, rows_of
+from fitline.solver.linear.coded import count_levels, levels_of, rows_of
 from fitline.solver.linear.sandwiches import ratios_at
 from fitline.solver.linear.solution import Solution
-from fitline.solver.noise import MATTERS
-from fitline.solver.noise.profile import Profile, Scatter
+from fitline.solver.noise.profile import PLAIN_MEAN, Profile, Scatter, differ_enough
 from fitline.solver.residuals import freedom
 
 _ENOUGH_ROWS = 100  # of a level, in the sample
-_PLAIN_GAIN = 5.5  # in log likelihood
 _PLAIN_SCATTER = 4.0  # standard errors
 _LEAST_DF, _FAINT_PRIOR = 0.5, 0.3
 
@@ -28,20 +26,18 @@ def over_all_rows(solution: Solution, sample: Scatter, found: Profile | None) ->
     spans = [
         span
         for span in sample.categories
-        if np.bincount(levels_of(sample.x, span), minlength=_count(span)).min() < _ENOUGH_ROWS
+        if np.bincount(levels_of(sample.x, span), minlength=count_levels(span)).min() < _ENOUGH_ROWS
     ]
     if not spans:
         return found
     rival = found if found and _span_of(found) not in spans else None
     sums = solution.total(partial(_sums, spans, rival))
-    *by_level, (rival_gain, *_) = np.split(sums, np.cumsum([3 * _count(span) for span in spans]))
+    *by_level, (rival_gain, *_) = np.split(
+        sums, np.cumsum([3 * count_levels(span) for span in spans])
+    )
     every = (_by_level(span, own.reshape(3, -1)) for span, own in zip(spans, by_level, strict=True))
     gain, best = max(filter(None, every), key=lambda pair: pair[0], default=(-math.inf, None))
     return best if gain > rival_gain else rival
-
-
-def _count(span: slice) -> int:
-    return int(span.stop - span.start + 1)
 
 
 def _span_of(profile: Profile) -> slice | None:
@@ -60,7 +56,7 @@ def _sums(spans: Sequence[slice], rival: Profile | None, solution: Solution) -> 
         x, parts, gain = rows_of(problem.x, rows), [], 0.0
         for span in spans:
             levels = levels_of(x, span)
-            parts += [np.bincount(levels, own, _count(span)) for own in each]
+            parts += [np.bincount(levels, own, count_levels(span)) for own in each]
         if rival:
             gain = _gain(free, squares, ratios_at(rival, solution, rows) ** 2)
         return np.concatenate([*parts, [gain]])
@@ -82,7 +78,7 @@ def _by_level(span: slice, sums: Floats) -> tuple[float, Profile] | None:
     df = counts * 2 / np.maximum(counts * fourths / squares**2 - 1, 2)
     sure = np.minimum(df, counts * 2 / max(fourths.sum() / counts.sum() - 1, 2))
     gains = sure * (means - 1 - np.log(means)) / 2 / (1 + 1 / (3 * counts))  # after Bartlett
-    stands_out = gains > _PLAIN_GAIN + math.log(_count(span))
+    stands_out = gains > PLAIN_MEAN + math.log(count_levels(span))
     if not (
         stands_out.any() or 2 * gains.sum() > n_levels + _PLAIN_SCATTER * (2 * n_levels) ** 0.5
     ):
@@ -94,9 +90,9 @@ def _by_level(span: slice, sums: Floats) -> tuple[float, Profile] | None:
         (df * means + priors * usual) / (df + priors),
         df + priors,
     )
-    if not max(variances.max(), variances.min() ** -0.5) > MATTERS**2:
-        return None
     knots, ratios = np.arange(float(len(variances))), np.sqrt(variances)
+    if not differ_enough(ratios):
+        return None
     profile = Profile(span.start, knots, ratios, own_df.clip(3), np.zeros(2), len(knots) - 1)
     return _gain(counts, squares, variances[is_known]) - (counts / (df + priors)).sum(), profile
 

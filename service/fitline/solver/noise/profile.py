@@ -16,14 +16,21 @@ import numpy as np
 from fitline.solver.arrays import Floats, Indices, Mask, PerFit
 from fitline.solver.blocks import less_row
 from fitline.solver.interpolation import interpolate
-from fitline.solver.linear.coded import Predictors, column_of, levels_of, rows_of, without_spans
+from fitline.solver.linear.coded import (
+    Predictors,
+    column_of,
+    count_levels,
+    levels_of,
+    rows_of,
+    without_spans,
+)
 from fitline.solver.noise.clues import MOST_TERMS
 
 _GLIMPSE, _COLUMNS_AT_ONCE = 256, 16
 _CELLS_AT_ONCE, _FEWEST_STACKED = 2**17, 5
 _BINS, _FEWEST_ROWS = 128, 10
 # In log likelihood. Equal noise gains this much in under 1% of samples.
-_PLAIN_FAN, _PLAIN_KERNEL_MEAN = 2.7, 5.5
+_PLAIN_FAN, PLAIN_MEAN = 2.7, 5.5
 _LEAST_CHANGE = 1.15
 _SUSPECT_TREND = 2.1  # standard errors, for one predictor
 _WIDTHS = 2.0 ** -np.arange(2, 7)  # of the kernels, as shares of the rows
@@ -89,7 +96,7 @@ class _Candidate(NamedTuple):
 
     @property
     def plain_gain(self) -> float:
-        return _PLAIN_FAN if self.is_fan else _PLAIN_KERNEL_MEAN
+        return _PLAIN_FAN if self.is_fan else PLAIN_MEAN
 
 
 class Scatter(NamedTuple):
@@ -175,7 +182,7 @@ def _best_profile(
     best, column, bins = max(found, key=lambda entry: entry[0].gain - entry[0].plain_gain)
     variances, df = best.shape()
     ratios = np.sqrt(variances)
-    if not max(ratios.max(), ratios.min() ** -0.5) > _LEAST_CHANGE:
+    if not differ_enough(ratios):
         return None
     dispersion = _dispersion(bins.squares / variances[bins.of_row])
     ratios *= np.sqrt(size)
@@ -183,6 +190,11 @@ def _best_profile(
     growth = np.where((slopes > 0) & (slopes < np.inf), slopes, 0) * best.is_fan
     width = len(bins.knots) - 1 if best.is_by_level else 1
     return Profile(column, bins.knots, ratios, np.maximum(df / dispersion, 3), growth, width)
+
+
+def differ_enough(ratios: Floats) -> bool:
+    """For intervals to follow them. Too wide an interval does less harm than too narrow a one."""
+    return bool(max(ratios.max(), ratios.min() ** -0.5) > _LEAST_CHANGE)
 
 
 def may_vary(standardised: Floats, x: Floats, fitted: Floats, categories: Sequence[slice]) -> Mask:
@@ -376,7 +388,7 @@ def _kernel_mean(bins: _Bins) -> _Candidate:
 
 def _by_level(squares: Floats, levels: Indices, span: slice) -> _Bins:
     """Each fit of a stack has bins of its own, after those of the one before."""
-    count, fits = span.stop - span.start + 1, levels.shape[:-1]
+    count, fits = count_levels(span), levels.shape[:-1]
     of_row = levels + count * np.arange(math.prod(fits)).reshape(*fits, 1)
     counts, sums = (
         np.bincount(of_row.ravel(), own, count * math.prod(fits)).astype(np.float64)
